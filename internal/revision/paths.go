@@ -1,0 +1,67 @@
+package revision
+
+import (
+	"net/url"
+	"path"
+	"strings"
+)
+
+// Where things lie on a node.
+const (
+	ConfigDir     = "/etc/slipway"
+	DataDir       = "/var/lib/slipway"
+	StoreDir      = "/opt/slipway"
+	AgentPath     = "/usr/local/bin/slipway"
+	UserUnitDir   = "/etc/systemd/system"
+	SystemUnitDir = "/usr/local/lib/systemd/system"
+	ManifestDir   = "/etc/kubernetes/manifests"
+	PKIDir        = "/etc/kubernetes/pki"
+	// KubeletGate exists once all that kubelet waits for is done in this boot.
+	KubeletGate       = "/run/slipway/prepared"
+	KubeletKubeconfig = "/etc/kubernetes/kubelet.conf"
+	KubeletCredential = "/var/lib/kubelet/pki/kubelet-client-current.pem" //nolint:gosec // A path.
+	KubeletNodeEnv    = ConfigDir + "/node.env"
+	ClusterConfig     = ConfigDir + "/kubeadm/cluster.yaml"
+	ContainerdSocket  = "/run/containerd/containerd.sock"
+	// ExtraImageDir holds archives of images that no Revision names.
+	ExtraImageDir = StoreDir + "/images/extra"
+)
+
+// Units that every node has.
+const (
+	KubeletUnit    = "kubelet.service"
+	ContainerdUnit = "containerd.service"
+	AgentUnit      = "slipway-agent.service"
+)
+
+// APIHost is the name by which nodes reach the API. Each resolves it itself,
+// so a Revision holds no addresses.
+const (
+	APIHost    = "api.slipway.internal"
+	APIAddress = APIHost + ":6443"
+)
+
+// BinaryPath is where a program that came with a Kubernetes version is stored.
+func BinaryPath(kubernetes, name string) string {
+	return path.Join(StoreDir, "kubernetes", kubernetes, name)
+}
+
+// ImagePath is where the archive of a preloaded image is stored.
+func ImagePath(ref string) string {
+	return path.Join(StoreDir, "images", url.QueryEscape(ref)+".tar")
+}
+
+// AgentBinaryPath is where the agent with the given digest is stored.
+func AgentBinaryPath(digest string) string {
+	return path.Join(StoreDir, "agents", digest, "slipway")
+}
+
+// ManifestPath is where a component's static pod lies.
+func ManifestPath(component string) string {
+	return path.Join(ManifestDir, component+".yaml")
+}
+
+// Within reports whether child is dir or lies below it.
+func Within(child, dir string) bool {
+	return child == dir || strings.HasPrefix(child, strings.TrimSuffix(dir, "/")+"/")
+}

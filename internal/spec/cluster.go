@@ -1,0 +1,122 @@
+// Package spec holds the types of Slipway's input, and loads and checks it.
+// The schema and the reference page are generated from the doc tags.
+package spec
+
+import (
+	"regexp"
+
+	"slipway/internal/problem"
+)
+
+// APIVersion is the version of Slipway's own documents.
+const APIVersion = "slipway/v1"
+
+// Cluster is the document that describes a cluster.
+type Cluster struct {
+	At         problem.Place `json:"-"`
+	APIVersion string        `json:"apiVersion" jsonschema:"enum=slipway/v1" doc:"Always slipway/v1."`
+	Kind       string        `json:"kind" jsonschema:"enum=Cluster" doc:"Always Cluster."`
+	Metadata   Metadata      `json:"metadata" doc:"The cluster's name."`
+	Spec       ClusterSpec   `json:"spec,omitzero" doc:"Left out: one local node that also runs workloads."`
+}
+
+// Metadata names a document.
+type Metadata struct {
+	At   problem.Place `json:"-"`
+	Name string        `json:"name" doc:"Lower-case letters, digits and dashes; at most 30 characters."`
+}
+
+// ClusterSpec is all that a cluster should be.
+type ClusterSpec struct {
+	At           problem.Place `json:"-"`
+	State        string        `json:"state,omitempty" doc:"The directory that holds the state, in a folder named after the cluster. Default: $SLIPWAY_HOME."`
+	Provider     Provider      `json:"provider,omitzero" doc:"Where the machines come from. Default: local."`
+	Kubernetes   Kubernetes    `json:"kubernetes,omitzero" doc:"The version and the address ranges."`
+	Artifacts    Artifacts     `json:"artifacts,omitzero" doc:"Where programs and images come from. Default: $SLIPWAY_BUNDLE, else upstream."`
+	Addons       []Addon       `json:"addons,omitempty" doc:"Kubernetes objects that are applied to the cluster, and pruned when they leave the spec."`
+	ControlPlane ControlPlane  `json:"controlPlane,omitzero" doc:"The pool named control-plane."`
+	Node         Node          `json:"node,omitzero" doc:"What every node gets. A pool's entry of the same name or path wins."`
+	Pools        []Pool        `json:"pools,omitempty" doc:"The worker pools."`
+}
+
+// Artifacts says where programs and images come from.
+type Artifacts struct {
+	At     problem.Place `json:"-"`
+	Bundle string        `json:"bundle,omitempty" doc:"A directory or tar made by slipway bundle create."`
+	Mirror string        `json:"mirror,omitempty" doc:"The http or https address at which a bundle's directory is served."`
+}
+
+// Addon is a named set of Kubernetes objects.
+type Addon struct {
+	At        problem.Place `json:"-"`
+	Name      string        `json:"name" doc:"The add-on's name."`
+	Manifests []string      `json:"manifests" doc:"Files, or directories of .yaml, .yml and .json files."`
+}
+
+// Snippet is a named node block that many pools can use.
+type Snippet struct {
+	At         problem.Place `json:"-"`
+	APIVersion string        `json:"apiVersion" jsonschema:"enum=slipway/v1" doc:"Always slipway/v1."`
+	Kind       string        `json:"kind" jsonschema:"enum=Snippet" doc:"Always Snippet."`
+	Metadata   Metadata      `json:"metadata" doc:"The name by which snippets lists refer to it."`
+	Spec       Node          `json:"spec,omitzero" doc:"A node block."`
+}
+
+func (c *Cluster) check(problems *problem.List) {
+	checkName(c.Metadata.Name, c.Metadata.At.Field("name"), problems)
+	s := &c.Spec
+	checkState(s, problems)
+	s.Provider.check(problems)
+	s.Kubernetes.check(problems)
+	s.Artifacts.check(problems)
+	s.ControlPlane.check(problems)
+	s.Node.check(problems)
+	addons := newUnique("add-on", problems)
+	for _, addon := range s.Addons {
+		checkName(addon.Name, addon.At.Field("name"), problems)
+		addons.add(addon.Name, addon.At.Field("name"))
+		if len(addon.Manifests) == 0 {
+			problems.Errorf(addon.At.Field("manifests"), "is required; list files or directories")
+		}
+	}
+	pools := newUnique("pool", problems)
+	for i := range s.Pools {
+		s.Pools[i].check(problems)
+		pools.add(s.Pools[i].Name, s.Pools[i].At.Field("name"))
+	}
+	s.checkSize(c.Metadata.Name, problems)
+}
+
+var hasScheme = regexp.MustCompile(`^[a-z0-9]+://`)
+
+func checkState(s *ClusterSpec, problems *problem.List) {
+	if hasScheme.MatchString(s.State) {
+		problems.Errorf(s.At.Field("state"), "must be a directory; this release keeps no state at an address")
+	}
+}
+
+func (a Artifacts) check(problems *problem.List) {
+	if a.Bundle != "" && a.Mirror != "" {
+		problems.Errorf(a.At, "has both bundle and mirror; keep one")
+	}
+	if a.Mirror != "" {
+		checkURL(a.Mirror, a.At.Field("mirror"), problems)
+	}
+}
+
+func (s *ClusterSpec) checkSize(cluster string, problems *problem.List) {
+	const longestNodeName, mostLocalNodes = 63, 200
+	total := 0
+	for _, pool := range s.AllPools() {
+		total += pool.Size()
+		if len(cluster+"-"+pool.Name+"-000") > longestNodeName {
+			problems.Errorf(pool.At.Field("name"), "makes node names longer than %d characters; shorten it or the cluster's name", longestNodeName)
+		}
+	}
+	if capacity, known := s.Kubernetes.nodeCapacity(); known && total > capacity {
+		problems.Errorf(s.Kubernetes.At.Field("podCIDR"), "has room for %d nodes, but the cluster has %d; use a wider range", capacity, total)
+	}
+	if s.Provider.Local != nil && total > mostLocalNodes {
+		problems.Errorf(s.At.Field("pools"), "have %d nodes, but a local cluster has room for %d", total, mostLocalNodes)
+	}
+}

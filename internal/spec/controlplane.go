@@ -1,0 +1,103 @@
+package spec
+
+import (
+	"regexp"
+	"strings"
+
+	"slipway/internal/problem"
+)
+
+// ControlPlane is the pool that runs Kubernetes itself.
+type ControlPlane struct {
+	At                problem.Place   `json:"-"`
+	Count             *int            `json:"count,omitempty" doc:"How many nodes. Default: 1."`
+	Labels            map[string]Text `json:"labels,omitempty" doc:"Labels of its nodes."`
+	DrainTimeout      Duration        `json:"drainTimeout,omitempty" doc:"How long a drain may take. Default: 10m."`
+	APIServer         Component       `json:"apiServer,omitzero" doc:"kube-apiserver."`
+	ControllerManager Component       `json:"controllerManager,omitzero" doc:"kube-controller-manager."`
+	Scheduler         Component       `json:"scheduler,omitzero" doc:"kube-scheduler."`
+	Node              Node            `json:"node,omitzero" doc:"What control-plane nodes get, over spec.node."`
+}
+
+// Component is the settings of one control-plane program.
+type Component struct {
+	At           problem.Place     `json:"-"`
+	Args         map[string]Values `json:"args,omitempty" doc:"Flags, without dashes. A list repeats a flag. A log path gets its mount by itself."`
+	Files        []ComponentFile   `json:"files,omitempty" doc:"Files that lie on the node, and appear in the pod, as /etc/slipway/COMPONENT/NAME."`
+	ExtraVolumes []Volume          `json:"extraVolumes,omitempty" doc:"Paths of the node to mount in the pod, such as a socket's directory."`
+}
+
+// ComponentFile is a file that is written, mounted and named by a flag.
+type ComponentFile struct {
+	At   problem.Place `json:"-"`
+	Name string        `json:"name" doc:"The file's name."`
+	Flag string        `json:"flag,omitempty" doc:"The flag that is set to the file's path."`
+	Body
+	Mode *Mode `json:"mode,omitempty" doc:"Octal permissions. Default: 0400."`
+}
+
+// Volume is a path of the node that a component's pod sees.
+type Volume struct {
+	At        problem.Place `json:"-"`
+	HostPath  string        `json:"hostPath" doc:"The path on the node."`
+	MountPath string        `json:"mountPath,omitempty" doc:"The path in the pod. Default: hostPath."`
+	ReadOnly  *bool         `json:"readOnly,omitempty" doc:"Default: true. A socket can be used through a read-only mount."`
+	Type      string        `json:"type,omitempty" jsonschema:"enum=DirectoryOrCreate,enum=Directory,enum=FileOrCreate,enum=File,enum=Socket,enum=CharDevice,enum=BlockDevice" doc:"A Kubernetes hostPath type. Default: File for a path under files, else DirectoryOrCreate."`
+}
+
+func (c *ControlPlane) check(problems *problem.List) {
+	if c.Count != nil && *c.Count != 1 {
+		problems.Errorf(c.At.Field("count"), "must be 1")
+	}
+	checkLabels(c.Labels, c.At.Field("labels"), problems)
+	for _, component := range c.Components() {
+		component.check(problems)
+	}
+	c.Node.check(problems)
+}
+
+// Components returns the three components.
+func (c *ControlPlane) Components() []*Component {
+	return []*Component{&c.APIServer, &c.ControllerManager, &c.Scheduler}
+}
+
+var flagPattern = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
+
+func checkFlag(name string, at problem.Place, problems *problem.List) {
+	if bare := strings.TrimLeft(name, "-"); bare != name && flagPattern.MatchString(bare) {
+		problems.Unreadablef(at, "starts with a dash; write %s", bare)
+	} else if !flagPattern.MatchString(name) {
+		problems.Unreadablef(at, "%q is not a flag's name; use lower-case letters, digits and dashes", name)
+	}
+}
+
+func (c *Component) check(problems *problem.List) {
+	for name, values := range c.Args {
+		checkFlag(name, c.At.Field("args").Field(name), problems)
+		if len(values) == 0 {
+			problems.Unreadablef(c.At.Field("args").Field(name), `has no value; write true for a switch, or "" for an empty value`)
+		}
+	}
+	names := newUnique("file", problems)
+	for _, file := range c.Files {
+		checkEntryName(file.Name, file.At.Field("name"), problems)
+		names.add(file.Name, file.At.Field("name"))
+		file.check(file.At, problems)
+		if file.Flag != "" {
+			checkFlag(file.Flag, file.At.Field("flag"), problems)
+		}
+	}
+	for i := range c.ExtraVolumes {
+		volume := &c.ExtraVolumes[i]
+		checkNodePath(&volume.HostPath, volume.At.Field("hostPath"), problems)
+		if volume.MountPath == "" {
+			volume.MountPath = volume.HostPath
+		} else {
+			checkNodePath(&volume.MountPath, volume.At.Field("mountPath"), problems)
+		}
+		if volume.Type != "" {
+			checkChoice(&volume.Type, volume.At.Field("type"), problems,
+				"DirectoryOrCreate", "Directory", "FileOrCreate", "File", "Socket", "CharDevice", "BlockDevice")
+		}
+	}
+}

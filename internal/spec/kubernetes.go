@@ -1,0 +1,62 @@
+package spec
+
+import (
+	"cmp"
+	"net/netip"
+
+	"slipway/internal/problem"
+	"slipway/internal/versions"
+)
+
+// Kubernetes is the version and the address ranges.
+type Kubernetes struct {
+	At          problem.Place `json:"-"`
+	Version     Text          `json:"version,omitempty" doc:"A minor such as 1.34, or a patch such as 1.34.3. Left out: the bundle's, else the newest; then kept."`
+	PodCIDR     string        `json:"podCIDR,omitempty" doc:"The IPv4 range of pods; each node takes a /24. Default: 10.244.0.0/16. It cannot change."`
+	ServiceCIDR string        `json:"serviceCIDR,omitempty" doc:"The IPv4 range of Services. Default: 10.96.0.0/12. It cannot change."`
+	CNI         string        `json:"cni,omitempty" jsonschema:"enum=default,enum=none" doc:"default, or none to bring a pod network under addons. It cannot change."`
+}
+
+// Wanted returns the version asked for, which may be none or a minor only.
+func (k Kubernetes) Wanted() versions.Kubernetes {
+	version, _ := versions.Parse(string(k.Version))
+	return version
+}
+
+func (k *Kubernetes) check(problems *problem.List) {
+	if _, err := versions.Parse(string(k.Version)); k.Version != "" && err != nil {
+		problems.Errorf(k.At.Field("version"), "%v", err)
+	}
+	checkChoice(&k.CNI, k.At.Field("cni"), problems, "default", "none")
+	k.PodCIDR = cmp.Or(k.PodCIDR, "10.244.0.0/16")
+	k.ServiceCIDR = cmp.Or(k.ServiceCIDR, "10.96.0.0/12")
+	pods := checkRange(k.PodCIDR, 8, 24, k.At.Field("podCIDR"), problems)
+	services := checkRange(k.ServiceCIDR, 12, 28, k.At.Field("serviceCIDR"), problems)
+	if pods.Overlaps(services) {
+		problems.Errorf(k.At.Field("podCIDR"), "%s overlaps serviceCIDR %s; choose ranges that are apart", pods, services)
+	}
+}
+
+// nodeCapacity is how many nodes get a /24 out of the pod range.
+func (k Kubernetes) nodeCapacity() (int, bool) {
+	pods, err := netip.ParsePrefix(k.PodCIDR)
+	if err != nil || pods.Bits() > 24 {
+		return 0, false
+	}
+	return 1 << (24 - pods.Bits()), true
+}
+
+func checkRange(text string, widest, narrowest int, at problem.Place, problems *problem.List) netip.Prefix {
+	prefix, err := netip.ParsePrefix(text)
+	switch {
+	case err != nil || !prefix.Addr().Is4():
+		problems.Unreadablef(at, "%q is not an IPv4 range; write one like 10.244.0.0/16", text)
+	case prefix != prefix.Masked():
+		problems.Unreadablef(at, "%s does not start at its range's first address; write %s", text, prefix.Masked())
+	case prefix.Bits() < widest || prefix.Bits() > narrowest:
+		problems.Unreadablef(at, "%s has the wrong size; use /%d to /%d", text, widest, narrowest)
+	default:
+		return prefix
+	}
+	return netip.Prefix{}
+}

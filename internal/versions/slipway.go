@@ -1,0 +1,27 @@
+package versions
+
+import (
+	"runtime/debug"
+
+	"golang.org/x/mod/semver"
+)
+
+// slipway is set by the linker for a release.
+var slipway string
+
+// Slipway returns this program's version, or "devel" if it is no release.
+func Slipway() string {
+	if slipway != "" {
+		return slipway
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && semver.IsValid(info.Main.Version) {
+		return info.Main.Version
+	}
+	return "devel"
+}
+
+// IsOlder reports whether release a of Slipway came before release b.
+// Development builds have no order.
+func IsOlder(a, b string) bool {
+	return semver.IsValid(a) && semver.IsValid(b) && semver.Compare(a, b) < 0
+}
