@@ -182,11 +182,11 @@ func (c *Change) findRestarts(old, next *Revision, facts Facts) {
 // ComponentDigest changes with all that a component reads at its start. It is
 // empty for a component that the Revision does not have.
 func (r *Revision) ComponentDigest(name string) string {
-	i := slices.IndexFunc(r.Components, func(c Component) bool { return c.Name == name })
-	if i < 0 {
+	component, ok := r.Component(name)
+	if !ok {
 		return ""
 	}
-	inputs := []string{Hash(r.Components[i])}
+	inputs := []string{Hash(component)}
 	for _, file := range r.Files {
 		if !file.Generated && slices.Contains(file.Restart, name) {
 			inputs = append(inputs, file.Identity())

@@ -21,8 +21,16 @@ const (
 	KubeletKubeconfig = "/etc/kubernetes/kubelet.conf"
 	KubeletCredential = "/var/lib/kubelet/pki/kubelet-client-current.pem" //nolint:gosec // A path.
 	KubeletNodeEnv    = ConfigDir + "/node.env"
-	ClusterConfig     = ConfigDir + "/kubeadm/cluster.yaml"
-	ContainerdSocket  = "/run/containerd/containerd.sock"
+	AdminKubeconfig   = "/etc/kubernetes/admin.conf"
+	// ResolvConf links to the file that names the node's real DNS servers.
+	ResolvConf    = ConfigDir + "/resolv.conf"
+	RegistryLogin = "/var/lib/kubelet/config.json"
+	// SnapshotPath is where a restore leaves the data for a founder's etcd.
+	SnapshotPath = StoreDir + "/snapshot.db"
+	// BackupDir holds a control-plane node's scheduled backups.
+	BackupDir        = "/var/backups/slipway"
+	EtcdDir          = "/var/lib/etcd"
+	ContainerdSocket = "/run/containerd/containerd.sock"
 	// ExtraImageDir holds archives of images that no Revision names.
 	ExtraImageDir = StoreDir + "/images/extra"
 )
@@ -32,13 +40,15 @@ const (
 	KubeletUnit    = "kubelet.service"
 	ContainerdUnit = "containerd.service"
 	AgentUnit      = "slipway-agent.service"
+	BalancerUnit   = "slipway-api.service"
 )
 
-// APIHost is the name by which nodes reach the API. Each resolves it itself,
-// so a Revision holds no addresses.
+// Each node reaches the API through a balancer of its own, so a Revision holds
+// no addresses and no node depends on any one other.
 const (
-	APIHost    = "api.slipway.internal"
-	APIAddress = APIHost + ":6443"
+	APIServerPort = "6443"
+	BalancerPort  = "7445"
+	APIAddress    = "127.0.0.1:" + BalancerPort
 )
 
 // BinaryPath is where a program that came with a Kubernetes version is stored.
@@ -49,6 +59,11 @@ func BinaryPath(kubernetes, name string) string {
 // ImagePath is where the archive of a preloaded image is stored.
 func ImagePath(ref string) string {
 	return path.Join(StoreDir, "images", url.QueryEscape(ref)+".tar")
+}
+
+// ExtraImagePath is where the archive of an image that no Revision names is stored.
+func ExtraImagePath(ref string) string {
+	return path.Join(ExtraImageDir, path.Base(ImagePath(ref)))
 }
 
 // AgentBinaryPath is where the agent with the given digest is stored.

@@ -1,5 +1,7 @@
 package revision
 
+import "time"
+
 // Names that the CLI and the agents share in the Kubernetes API.
 const (
 	Namespace = "slipway-system"
@@ -7,10 +9,16 @@ const (
 	OrderAnnotation  = "slipway/order"
 	ReportAnnotation = "slipway/report"
 	PoolLabel        = "slipway/pool"
+	// KubeletClient is the user as whom the API server calls kubelets.
+	KubeletClient = "kube-apiserver-kubelet-client"
+	// ControlPlaneRole is the label, and the taint, of control-plane nodes.
+	ControlPlaneRole = "node-role.kubernetes.io/control-plane"
+	// DigestRecord holds the SHA-256 of a file that is sent to a node in a tar.
+	DigestRecord = "SLIPWAY.sha256"
 	// PayloadKey is where a payload Secret holds its Revision.
 	PayloadKey = "revision"
-	// RoutesConfigMap maps each node's pod range to its address.
-	RoutesConfigMap = "routes"
+	// PeersConfigMap holds a Peer for each node, so that none need watch all Nodes.
+	PeersConfigMap = "peers"
 )
 
 // PayloadName is the name of the Secret that carries a Revision.
@@ -24,11 +32,18 @@ type Identity struct {
 	Name       string `json:"name"`
 	Pool       string `json:"pool"`
 	Address    string `json:"address"`
-	// APIAddress is the address that APIHost stands for.
-	APIAddress string `json:"apiAddress"`
+	// Founder marks the one node that may start etcd with no other member.
+	Founder bool `json:"founder,omitempty"`
 	// Labels and Taints are those that the node registers with.
 	Labels map[string]string `json:"labels,omitempty"`
 	Taints []string          `json:"taints,omitempty"`
+}
+
+// Peer is what every node knows of each other one.
+type Peer struct {
+	Address      string `json:"address"`
+	PodCIDR      string `json:"podCIDR,omitempty"`
+	ControlPlane bool   `json:"controlPlane,omitempty"`
 }
 
 // Enrolment gives a machine its identity. The certificate is for a key that
@@ -36,6 +51,8 @@ type Identity struct {
 type Enrolment struct {
 	Identity    Identity `json:"identity"`
 	Certificate []byte   `json:"certificate"`
+	// ControlPlane lists the addresses of the control-plane nodes.
+	ControlPlane []string `json:"controlPlane"`
 	// PKI holds files for PKIDir: the CA, and on the control plane its keys.
 	PKI map[string][]byte `json:"pki"`
 }
@@ -67,6 +84,12 @@ const (
 	Failed   Phase = "failed"
 )
 
+// NotPickedUp is the message for an order that lies in the inbox.
+const NotPickedUp = "waiting for the agent"
+
+// IsFinal reports whether the node is finished with the Order.
+func (p Phase) IsFinal() bool { return p == Done || p == Reverted || p == Failed }
+
 // Report is a node's answer to an Order. Its texts have secrets masked.
 type Report struct {
 	Sequence int64 `json:"sequence"`
@@ -88,4 +111,36 @@ type Observation struct {
 	BootID   string    `json:"bootID"`
 	// Boot says how the work of this boot went.
 	Boot Report `json:"boot"`
+	// Store lists the paths of the programs and images that the node has.
+	Store []string `json:"store"`
+	// Enrolled is false if the enrolment was interrupted.
+	Enrolled   bool      `json:"enrolled"`
+	LastBackup time.Time `json:"lastBackup,omitzero"`
+	// KubeletExpiry is when the node loses its way into the API.
+	KubeletExpiry time.Time `json:"kubeletExpiry,omitzero"`
+	// Expiry is when the first of the node's certificates runs out.
+	Expiry time.Time `json:"expiry,omitzero"`
+}
+
+// Member is one member of etcd.
+type Member struct {
+	Name    string `json:"name"`
+	Address string `json:"address"`
+	Healthy bool   `json:"healthy"`
+	Leader  bool   `json:"leader,omitempty"`
+	Learner bool   `json:"learner,omitempty"`
+}
+
+// Introduction is what a machine says of itself before it is enrolled.
+type Introduction struct {
+	PublicKey []byte   `json:"publicKey"`
+	Store     []string `json:"store"`
+	Warnings  []string `json:"warnings,omitempty"`
+}
+
+// Credential is a client certificate, with its key and the CA to trust.
+type Credential struct {
+	CA   []byte `json:"ca"`
+	Cert []byte `json:"cert"`
+	Key  []byte `json:"key"`
 }

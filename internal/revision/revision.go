@@ -33,6 +33,11 @@ type Revision struct {
 	Sysctls    map[string]string `json:"sysctls,omitempty"`
 	Packages   []string          `json:"packages,omitempty"`
 	Images     []string          `json:"images,omitempty"`
+	// Certificates is set on the control plane, whose agents issue their own.
+	Certificates Certificates `json:"certificates,omitzero"`
+	// FloatingAddress is held by one control-plane node at a time.
+	FloatingAddress string `json:"floatingAddress,omitempty"`
+	Backup          Backup `json:"backup,omitzero"`
 	// Env is the environment of all that the agent runs: the proxy settings.
 	Env map[string]string `json:"env,omitempty"`
 }
@@ -43,6 +48,20 @@ type Network struct {
 	ServiceCIDR string `json:"serviceCIDR"`
 	// Managed is false when an add-on provides the pod network.
 	Managed bool `json:"managed"`
+}
+
+// Certificates says what a control-plane node issues for its components.
+type Certificates struct {
+	Lifetime time.Duration `json:"lifetime"`
+	// Names are those of the API, besides the node's own.
+	Names []string `json:"names"`
+}
+
+// Backup is the schedule on which a control-plane node backs the cluster up.
+type Backup struct {
+	Every      time.Duration `json:"every"`
+	Keep       int           `json:"keep"`
+	Recipients []string      `json:"recipients,omitempty"`
 }
 
 // File is a file or a symbolic link.
@@ -110,10 +129,9 @@ type Component struct {
 // Stage is when a hook runs.
 type Stage string
 
-// The stages, in order. APIReady is Slipway's own.
+// The stages, in order.
 const (
 	BeforeJoin Stage = "beforeJoin"
-	APIReady   Stage = "apiReady"
 	AfterJoin  Stage = "afterJoin"
 )
 
@@ -127,19 +145,18 @@ const (
 	FirstBoot Run = "firstBoot"
 )
 
-// Hook is a program that the agent runs, on the node or in Image.
+// Hook is a Script that the agent runs on the node, or a Command in an Image.
 type Hook struct {
 	Name    string   `json:"name"`
 	Stage   Stage    `json:"stage"`
 	Run     Run      `json:"run"`
+	Script  string   `json:"script,omitempty"`
 	Command []string `json:"command,omitempty"`
 	Image   string   `json:"image,omitempty"`
 	// EnvFiles are Files that each hold a JSON object; later ones win.
 	EnvFiles []string      `json:"envFiles,omitempty"`
 	Timeout  time.Duration `json:"timeout"`
 	WarnOnly bool          `json:"warnOnly,omitempty"`
-	// Internal marks Slipway's own hooks, which are safe to repeat and undo.
-	Internal bool `json:"internal,omitempty"`
 	// Digest changes when the hook should run again.
 	Digest string `json:"digest"`
 }
@@ -164,6 +181,37 @@ func (r *Revision) File(path string) (File, bool) {
 		return File{}, false
 	}
 	return r.Files[i], true
+}
+
+// Component returns the component called name.
+func (r *Revision) Component(name string) (Component, bool) {
+	i := slices.IndexFunc(r.Components, func(c Component) bool { return c.Name == name })
+	if i < 0 {
+		return Component{}, false
+	}
+	return r.Components[i], true
+}
+
+// Inherit returns the Revision as a node that is at old would take it: it keeps
+// the content of files whose stamp is the same, and manifests that still fit.
+func (r *Revision) Inherit(old *Revision) *Revision {
+	heir := *r
+	heir.Files = slices.DeleteFunc(slices.Clone(r.Files), func(f File) bool { return f.Generated })
+	stamped := map[string]File{}
+	for _, file := range old.Files {
+		if file.Stamp != "" {
+			stamped[file.Path] = file
+		}
+		if file.Generated && old.ComponentDigest(file.Restart[0]) == r.ComponentDigest(file.Restart[0]) {
+			heir.Files = append(heir.Files, file)
+		}
+	}
+	for i, file := range heir.Files {
+		if kept, ok := stamped[file.Path]; ok && kept.Stamp == file.Stamp {
+			heir.Files[i].Content, heir.Files[i].Remote = kept.Content, kept.Remote
+		}
+	}
+	return &heir
 }
 
 // Seal orders the Revision and names it by its hash.

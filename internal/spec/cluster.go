@@ -28,15 +28,19 @@ type Metadata struct {
 
 // ClusterSpec is all that a cluster should be.
 type ClusterSpec struct {
-	At           problem.Place `json:"-"`
-	State        string        `json:"state,omitempty" doc:"The directory that holds the state, in a folder named after the cluster. Default: $SLIPWAY_HOME."`
-	Provider     Provider      `json:"provider,omitzero" doc:"Where the machines come from. Default: local."`
-	Kubernetes   Kubernetes    `json:"kubernetes,omitzero" doc:"The version and the address ranges."`
-	Artifacts    Artifacts     `json:"artifacts,omitzero" doc:"Where programs and images come from. Default: $SLIPWAY_BUNDLE, else upstream."`
-	Addons       []Addon       `json:"addons,omitempty" doc:"Kubernetes objects that are applied to the cluster, and pruned when they leave the spec."`
-	ControlPlane ControlPlane  `json:"controlPlane,omitzero" doc:"The pool named control-plane."`
-	Node         Node          `json:"node,omitzero" doc:"What every node gets. A pool's entry of the same name or path wins."`
-	Pools        []Pool        `json:"pools,omitempty" doc:"The worker pools."`
+	At                 problem.Place  `json:"-"`
+	State              string         `json:"state,omitempty" doc:"The directory that holds the state, in a folder named after the cluster. Default: $SLIPWAY_HOME."`
+	DeletionProtection bool           `json:"deletionProtection,omitempty" doc:"delete refuses while the last applied spec has this."`
+	Provider           Provider       `json:"provider,omitzero" doc:"Where the machines come from. Default: local."`
+	Kubernetes         Kubernetes     `json:"kubernetes,omitzero" doc:"The version and the address ranges."`
+	Registry           Registry       `json:"registry,omitzero" doc:"A private registry for every image."`
+	Artifacts          Artifacts      `json:"artifacts,omitzero" doc:"Where programs and images come from. Default: $SLIPWAY_BUNDLE, else upstream."`
+	Authentication     Authentication `json:"authentication,omitzero" doc:"How people sign in, besides by certificate."`
+	Addons             []Addon        `json:"addons,omitempty" doc:"Kubernetes objects that are applied to the cluster, and pruned when they leave the spec."`
+	Backup             *Backup        `json:"backup,omitempty" doc:"Backups that each control-plane node writes to /var/backups/slipway."`
+	ControlPlane       ControlPlane   `json:"controlPlane,omitzero" doc:"The pool named control-plane."`
+	Node               Node           `json:"node,omitzero" doc:"What every node gets. A pool's entry of the same name or path wins."`
+	Pools              []Pool         `json:"pools,omitempty" doc:"The worker pools."`
 }
 
 // Artifacts says where programs and images come from.
@@ -68,7 +72,11 @@ func (c *Cluster) check(problems *problem.List) {
 	checkState(s, problems)
 	s.Provider.check(problems)
 	s.Kubernetes.check(problems)
+	s.Registry.check(problems)
 	s.Artifacts.check(problems)
+	if s.Authentication.AWS != nil {
+		s.Authentication.AWS.check(c.Metadata.Name, problems)
+	}
 	s.ControlPlane.check(problems)
 	s.Node.check(problems)
 	addons := newUnique("add-on", problems)
@@ -84,6 +92,10 @@ func (c *Cluster) check(problems *problem.List) {
 		s.Pools[i].check(problems)
 		pools.add(s.Pools[i].Name, s.Pools[i].At.Field("name"))
 	}
+	if s.Backup != nil {
+		s.Backup.check(problems)
+	}
+	s.checkMachines(problems)
 	s.checkSize(c.Metadata.Name, problems)
 }
 

@@ -10,7 +10,9 @@ import (
 // ControlPlane is the pool that runs Kubernetes itself.
 type ControlPlane struct {
 	At                problem.Place   `json:"-"`
-	Count             *int            `json:"count,omitempty" doc:"How many nodes. Default: 1."`
+	Count             *int            `json:"count,omitempty" doc:"How many nodes: 1 (default), 3 or 5."`
+	Hosts             []string        `json:"hosts,omitempty" doc:"On ssh, its machines, each [USER@]HOST[:PORT]: 1, 3 or 5."`
+	Endpoint          Endpoint        `json:"endpoint,omitzero" doc:"How users reach the API."`
 	Labels            map[string]Text `json:"labels,omitempty" doc:"Labels of its nodes."`
 	DrainTimeout      Duration        `json:"drainTimeout,omitempty" doc:"How long a drain may take. Default: 10m."`
 	APIServer         Component       `json:"apiServer,omitzero" doc:"kube-apiserver."`
@@ -46,9 +48,14 @@ type Volume struct {
 }
 
 func (c *ControlPlane) check(problems *problem.List) {
-	if c.Count != nil && *c.Count != 1 {
-		problems.Errorf(c.At.Field("count"), "must be 1")
+	size, field := Pool{Count: c.Count, Hosts: c.Hosts}.Size(), "count"
+	if c.Hosts != nil {
+		field = "hosts"
 	}
+	if size != 1 && size != 3 && size != 5 {
+		problems.Errorf(c.At.Field(field), "%d nodes make no good quorum, as an even number survives no more failures than one fewer; use 1, 3 or 5", size)
+	}
+	c.Endpoint.check(problems)
 	checkLabels(c.Labels, c.At.Field("labels"), problems)
 	for _, component := range c.Components() {
 		component.check(problems)

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/distribution/reference"
 
 	"slipway/internal/problem"
 )
@@ -96,7 +96,7 @@ func (h *Hook) validate(problems *problem.List) {
 }
 
 func checkImage(image string, at problem.Place, problems *problem.List) {
-	if _, err := name.ParseReference(image); required(image, at, problems) && err != nil {
+	if _, err := reference.ParseNormalizedNamed(image); required(image, at, problems) && err != nil {
 		problems.Unreadablef(at, "%q is not an image; write one like registry.example.com/team/tool:1.2", image)
 	}
 }

@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"net/netip"
+	"time"
 
 	"slipway/internal/problem"
 	"slipway/internal/versions"
@@ -10,11 +11,12 @@ import (
 
 // Kubernetes is the version and the address ranges.
 type Kubernetes struct {
-	At          problem.Place `json:"-"`
-	Version     Text          `json:"version,omitempty" doc:"A minor such as 1.34, or a patch such as 1.34.3. Left out: the bundle's, else the newest; then kept."`
-	PodCIDR     string        `json:"podCIDR,omitempty" doc:"The IPv4 range of pods; each node takes a /24. Default: 10.244.0.0/16. It cannot change."`
-	ServiceCIDR string        `json:"serviceCIDR,omitempty" doc:"The IPv4 range of Services. Default: 10.96.0.0/12. It cannot change."`
-	CNI         string        `json:"cni,omitempty" jsonschema:"enum=default,enum=none" doc:"default, or none to bring a pod network under addons. It cannot change."`
+	At                  problem.Place `json:"-"`
+	Version             Text          `json:"version,omitempty" doc:"A minor such as 1.34, or a patch such as 1.34.3. Left out: the bundle's, else the newest; then kept."`
+	PodCIDR             string        `json:"podCIDR,omitempty" doc:"The IPv4 range of pods; each node takes a /24. Default: 10.244.0.0/16. It cannot change."`
+	ServiceCIDR         string        `json:"serviceCIDR,omitempty" doc:"The IPv4 range of Services. Default: 10.96.0.0/12. It cannot change."`
+	CNI                 string        `json:"cni,omitempty" jsonschema:"enum=default,enum=none" doc:"default, or none to bring a pod network under addons. It cannot change."`
+	CertificateLifetime Duration      `json:"certificateLifetime,omitempty" doc:"How long the certificates of nodes and components last. Nodes renew them by themselves. Default: 8760h."`
 }
 
 // Wanted returns the version asked for, which may be none or a minor only.
@@ -28,6 +30,9 @@ func (k *Kubernetes) check(problems *problem.List) {
 		problems.Errorf(k.At.Field("version"), "%v", err)
 	}
 	checkChoice(&k.CNI, k.At.Field("cni"), problems, "default", "none")
+	if k.CertificateLifetime.Or(time.Hour) < 2*time.Minute {
+		problems.Errorf(k.At.Field("certificateLifetime"), "leaves no time to renew; use 2m or more")
+	}
 	k.PodCIDR = cmp.Or(k.PodCIDR, "10.244.0.0/16")
 	k.ServiceCIDR = cmp.Or(k.ServiceCIDR, "10.96.0.0/12")
 	pods := checkRange(k.PodCIDR, 8, 24, k.At.Field("podCIDR"), problems)

@@ -16,6 +16,7 @@ type Pool struct {
 	At      problem.Place   `json:"-"`
 	Name    string          `json:"name" doc:"The pool's name. Its nodes are named CLUSTER-POOL-N."`
 	Count   *int            `json:"count,omitempty" doc:"How many nodes. Default: 1."`
+	Hosts   []string        `json:"hosts,omitzero" doc:"On ssh, its machines, each [USER@]HOST[:PORT]."`
 	Labels  map[string]Text `json:"labels,omitempty" doc:"Labels of its nodes."`
 	Taints  []string        `json:"taints,omitempty" doc:"Taints of its nodes, each KEY=VALUE:EFFECT or KEY:EFFECT."`
 	Rollout Rollout         `json:"rollout,omitzero" doc:"How a change moves through the pool."`
@@ -30,6 +31,9 @@ type Rollout struct {
 
 // Size is how many nodes the pool should have.
 func (p Pool) Size() int {
+	if p.Hosts != nil {
+		return len(p.Hosts)
+	}
 	if p.Count == nil {
 		return 1
 	}
@@ -39,7 +43,7 @@ func (p Pool) Size() int {
 // AllPools returns the control plane as a pool, and then the worker pools.
 func (s *ClusterSpec) AllPools() []Pool {
 	c := s.ControlPlane
-	controlPlane := Pool{At: c.At, Name: revision.ControlPlanePool, Count: c.Count, Labels: c.Labels, Node: c.Node,
+	controlPlane := Pool{At: c.At, Name: revision.ControlPlanePool, Count: c.Count, Hosts: c.Hosts, Labels: c.Labels, Node: c.Node,
 		Rollout: Rollout{DrainTimeout: c.DrainTimeout}}
 	return append([]Pool{controlPlane}, s.Pools...)
 }

@@ -3,6 +3,7 @@
 package versions
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -104,4 +105,9 @@ func (v Kubernetes) MarshalText() ([]byte, error) { return []byte(v.String()), n
 func (v *Kubernetes) UnmarshalText(text []byte) (err error) {
 	*v, err = Parse(string(text))
 	return err
+}
+
+// Compare orders two exact versions.
+func (v Kubernetes) Compare(other Kubernetes) int {
+	return cmp.Or(v.Minor-other.Minor, v.Patch-other.Patch)
 }

@@ -3,6 +3,9 @@ package versions
 // UpstreamRegistry is where the Kubernetes project publishes its images.
 const UpstreamRegistry = "registry.k8s.io"
 
+// AuthenticatorImage is EKS Distro's build; the project itself publishes none.
+const AuthenticatorImage = "public.ecr.aws/eks-distro/kubernetes-sigs/aws-iam-authenticator:v0.7.13-eks-1-35-9"
+
 // The programs that run as pods. Each is also the name of its container.
 const (
 	APIServer         = "kube-apiserver"
@@ -11,6 +14,7 @@ const (
 	Etcd              = "etcd"
 	KubeProxy         = "kube-proxy"
 	CoreDNS           = "coredns"
+	Authenticator     = "aws-iam-authenticator"
 	Pause             = "pause"
 )
 
@@ -27,12 +31,13 @@ func Binaries() []string {
 	return append(append(all, ContainerdBinaries...), CNIBinaries...)
 }
 
-// Images maps each of Kubernetes' own programs to its upstream image.
+// Images maps each program that runs as a pod to its upstream image.
 func (v Kubernetes) Images() map[string]string {
 	images := map[string]string{
-		Etcd:    UpstreamRegistry + "/etcd:" + v.Release().Etcd,
-		CoreDNS: UpstreamRegistry + "/coredns/coredns:" + v.Release().CoreDNS,
-		Pause:   UpstreamRegistry + "/pause:" + v.Release().Pause,
+		Etcd:          UpstreamRegistry + "/etcd:" + v.Release().Etcd,
+		CoreDNS:       UpstreamRegistry + "/coredns/coredns:" + v.Release().CoreDNS,
+		Authenticator: AuthenticatorImage,
+		Pause:         UpstreamRegistry + "/pause:" + v.Release().Pause,
 	}
 	for _, name := range []string{APIServer, ControllerManager, Scheduler, KubeProxy} {
 		images[name] = UpstreamRegistry + "/" + name + ":" + v.Tag()

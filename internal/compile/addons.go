@@ -1,0 +1,56 @@
+package compile
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"slipway/internal/problem"
+	"slipway/internal/resolve"
+	"slipway/internal/versions"
+)
+
+// applyFirst lists the kinds that others need, in the order to make them.
+var applyFirst = []string{"Namespace", "CustomResourceDefinition", "PriorityClass", "ServiceAccount", "ClusterRole", "Role",
+	"ClusterRoleBinding", "RoleBinding", "Secret", "ConfigMap"}
+
+func addons(in Inputs, images *Images, problems *problem.List) []resolve.Manifest {
+	var manifests []resolve.Manifest
+	for _, manifest := range in.Addons {
+		manifest.Object = manifest.Object.DeepCopy()
+		images.rewrite(manifest.Object.Object, manifest.At)
+		manifests = append(manifests, manifest)
+	}
+	if kubernetes := in.Spec.Cluster.Spec.Kubernetes; kubernetes.CNI == "none" && len(manifests) == 0 {
+		problems.Errorf(kubernetes.At.Field("cni"), "no node becomes Ready without a pod network; add one under addons")
+	}
+	manifests = append(signInObjects(in.Spec.Cluster.Spec.Authentication.AWS), manifests...)
+	slices.SortStableFunc(manifests, func(a, b resolve.Manifest) int { return cmp.Compare(rank(a), rank(b)) })
+	return manifests
+}
+
+func rank(m resolve.Manifest) int {
+	switch kind := m.Object.GetKind(); {
+	case slices.Contains(applyFirst, kind):
+		return slices.Index(applyFirst, kind)
+	case kind == "ValidatingWebhookConfiguration" || kind == "MutatingWebhookConfiguration":
+		return len(applyFirst) + 1 // They would refuse objects until their own server runs.
+	default:
+		return len(applyFirst)
+	}
+}
+
+// FinishCoreAddon fits one of kubeadm's DNS or proxy objects to the cluster.
+func (d *Desired) FinishCoreAddon(object *unstructured.Unstructured) {
+	pod, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "template", "spec")
+	podFields, _ := pod.(fields)
+	for _, container := range mappings(podFields, "containers") {
+		program := text(container, "name")
+		container["image"] = d.Images.Of(program)
+		if probe, ok := container["readinessProbe"].(fields); ok && program == versions.CoreDNS {
+			// At the default of 10, a new pod would answer for that long before it gets a query.
+			probe["periodSeconds"] = int64(2)
+		}
+	}
+}

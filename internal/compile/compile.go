@@ -1,0 +1,136 @@
+// Package compile turns resolved input into what the cluster should be. It is
+// pure: the same input gives the same bytes.
+package compile
+
+import (
+	"time"
+
+	core "k8s.io/api/core/v1"
+
+	"slipway/internal/kube"
+	"slipway/internal/problem"
+	"slipway/internal/resolve"
+	"slipway/internal/revision"
+	"slipway/internal/spec"
+	"slipway/internal/versions"
+)
+
+// Inputs is all that compiling reads.
+type Inputs struct {
+	Spec       *spec.Input
+	Addons     []resolve.Manifest
+	Kubernetes versions.Kubernetes
+	// DigestKey keeps a secret's digest from being a way to guess the secret.
+	DigestKey string
+}
+
+// Desired is what the cluster should be.
+type Desired struct {
+	Kubernetes versions.Kubernetes
+	// Pools starts with the control plane.
+	Pools []Pool
+	// Addons are the user's objects and Slipway's own.
+	Addons []resolve.Manifest
+	// CoreAddons is the kubeadm config from which DNS and the proxy are made.
+	CoreAddons []byte
+	Images     *Images
+}
+
+// Pool is what one pool's nodes should be.
+type Pool struct {
+	Name           string
+	Size           int
+	Hosts          []string
+	Revision       *revision.Revision
+	UserData       []byte
+	Marks          kube.Marks
+	MaxUnavailable int
+	DrainTimeout   time.Duration
+	// Shape holds what only a new machine can change, each under the words
+	// that a plan uses for it.
+	Shape map[string]string
+}
+
+// Pool returns the pool called name, or nil.
+func (d *Desired) Pool(name string) *Pool {
+	for i := range d.Pools {
+		if d.Pools[i].Name == name {
+			return &d.Pools[i]
+		}
+	}
+	return nil
+}
+
+// DefaultDrainTimeout is that of a pool that names none.
+const DefaultDrainTimeout = 10 * time.Minute
+
+// Compile adds what is wrong to problems; the result is only of use if nothing is.
+func Compile(in Inputs, problems *problem.List) *Desired {
+	cluster := &in.Spec.Cluster.Spec
+	desired := &Desired{Kubernetes: in.Kubernetes, Images: newImages(in, problems)}
+	for _, pool := range cluster.AllPools() {
+		b := newBuilder(in, pool, desired.Images, problems)
+		desired.Pools = append(desired.Pools, b.build(pool))
+	}
+	desired.CoreAddons = coreAddonConfig(in)
+	desired.Addons = addons(in, desired.Images, problems)
+	return desired
+}
+
+func (b *builder) build(pool spec.Pool) Pool {
+	b.proxy()
+	b.programs()
+	b.containerd()
+	b.registry()
+	b.kubelet()
+	b.system()
+	b.userFiles()
+	b.units()
+	b.mounts()
+	userData := b.userData()
+	b.hooks()
+	b.healthChecks()
+	if b.revision.IsControlPlane() {
+		b.controlPlane()
+	}
+	b.checkPaths()
+	b.finish(pool)
+	return Pool{
+		Name: pool.Name, Size: pool.Size(), Revision: b.revision, UserData: userData, Marks: b.marks(pool), Hosts: pool.Hosts,
+		MaxUnavailable: pool.Rollout.MaxUnavailable.Of(pool.Size()),
+		DrainTimeout:   pool.Rollout.DrainTimeout.Or(DefaultDrainTimeout),
+		Shape:          b.shape,
+	}
+}
+
+func (b *builder) marks(pool spec.Pool) kube.Marks {
+	labels := map[string]string{revision.PoolLabel: pool.Name}
+	for key, value := range pool.Labels {
+		labels[key] = string(value)
+	}
+	var taints []core.Taint
+	for _, text := range pool.Taints {
+		taint, _ := spec.ParseTaint(text) // Checked on loading.
+		taints = append(taints, core.Taint{Key: taint.Key, Value: taint.Value, Effect: core.TaintEffect(taint.Effect)})
+	}
+	if !b.revision.IsControlPlane() {
+		return kube.Marks{Labels: labels, Taints: taints}
+	}
+	labels[revision.ControlPlaneRole] = ""
+	// Workloads run on the control plane as long as no other node would take them.
+	for _, workers := range b.cluster.Pools {
+		if workers.Size() > 0 && !repelsWorkloads(workers) {
+			return kube.Marks{Labels: labels, Taints: []core.Taint{{Key: revision.ControlPlaneRole, Effect: core.TaintEffectNoSchedule}}}
+		}
+	}
+	return kube.Marks{Labels: labels}
+}
+
+func repelsWorkloads(pool spec.Pool) bool {
+	for _, text := range pool.Taints {
+		if taint, _ := spec.ParseTaint(text); taint.Effect != "PreferNoSchedule" {
+			return true
+		}
+	}
+	return false
+}

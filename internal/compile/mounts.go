@@ -1,0 +1,72 @@
+package compile
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"slipway/internal/revision"
+	"slipway/internal/spec"
+	"slipway/internal/systemd"
+)
+
+// efsOptions are those that AWS recommends.
+var efsOptions = []string{"nfsvers=4.1", "rsize=1048576", "wsize=1048576", "hard", "timeo=600", "retrans=2", "noresvport", "_netdev"}
+
+// dataDirs can be mounts only from a machine's first boot on.
+var dataDirs = []string{"/var/lib/kubelet/pods", "/var/lib/containerd", revision.EtcdDir}
+
+func isDataDir(dir string) bool { return slices.Contains(dataDirs, dir) }
+
+// mounts turns each mount into a systemd mount unit, which kubelet waits for.
+func (b *builder) mounts() {
+	var names []string
+	for _, mount := range b.node.Mounts {
+		name := systemd.MountName(mount.Path)
+		file := revision.File{Path: path.Join(revision.UserUnitDir, name), Content: mountUnit(mount), Mode: 0o644, Restart: []string{name}}
+		b.add(mount.At.Field("path"), file)
+		b.states[name] = revision.On
+		names = append(names, name)
+		switch {
+		case mount.EFS != "":
+			b.revision.Packages = append(b.revision.Packages, "nfs-common")
+		case slices.ContainsFunc(reservedDirs, func(dir string) bool { return revision.Within(dir, mount.Path) }) && !isDataDir(mount.Path):
+			b.problems.Errorf(mount.At.Field("path"), "would hide the agent's own files; mount a narrower path")
+		}
+		if isDataDir(mount.Path) {
+			b.shape["the mount at "+mount.Path] = revision.Hash(file.Content)
+		}
+	}
+	if names == nil {
+		return
+	}
+	// Ordering is read at the next start, so neither unit restarts for it.
+	for _, unit := range []string{revision.ContainerdUnit, revision.KubeletUnit} {
+		b.addDropIn(unit, "00-slipway-mounts.conf", nil, systemd.Section("Unit", "Wants", strings.Join(names, " "), "After", strings.Join(names, " ")))
+	}
+}
+
+func mountUnit(mount spec.Mount) []byte {
+	options := []string(mount.Options)
+	if mount.EFS != "" {
+		mount.What, mount.Type, options = mount.EFS+":/", "nfs4", slices.Concat(efsOptions, options)
+		if !strings.Contains(mount.EFS, ".") {
+			mount.What = mount.EFS + ".efs." + mount.Region + "." + awsDomain(mount.Region) + ":/"
+		}
+	}
+	settings := systemd.Section("Mount", "What", systemd.Literal(mount.What), "Where", systemd.Literal(mount.Path))
+	if mount.Type != "" {
+		settings = append(settings, systemd.Section("Mount", "Type", systemd.Literal(mount.Type))...)
+	}
+	if len(options) > 0 {
+		settings = append(settings, systemd.Section("Mount", "Options", systemd.Literal(strings.Join(options, ",")))...)
+	}
+	return systemd.Format(settings, systemd.Section("Install", "WantedBy", "multi-user.target"))
+}
+
+func awsDomain(region string) string {
+	if strings.HasPrefix(region, "cn-") {
+		return "amazonaws.com.cn"
+	}
+	return "amazonaws.com"
+}

@@ -1,0 +1,101 @@
+package compile
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"slipway/internal/iam"
+	"slipway/internal/resolve"
+	"slipway/internal/revision"
+	"slipway/internal/spec"
+	"slipway/internal/versions"
+)
+
+// SignInAddon is the add-on of Slipway's own that serves IAM sign-in. No user's can have its name.
+const SignInAddon = "slipway/sign-in"
+
+// The API of the authenticator's CRD backend.
+const (
+	MappingGroup    = "iamauthenticator.k8s.aws"
+	MappingVersion  = "v1alpha1"
+	MappingResource = "iamidentitymappings"
+)
+
+// Outlives reports whether an object stays when it is no longer needed. The
+// definition of mappings does, or others' mappings would go with it.
+func Outlives(m resolve.Manifest) bool {
+	return m.Addon == SignInAddon && m.Object.GetKind() == "CustomResourceDefinition"
+}
+
+// signInObjects returns what the backends in the API need, and no more.
+func signInObjects(signIn *spec.AWSSignIn) []resolve.Manifest {
+	if signIn == nil {
+		return nil
+	}
+	var objects []fields
+	for _, backend := range signIn.Backends() {
+		switch backend.Name {
+		case iam.EKSConfigMap:
+			objects = append(objects, grant("Role", "kube-system",
+				fields{"apiGroups": []string{""}, "resources": []string{"configmaps"}, "resourceNames": []string{"aws-auth"}, "verbs": []string{"get", "list", "watch"}})...)
+		case iam.CRD:
+			objects = append(objects, mappingDefinition())
+			objects = append(objects, grant("ClusterRole", "", rule(MappingGroup, MappingResource, "get", "list", "watch"),
+				rule(MappingGroup, MappingResource+"/status", "patch", "update"), rule("", "events", "create", "patch", "update"))...)
+			for _, mapping := range backend.Mappings {
+				objects = append(objects, fields{"apiVersion": MappingGroup + "/" + MappingVersion, "kind": "IAMIdentityMapping",
+					"metadata": fields{"name": mappingName(mapping.ARN)}, "spec": mapping})
+			}
+		}
+	}
+	manifests := make([]resolve.Manifest, len(objects))
+	for i, object := range objects {
+		manifests[i] = resolve.Manifest{Addon: SignInAddon, At: signIn.At, Object: &unstructured.Unstructured{}}
+		must(0, json.Unmarshal(toJSON(object), manifests[i].Object))
+	}
+	return manifests
+}
+
+var unfitForName = regexp.MustCompile(`[^a-z0-9]+`)
+
+func mappingName(arn string) string {
+	arn = strings.ToLower(arn)
+	return "slipway-" + unfitForName.ReplaceAllString(arn[strings.LastIndexAny(arn, ":/")+1:], "-") + "-" + revision.Hash(arn)[:8]
+}
+
+func rule(group, resource string, verbs ...string) fields {
+	return fields{"apiGroups": []string{group}, "resources": []string{resource}, "verbs": verbs}
+}
+
+func grant(kind, namespace string, rules ...fields) []fields {
+	const group, name = "rbac.authorization.k8s.io", "slipway:" + versions.Authenticator
+	metadata := fields{"name": name}
+	if namespace != "" {
+		metadata["namespace"] = namespace
+	}
+	return []fields{
+		{"apiVersion": group + "/v1", "kind": kind, "metadata": metadata, "rules": rules},
+		{"apiVersion": group + "/v1", "kind": kind + "Binding", "metadata": metadata, "roleRef": fields{"apiGroup": group, "kind": kind, "name": name},
+			"subjects": []fields{{"apiGroup": group, "kind": "User", "name": versions.Authenticator}}},
+	}
+}
+
+func mappingDefinition() fields {
+	text := fields{"type": "string"}
+	object := func(properties fields) fields { return fields{"type": "object", "properties": properties} }
+	declared := object(fields{"arn": text, "username": text, "groups": fields{"type": "array", "items": text}})
+	declared["required"] = []string{"arn", "username"}
+	return fields{
+		"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+		"metadata": fields{"name": MappingResource + "." + MappingGroup},
+		"spec": fields{
+			"group": MappingGroup, "scope": "Cluster",
+			"names": fields{"plural": MappingResource, "singular": "iamidentitymapping", "kind": "IAMIdentityMapping"},
+			"versions": []fields{{"name": MappingVersion, "served": true, "storage": true, "subresources": fields{"status": fields{}},
+				"schema": fields{"openAPIV3Schema": object(fields{"spec": declared, "status": object(fields{"canonicalARN": text, "userID": text})})}}},
+		},
+	}
+}

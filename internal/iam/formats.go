@@ -1,0 +1,139 @@
+package iam
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+)
+
+// entry is a mapping as the file and aws-auth both spell it.
+type entry struct {
+	RoleARN  string   `json:"rolearn,omitempty"`
+	UserARN  string   `json:"userarn,omitempty"`
+	Username string   `json:"username"`
+	Groups   []string `json:"groups,omitempty"`
+}
+
+func entryOf(m Mapping) entry {
+	if m.IsRole() {
+		return entry{RoleARN: m.ARN, Username: m.Username, Groups: m.Groups}
+	}
+	return entry{UserARN: m.ARN, Username: m.Username, Groups: m.Groups}
+}
+
+func (e entry) mapping() Mapping { return Mapping{e.RoleARN + e.UserARN, e.Username, e.Groups} }
+
+const (
+	rolesKey    = "mapRoles"
+	usersKey    = "mapUsers"
+	accountsKey = "mapAccounts"
+)
+
+func keyOf(m Mapping) string {
+	if m.IsRole() {
+		return rolesKey
+	}
+	return usersKey
+}
+
+// FormatFile writes the JSON that the reloading file backend reads.
+func FormatFile(mappings []Mapping) []byte {
+	lists := map[string][]entry{rolesKey: {}, usersKey: {}}
+	for _, m := range mappings {
+		lists[keyOf(m)] = append(lists[keyOf(m)], entryOf(m))
+	}
+	text, _ := json.MarshalIndent(lists, "", "  ") // Plain data.
+	return append(text, '\n')
+}
+
+// ParseFile reads that JSON.
+func ParseFile(data []byte) (Backend, error) {
+	var file struct {
+		MapRoles, MapUsers []entry
+		MapAccounts        []string
+	}
+	err := json.Unmarshal(data, &file)
+	backend := Backend{Accounts: file.MapAccounts}
+	for _, e := range slices.Concat(file.MapRoles, file.MapUsers) {
+		backend.Mappings = append(backend.Mappings, e.mapping())
+	}
+	return backend, err
+}
+
+// ParseAWSAuth reads the data of the aws-auth ConfigMap. Like the server, it
+// drops a key that is malformed and keeps the others.
+func ParseAWSAuth(data map[string]string) (Backend, error) {
+	backend := Backend{Name: EKSConfigMap}
+	var troubles []error
+	for _, key := range []string{rolesKey, usersKey} {
+		var entries []entry
+		if err := decodeKey(data, key, &entries); err != nil {
+			troubles = append(troubles, err)
+			continue
+		}
+		for _, e := range entries {
+			backend.Mappings = append(backend.Mappings, e.mapping())
+		}
+	}
+	var accounts []json.Number
+	troubles = append(troubles, decodeKey(data, accountsKey, &accounts))
+	for _, account := range accounts {
+		backend.Accounts = append(backend.Accounts, account.String())
+	}
+	return backend, errors.Join(troubles...)
+}
+
+func decodeKey(data map[string]string, key string, target any) error {
+	converted, err := yaml.YAMLToJSON([]byte(data[key]))
+	if err == nil {
+		err = json.Unmarshal(converted, target)
+	}
+	if err != nil {
+		return fmt.Errorf("%s of aws-auth is malformed, so none of its entries count: %w", key, err)
+	}
+	return nil
+}
+
+// MergeAWSAuth returns the data with wanted in place of the entries for its own
+// ARNs and for those in owned. Others' entries keep all their fields, and a
+// key in which nothing changes keeps its text.
+func MergeAWSAuth(data map[string]string, owned []string, wanted []Mapping) (map[string]string, error) {
+	merged := maps.Collect(maps.All(data))
+	for _, m := range wanted {
+		owned = append(slices.Clone(owned), m.ARN)
+	}
+	for _, key := range []string{rolesKey, usersKey} {
+		var present []json.RawMessage
+		if err := decodeKey(data, key, &present); err != nil {
+			return nil, err
+		}
+		list, ours, next := []any{}, []entry{}, []entry{}
+		for _, raw := range present {
+			var e entry
+			if json.Unmarshal(raw, &e) == nil && slices.ContainsFunc(owned, func(arn string) bool { return strings.EqualFold(arn, e.mapping().ARN) }) {
+				ours = append(ours, e)
+			} else {
+				list = append(list, raw)
+			}
+		}
+		for _, m := range wanted {
+			if keyOf(m) == key {
+				next, list = append(next, entryOf(m)), append(list, entryOf(m))
+			}
+		}
+		if fmt.Sprintf("%q", ours) == fmt.Sprintf("%q", next) {
+			continue
+		}
+		text, err := yaml.Marshal(list)
+		if err != nil {
+			return nil, err
+		}
+		merged[key] = string(text)
+	}
+	return merged, nil
+}

@@ -1,0 +1,73 @@
+// Package kube is what the CLI and the agent do through the Kubernetes API.
+package kube
+
+import (
+	"sync"
+
+	core "k8s.io/api/core/v1"
+	"k8s.io/client-go/dynamic"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+
+	"slipway/internal/revision"
+)
+
+// FieldManager is the name under which Slipway owns fields.
+const FieldManager = "slipway"
+
+// Client is a connection to a cluster's API.
+type Client struct {
+	Config       *rest.Config
+	Core         coreclient.CoreV1Interface
+	Coordination coordinationclient.CoordinationV1Interface
+	Dynamic      dynamic.Interface
+}
+
+// New returns a client that leaves rate limits to the server.
+func New(config *rest.Config) (*Client, error) {
+	config = rest.CopyConfig(config)
+	config.QPS, config.UserAgent, config.WarningHandler = -1, FieldManager, rest.NoWarnings{}
+	transport, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	client := &Client{Config: config}
+	if client.Core, err = coreclient.NewForConfigAndClient(config, transport); err != nil {
+		return nil, err
+	}
+	if client.Coordination, err = coordinationclient.NewForConfigAndClient(config, transport); err != nil {
+		return nil, err
+	}
+	client.Dynamic, err = dynamic.NewForConfigAndClient(config, transport)
+	return client, err
+}
+
+// ForNode returns the client of the node that this runs on, with kubelet's
+// credential, so with no more rights than that has.
+var ForNode = sync.OnceValues(func() (*Client, error) { return onNode(revision.KubeletCredential, revision.KubeletCredential) })
+
+// ForControlPlane returns the administrator's client of a control-plane node.
+func ForControlPlane() (*Client, error) {
+	return onNode(revision.PKIDir+"/clients/admin.crt", revision.PKIDir+"/clients/admin.key")
+}
+
+func onNode(certFile, keyFile string) (*Client, error) {
+	return New(&rest.Config{Host: "https://" + revision.APIAddress,
+		TLSClientConfig: rest.TLSClientConfig{CAFile: revision.PKIDir + "/ca.crt", CertFile: certFile, KeyFile: keyFile}})
+}
+
+// ReadyCondition returns a node's Ready condition; the zero one if it has none.
+func ReadyCondition(node *core.Node) core.NodeCondition {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == core.NodeReady {
+			return condition
+		}
+	}
+	return core.NodeCondition{}
+}
+
+// IsReady reports whether a node is Ready.
+func IsReady(node *core.Node) bool {
+	return node != nil && ReadyCondition(node).Status == core.ConditionTrue
+}

@@ -1,0 +1,99 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	core "k8s.io/api/core/v1"
+	policy "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/errors"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"slipway/internal/retry"
+)
+
+// cordonAnnotation marks a cordon as Slipway's, so that the next apply lifts
+// one that an interrupted apply left, and nobody else's.
+const cordonAnnotation = "slipway/cordoned"
+
+// IsCordonedBySlipway reports whether a drain left the node unschedulable.
+func IsCordonedBySlipway(node *core.Node) bool {
+	return node != nil && node.Annotations[cordonAnnotation] != ""
+}
+
+// Uncordon lifts Slipway's cordon.
+func (c *Client) Uncordon(ctx context.Context, name string) error {
+	node, err := c.Core.Nodes().Get(ctx, name, meta.GetOptions{})
+	if err != nil || !IsCordonedBySlipway(node) {
+		return IgnoreNotFound(err)
+	}
+	return c.setCordon(ctx, name, nil, nil)
+}
+
+func (c *Client) setCordon(ctx context.Context, name string, unschedulable, annotation any) error {
+	return c.patchNode(ctx, name, map[string]any{"spec": map[string]any{"unschedulable": unschedulable},
+		"metadata": map[string]any{"annotations": map[string]any{cordonAnnotation: annotation}}})
+}
+
+// IgnoreNotFound turns the error for a missing object into none.
+func IgnoreNotFound(err error) error {
+	if errors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// Drain cordons a node and evicts its pods, as far as their disruption budgets
+// allow within the timeout. It tells waiting which pods it is waiting for.
+func (c *Client) Drain(ctx context.Context, name string, timeout time.Duration, waiting func(string)) error {
+	node, err := c.Core.Nodes().Get(ctx, name, meta.GetOptions{})
+	if err != nil {
+		return IgnoreNotFound(err)
+	}
+	if !node.Spec.Unschedulable {
+		if err := c.setCordon(ctx, name, true, "true"); err != nil {
+			return err
+		}
+	}
+	err = retry.For(ctx, timeout, 500*time.Millisecond, func(ctx context.Context) error {
+		left, err := c.evictAll(ctx, name)
+		if err != nil || len(left) == 0 {
+			return err
+		}
+		waiting(strings.Join(left, ", "))
+		return fmt.Errorf("%s", strings.Join(left, ", "))
+	})
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("the drain did not end within %s: %w; free it, or raise drainTimeout", timeout, err)
+	}
+	return err
+}
+
+func (c *Client) evictAll(ctx context.Context, node string) (left []string, err error) {
+	pods, err := c.Core.Pods("").List(ctx, meta.ListOptions{FieldSelector: "spec.nodeName=" + node})
+	if err != nil {
+		return nil, err
+	}
+	for _, pod := range slices.DeleteFunc(pods.Items, staysOnNode) {
+		state := "is stopping"
+		if pod.DeletionTimestamp == nil {
+			err := c.Core.Pods(pod.Namespace).EvictV1(ctx, &policy.Eviction{ObjectMeta: meta.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace}})
+			if cause, isBudget := errors.StatusCause(err, policy.DisruptionBudgetCause); isBudget {
+				state = "is held by a PodDisruptionBudget (" + cause.Message + ")"
+			} else if IgnoreNotFound(err) != nil {
+				state = "cannot be evicted (" + err.Error() + ")"
+			}
+		}
+		left = append(left, "pod "+pod.Namespace+"/"+pod.Name+" "+state)
+	}
+	return left, nil
+}
+
+func staysOnNode(pod core.Pod) bool {
+	owner := meta.GetControllerOf(&pod)
+	return pod.Annotations[core.MirrorPodAnnotationKey] != "" || (owner != nil && owner.Kind == "DaemonSet") ||
+		pod.Status.Phase == core.PodSucceeded || pod.Status.Phase == core.PodFailed
+}

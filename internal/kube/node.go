@@ -1,0 +1,78 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	core "k8s.io/api/core/v1"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
+)
+
+// Annotate stores a value as JSON on a node; nil removes the annotation.
+func (c *Client) Annotate(ctx context.Context, node, key string, value any) error {
+	var text any
+	if value != nil {
+		encoded, err := json.Marshal(value)
+		if err != nil {
+			return err
+		}
+		text = string(encoded)
+	}
+	return c.patchNode(ctx, node, map[string]any{"metadata": map[string]any{"annotations": map[string]any{key: text}}})
+}
+
+func (c *Client) patchNode(ctx context.Context, node string, change map[string]any) error {
+	patch, err := json.Marshal(change)
+	if err == nil {
+		_, err = c.Core.Nodes().Patch(ctx, node, types.MergePatchType, patch, meta.PatchOptions{FieldManager: FieldManager})
+	}
+	return err
+}
+
+// Annotation reads what Annotate stored; the zero value if nothing.
+func Annotation[T any](node *core.Node, key string) T {
+	var value T
+	if node != nil {
+		_ = json.Unmarshal([]byte(node.Annotations[key]), &value)
+	}
+	return value
+}
+
+// Marks are the labels and taints that Slipway gives a node.
+type Marks struct {
+	Labels map[string]string `json:"labels,omitempty"`
+	Taints []core.Taint      `json:"taints,omitempty"`
+}
+
+// marksAnnotation remembers which are Slipway's, so that others' stay.
+const marksAnnotation = "slipway/marks"
+
+// WithMarks returns a copy of the node that has these marks in place of
+// Slipway's earlier ones.
+func WithMarks(node *core.Node, marks Marks) *core.Node {
+	marked, old := node.DeepCopy(), Annotation[Marks](node, marksAnnotation)
+	marked.Labels = maps.Collect(maps.All(marked.Labels))
+	maps.DeleteFunc(marked.Labels, func(key, _ string) bool { _, ours := old.Labels[key]; return ours })
+	maps.Copy(marked.Labels, marks.Labels)
+	marked.Spec.Taints = append(slices.DeleteFunc(marked.Spec.Taints, func(taint core.Taint) bool {
+		return slices.ContainsFunc(slices.Concat(old.Taints, marks.Taints), func(ours core.Taint) bool { return ours.MatchTaint(&taint) })
+	}), marks.Taints...)
+	encoded, _ := json.Marshal(marks) // Plain data.
+	meta.SetMetaDataAnnotation(&marked.ObjectMeta, marksAnnotation, string(encoded))
+	return marked
+}
+
+// Mark gives a node its labels and taints.
+func (c *Client) Mark(ctx context.Context, name string, marks Marks) error {
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		node, err := c.Core.Nodes().Get(ctx, name, meta.GetOptions{})
+		if err == nil {
+			_, err = c.Core.Nodes().Update(ctx, WithMarks(node, marks), meta.UpdateOptions{FieldManager: FieldManager})
+		}
+		return err
+	})
+}

@@ -1,0 +1,108 @@
+// Package render writes what a spec comes to as files, for people to read.
+package render
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"slipway/internal/compile"
+	"slipway/internal/revision"
+)
+
+// indexName lists what a render wrote, so that the next removes that and no more.
+const indexName = ".slipway-render"
+
+type file struct {
+	content []byte
+	link    string
+	mode    fs.FileMode
+}
+
+// Write renders into dir. Secrets are left out.
+func Write(dir string, desired *compile.Desired) error {
+	files, err := collect(desired)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	earlier, _ := root.ReadFile(indexName)
+	for name := range strings.Lines(string(earlier)) {
+		for name = strings.TrimSuffix(name, "\n"); name != "." && root.Remove(name) == nil; {
+			name = filepath.Dir(name)
+		}
+	}
+	var index strings.Builder
+	for name := range files {
+		if _, err := root.Lstat(name); err == nil {
+			return fmt.Errorf("%s is in the way, and render did not write it; name another directory", filepath.Join(dir, name))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		index.WriteString(name + "\n")
+		err = errors.Join(err, put(root, name, files[name]))
+	}
+	return errors.Join(err, root.WriteFile(indexName, []byte(index.String()), 0o644))
+}
+
+func put(root *os.Root, name string, f file) error {
+	if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	if f.link != "" {
+		return root.Symlink(f.link, name)
+	}
+	return errors.Join(root.WriteFile(name, f.content, 0o600), root.Chmod(name, f.mode))
+}
+
+func collect(desired *compile.Desired) (map[string]file, error) {
+	files := map[string]file{}
+	for _, pool := range desired.Pools {
+		files[filepath.Join(pool.Name, "user-data")] = file{content: pool.UserData, mode: 0o644}
+		for _, f := range pool.Revision.Files {
+			if f.Secret {
+				f.Content = []byte(revision.Masked + "\n")
+			}
+			// Links into the store would lead nowhere here.
+			if !revision.Within(f.Link, revision.StoreDir) {
+				files[filepath.Join(pool.Name, "root", f.Path)] = file{f.Content, f.Link, fs.FileMode(f.Mode).Perm()}
+			}
+		}
+		for _, component := range pool.Revision.Components {
+			if component.Pod != "" {
+				files[filepath.Join(pool.Name, "root", revision.ManifestPath(component.Name))] = file{content: []byte(component.Pod), mode: 0o600}
+			}
+		}
+	}
+	for _, manifest := range desired.Addons {
+		object := manifest.Object.DeepCopy().Object
+		for _, field := range []string{"data", "stringData"} {
+			if values, _ := object[field].(map[string]any); manifest.Object.GetKind() == "Secret" {
+				for key := range values {
+					values[key] = revision.Masked
+				}
+			}
+		}
+		text, err := yaml.Marshal(object)
+		if err != nil {
+			return nil, err
+		}
+		name := filepath.Join("manifests", strings.ReplaceAll(manifest.Addon, "/", "-")+".yaml")
+		files[name] = file{content: slices.Concat(files[name].content, []byte("---\n"), text), mode: 0o644}
+	}
+	return files, nil
+}
