@@ -1,0 +1,213 @@
+// Package agent is the node's side of Slipway: a service that takes orders and
+// carries them out with the engine, and the commands that the CLI runs on a node.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"sync/atomic"
+	"time"
+
+	"slipway/internal/agent/engine"
+	"slipway/internal/agent/health"
+	"slipway/internal/agent/machine"
+	"slipway/internal/cri"
+	"slipway/internal/kube"
+	"slipway/internal/retry"
+	"slipway/internal/revision"
+)
+
+// Agent works on the node that it runs on.
+type Agent struct {
+	machine *machine.Machine
+	engine  *engine.Engine
+	link    *Link
+	// revision is what the background work follows: the one in force, or on a
+	// new node the first one.
+	revision atomic.Pointer[revision.Revision]
+	changing atomic.Bool
+}
+
+// ErrNotEnrolled says that the machine belongs to no cluster.
+var ErrNotEnrolled = errors.New("this machine is not a Slipway node")
+
+// Open returns the agent of this node.
+func Open() (*Agent, error) {
+	var identity revision.Identity
+	if found, err := readJSON(identityPath, &identity); err != nil {
+		return nil, err
+	} else if !found {
+		return nil, ErrNotEnrolled
+	}
+	if err := revision.CheckFormat(identityPath, identity.Format, revision.Format); err != nil {
+		return nil, err
+	}
+	runtime, err := cri.New()
+	if err != nil {
+		return nil, err
+	}
+	host, services := &machine.Machine{Identity: identity, Runtime: runtime}, &machine.Systemd{}
+	judge := health.Judge{Probes: health.Node{Machine: host, Systemd: services}.Probes, Settle: 3 * time.Second, Interval: 100 * time.Millisecond}
+	return &Agent{machine: host, engine: &engine.Engine{Disk: engine.Root("/"), Services: services, Host: host, Judge: judge, Progress: func(int64, string) {}}}, nil
+}
+
+const retryPause = 10 * time.Second
+
+// Serve is the service's life.
+func (a *Agent) Serve(ctx context.Context) error {
+	client, err := kube.ForNode()
+	if err != nil {
+		return err
+	}
+	a.link = NewLink(client, a.machine.Identity.Name, a.machine.Identity.Pool)
+	a.engine.Progress = a.progress
+	if err := a.publish(); err != nil {
+		return err
+	}
+	doorbell, err := listenForDoorbell(ctx)
+	if err != nil {
+		return err
+	}
+	go a.link.Run(ctx)
+	a.startBackgroundWork(ctx, client)
+	for booted := false; ctx.Err() == nil; {
+		if err := a.work(ctx, &booted); errors.Is(err, errUpgraded) {
+			return nil
+		} else if errors.Is(err, engine.ErrRebooting) {
+			retry.Sleep(ctx, 5*time.Minute)
+			continue
+		} else if err != nil {
+			log.Print(err)
+			booted = false
+		}
+		var again <-chan time.Time
+		if !booted {
+			again = time.After(retryPause)
+		}
+		select {
+		case <-ctx.Done():
+		case <-doorbell:
+		case <-a.link.Arrived:
+		case <-again:
+		}
+	}
+	return nil
+}
+
+// work does all that is due: an interrupted change, the boot, and any order.
+func (a *Agent) work(ctx context.Context, booted *bool) error {
+	if err := errors.Join(a.engine.Resume(ctx), a.finishUpgrade(), a.publish()); err != nil {
+		return err
+	}
+	if !*booted {
+		*booted = a.boot(ctx)
+	}
+	for {
+		delivery, err := a.nextDelivery()
+		if err != nil || delivery == nil {
+			return err
+		}
+		if err := errors.Join(a.obey(ctx, delivery), a.finishUpgrade(), a.publish()); err != nil {
+			return err
+		}
+		*booted = a.boot(ctx)
+	}
+}
+
+// boot reports whether this boot's work is done. An order cuts it short, as
+// that may be what mends a boot that waits in vain.
+func (a *Agent) boot(ctx context.Context) bool {
+	var report revision.Report
+	if _, _ = readJSON(bootReportPath, &report); report.Phase == revision.Done {
+		return true
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		for retry.Sleep(ctx, time.Second) {
+			if delivery, _ := a.nextDelivery(); delivery != nil {
+				cancel()
+			}
+		}
+	}()
+	warnings, err := a.engine.Boot(ctx)
+	if ctx.Err() != nil {
+		return false
+	}
+	if report = (revision.Report{Phase: revision.Done, Warnings: warnings}); err != nil {
+		log.Print(err)
+		report = revision.Report{Phase: revision.Failed, Message: err.Error()}
+	}
+	return writeJSON(bootReportPath, report) == nil && err == nil
+}
+
+// nextDelivery returns the newest order that has not been obeyed, if any.
+func (a *Agent) nextDelivery() (*revision.Delivery, error) {
+	ledger, err := a.engine.Ledger()
+	if err != nil {
+		return nil, err
+	}
+	var delivery revision.Delivery
+	if _, err := readJSON(inboxPath, &delivery); err != nil {
+		return nil, err
+	}
+	// A restored etcd may hold orders for an earlier machine of this name.
+	if order := a.link.Order(); order.Sequence > delivery.Order.Sequence && ledger.Joined {
+		delivery = revision.Delivery{Order: order}
+	}
+	if delivery.Order.Sequence <= ledger.Report.Sequence {
+		return nil, nil
+	}
+	for _, known := range []*revision.Revision{ledger.Current, ledger.Previous} {
+		if delivery.Revision == nil && known != nil && known.ID == delivery.Order.Revision {
+			delivery.Revision = known
+		}
+	}
+	return &delivery, nil
+}
+
+func (a *Agent) obey(ctx context.Context, delivery *revision.Delivery) (err error) {
+	a.changing.Store(true)
+	defer a.changing.Store(false)
+	order := delivery.Order
+	a.progress(order.Sequence, "got the order")
+	if delivery.Revision == nil {
+		if delivery.Revision, err = a.link.Fetch(ctx, order.Revision); err != nil {
+			return a.engine.Refuse(ctx, order, err)
+		}
+	}
+	if pool := delivery.Revision.Pool; pool != a.machine.Identity.Pool {
+		return a.engine.Refuse(ctx, order, fmt.Errorf("the Revision is for pool %s, but this node is in %s", pool, a.machine.Identity.Pool))
+	}
+	if order.Agent != "" && order.Agent != installedAgent() {
+		return a.upgrade(ctx, delivery)
+	}
+	if a.revision.Load().ID == "" {
+		a.revision.Store(delivery.Revision)
+	}
+	return a.engine.Apply(ctx, order, delivery.Revision)
+}
+
+func (a *Agent) progress(sequence int64, message string) {
+	log.Print(message)
+	if sequence == 0 {
+		return
+	}
+	report := revision.Report{Sequence: sequence, Phase: revision.Working, Message: message}
+	_ = writeJSON(progressPath, report) // Progress is a courtesy.
+	a.link.Publish(report)
+}
+
+// publish makes the ledger's outcome known, to the API and to the background work.
+func (a *Agent) publish() error {
+	ledger, err := a.engine.Ledger()
+	if err != nil {
+		return err
+	}
+	if a.revision.Store(ledger.Current); ledger.Report.Sequence != 0 {
+		a.link.Publish(ledger.Report)
+	}
+	return nil
+}

@@ -1,0 +1,41 @@
+package agent
+
+import (
+	"context"
+	"log"
+	"time"
+
+	"slipway/internal/kube"
+	"slipway/internal/retry"
+	"slipway/internal/revision"
+)
+
+func (a *Agent) startBackgroundWork(ctx context.Context, client *kube.Client) {
+	go a.followPeers(ctx, client)
+	if a.machine.Identity.Pool != revision.ControlPlanePool {
+		return
+	}
+	go a.every(ctx, 15*time.Second, "renewing certificates", func(_ context.Context, r *revision.Revision) error { return a.machine.EnsureCertificates(r) })
+	go a.every(ctx, 15*time.Second, "backing up", a.backUpIfDue)
+	go func() {
+		// The administrator's certificate is issued with the first Revision.
+		for ctx.Err() == nil {
+			if admin, err := kube.ForControlPlane(); err == nil {
+				go a.holdFloatingAddress(ctx, admin)
+				keepPeers(ctx, admin)
+			}
+			retry.Sleep(ctx, 200*time.Millisecond)
+		}
+	}()
+}
+
+// every repeats work on the Revision in force, while no change is under way.
+func (a *Agent) every(ctx context.Context, interval time.Duration, what string, work func(context.Context, *revision.Revision) error) {
+	for ok := true; ok; ok = retry.Sleep(ctx, interval) {
+		if r := a.revision.Load(); r.ID != "" && !a.changing.Load() {
+			if err := work(ctx, r); err != nil {
+				log.Printf("%s: %v", what, err)
+			}
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package agent
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"slipway/internal/agent/machine"
+	"slipway/internal/backup"
+	"slipway/internal/etcd"
+	"slipway/internal/revision"
+)
+
+// WithEtcd calls work with a client of this node's member.
+func (a *Agent) WithEtcd(work func(*etcd.Client) error) error {
+	client, err := etcd.Connect([]string{a.machine.Identity.Address})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return work(client)
+}
+
+// Snapshot streams this node's copy of etcd.
+func (a *Agent) Snapshot(ctx context.Context, w io.Writer) error {
+	return a.WithEtcd(func(client *etcd.Client) error { return client.Snapshot(ctx, w) })
+}
+
+// backups lists the scheduled backups, the oldest first.
+func backups() []string {
+	paths, _ := filepath.Glob(filepath.Join(revision.BackupDir, "[^.]*"+backup.Suffix))
+	return paths
+}
+
+func lastBackup() time.Time {
+	if paths := backups(); len(paths) > 0 {
+		if info, err := os.Stat(paths[len(paths)-1]); err == nil {
+			return info.ModTime()
+		}
+	}
+	return time.Time{}
+}
+
+func (a *Agent) backUpIfDue(ctx context.Context, r *revision.Revision) (err error) {
+	if r.Backup.Every == 0 || time.Since(lastBackup()) < r.Backup.Every {
+		return nil
+	}
+	identity := a.machine.Identity
+	contents := backup.Contents{Cluster: identity.Cluster, UID: identity.ClusterUID, Kubernetes: r.Kubernetes, Created: time.Now().UTC()}
+	if contents.Keys, err = machine.PKI.Keys(); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(revision.BackupDir, 0o700); err != nil {
+		return err
+	}
+	path := filepath.Join(revision.BackupDir, contents.FileName())
+	if err := backup.Write(path, contents, r.Backup.Recipients, func(w io.Writer) error { return a.Snapshot(ctx, w) }); err != nil {
+		return err
+	}
+	// Old ones go only once there is a new one.
+	for paths := backups(); len(paths) > r.Backup.Keep; paths = paths[1:] {
+		if err := os.Remove(paths[0]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,182 @@
+// Package engine moves a node from one Revision to the next, and back if that
+// breaks it. It writes down what it will change before it does, so a crash at
+// any point leaves enough to go back with.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"slipway/internal/revision"
+)
+
+// Engine works on one node. Only one of its methods may change the node at a time.
+type Engine struct {
+	Disk     Disk
+	Services Services
+	Host     Host
+	Judge    Judge
+	// Progress is told what the engine is doing.
+	Progress func(sequence int64, message string)
+}
+
+// Services is systemd.
+type Services interface {
+	Status(ctx context.Context, unit string) (UnitStatus, error)
+	Reload(ctx context.Context) error
+	SetEnabled(ctx context.Context, unit string, enabled bool) error
+	// Run carries a verb out and waits for its result.
+	Run(ctx context.Context, verb Verb, unit string) error
+}
+
+// Verb is something that systemd does to a unit.
+type Verb string
+
+// TryRestart leaves a unit that does not run alone.
+const (
+	Start      Verb = "start"
+	Stop       Verb = "stop"
+	Restart    Verb = "restart"
+	TryRestart Verb = "try-restart"
+)
+
+// UnitStatus is how a unit is now. One with no [Install] is neither Enabled
+// nor Disabled. Well means running, or finished as it should.
+type UnitStatus struct {
+	Enabled  bool `json:"enabled,omitempty"`
+	Disabled bool `json:"disabled,omitempty"`
+	Active   bool `json:"active,omitempty"`
+	Well     bool `json:"well,omitempty"`
+}
+
+// Host is all of the machine that is neither files nor units.
+type Host interface {
+	// Complete adds what only the node can: remote content, and manifests.
+	Complete(ctx context.Context, r *revision.Revision) error
+	Sysctl(key string) (string, error)
+	SetSysctl(key, value string) error
+	Install(ctx context.Context, r *revision.Revision, packages []string) error
+	// Prepare gets the images and data that the Revision's pods need.
+	Prepare(ctx context.Context, r *revision.Revision) error
+	RunHook(ctx context.Context, r *revision.Revision, hook revision.Hook) error
+	// StopComponent ends the containers of a component that began before a time.
+	StopComponent(ctx context.Context, name string, before time.Time) error
+	// Join makes a new node a full member, once its kubelet runs.
+	Join(ctx context.Context, r *revision.Revision) error
+	BootID() string
+	Reboot(ctx context.Context) error
+}
+
+// Judge says whether the node is healthy.
+type Judge interface {
+	// Failing names the probes that do not pass right now.
+	Failing(ctx context.Context, r *revision.Revision) []string
+	// Await returns once the probes pass or one has clearly failed.
+	Await(ctx context.Context, r *revision.Revision, trial Trial) (warnings []string, err error)
+}
+
+// Trial says what a node must prove.
+type Trial struct {
+	Since time.Time
+	// Disturbed lists the units and components that were started since then.
+	Disturbed []string
+	// Excused lists the probes that failed before the change too.
+	Excused []string
+	// Final adds the user's units and checks, and a time to settle.
+	Final bool
+	// Patient lets what crashes try again until the time is up.
+	Patient bool
+	First   bool
+}
+
+// ErrRebooting says that the work goes on in the next boot.
+var ErrRebooting = errors.New("the node is rebooting")
+
+// Apply takes the node to a Revision. What came of it is in the ledger's
+// report. An error means that the work is unfinished, and Resume must follow.
+func (e *Engine) Apply(ctx context.Context, order revision.Order, wanted *revision.Revision) error {
+	ledger, err := e.Ledger()
+	if err != nil {
+		return err
+	}
+	j, change, err := e.begin(ctx, ledger, order, wanted)
+	if err != nil {
+		return e.Refuse(ctx, order, err)
+	}
+	if err := e.save(journalPath, j); err != nil {
+		return e.Refuse(ctx, order, fmt.Errorf("cannot write the journal: %w", err))
+	}
+	err = e.forward(ctx, ledger, j, change)
+	if err == nil && change.Reboot {
+		j.AwaitsBootAfter = e.Host.BootID()
+		if err = e.save(journalPath, j); err == nil {
+			return e.reboot(ctx, j)
+		}
+	}
+	return e.conclude(ctx, ledger, j, err)
+}
+
+// Refuse answers an order for which nothing was changed.
+func (e *Engine) Refuse(ctx context.Context, order revision.Order, cause error) error {
+	ledger, err := e.Ledger()
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return err
+	}
+	phase := revision.Reverted
+	if !ledger.Joined {
+		phase = revision.Failed
+	}
+	return e.close(ledger, revision.Report{Sequence: order.Sequence, Phase: phase, Message: ledger.mask(cause.Error())})
+}
+
+// Resume finishes what a crash or a reboot interrupted, if anything.
+func (e *Engine) Resume(ctx context.Context) error {
+	ledger, j, err := e.openJournal()
+	switch {
+	case err != nil || j == nil:
+		return err
+	case j.Cause == "" && j.AwaitsBootAfter == e.Host.BootID():
+		return e.reboot(ctx, j)
+	case j.Cause == "" && j.AwaitsBootAfter != "":
+		return e.conclude(ctx, ledger, j, e.proveBoot(ctx, j))
+	default:
+		// Whatever systemd or kubelet started meanwhile may have read the new files.
+		j.Disturbed = j.Readers
+		return e.conclude(ctx, ledger, j, errors.New("the change was interrupted by a crash or a power cut"))
+	}
+}
+
+func (e *Engine) reboot(ctx context.Context, j *journal) error {
+	e.Progress(j.Sequence, "rebooting")
+	return errors.Join(ErrRebooting, e.Host.Reboot(ctx))
+}
+
+func (e *Engine) conclude(ctx context.Context, ledger *Ledger, j *journal, failure error) error {
+	report := revision.Report{Sequence: j.Sequence, Phase: revision.Done}
+	mask := revision.NewMask(ledger.Current, j.Next)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case failure == nil:
+		for _, warning := range j.Warnings {
+			report.Warnings = append(report.Warnings, mask.Replace(warning))
+		}
+		ledger.adopt(j, true)
+	case !ledger.Joined:
+		// There is nothing to go back to, and what is there helps to find the fault.
+		report.Phase, report.Message = revision.Failed, mask.Replace(failure.Error())
+		ledger.adopt(j, false)
+	default:
+		if j.Cause == "" {
+			j.Cause = mask.Replace(failure.Error())
+		}
+		return e.revert(ctx, ledger, j)
+	}
+	if err := e.close(ledger, report); err != nil {
+		return err
+	}
+	e.tidy(ledger)
+	return nil
+}

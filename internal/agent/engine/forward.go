@@ -1,0 +1,186 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"slipway/internal/revision"
+)
+
+// begin works out the change and notes how all that it touches is now.
+func (e *Engine) begin(ctx context.Context, ledger *Ledger, order revision.Order, wanted *revision.Revision) (*journal, revision.Change, error) {
+	e.Progress(order.Sequence, "preparing")
+	next := wanted.Inherit(ledger.Current)
+	if err := e.Host.Complete(ctx, next); err != nil {
+		return nil, revision.Change{}, err
+	}
+	facts, err := e.Facts(ctx, ledger)
+	if err != nil {
+		return nil, revision.Change{}, err
+	}
+	change := revision.Diff(ledger.Current, next, facts)
+	j := &journal{Format: Format, Sequence: order.Sequence, Next: next, Before: newSnapshot(), Readers: change.Restart}
+	if ledger.Joined {
+		j.Excused = e.Judge.Failing(ctx, ledger.Current)
+	}
+	return j, change, e.note(ctx, &j.Before, next, change)
+}
+
+func (e *Engine) note(ctx context.Context, before *snapshot, next *revision.Revision, change revision.Change) (err error) {
+	for _, file := range change.Files {
+		if before.Files[file.Path], err = e.Disk.Read(file.Path); err != nil {
+			return err
+		}
+		before.Dirs = append(before.Dirs, e.Disk.MissingDirs(file.Path)...)
+	}
+	before.Dirs = slices.Compact(slices.Sorted(slices.Values(before.Dirs)))
+	names := slices.Concat(change.Start, change.Stop, change.Release, change.Restart)
+	for _, unit := range next.Units {
+		if unit.State == revision.Triggered {
+			names = append(names, unit.Name) // A new timer may start it.
+		}
+	}
+	for _, name := range slices.DeleteFunc(names, isComponent) {
+		if before.Units[name], err = e.Services.Status(ctx, name); err != nil {
+			return err
+		}
+	}
+	for _, setting := range change.Sysctls {
+		if before.Sysctls[setting.Key], err = e.Host.Sysctl(setting.Key); err != nil && setting.New != "" {
+			return fmt.Errorf("the node's kernel has no setting %s", setting.Key)
+		}
+	}
+	return nil
+}
+
+func isComponent(name string) bool { return !revision.IsUnit(name) }
+
+func (e *Engine) forward(ctx context.Context, ledger *Ledger, j *journal, change revision.Change) error {
+	a := e.activation(j.Sequence, j.Next, Trial{Excused: j.Excused, First: !ledger.Joined})
+	defer func() { j.Warnings = a.warnings }()
+	a.hooks = change.Hooks
+	a.beforeDisturbing = func(names ...string) error {
+		j.Disturbed = append(j.Disturbed, names...)
+		return e.save(journalPath, j)
+	}
+	// kubelet acts on a manifest at once, so these wait for images and hooks.
+	var files, manifests []revision.FileChange
+	for _, file := range change.Files {
+		if revision.Within(file.Path, revision.ManifestDir) {
+			manifests = append(manifests, file)
+		} else {
+			files = append(files, file)
+		}
+	}
+	a.writeManifests = func() error { return e.writeFiles(ledger, manifests) }
+
+	if err := e.stopLeavers(ctx, ledger, change); err != nil {
+		return err
+	}
+	a.say("writing files")
+	if err := e.writeFiles(ledger, files); err != nil {
+		return err
+	}
+	if len(change.Packages) > 0 {
+		a.say("installing packages")
+		if err := e.Host.Install(ctx, j.Next, change.Packages); err != nil {
+			return err
+		}
+	}
+	if err := e.planUnits(ctx, ledger, a, change); err != nil {
+		return err
+	}
+	if err := e.setSysctls(ledger, change.Sysctls); err != nil {
+		return err
+	}
+	if err := a.activate(ctx); err != nil {
+		return err
+	}
+	return a.prove(ctx)
+}
+
+// stopLeavers comes first, while the units' files still say how to stop them.
+func (e *Engine) stopLeavers(ctx context.Context, ledger *Ledger, change revision.Change) error {
+	for _, name := range slices.Concat(change.Stop, change.Release) {
+		goal := UnitStatus{}
+		if slices.Contains(change.Release, name) {
+			goal = ledger.Originals.Units[name]
+		}
+		if err := e.lower(ctx, name, goal); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lower disables and stops a unit, as far as goal has it so.
+func (e *Engine) lower(ctx context.Context, name string, goal UnitStatus) error {
+	if !goal.Enabled {
+		if err := e.Services.SetEnabled(ctx, name, false); err != nil {
+			return err
+		}
+	}
+	if goal.Active {
+		return nil
+	}
+	return e.Services.Run(ctx, Stop, name)
+}
+
+// planUnits has systemd read the new files, and decides what to start.
+func (e *Engine) planUnits(ctx context.Context, ledger *Ledger, a *activation, change revision.Change) error {
+	states := a.revision.UnitStates()
+	var enable []string
+	for _, name := range change.Start {
+		a.verbs[name], enable = Start, append(enable, name)
+	}
+	for _, name := range change.Restart {
+		if a.verbs[name] = TryRestart; states[name] == revision.On {
+			a.verbs[name], enable = Restart, append(enable, name) // Its [Install] may have changed.
+		}
+	}
+	for _, name := range change.Release {
+		if ledger.Originals.Units[name].Active {
+			a.verbs[name] = Restart
+		}
+		if ledger.Originals.Units[name].Enabled {
+			enable = append(enable, name)
+		}
+	}
+	touchesSystemd := slices.ContainsFunc(change.Files, func(f revision.FileChange) bool {
+		return revision.Within(f.Path, "/etc/systemd") || revision.Within(f.Path, revision.SystemUnitDir)
+	})
+	if !touchesSystemd && len(enable) == 0 {
+		return nil
+	}
+	return e.enable(ctx, slices.Compact(slices.Sorted(slices.Values(enable))))
+}
+
+func (e *Engine) enable(ctx context.Context, units []string) error {
+	for _, name := range units {
+		if err := e.Services.SetEnabled(ctx, name, true); err != nil {
+			return err
+		}
+	}
+	return e.Services.Reload(ctx)
+}
+
+func (e *Engine) setSysctls(ledger *Ledger, changes []revision.SysctlChange) error {
+	for _, setting := range changes {
+		value := setting.New
+		if value == "" {
+			value = ledger.Originals.Sysctls[setting.Key]
+		}
+		if err := e.Host.SetSysctl(setting.Key, value); err != nil && setting.New != "" {
+			return fmt.Errorf("the kernel refuses %s = %s: %w", setting.Key, value, err)
+		}
+	}
+	return nil
+}
+
+func (e *Engine) activation(sequence int64, r *revision.Revision, trial Trial) *activation {
+	trial.Since = time.Now()
+	return &activation{Engine: e, sequence: sequence, revision: r, trial: trial, verbs: map[string]Verb{},
+		beforeDisturbing: func(...string) error { return nil }, writeManifests: func() error { return nil }}
+}

@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"slipway/internal/revision"
+)
+
+// Format is the version of the ledger and the journal.
+const Format = 1
+
+const (
+	ledgerPath  = revision.DataDir + "/ledger.json"
+	journalPath = revision.DataDir + "/journal.json"
+)
+
+// Ledger is what the node has committed to. Writing it is the commit.
+type Ledger struct {
+	Format  int                `json:"format"`
+	Joined  bool               `json:"joined"`
+	Current *revision.Revision `json:"current"`
+	// Previous lets a rollout be taken back without the API.
+	Previous *revision.Revision `json:"previous,omitempty"`
+	Report   revision.Report    `json:"report"`
+	// Originals is how each thing was before Slipway first took it over.
+	Originals snapshot `json:"originals"`
+}
+
+type snapshot struct {
+	Files   map[string]Entry      `json:"files"`
+	Units   map[string]UnitStatus `json:"units"`
+	Sysctls map[string]string     `json:"sysctls"`
+	// Dirs are the directories that did not exist, parents first.
+	Dirs []string `json:"dirs"`
+}
+
+func newSnapshot() snapshot {
+	return snapshot{Files: map[string]Entry{}, Units: map[string]UnitStatus{}, Sysctls: map[string]string{}}
+}
+
+// journal is a change under way. It holds all that is needed to undo it.
+type journal struct {
+	Format   int                `json:"format"`
+	Sequence int64              `json:"sequence"`
+	Next     *revision.Revision `json:"next"`
+	Before   snapshot           `json:"before"`
+	// Readers would be restarted by the change; Disturbed have been.
+	Readers   []string `json:"readers"`
+	Disturbed []string `json:"disturbed"`
+	Excused   []string `json:"excused"`
+	Warnings  []string `json:"warnings"`
+	// AwaitsBootAfter is the boot in which a reboot was asked for.
+	AwaitsBootAfter string `json:"awaitsBootAfter,omitempty"`
+	// Cause is set once the change is being reverted.
+	Cause string `json:"cause,omitempty"`
+}
+
+// Ledger reads the ledger. A new node has an empty one.
+func (e *Engine) Ledger() (*Ledger, error) {
+	ledger := &Ledger{Format: Format, Current: &revision.Revision{}, Originals: newSnapshot()}
+	_, err := e.load(ledgerPath, ledger)
+	return ledger, err
+}
+
+// openJournal returns no journal if there is none, or its change has concluded.
+func (e *Engine) openJournal() (*Ledger, *journal, error) {
+	ledger, err := e.Ledger()
+	if err != nil {
+		return nil, nil, err
+	}
+	var j journal
+	if found, err := e.load(journalPath, &j); err != nil || !found {
+		return ledger, nil, err
+	}
+	if j.Sequence <= ledger.Report.Sequence {
+		return ledger, nil, e.Disk.Write(journalPath, Entry{})
+	}
+	return ledger, &j, nil
+}
+
+func (e *Engine) close(ledger *Ledger, report revision.Report) error {
+	report.Revision = ledger.Current.ID
+	ledger.Report = report
+	if err := e.save(ledgerPath, ledger); err != nil {
+		return err
+	}
+	return e.Disk.Write(journalPath, Entry{})
+}
+
+// adopt makes the journal's Revision the current one. After a failure some of
+// what left the spec may still be there, so its originals are kept.
+func (l *Ledger) adopt(j *journal, succeeded bool) {
+	if l.Joined && l.Current.ID != j.Next.ID {
+		l.Previous = l.Current
+	}
+	keepFirst(l.Originals.Files, j.Before.Files)
+	keepFirst(l.Originals.Units, j.Before.Units)
+	keepFirst(l.Originals.Sysctls, j.Before.Sysctls)
+	l.Originals.Dirs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.Originals.Dirs, j.Before.Dirs))))
+	l.Current, l.Joined = j.Next, succeeded
+	if !succeeded {
+		return
+	}
+	paths, states := map[string]bool{}, j.Next.UnitStates()
+	for _, file := range j.Next.Files {
+		paths[file.Path] = true
+	}
+	maps.DeleteFunc(l.Originals.Files, func(path string, _ Entry) bool { return !paths[path] })
+	maps.DeleteFunc(l.Originals.Units, func(name string, _ UnitStatus) bool { return states[name] == "" })
+	maps.DeleteFunc(l.Originals.Sysctls, func(key, _ string) bool { return j.Next.Sysctls[key] == "" })
+}
+
+func keepFirst[V any](first, later map[string]V) {
+	for key, value := range later {
+		if _, known := first[key]; !known {
+			first[key] = value
+		}
+	}
+}
+
+func (l *Ledger) mask(text string) string { return revision.NewMask(l.Current).Replace(text) }
+
+// tidy drops what a committed change has left without use. None of it matters
+// to the node's state, so a failure here is of no consequence.
+func (e *Engine) tidy(ledger *Ledger) {
+	needed := map[string]bool{}
+	for _, file := range ledger.Current.Files {
+		for dir := path.Dir(file.Path); dir != "/"; dir = path.Dir(dir) {
+			needed[dir] = true
+		}
+	}
+	var kept []string
+	for _, dir := range slices.Backward(ledger.Originals.Dirs) {
+		if needed[dir] || e.Disk.RemoveDir(dir) != nil {
+			kept = append(kept, dir)
+		}
+	}
+	if slices.Reverse(kept); len(kept) != len(ledger.Originals.Dirs) {
+		ledger.Originals.Dirs = kept
+		_ = e.save(ledgerPath, ledger)
+	}
+	_ = e.forgetOldHooks(ledger.Current)
+}
+
+func (e *Engine) load(path string, target any) (found bool, err error) {
+	entry, err := e.Disk.Read(path)
+	if err != nil || !entry.Exists {
+		return false, err
+	}
+	var header struct{ Format int }
+	if err := json.Unmarshal(entry.Content, &header); err != nil {
+		return false, fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	if err := revision.CheckFormat(path, header.Format, Format); err != nil {
+		return false, err
+	}
+	return true, json.Unmarshal(entry.Content, target)
+}
+
+func (e *Engine) save(path string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return e.Disk.Write(path, e.Disk.Own(data, 0o600))
+}
+
+// HasBegun reports whether the engine has taken an order up.
+func (e *Engine) HasBegun(order revision.Order) (bool, error) {
+	ledger, j, err := e.openJournal()
+	return err == nil && (j != nil || ledger.Report.Sequence >= order.Sequence), err
+}

@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"slipway/internal/revision"
+)
+
+// revert undoes a change from its journal. It can be repeated from any point.
+func (e *Engine) revert(ctx context.Context, ledger *Ledger, j *journal) error {
+	e.Progress(j.Sequence, "reverting")
+	// On a full disk the cause may be lost, but the revert must go on.
+	_ = e.save(journalPath, j)
+	var troubles []error
+	for _, name := range slices.Sorted(maps.Keys(j.Before.Units)) {
+		troubles = append(troubles, e.lower(ctx, name, j.Before.Units[name]))
+	}
+	if err := e.restoreFiles(j.Before); err != nil {
+		return err
+	}
+	for key, value := range j.Before.Sysctls {
+		troubles = append(troubles, e.Host.SetSysctl(key, value))
+	}
+	a, err := e.planReturn(ctx, ledger, j)
+	troubles = append(troubles, err)
+	if j.AwaitsBootAfter != "" && j.AwaitsBootAfter != e.Host.BootID() {
+		// This boot read the bad files, so only another can undo them.
+		j.AwaitsBootAfter = ""
+		if err := e.save(journalPath, j); err != nil {
+			return err
+		}
+		return e.reboot(ctx, j)
+	}
+	if err = a.activate(ctx); err == nil {
+		err = a.prove(ctx)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	report := revision.Report{Sequence: j.Sequence, Phase: revision.Reverted, Message: j.Cause}
+	if err := errors.Join(append(troubles, err)...); err != nil {
+		report.Phase = revision.Failed
+		report.Message += "\nthe old files are back, but the node is not healthy: " + revision.NewMask(ledger.Current, j.Next).Replace(err.Error())
+	}
+	return e.close(ledger, report)
+}
+
+func (e *Engine) planReturn(ctx context.Context, ledger *Ledger, j *journal) (*activation, error) {
+	a := e.bootActivation(j.Sequence, ledger.Current, Trial{Excused: j.Excused, Patient: true})
+	var enable []string
+	for _, name := range slices.Sorted(maps.Keys(j.Before.Units)) {
+		before := j.Before.Units[name]
+		if before.Enabled {
+			enable = append(enable, name)
+		}
+		now, _ := e.Services.Status(ctx, name) // In doubt it is started, which does no harm.
+		if before.Active && slices.Contains(j.Disturbed, name) {
+			a.verbs[name] = Restart
+		} else if before.Active && !now.Active {
+			a.verbs[name] = Start
+		}
+	}
+	for _, name := range j.Disturbed {
+		if _, existed := ledger.Current.Component(name); existed {
+			a.verbs[name] = Restart
+		}
+	}
+	return a, e.enable(ctx, enable)
+}
+
+// RestoreFiles puts back the files of an interrupted change. It runs before
+// the agent, from a binary that is known to work.
+func (e *Engine) RestoreFiles() error {
+	ledger, j, err := e.openJournal()
+	if err != nil || j == nil || !ledger.Joined || (j.AwaitsBootAfter != "" && j.Cause == "") {
+		return err
+	}
+	return e.restoreFiles(j.Before)
+}
+
+// Withdraw takes all that Slipway put on the node away again, and brings back
+// what it had overwritten.
+func (e *Engine) Withdraw(ctx context.Context) error {
+	ledger, j, err := e.openJournal()
+	if err != nil {
+		return err
+	}
+	if j != nil {
+		ledger.adopt(j, false)
+	}
+	change := revision.Diff(ledger.Current, &revision.Revision{}, revision.Facts{})
+	if err := errors.Join(e.stopLeavers(ctx, ledger, change), e.writeFiles(ledger, change.Files)); err != nil {
+		return err
+	}
+	a := e.activation(0, &revision.Revision{}, Trial{})
+	err = errors.Join(e.planUnits(ctx, ledger, a, change), e.setSysctls(ledger, change.Sysctls))
+	_, runErr := a.runUnits(ctx, revision.IsUnit)
+	ledger.Current = a.revision
+	e.tidy(ledger)
+	return errors.Join(err, runErr)
+}

@@ -1,0 +1,163 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"slipway/internal/agent/machine"
+	"slipway/internal/atomicfile"
+	"slipway/internal/pki"
+	"slipway/internal/process"
+	"slipway/internal/retry"
+	"slipway/internal/revision"
+	"slipway/internal/systemd"
+)
+
+const (
+	kubeletPKI = pki.Dir("/var/lib/kubelet/pki")
+	// newKeyFile holds the node's key until its certificate arrives.
+	newKeyFile = "slipway-enrolment.key"
+)
+
+// Introduce makes the node's key, once the machine has finished booting.
+func Introduce(ctx context.Context) (revision.Introduction, error) {
+	introduction := revision.Introduction{Store: stored()}
+	if err := os.MkdirAll(string(kubeletPKI), 0o700); err != nil {
+		return introduction, err
+	}
+	key, err := kubeletPKI.Key(newKeyFile)
+	if err != nil {
+		return introduction, err
+	}
+	if introduction.Warnings, err = awaitBoot(ctx); err != nil {
+		return introduction, err
+	}
+	introduction.PublicKey, err = pki.PublicKeyPEM(key)
+	return introduction, err
+}
+
+func awaitBoot(ctx context.Context) (warnings []string, err error) {
+	var result struct{ V1 struct{ Errors []string } }
+	err = retry.For(ctx, 15*time.Minute, 50*time.Millisecond, func(ctx context.Context) error {
+		if _, err := os.Stat("/run/systemd/private"); err != nil {
+			return errors.New("systemd is not running")
+		}
+		if _, err := os.Stat("/run/cloud-init/enabled"); err != nil {
+			return nil //nolint:nilerr // The machine has no cloud-init to wait for.
+		}
+		if found, _ := readJSON("/run/cloud-init/result.json", &result); !found {
+			return errors.New("cloud-init has not finished; see /var/log/cloud-init-output.log on the node")
+		}
+		return nil
+	})
+	for _, message := range result.V1.Errors {
+		warnings = append(warnings, "cloud-init: "+message)
+	}
+	return warnings, err
+}
+
+// Enrol gives the machine its identity and starts the agent. It can be
+// repeated, to replace a certificate that has run out.
+func Enrol(ctx context.Context, enrolment revision.Enrolment) error {
+	var known revision.Identity
+	if found, err := readJSON(identityPath, &known); err != nil {
+		return err
+	} else if found && known.ClusterUID != enrolment.Identity.ClusterUID {
+		return fmt.Errorf("this machine is node %s of another cluster, %s; delete it there first", known.Name, known.Cluster)
+	} else if found {
+		enrolment.Identity = known
+	}
+	for _, step := range []func(revision.Enrolment) error{storeCredentials, writeNodeFiles, installServices} {
+		if err := step(enrolment); err != nil {
+			return err
+		}
+	}
+	for _, args := range [][]string{{"enable", revision.BalancerUnit, revision.AgentUnit}, {"restart", revision.BalancerUnit, revision.AgentUnit}} {
+		if _, err := process.Output(ctx, "systemctl", args...); err != nil {
+			return err
+		}
+	}
+	if known.Name != "" {
+		_, _ = process.Output(ctx, "systemctl", "try-restart", "--no-block", revision.KubeletUnit) // It may not exist yet.
+	}
+	// Last, since this is how the CLI knows that the enrolment was finished.
+	return writeJSON(enrolledPath, struct{}{})
+}
+
+const enrolledPath = revision.DataDir + "/enrolled"
+
+func storeCredentials(enrolment revision.Enrolment) error {
+	if err := errors.Join(os.MkdirAll(revision.DataDir, 0o700), os.Chmod(revision.DataDir, 0o700)); err != nil {
+		return err
+	}
+	if err := writeJSON(identityPath, enrolment.Identity); err != nil {
+		return err
+	}
+	for name, data := range enrolment.PKI {
+		if err := machine.PKI.Write(name, data); err != nil {
+			return err
+		}
+	}
+	key, err := os.ReadFile(kubeletPKI.Path(newKeyFile))
+	if err != nil {
+		return err
+	}
+	// kubelet rotates this link, and refuses a plain file in its place.
+	const first = "kubelet-client-first.pem"
+	return errors.Join(kubeletPKI.Write(first, slices.Concat(enrolment.Certificate, key)),
+		atomicfile.Symlink(revision.KubeletCredential, kubeletPKI.Path(first)), atomicfile.Remove(kubeletPKI.Path(newKeyFile)),
+		machine.SetControlPlane(enrolment.ControlPlane))
+}
+
+func writeNodeFiles(enrolment revision.Enrolment) error {
+	identity := enrolment.Identity
+	args := []string{"--hostname-override=" + identity.Name, "--node-ip=" + identity.Address}
+	for _, key := range slices.Sorted(maps.Keys(identity.Labels)) {
+		// A node may not give itself these; the CLI does, once it has registered.
+		if domain, _, _ := strings.Cut(key, "/"); !strings.HasSuffix(domain, "kubernetes.io") && !strings.HasSuffix(domain, "k8s.io") {
+			args = append(args, "--node-labels="+key+"="+identity.Labels[key])
+		}
+	}
+	if len(identity.Taints) > 0 {
+		args = append(args, "--register-with-taints="+strings.Join(identity.Taints, ","))
+	}
+	// Pods cannot reach systemd-resolved's stub on the node's loopback.
+	resolvConf := "/run/systemd/resolve/resolv.conf"
+	if _, err := os.Stat(resolvConf); err != nil {
+		resolvConf = "/etc/resolv.conf"
+	}
+	return errors.Join(writeFile(revision.KubeletNodeEnv, []byte("SLIPWAY_NODE_ARGS="+strings.Join(args, " ")+"\n"), 0o644),
+		atomicfile.Symlink(revision.ResolvConf, resolvConf), os.MkdirAll(revision.ManifestDir, 0o755))
+}
+
+func installServices(revision.Enrolment) error {
+	if _, err := os.Readlink(revision.AgentPath); err != nil {
+		self, err := os.Executable()
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(atomicfile.Symlink(rescuePath, self), linkAgent(filepath.Base(filepath.Dir(self)))); err != nil {
+			return err
+		}
+	}
+	unit := func(description string, settings ...string) []byte {
+		return systemd.Format(
+			systemd.Section("Unit", "Description", description, "After", "network.target", "StartLimitIntervalSec", "0"),
+			systemd.Section("Service", append(settings, "Restart", "always", "RestartSec", "200ms", "OOMScoreAdjust", "-999", "Environment", "GOGC=50")...),
+			systemd.Section("Install", "WantedBy", "multi-user.target"))
+	}
+	return errors.Join(
+		// What a hook leaves running must outlive a restart of the agent.
+		writeFile(path.Join(revision.SystemUnitDir, revision.AgentUnit), unit("Slipway agent",
+			"ExecStartPre", "-"+rescuePath+" agent rescue", "ExecStart", revision.AgentPath+" agent", "KillMode", "process"), 0o644),
+		writeFile(path.Join(revision.SystemUnitDir, revision.BalancerUnit), unit("Slipway's balancer of API servers",
+			"ExecStart", revision.AgentPath+" agent balance"), 0o644))
+}

@@ -1,0 +1,112 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	core "k8s.io/api/core/v1"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"slipway/internal/kube"
+	"slipway/internal/retry"
+	"slipway/internal/revision"
+)
+
+// Link is a node's part in a rollout: it watches its own Node for orders and
+// writes its reports there.
+type Link struct {
+	// Arrived is signalled when there is a new order.
+	Arrived chan struct{}
+
+	client     *kube.Client
+	node, pool string
+	unsent     chan struct{}
+
+	mu     sync.Mutex
+	order  revision.Order
+	report revision.Report
+	// published is the report that the Node has; nil while there is no Node.
+	published *revision.Report
+}
+
+// NewLink returns the link of one node.
+func NewLink(client *kube.Client, node, pool string) *Link {
+	return &Link{Arrived: make(chan struct{}, 1), client: client, node: node, pool: pool, unsent: make(chan struct{}, 1)}
+}
+
+// Run keeps the link up until ctx ends.
+func (l *Link) Run(ctx context.Context) {
+	go kube.Follow(ctx, l.client.Core.Nodes(), l.node, func(nodes map[string]*core.Node, _ *core.Node) { l.see(nodes[l.node]) })
+	// Progress that comes faster than this is summed up by its latest message.
+	const shortestGap = 100 * time.Millisecond
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-l.unsent:
+		}
+		if err := l.send(ctx); err != nil {
+			retry.Sleep(ctx, time.Second)
+			signal(l.unsent)
+		}
+		retry.Sleep(ctx, shortestGap)
+	}
+}
+
+func (l *Link) see(node *core.Node) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.published = nil; node == nil {
+		return
+	}
+	l.published = new(kube.Annotation[revision.Report](node, revision.ReportAnnotation))
+	signal(l.unsent)
+	if order := kube.Annotation[revision.Order](node, revision.OrderAnnotation); order != l.order {
+		l.order = order
+		signal(l.Arrived)
+	}
+}
+
+func (l *Link) send(ctx context.Context) error {
+	l.mu.Lock()
+	report, published := l.report, l.published
+	l.mu.Unlock()
+	if published == nil || report.Sequence == 0 || revision.Hash(report) == revision.Hash(*published) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	return l.client.Annotate(ctx, l.node, revision.ReportAnnotation, report)
+}
+
+// Order returns the last order seen.
+func (l *Link) Order() revision.Order {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.order
+}
+
+// Publish has a report written as soon as the API takes it.
+func (l *Link) Publish(report revision.Report) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if report.Sequence >= l.report.Sequence {
+		l.report = report
+		signal(l.unsent)
+	}
+}
+
+// Fetch reads a Revision of the node's pool.
+func (l *Link) Fetch(ctx context.Context, id string) (r *revision.Revision, err error) {
+	err = retry.For(ctx, 30*time.Second, 500*time.Millisecond, func(ctx context.Context) error {
+		secret, err := l.client.Core.Secrets(revision.Namespace).Get(ctx, revision.PayloadName(l.pool, id), meta.GetOptions{})
+		if err != nil {
+			return fmt.Errorf("cannot fetch the Revision: %w", err)
+		}
+		r, err = revision.Unpack(secret.Data[revision.PayloadKey])
+		return retry.Final(err)
+	})
+	return r, err
+}

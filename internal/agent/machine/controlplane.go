@@ -1,0 +1,26 @@
+package machine
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"slipway/internal/atomicfile"
+	"slipway/internal/revision"
+)
+
+const controlPlanePath = revision.DataDir + "/control-plane"
+
+// ControlPlane returns the addresses of the control-plane nodes, as last heard.
+func ControlPlane() []string {
+	data, _ := os.ReadFile(controlPlanePath) // A node that is not enrolled knows none.
+	return strings.Fields(string(data))
+}
+
+// SetControlPlane remembers those addresses for the balancer and the next boot.
+func SetControlPlane(addresses []string) error {
+	if addresses = slices.Sorted(slices.Values(addresses)); len(addresses) == 0 || slices.Equal(addresses, ControlPlane()) {
+		return nil
+	}
+	return atomicfile.Write(controlPlanePath, []byte(strings.Join(addresses, "\n")+"\n"), 0o644)
+}

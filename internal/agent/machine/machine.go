@@ -1,0 +1,151 @@
+// Package machine is the real node, as the engine needs it.
+package machine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	api "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"slipway/internal/awsvalue"
+	"slipway/internal/cri"
+	"slipway/internal/process"
+	"slipway/internal/retry"
+	"slipway/internal/revision"
+)
+
+// Machine implements engine.Host.
+type Machine struct {
+	Identity revision.Identity
+	Runtime  *cri.Client
+}
+
+// Complete implements engine.Host.
+func (m *Machine) Complete(ctx context.Context, r *revision.Revision) error {
+	for i, file := range r.Files {
+		if file.Link != "" && revision.Within(file.Link, revision.StoreDir) {
+			if _, err := os.Stat(file.Link); err != nil {
+				return fmt.Errorf("the node does not have %s; apply again to send it", file.Link)
+			}
+		}
+		if file.Remote != nil && file.Content == nil {
+			content, err := fetch(ctx, r, *file.Remote)
+			if err != nil {
+				return err
+			}
+			r.Files[i].Content = content
+		}
+	}
+	if !r.IsControlPlane() {
+		return nil
+	}
+	if err := m.EnsureCertificates(r); err != nil {
+		return err
+	}
+	return m.addManifests(ctx, r)
+}
+
+// fetch reads a value with the node's own AWS files: those of the Revision,
+// which are not in place yet, or else those on its disk.
+func fetch(ctx context.Context, r *revision.Revision, remote revision.Remote) (content []byte, err error) {
+	staging, err := os.MkdirTemp("/run", "slipway-aws-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(staging)
+	locate := func(name string) []string {
+		path := "/root/.aws/" + name
+		if file, ok := r.File(path); ok && os.WriteFile(filepath.Join(staging, name), file.Content, 0o600) == nil {
+			path = filepath.Join(staging, name)
+		}
+		return []string{path}
+	}
+	options := []func(*config.LoadOptions) error{config.WithSharedConfigFiles(locate("config")), config.WithSharedCredentialsFiles(locate("credentials")),
+		// No provider runs on EC2, and elsewhere that address is somebody else's.
+		config.WithEC2IMDSClientEnableState(imds.ClientDisabled)}
+	err = retry.For(ctx, time.Minute, 2*time.Second, func(ctx context.Context) error {
+		if content, err = awsvalue.Read(ctx, remote, options...); errors.Is(err, awsvalue.ErrContent) {
+			return retry.Final(err)
+		}
+		return err
+	})
+	return content, err
+}
+
+func sysctlPath(key string) string { return "/proc/sys/" + strings.ReplaceAll(key, ".", "/") }
+
+// Sysctl implements engine.Host.
+func (*Machine) Sysctl(key string) (string, error) {
+	value, err := os.ReadFile(sysctlPath(key))
+	return strings.Join(strings.Fields(string(value)), " "), err
+}
+
+// SetSysctl implements engine.Host.
+func (*Machine) SetSysctl(key, value string) error {
+	return errors.Unwrap(os.WriteFile(sysctlPath(key), []byte(value+"\n"), 0))
+}
+
+// Install implements engine.Host.
+func (*Machine) Install(ctx context.Context, r *revision.Revision, packages []string) error {
+	var missing []string
+	for _, entry := range packages {
+		name, version, _ := strings.Cut(entry, "=")
+		status, _ := process.Output(ctx, "dpkg-query", "--show", "--showformat=${db:Status-Status}=${Version}", name)
+		if state, installed, _ := strings.Cut(string(status), "="); state != "installed" || (version != "" && version != installed) {
+			missing = append(missing, entry)
+		}
+	}
+	if missing == nil {
+		return nil
+	}
+	install := []string{"install", "--yes", "--no-install-recommends", "--allow-downgrades", "--option=Dpkg::Options::=--force-confold"}
+	for _, args := range [][]string{{"update"}, append(install, missing...)} {
+		command := exec.CommandContext(ctx, "apt-get", append([]string{"--quiet", "--option=DPkg::Lock::Timeout=300"}, args...)...)
+		command.Env = append(environment(r), "DEBIAN_FRONTEND=noninteractive")
+		if _, err := process.Run(command); err != nil {
+			return fmt.Errorf("cannot install %s: %w", strings.Join(missing, ", "), err)
+		}
+	}
+	return nil
+}
+
+// StopComponent implements engine.Host.
+func (m *Machine) StopComponent(ctx context.Context, name string, before time.Time) error {
+	containers, err := m.Runtime.Component(ctx, name)
+	if err != nil {
+		return err
+	}
+	// With peers to serve meanwhile, requests may finish. Alone, each second is an outage.
+	grace := int64(1)
+	if len(ControlPlane()) > 1 {
+		grace = 20
+	}
+	for _, container := range containers {
+		if container.Running && container.Created.Before(before) {
+			if _, err := m.Runtime.StopContainer(ctx, &api.StopContainerRequest{ContainerId: container.ID, Timeout: grace}); err != nil {
+				return fmt.Errorf("cannot stop %s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// BootID implements engine.Host.
+func (*Machine) BootID() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // Every Linux has it.
+	return strings.TrimSpace(string(id))
+}
+
+// Reboot implements engine.Host.
+func (*Machine) Reboot(ctx context.Context) error {
+	_, err := process.Output(ctx, "systemctl", "start", "--no-block", "--job-mode=replace-irreversibly", "reboot.target")
+	return err
+}

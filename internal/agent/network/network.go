@@ -1,0 +1,44 @@
+// Package network keeps a node's part of the pod network: the CNI config, a
+// route to each other node's pods, and masquerading for traffic that leaves.
+package network
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+
+	"slipway/internal/atomicfile"
+	"slipway/internal/revision"
+)
+
+const (
+	// CNIConfig is the one file of the pod network.
+	CNIConfig = "/etc/cni/net.d/10-slipway.conflist"
+	// vxlanOverhead is always left free, as a later node may need the tunnel.
+	vxlanOverhead = 50
+)
+
+// View is all that a node's network follows from.
+type View struct {
+	Ranges revision.Network
+	Self   revision.Peer
+	Others []revision.Peer
+}
+
+// writeCNIConfig uses ptp, which routes between pods, so no bridge module or
+// host-wide netfilter setting is needed.
+func writeCNIConfig(podCIDR string, mtu int) error {
+	type fields = map[string]any
+	config, err := json.MarshalIndent(fields{"cniVersion": "1.0.0", "name": "slipway", "plugins": []fields{
+		{"type": "ptp", "mtu": mtu - vxlanOverhead, "ipam": fields{"type": "host-local", "dataDir": "/run/cni-ipam",
+			"ranges": [][]fields{{{"subnet": podCIDR}}}, "routes": []fields{{"dst": "0.0.0.0/0"}}}},
+		{"type": "portmap", "capabilities": fields{"portMappings": true}},
+	}}, "", "  ")
+	if old, _ := os.ReadFile(CNIConfig); err != nil || string(old) == string(config) {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(CNIConfig), 0o755); err != nil {
+		return err
+	}
+	return atomicfile.Write(CNIConfig, config, 0o644)
+}

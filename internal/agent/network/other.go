@@ -1,0 +1,14 @@
+//go:build !linux
+
+package network
+
+import "errors"
+
+// Ensure is for Linux nodes.
+func Ensure(View) error { return errors.ErrUnsupported }
+
+// Remove is for Linux nodes.
+func Remove() error { return errors.ErrUnsupported }
+
+// HoldAddress is for Linux nodes.
+func HoldAddress(_, _ string, _ bool) error { return errors.ErrUnsupported }

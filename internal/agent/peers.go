@@ -1,0 +1,124 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log"
+	"maps"
+	"sync/atomic"
+	"time"
+
+	core "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"slipway/internal/agent/machine"
+	"slipway/internal/agent/network"
+	"slipway/internal/kube"
+	"slipway/internal/revision"
+)
+
+// followPeers keeps the node's routes, and its list of API servers, up to date.
+func (a *Agent) followPeers(ctx context.Context, client *kube.Client) {
+	var latest atomic.Pointer[core.ConfigMap]
+	changed := make(chan struct{}, 1)
+	go kube.Follow(ctx, client.Core.ConfigMaps(revision.Namespace), revision.PeersConfigMap, func(all map[string]*core.ConfigMap, _ *core.ConfigMap) {
+		if peers := all[revision.PeersConfigMap]; peers != nil {
+			latest.Store(peers)
+			signal(changed)
+		}
+	})
+	reconcile(ctx, changed, "setting up the pod network", func() error {
+		peers, r := latest.Load(), a.revision.Load()
+		if peers == nil || r.ID == "" {
+			return errNotYet
+		}
+		view := network.View{Ranges: r.Network}
+		var controlPlane []string
+		for name, text := range peers.Data {
+			var peer revision.Peer
+			if json.Unmarshal([]byte(text), &peer) != nil {
+				continue
+			}
+			if peer.ControlPlane {
+				controlPlane = append(controlPlane, peer.Address)
+			}
+			if name == a.machine.Identity.Name {
+				view.Self = peer
+			} else {
+				view.Others = append(view.Others, peer)
+			}
+		}
+		view.Self.Address = a.machine.Identity.Address
+		return errors.Join(machine.SetControlPlane(controlPlane), network.Ensure(view))
+	})
+}
+
+var errNotYet = errors.New("not yet")
+
+// reconcile does work at each signal, again soon after a failure, and now and
+// then anyway, since others may undo it.
+func reconcile(ctx context.Context, changed <-chan struct{}, what string, work func() error) {
+	for logged := ""; ctx.Err() == nil; {
+		pause := 30 * time.Second
+		if err := work(); err != nil {
+			if pause = 250 * time.Millisecond; !errors.Is(err, errNotYet) && err.Error() != logged {
+				logged = err.Error()
+				log.Printf("%s: %v", what, err)
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case <-time.After(pause):
+		}
+	}
+}
+
+// keepPeers sums the Nodes up in one ConfigMap. Every control-plane node does
+// so; they see the same changes, and so agree.
+func keepPeers(ctx context.Context, admin *kube.Client) {
+	var latest atomic.Pointer[map[string]string]
+	changed := make(chan struct{}, 1)
+	known := map[string]string{}
+	go kube.Follow(ctx, admin.Core.Nodes(), "", func(nodes map[string]*core.Node, node *core.Node) {
+		if node != nil && nodes[node.Name] != nil && known[node.Name] == describePeer(node) {
+			return
+		}
+		known = map[string]string{}
+		for name, node := range nodes {
+			known[name] = describePeer(node)
+		}
+		latest.Store(new(maps.Clone(known)))
+		signal(changed)
+	})
+	configMaps := admin.Core.ConfigMaps(revision.Namespace)
+	reconcile(ctx, changed, "publishing the peers", func() error {
+		peers := latest.Load()
+		if peers == nil {
+			return errNotYet
+		}
+		stored, err := configMaps.Get(ctx, revision.PeersConfigMap, meta.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			_, err = configMaps.Create(ctx, &core.ConfigMap{ObjectMeta: meta.ObjectMeta{Name: revision.PeersConfigMap}, Data: *peers}, meta.CreateOptions{})
+		} else if err == nil && !maps.Equal(stored.Data, *peers) {
+			stored.Data = *peers
+			_, err = configMaps.Update(ctx, stored, meta.UpdateOptions{})
+		}
+		return err
+	})
+}
+
+func describePeer(node *core.Node) string {
+	// A node cannot give itself this label.
+	_, isControlPlane := node.Labels[revision.ControlPlaneRole]
+	peer := revision.Peer{PodCIDR: node.Spec.PodCIDR, ControlPlane: isControlPlane}
+	for _, address := range node.Status.Addresses {
+		if address.Type == core.NodeInternalIP && peer.Address == "" {
+			peer.Address = address.Address
+		}
+	}
+	text, _ := json.Marshal(peer) // Plain data.
+	return string(text)
+}

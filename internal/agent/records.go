@@ -1,0 +1,93 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+
+	"slipway/internal/atomicfile"
+	"slipway/internal/process"
+	"slipway/internal/revision"
+)
+
+const (
+	identityPath   = revision.DataDir + "/identity.json"
+	inboxPath      = revision.DataDir + "/inbox.json"
+	upgradePath    = revision.DataDir + "/upgrade.json"
+	runDir         = "/run/slipway"
+	progressPath   = runDir + "/progress.json"
+	bootReportPath = runDir + "/boot.json"
+	doorbellPath   = runDir + "/doorbell"
+)
+
+func readJSON(path string, target any) (found bool, err error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	if err := json.Unmarshal(data, target); err != nil {
+		return false, fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	return true, nil
+}
+
+func writeJSON(path string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return writeFile(path, data, 0o600)
+}
+
+func writeFile(path string, data []byte, mode fs.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, data, mode)
+}
+
+// listenForDoorbell tells the service that the inbox has something new.
+func listenForDoorbell(ctx context.Context) (<-chan struct{}, error) {
+	if err := errors.Join(os.MkdirAll(runDir, 0o755), atomicfile.Remove(doorbellPath)); err != nil {
+		return nil, err
+	}
+	socket, err := (&net.ListenConfig{}).ListenPacket(ctx, "unixgram", doorbellPath)
+	if err != nil {
+		return nil, err
+	}
+	rang := make(chan struct{}, 1)
+	go func() {
+		for {
+			if _, _, err := socket.ReadFrom(make([]byte, 1)); err != nil {
+				return
+			}
+			signal(rang)
+		}
+	}()
+	return rang, nil
+}
+
+// ringDoorbell starts a service that does not listen; it reads its inbox then.
+func ringDoorbell(ctx context.Context) {
+	if socket, err := (&net.Dialer{}).DialContext(ctx, "unixgram", doorbellPath); err == nil {
+		_, _ = socket.Write([]byte{0})
+		socket.Close()
+	} else {
+		_, _ = process.Output(ctx, "systemctl", "start", "--no-block", revision.AgentUnit)
+	}
+}
+
+// signal wakes whoever waits on a channel with a buffer of one.
+func signal(channel chan<- struct{}) {
+	select {
+	case channel <- struct{}{}:
+	default:
+	}
+}

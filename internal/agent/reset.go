@@ -1,0 +1,73 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"slipway/internal/agent/network"
+	"slipway/internal/process"
+	"slipway/internal/revision"
+)
+
+// ownDirs hold nothing but what the cluster made.
+var ownDirs = []string{"/var/lib/kubelet", "/var/lib/containerd", "/run/containerd", "/var/lib/cni", "/var/log/pods", "/var/log/containers", runDir}
+
+// Reset takes a machine that stays in use out of its cluster. It can be
+// repeated until it succeeds, as the agent and its ledger go last.
+func (a *Agent) Reset(ctx context.Context, keepEtcd bool) error {
+	systemctl := func(args ...string) { _, _ = process.Output(ctx, "systemctl", args...) } // The unit may be gone already.
+	systemctl("disable", "--now", revision.AgentUnit, revision.BalancerUnit)
+	systemctl("stop", revision.KubeletUnit)
+	ending, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	if a.machine.Runtime.Ready(ending) == nil {
+		_ = a.machine.Runtime.RemovePods(ending) // What is left dies with its cgroup.
+	}
+	systemctl("stop", "kubepods.slice")
+	unmountBelow("/var/lib/kubelet", "/run/containerd")
+	if err := errors.Join(a.engine.Withdraw(ctx), network.Remove()); err != nil {
+		return err
+	}
+	if mounts := unmountBelow(ownDirs...); len(mounts) > 0 {
+		return errors.New("cannot unmount " + mounts[0] + "; free it and try again")
+	}
+	doomed := slices.Concat(ownDirs, []string{revision.PKIDir, revision.KubeletNodeEnv, revision.ResolvConf,
+		path.Join(revision.SystemUnitDir, revision.AgentUnit), path.Join(revision.SystemUnitDir, revision.BalancerUnit)})
+	if !keepEtcd {
+		doomed = append(doomed, revision.EtcdDir+"/member")
+	}
+	for _, path := range append(doomed, revision.DataDir, revision.AgentPath, revision.StoreDir) {
+		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
+	}
+	for _, dir := range []string{revision.EtcdDir, revision.ConfigDir, revision.ManifestDir, "/etc/kubernetes", "/etc/cni/net.d", "/etc/cni",
+		revision.SystemUnitDir, "/opt/containerd/bin", "/opt/containerd/lib", "/opt/containerd", "/etc/containerd/certs.d", "/etc/containerd"} {
+		_ = syscall.Rmdir(dir) // Only if nobody else has a file there.
+	}
+	systemctl("daemon-reload")
+	return nil
+}
+
+// unmountBelow returns the mounts that remain. Removing a directory that still
+// holds one would delete a volume's data.
+func unmountBelow(dirs ...string) (remaining []string) {
+	table, _ := os.ReadFile("/proc/self/mounts")
+	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\134`, `\`)
+	for _, line := range slices.Backward(strings.Split(strings.TrimSpace(string(table)), "\n")) {
+		target := unescape.Replace(strings.Fields(line)[1])
+		if !slices.ContainsFunc(dirs, func(dir string) bool { return revision.Within(target, dir) && target != dir }) {
+			continue
+		}
+		if err := syscall.Unmount(target, 0); err != nil && !errors.Is(err, syscall.EINVAL) && !errors.Is(err, syscall.ENOENT) {
+			remaining = append(remaining, target)
+		}
+	}
+	return remaining
+}

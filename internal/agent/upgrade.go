@@ -1,0 +1,103 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"slipway/internal/atomicfile"
+	"slipway/internal/process"
+	"slipway/internal/revision"
+)
+
+// rescuePath links to the last agent that is known to work. systemd runs it
+// before each start of the service.
+const rescuePath = revision.StoreDir + "/rescue"
+
+// errUpgraded ends the service, so that systemd starts the binary now linked.
+var errUpgraded = errors.New("the agent was exchanged")
+
+// pendingUpgrade exists until a new agent has carried out its first order.
+type pendingUpgrade struct {
+	Order revision.Order `json:"order"`
+	From  string         `json:"from"`
+	// StartedIn is the boot in which the new agent last got its chance.
+	StartedIn string `json:"startedIn,omitempty"`
+}
+
+func installedAgent() string {
+	target, _ := os.Readlink(revision.AgentPath)
+	return filepath.Base(filepath.Dir(target))
+}
+
+func linkAgent(digest string) error {
+	return atomicfile.Symlink(revision.AgentPath, revision.AgentBinaryPath(digest))
+}
+
+// upgrade leaves the order to the agent that it names.
+func (a *Agent) upgrade(ctx context.Context, delivery *revision.Delivery) error {
+	order := delivery.Order
+	if _, err := process.Output(ctx, revision.AgentBinaryPath(order.Agent), "version"); err != nil {
+		return a.engine.Refuse(ctx, order, fmt.Errorf("the new agent does not run on this node: %w", err))
+	}
+	a.progress(order.Sequence, "upgrading the agent")
+	for _, step := range []func() error{
+		func() error { return writeJSON(inboxPath, delivery) },
+		func() error { return atomicfile.Symlink(rescuePath, revision.AgentBinaryPath(installedAgent())) },
+		func() error { return writeJSON(upgradePath, pendingUpgrade{Order: order, From: installedAgent()}) },
+		func() error { return linkAgent(order.Agent) },
+	} {
+		if err := step(); err != nil {
+			return a.engine.Refuse(ctx, order, err)
+		}
+	}
+	return errUpgraded
+}
+
+// finishUpgrade keeps the new agent if its order went well, and else gives way to the old.
+func (a *Agent) finishUpgrade() error {
+	var pending pendingUpgrade
+	if found, err := readJSON(upgradePath, &pending); err != nil || !found {
+		return err
+	}
+	ledger, err := a.engine.Ledger()
+	if err != nil || ledger.Report.Sequence < pending.Order.Sequence {
+		return err
+	}
+	if ledger.Report.Phase != revision.Done {
+		return errors.Join(errUpgraded, linkAgent(pending.From), atomicfile.Remove(upgradePath))
+	}
+	stored, _ := filepath.Glob(revision.AgentBinaryPath("*"))
+	for _, binary := range stored {
+		if dir := filepath.Dir(binary); filepath.Base(dir) != pending.From && filepath.Base(dir) != installedAgent() {
+			_ = os.RemoveAll(dir)
+		}
+	}
+	return atomicfile.Remove(upgradePath)
+}
+
+// Rescue runs before each start of the service. It takes back an agent that
+// died on its first order, and the files of an interrupted change.
+func (a *Agent) Rescue(ctx context.Context) error {
+	var pending pendingUpgrade
+	found, err := readJSON(upgradePath, &pending)
+	switch {
+	case err != nil || !found:
+	case pending.StartedIn != a.machine.BootID():
+		pending.StartedIn = a.machine.BootID()
+		err = writeJSON(upgradePath, pending)
+	default:
+		err = errors.Join(linkAgent(pending.From), atomicfile.Remove(upgradePath), a.refuseUnbegun(ctx, pending.Order))
+	}
+	return errors.Join(err, a.engine.RestoreFiles())
+}
+
+// refuseUnbegun answers an order, unless its journal or its report will.
+func (a *Agent) refuseUnbegun(ctx context.Context, order revision.Order) error {
+	if begun, err := a.engine.HasBegun(order); err != nil || begun {
+		return err
+	}
+	return a.engine.Refuse(ctx, order, errors.New("the new agent stopped before it had done its work; see slipway logs"))
+}

@@ -1,0 +1,184 @@
+// Package balancer passes TCP connections on to an API server that is ready.
+package balancer
+
+import (
+	"context"
+	"crypto/tls"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"slipway/internal/retry"
+)
+
+// Balancer spreads connections over the backends.
+type Balancer struct {
+	// Backends returns the servers' host:port. It is asked again at each check.
+	Backends func() []string
+	// Preferred is used whenever it is ready.
+	Preferred string
+	Interval  time.Duration
+	// Patience is how long a client is kept waiting while no server accepts.
+	Patience time.Duration
+
+	mu      sync.Mutex
+	servers map[string]*server
+}
+
+type server struct {
+	ready bool
+	// silent counts the checks in a row that got no answer at all.
+	silent int
+	open   map[net.Conn]bool
+}
+
+const (
+	dialTimeout = time.Second
+	// A server that is cut off sends no reset, so its clients would hang on.
+	silentChecksToCut = 3
+)
+
+// Serve accepts connections until ctx ends.
+func (b *Balancer) Serve(ctx context.Context, listener net.Listener) error {
+	b.servers = map[string]*server{}
+	b.update()
+	go b.watch(ctx)
+	context.AfterFunc(ctx, func() { listener.Close() })
+	for {
+		client, err := listener.Accept()
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // The listener was closed on purpose.
+		} else if err != nil {
+			return err
+		}
+		go b.forward(ctx, client)
+	}
+}
+
+func (b *Balancer) update() map[string]*server {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if addresses := b.Backends(); len(addresses) > 0 {
+		maps.DeleteFunc(b.servers, func(address string, _ *server) bool { return !slices.Contains(addresses, address) })
+		for _, address := range addresses {
+			if b.servers[address] == nil {
+				b.servers[address] = &server{open: map[net.Conn]bool{}}
+			}
+		}
+	}
+	return maps.Clone(b.servers)
+}
+
+func (b *Balancer) watch(ctx context.Context) {
+	// Clients verify the server themselves; the check only reads a status.
+	client := &http.Client{Timeout: 2 * dialTimeout, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}} //nolint:gosec // See above.
+	checking := sync.Map{}
+	for ticker := time.NewTicker(b.Interval); ; {
+		servers := b.update()
+		for address, s := range servers {
+			if _, busy := checking.Load(address); !busy && len(servers) > 1 {
+				checking.Store(address, true)
+				go func() {
+					defer checking.Delete(address)
+					b.check(ctx, client, address, s)
+				}()
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+func (b *Balancer) check(ctx context.Context, client *http.Client, address string, s *server) {
+	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+address+"/readyz", nil)
+	response, err := client.Do(request)
+	if err == nil {
+		_, _ = io.Copy(io.Discard, response.Body)
+		response.Body.Close()
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	// A server that refuses anonymous requests is taken at its word that it is up.
+	s.ready = err == nil && (response.StatusCode == http.StatusOK || response.StatusCode == http.StatusUnauthorized)
+	if s.silent++; err == nil {
+		s.silent = 0
+	}
+	anotherIsReady := slices.ContainsFunc(slices.Collect(maps.Values(b.servers)), func(s *server) bool { return s.ready })
+	if s.silent >= silentChecksToCut && anotherIsReady {
+		for conn := range s.open {
+			conn.Close()
+		}
+	}
+}
+
+// candidates orders the servers from the most promising to the least.
+func (b *Balancer) candidates() []string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	addresses := slices.Collect(maps.Keys(b.servers))
+	rand.Shuffle(len(addresses), func(i, j int) { addresses[i], addresses[j] = addresses[j], addresses[i] })
+	rank := func(address string) int {
+		switch s := b.servers[address]; {
+		case s.ready && address == b.Preferred:
+			return 0
+		case s.ready:
+			return 1
+		default:
+			return 2 + min(s.silent, 1)
+		}
+	}
+	slices.SortStableFunc(addresses, func(x, y string) int { return rank(x) - rank(y) })
+	return addresses
+}
+
+func (b *Balancer) forward(ctx context.Context, client net.Conn) {
+	defer client.Close()
+	for limit := time.Now().Add(b.Patience); !b.connect(ctx, client) && time.Now().Before(limit); {
+		retry.Sleep(ctx, 100*time.Millisecond)
+	}
+}
+
+// connect serves a client to its end, if any server accepts.
+func (b *Balancer) connect(ctx context.Context, client net.Conn) bool {
+	for _, address := range b.candidates() {
+		backend, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address)
+		if err != nil {
+			b.with(address, func(s *server) { s.ready = false })
+			continue
+		}
+		b.with(address, func(s *server) { s.open[backend] = true })
+		splice(client, backend)
+		b.with(address, func(s *server) { delete(s.open, backend) })
+		return true
+	}
+	return false
+}
+
+func (b *Balancer) with(address string, change func(*server)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if s := b.servers[address]; s != nil {
+		change(s)
+	}
+}
+
+// splice copies both ways until either side ends; TLS has no use for half a connection.
+func splice(client, backend net.Conn) {
+	defer backend.Close()
+	done := make(chan struct{}, 2)
+	for _, pair := range [][2]net.Conn{{client, backend}, {backend, client}} {
+		go func() {
+			_, _ = io.Copy(pair[0], pair[1])
+			done <- struct{}{}
+		}()
+	}
+	<-done
+}
