@@ -8,12 +8,26 @@ own_network_files() {
 	for file in /etc/hosts /etc/resolv.conf /etc/hostname; do
 		if mountpoint -q "$file"; then umount "$file"; fi
 	done
-	if [ ! -e /etc/slipway-seed/done ]; then
-		cp /etc/slipway-seed/hosts /etc/slipway-seed/resolv.conf /etc/slipway-seed/hostname /etc/
-		systemd-id128 new >/etc/machine-id
-		touch /etc/slipway-seed/done
-	fi
 	if [ "$SLIPWAY_ISOLATED" = true ]; then ip route flush default; fi
+}
+
+first_boot() {
+	seed=/var/lib/cloud/seed/nocloud
+	name=$(uname -n)
+	if [ -e $seed/meta-data ]; then return; fi
+	echo "$name" >/etc/hostname
+	printf '127.0.0.1 localhost\n::1 localhost\n%s %s\n' "$SLIPWAY_ADDRESS" "$name" >/etc/hosts
+	for server in $SLIPWAY_NAMESERVERS; do echo "nameserver $server"; done >/etc/resolv.conf
+	systemd-id128 new >/etc/machine-id
+	# These would act on the host's kernel, or only cost time.
+	for unit in systemd-binfmt.service systemd-modules-load.service systemd-pstore.service getty.target \
+		proc-sys-fs-binfmt_misc.automount sys-kernel-config.mount sys-kernel-debug.mount sys-kernel-tracing.mount; do
+		ln -sf /dev/null /etc/systemd/system/$unit
+	done
+	systemctl --root=/ --quiet enable slipway-halt-shims.service
+	mkdir -p $seed
+	echo "$SLIPWAY_USER_DATA" | base64 -d | gzip -d >$seed/user-data
+	echo "instance-id: $name" >$seed/meta-data
 }
 
 make_cgroups_writable() {
@@ -46,7 +60,8 @@ shadow() {
 }
 
 own_network_files
+first_boot
 make_cgroups_writable
 fence_kernel_settings
 mount --make-rshared /
-exec /sbin/init
+exec env -i container="${container:?}" /sbin/init

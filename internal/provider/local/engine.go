@@ -1,0 +1,159 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"slipway/internal/process"
+)
+
+// engine is the podman or the docker command.
+type engine string
+
+const (
+	podman engine = "podman"
+	docker engine = "docker"
+)
+
+// findEngine returns the first engine that can run nodes.
+func findEngine(ctx context.Context) (engine, error) {
+	candidates := []engine{podman, docker}
+	if chosen := os.Getenv("SLIPWAY_ENGINE"); chosen != "" {
+		if candidates = []engine{engine(chosen)}; chosen != string(podman) && chosen != string(docker) {
+			return "", fmt.Errorf("SLIPWAY_ENGINE is %q; set it to podman or docker", chosen)
+		}
+	}
+	var troubles []error
+	for _, candidate := range candidates {
+		if _, err := exec.LookPath(string(candidate)); err != nil {
+			continue
+		}
+		err := candidate.check(ctx)
+		if err == nil {
+			return candidate, nil
+		}
+		troubles = append(troubles, err)
+	}
+	if troubles == nil {
+		return "", errors.New("local nodes need podman or Docker, and neither is installed; on Debian or Ubuntu: sudo apt-get install podman")
+	}
+	return "", errors.Join(troubles...)
+}
+
+func (e engine) check(ctx context.Context) error {
+	format := map[engine]string{podman: "{{if .Host.Security.Rootless}}rootless{{end}}", docker: "{{.ServerVersion}} {{.SecurityOptions}}"}[e]
+	answer, err := e.run(ctx, "info", "--format", format)
+	switch {
+	case err != nil && strings.Contains(strings.ToLower(err.Error()), "permission denied"):
+		return fmt.Errorf("you have no right to use %s; run slipway with sudo, or join the group docker and log in again", e)
+	case err != nil || (e == docker && strings.HasPrefix(answer, "[")):
+		return fmt.Errorf("%s is installed but does not answer; start it (sudo systemctl start %[1]s), and see %[1]s info", e)
+	case strings.Contains(answer, "rootless"):
+		return fmt.Errorf("%s is rootless here, and kubelet needs root; run slipway with sudo", e)
+	default:
+		return nil
+	}
+}
+
+func (e engine) command(ctx context.Context, args ...string) *exec.Cmd {
+	if e == podman {
+		args = append([]string{"--log-level=error"}, args...)
+	}
+	return exec.CommandContext(ctx, string(e), args...)
+}
+
+func (e engine) run(ctx context.Context, args ...string) (string, error) {
+	return e.feed(ctx, nil, args...)
+}
+
+func (e engine) feed(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
+	command := e.command(ctx, args...)
+	command.Stdin = stdin
+	output, err := process.Run(command)
+	return strings.TrimSpace(string(output)), err
+}
+
+// change runs a command to its end even after Ctrl-C, since an engine that is
+// killed halfway leaves storage that it no longer lists.
+func (e engine) change(ctx context.Context, args ...string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	command := e.command(context.WithoutCancel(ctx), args...)
+	detach(command)
+	_, err := process.Run(command)
+	return err
+}
+
+func (e engine) lines(ctx context.Context, args ...string) ([]string, error) {
+	output, err := e.run(ctx, args...)
+	return strings.Fields(output), err
+}
+
+// creation starts the arguments of a command that makes a container.
+func (e engine) creation(verb string) []string {
+	if e != podman || runtime.GOOS != "linux" {
+		return []string{verb}
+	}
+	args := []string{verb}
+	if _, err := os.Stat("/sys/fs/cgroup/unified"); err == nil {
+		args = []string{"--runtime=runc", verb} // crun refuses hybrid cgroups.
+	}
+	// podman's defaults may be above what this machine allows.
+	for name, limit := range hardLimits() {
+		args = append(args, fmt.Sprintf("--ulimit=%s=%d:%[2]d", name, limit))
+	}
+	return append(args, "--http-proxy=false")
+}
+
+// hardLimits returns this process's limits, if it lacks the right to raise them.
+func hardLimits() map[string]uint64 {
+	limits := map[string]uint64{}
+	table, _ := os.ReadFile("/proc/self/limits")
+	for line := range strings.Lines(string(table)) {
+		for prefix, name := range map[string]string{"Max open files": "nofile", "Max processes": "nproc"} {
+			if rest, ok := strings.CutPrefix(line, prefix); ok && !mayRaiseLimits() {
+				if limit, err := strconv.ParseUint(strings.Fields(rest)[1], 10, 64); err == nil {
+					limits[name] = limit
+				}
+			}
+		}
+	}
+	return limits
+}
+
+func mayRaiseLimits() bool {
+	const sysResource = 24
+	status, _ := os.ReadFile("/proc/self/status")
+	_, rest, found := strings.Cut(string(status), "CapBnd:\t")
+	mask, _, _ := strings.Cut(rest, "\n")
+	bounding, _ := strconv.ParseUint(mask, 16, 64)
+	return !found || bounding&(1<<sysResource) != 0
+}
+
+// machineFlags make a container fit to run systemd and kubelet. --privileged
+// would do, but it shows the host's disks.
+func (e engine) machineFlags() []string {
+	flags := []string{"--tty", "--cgroupns=private", "--pids-limit=-1", "--tmpfs=/run:exec,mode=755", "--tmpfs=/tmp:exec", "--volume=/var",
+		"--stop-signal=SIGRTMIN+3", "--env=container=" + string(e), "--device=/dev/kmsg", "--device-cgroup-rule=a *:* rwm",
+		"--security-opt=seccomp=unconfined", "--security-opt=apparmor=unconfined", "--security-opt=label=disable",
+		"--cap-add=ALL", "--cap-drop=SYS_MODULE", "--cap-drop=SYS_TIME", "--cap-drop=SYS_RAWIO"}
+	if !mayRaiseLimits() {
+		flags = append(flags, "--cap-drop=SYS_RESOURCE")
+	}
+	if e == podman {
+		return append(flags, "--systemd=false", "--security-opt=unmask=ALL")
+	}
+	return append(flags, "--security-opt=systempaths=unconfined")
+}
+
+// detach keeps a terminal's Ctrl-C from reaching the command.
+func detach(command *exec.Cmd) { command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }

@@ -1,0 +1,152 @@
+// Package local runs each node as a container that boots systemd and cloud-init.
+package local
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strconv"
+	"sync"
+
+	"slipway/internal/provider"
+	"slipway/internal/spec"
+)
+
+// Provider implements provider.Provider and provider.Power.
+type Provider struct {
+	cluster provider.Cluster
+	config  spec.Local
+	memory  memory
+	image   string
+
+	mu sync.Mutex
+	// taken holds the addresses of the machines that exist or are being made.
+	taken map[string]bool
+}
+
+type memory struct {
+	Engine  engine `json:"engine"`
+	Subnet  string `json:"subnet,omitempty"`
+	APIPort int    `json:"apiPort,omitempty"`
+}
+
+const (
+	clusterLabel = "slipway.cluster"
+	machineLabel = "slipway.machine"
+)
+
+// New returns the provider of one cluster. It keeps to the engine that made it.
+func New(ctx context.Context, cluster provider.Cluster, config spec.Local) (*Provider, error) {
+	p := &Provider{cluster: cluster, config: config, taken: map[string]bool{}}
+	var err error
+	if cluster.Memory != nil {
+		err = json.Unmarshal(cluster.Memory, &p.memory)
+	} else {
+		p.memory.Engine, err = findEngine(ctx)
+	}
+	return p, err
+}
+
+// Doctor says what this machine lacks for local clusters.
+func Doctor(ctx context.Context) []provider.Finding {
+	found, err := findEngine(ctx)
+	if err != nil {
+		return []provider.Finding{{Subject: "container engine", Err: err}}
+	}
+	findings := []provider.Finding{{Subject: "container engine: " + string(found)}}
+	if slices.Contains(found.creation("run"), "--runtime=runc") {
+		if _, err = exec.LookPath("runc"); err != nil {
+			err = errors.New("podman needs it on this machine's hybrid cgroups; sudo apt-get install runc")
+		}
+		findings = append(findings, provider.Finding{Subject: "runc", Err: err})
+	}
+	return findings
+}
+
+func (p *Provider) filter() string { return "--filter=label=" + clusterLabel + "=" + p.cluster.UID }
+
+// container is the part of an engine's description that matters here.
+type container struct {
+	ID     string
+	State  struct{ Status string }
+	Config struct{ Labels map[string]string }
+}
+
+func (p *Provider) containers(ctx context.Context) ([]container, error) {
+	e := p.memory.Engine
+	ids, err := e.lines(ctx, "ps", "--all", "--quiet", p.filter())
+	if err != nil {
+		return nil, errors.Join(e.check(ctx), err)
+	} else if len(ids) == 0 {
+		return nil, nil
+	}
+	described, err := e.run(ctx, append([]string{"container", "inspect"}, ids...)...)
+	if err != nil {
+		return nil, err
+	}
+	var containers []container
+	err = json.Unmarshal([]byte(described), &containers)
+	return containers, err
+}
+
+// List implements provider.Provider.
+func (p *Provider) List(ctx context.Context) ([]provider.Machine, error) {
+	containers, err := p.containers(ctx)
+	var machines []provider.Machine
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range containers {
+		var machine provider.Machine
+		// One that never started is an interrupted Create, which the next one replaces.
+		if json.Unmarshal([]byte(c.Config.Labels[machineLabel]), &machine) == nil && c.State.Status != "created" {
+			machine.Running, p.taken[machine.Address] = c.State.Status == "running", true
+			machines = append(machines, machine)
+		}
+	}
+	return machines, err
+}
+
+// Assign implements provider.Provider.
+func (p *Provider) Assign(_ context.Context, pool string, size int, _ []string) ([]provider.Machine, error) {
+	machines := make([]provider.Machine, size)
+	for i := range machines {
+		machines[i] = provider.Machine{Name: fmt.Sprintf("%s-%s-%d", p.cluster.Name, pool, i+1), Pool: pool, Arch: runtime.GOARCH}
+		if p.publishesPorts(machines[i]) {
+			machines[i].Shape = map[string]string{"the published ports": fmt.Sprint(slices.Sorted(slices.Values(p.config.Ports)))}
+		}
+	}
+	return machines, nil
+}
+
+// Run implements provider.Provider.
+func (p *Provider) Run(ctx context.Context, machine provider.Machine, command provider.Command) error {
+	args := []string{"exec"}
+	if command.Stdin != nil {
+		args = append(args, "--interactive")
+	}
+	if command.Terminal {
+		args = append(args, "--tty")
+	}
+	run := p.memory.Engine.command(ctx, slices.Concat(args, []string{machine.Name}, command.Args)...)
+	run.Stdin, run.Stdout, run.Stderr = command.Stdin, command.Stdout, command.Stderr
+	err := run.Run()
+	if exit, ran := errors.AsType[*exec.ExitError](err); ran && exit.ExitCode() > 0 {
+		return provider.ExitError(exit.ExitCode())
+	}
+	return err
+}
+
+// Endpoint implements provider.Provider.
+func (p *Provider) Endpoint() string {
+	return net.JoinHostPort("127.0.0.1", strconv.Itoa(p.memory.APIPort))
+}
+
+// DialAPI implements provider.Provider.
+func (p *Provider) DialAPI(ctx context.Context) (net.Conn, error) {
+	return (&net.Dialer{}).DialContext(ctx, "tcp", p.Endpoint())
+}

@@ -1,0 +1,91 @@
+// Package provider says what Slipway needs from whatever supplies machines.
+// Providers know nothing of units or kubeadm.
+package provider
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+
+	"slipway/internal/artifact"
+)
+
+// Machine is one node's machine, as it is or as it should be.
+type Machine struct {
+	Name, Pool string
+	// Address is how other nodes reach it. It may be unknown until it exists.
+	Address string
+	// Host is how the CLI reaches a machine that the user brought.
+	Host    string
+	Arch    string
+	Running bool
+	// Shape holds what only a new machine can change.
+	Shape    map[string]string
+	UserData []byte
+}
+
+// Provider supplies the machines of one cluster.
+type Provider interface {
+	// List returns the machines that exist.
+	List(ctx context.Context) ([]Machine, error)
+	// Assign names the machines that a pool should have, and checks that new
+	// ones can be had. It changes nothing.
+	Assign(ctx context.Context, pool string, size int, hosts []string) ([]Machine, error)
+	// Prepare makes what all machines share. It may put the given files on new ones.
+	Prepare(ctx context.Context, store artifact.Set, agent artifact.File) error
+	Create(ctx context.Context, machine Machine) (Machine, error)
+	// Destroy succeeds for a machine that is gone already.
+	Destroy(ctx context.Context, machine Machine, how Removal) error
+	// Teardown removes all that is left once the machines are destroyed.
+	Teardown(ctx context.Context) error
+	// Run runs a command on a machine, as root.
+	Run(ctx context.Context, machine Machine, command Command) error
+	// DialAPI connects to a balancer of the API servers.
+	DialAPI(ctx context.Context) (net.Conn, error)
+	// Endpoint is the host:port at which users reach the API.
+	Endpoint() string
+}
+
+// Power is a Provider whose machines can be switched off and on.
+type Power interface {
+	Stop(ctx context.Context, machines []Machine) error
+	Start(ctx context.Context, machines []Machine) error
+}
+
+// Removal says how a machine is destroyed.
+type Removal struct {
+	// KeepEtcd leaves etcd's data for the next machine of the same name.
+	KeepEtcd bool
+	// Force gives up a machine that cannot be reached.
+	Force bool
+}
+
+// Command is a program to run on a machine.
+type Command struct {
+	Args           []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Terminal       bool
+}
+
+// ExitError is the status of a command that ran and failed.
+type ExitError int
+
+func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// Cluster is what a provider knows of its cluster.
+type Cluster struct {
+	Name, UID string
+	// Memory holds what the provider chose earlier; Remember stores it durably.
+	Memory   []byte
+	Remember func(memory any) error
+	Progress func(message string)
+	Warn     func(message string)
+}
+
+// Finding is one result of a provider's look at its preconditions.
+type Finding struct {
+	Subject string
+	Err     error
+}

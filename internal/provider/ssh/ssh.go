@@ -1,0 +1,209 @@
+// Package ssh makes nodes of hosts that the user runs.
+package ssh
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+
+	"slipway/internal/artifact"
+	"slipway/internal/provider"
+	"slipway/internal/revision"
+	"slipway/internal/spec"
+)
+
+// Provider implements provider.Provider.
+type Provider struct {
+	cluster     provider.Cluster
+	endpoint    spec.Endpoint
+	connections *connections
+
+	mu     sync.Mutex
+	memory memory
+}
+
+type memory struct {
+	Hosts []host `json:"hosts"`
+}
+
+// host is a machine that the cluster has claimed.
+type host struct {
+	Name    string            `json:"name"`
+	Pool    string            `json:"pool"`
+	Login   string            `json:"login"`
+	Address string            `json:"address"`
+	Arch    string            `json:"arch"`
+	Shape   map[string]string `json:"shape,omitempty"`
+}
+
+func (h host) machine() provider.Machine {
+	return provider.Machine{Name: h.Name, Pool: h.Pool, Host: h.Login, Address: h.Address, Arch: h.Arch, Shape: h.Shape, Running: true}
+}
+
+// New returns the provider of one cluster.
+func New(cluster provider.Cluster, config *spec.ClusterSpec) (*Provider, error) {
+	p := &Provider{cluster: cluster, endpoint: config.ControlPlane.Endpoint, connections: newConnections(*config.Provider.SSH)}
+	if cluster.Memory != nil {
+		if err := json.Unmarshal(cluster.Memory, &p.memory); err != nil {
+			return nil, err
+		}
+	}
+	// A host stays the same host when the spec gives it another user.
+	for _, pool := range config.AllPools() {
+		for _, login := range pool.Hosts {
+			if i := slices.IndexFunc(p.memory.Hosts, func(h host) bool { return sameHost(h.Login, login) }); i >= 0 {
+				p.memory.Hosts[i].Login = login
+			}
+		}
+	}
+	return p, nil
+}
+
+func sameHost(a, b string) bool {
+	first, _ := spec.ParseHost(a)
+	second, _ := spec.ParseHost(b)
+	return first.Address() == second.Address()
+}
+
+func (p *Provider) hosts() []host {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.memory.Hosts)
+}
+
+// List implements provider.Provider.
+func (p *Provider) List(context.Context) ([]provider.Machine, error) {
+	var machines []provider.Machine
+	for _, h := range p.hosts() {
+		machines = append(machines, h.machine())
+	}
+	return machines, nil
+}
+
+// Assign implements provider.Provider. A host keeps its node's name, wherever
+// it stands in the list.
+func (p *Provider) Assign(ctx context.Context, pool string, _ int, logins []string) ([]provider.Machine, error) {
+	known := p.hosts()
+	machines, troubles := make([]provider.Machine, len(logins)), make([]error, len(logins))
+	var inspecting sync.WaitGroup
+	number := 0
+	for i, login := range logins {
+		if k := slices.IndexFunc(known, func(h host) bool { return h.Login == login && h.Pool == pool }); k >= 0 {
+			machines[i] = known[k].machine()
+			machines[i].Shape = nil
+			continue
+		}
+		name := ""
+		for name == "" || slices.ContainsFunc(known, func(h host) bool { return h.Name == name }) {
+			number++
+			name = fmt.Sprintf("%s-%s-%d", p.cluster.Name, pool, number)
+		}
+		inspecting.Go(func() {
+			machines[i], troubles[i] = p.inspect(ctx, login)
+			machines[i].Name, machines[i].Pool = name, pool
+		})
+	}
+	inspecting.Wait()
+	return machines, errors.Join(troubles...)
+}
+
+// Prepare implements provider.Provider. Hosts share nothing.
+func (*Provider) Prepare(context.Context, artifact.Set, artifact.File) error { return nil }
+
+// Teardown implements provider.Provider.
+func (*Provider) Teardown(context.Context) error { return nil }
+
+// Create implements provider.Provider. It claims a host, and clears what is
+// left on one that was given up while it was down.
+func (p *Provider) Create(ctx context.Context, m provider.Machine) (provider.Machine, error) {
+	if _, err := p.inspect(ctx, m.Host); err != nil {
+		return m, err
+	}
+	if err := p.reset(ctx, m, false); err != nil {
+		return m, err
+	}
+	m.Running = true
+	return m, p.remember(m.Name, host{m.Name, m.Pool, m.Host, m.Address, m.Arch, m.Shape})
+}
+
+// Destroy implements provider.Provider.
+func (p *Provider) Destroy(ctx context.Context, machine provider.Machine, how provider.Removal) error {
+	if !slices.ContainsFunc(p.hosts(), func(h host) bool { return h.Name == machine.Name }) {
+		return nil
+	}
+	if err := p.reset(ctx, machine, how.KeepEtcd); err != nil && (!how.Force || ctx.Err() != nil) {
+		return err
+	} else if err != nil {
+		p.cluster.Warn(fmt.Sprintf("%s keeps Slipway's files, and any secrets in them: %v", machine.Name, err))
+	}
+	return p.remember(machine.Name)
+}
+
+// reset leaves a host alone that has since become another cluster's.
+func (p *Provider) reset(ctx context.Context, machine provider.Machine, keepEtcd bool) error {
+	_, err := p.script(ctx, machine.Host, true, fmt.Sprintf(`if [ ! -e %[1]s ]; then rm -rf %[2]s /var/lib/kubelet/pki/slipway-*
+elif grep -q %[3]s %[1]s; then for agent in %[4]s %[5]s; do if [ -x "$agent" ]; then exec "$agent" agent reset --keep-etcd=%[6]t; fi; done
+fi`, identityPath, revision.StoreDir, quote([]string{p.cluster.UID}), revision.AgentPath, revision.AgentBinaryPath("*"), keepEtcd))
+	return err
+}
+
+func (p *Provider) remember(name string, replacement ...host) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.memory.Hosts = append(slices.DeleteFunc(p.memory.Hosts, func(h host) bool { return h.Name == name }), replacement...)
+	return p.cluster.Remember(p.memory)
+}
+
+func (p *Provider) controlPlane() []host {
+	return slices.DeleteFunc(p.hosts(), func(h host) bool { return h.Pool != revision.ControlPlanePool })
+}
+
+// Endpoint implements provider.Provider.
+func (p *Provider) Endpoint() string {
+	var lone spec.Login
+	if hosts := p.controlPlane(); len(hosts) > 0 {
+		lone, _ = spec.ParseHost(hosts[0].Login)
+	}
+	return net.JoinHostPort(cmp.Or(p.endpoint.Name, p.endpoint.VirtualIP, lone.Name), revision.BalancerPort)
+}
+
+// DialAPI implements provider.Provider. It goes through SSH, so that the CLI
+// needs no other way in, and through whichever host answers first.
+func (p *Provider) DialAPI(ctx context.Context) (net.Conn, error) {
+	hosts := p.controlPlane()
+	type result struct {
+		conn net.Conn
+		err  error
+	}
+	results := make(chan result, len(hosts))
+	for _, h := range hosts {
+		go func() {
+			client, err := p.connections.get(ctx, h.Login)
+			var conn net.Conn
+			if err == nil {
+				conn, err = client.DialContext(ctx, "tcp", revision.APIAddress)
+			}
+			results <- result{conn, err}
+		}()
+	}
+	err := errors.New("the cluster has no control-plane host")
+	for left := len(hosts); left > 0; left-- {
+		first := <-results
+		if err = first.err; err == nil {
+			go func() {
+				for range left - 1 {
+					if late := <-results; late.err == nil {
+						late.conn.Close()
+					}
+				}
+			}()
+			return first.conn, nil
+		}
+	}
+	return nil, err
+}
