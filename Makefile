@@ -1,0 +1,64 @@
+# `make demo` and `make test` set up all that they need; see docs/contributing.md.
+KUBERNETES ?= 1.34
+PREFIX ?= /usr/local
+VERSION ?= $(shell git describe --tags --match 'v*' 2>/dev/null)
+
+# One setting for every build, so that they all share Go's cache.
+export CGO_ENABLED := 0
+export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
+export PATH := $(CURDIR)/out/tools/bin:$(PATH):/usr/sbin
+LDFLAGS := -s -w -X slipway/internal/versions.slipway=$(VERSION)
+
+# Clusters need root. The caller's PATH and Go caches go along.
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CGO_ENABLED,GOFLAGS,SLIPWAY_ENGINE env "PATH=$(PATH)")
+E2E := $(AS_ROOT) env SLIPWAY_E2E_KUBERNETES=$(KUBERNETES) out/e2e.test -test.v -test.timeout 80m
+
+.PHONY: build setup bundle demo test unit e2e e2e-tools lint docs install clean
+
+build:
+	go build -ldflags '$(LDFLAGS)' -o bin/slipway ./cmd/slipway
+
+setup:
+	hack/setup.sh
+
+bundle: setup build
+	hack/bundle.sh $(KUBERNETES) out/bundle
+
+demo: bundle
+	$(AS_ROOT) hack/demo.sh
+
+unit:
+	go test ./...
+
+out/e2e.test: FORCE
+	go test -c -tags e2e -o $@ ./test/e2e
+
+test: unit bundle out/e2e.test
+	$(E2E) -test.run '^TestClusterLife$$'
+
+# RUN picks scenarios by name. By default it is all but the one that `make test` runs.
+e2e: bundle e2e-tools out/e2e.test
+	$(E2E) $(if $(RUN),-test.run '$(RUN)',-test.skip '^TestClusterLife$$')
+
+e2e-tools: build
+	hack/setup.sh e2e
+	hack/bundle.sh 1.33 out/bundle-1.33
+	go build -ldflags '-s -w' -o out/tools/bin/node-services ./test/e2e/nodeservices
+
+lint:
+	hack/setup.sh lint
+	go build ./...
+	go vet -tags e2e ./...
+	golangci-lint run
+	git ls-files '*.sh' .ci/run | xargs shellcheck
+
+docs:
+	go test ./internal/spec -run TestReferenceIsCurrent -update
+
+install: build
+	install -D -m 755 bin/slipway $(DESTDIR)$(PREFIX)/bin/slipway
+
+clean:
+	rm -rf bin out dist
+
+FORCE:

@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Gathers the plain programs of one Kubernetes minor for `slipway bundle create
+# --from-binaries`: from conda-forge, Debian and Go modules.
+set -euo pipefail
+
+minor=$1
+target=$2
+root=$(cd "$(dirname "$0")/.." && pwd)
+export CGO_ENABLED=0
+
+conda_packages() {
+	local prefix=$root/out/conda/$1
+	shift
+	[ -e "$prefix/.complete" ] || { micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$@" >&2 && touch "$prefix/.complete"; }
+	echo "$prefix"
+}
+
+link() {
+	local dir=$1 name
+	shift
+	for name in "$@"; do ln -sf "$dir/$name" "$target/$name"; done
+}
+
+kubernetes_from_modules() {
+	local module=$root/hack/kubernetes-$minor version flags=-s\ -w package
+	[ -d "$module" ] || { echo "there is no source for Kubernetes $minor; use 1.33, 1.34 or 1.37" >&2 && exit 1; }
+	version=$(go -C "$module" list -m -f '{{.Version}}' k8s.io/kubernetes)
+	for package in k8s.io/component-base/version k8s.io/client-go/pkg/version; do
+		flags+=" -X $package.gitVersion=$version -X $package.gitMajor=1 -X $package.gitMinor=${minor#1.}"
+	done
+	go -C "$module" build -trimpath -ldflags "$flags" -o "$target/" tool
+}
+
+mkdir -p "$target" "$root/out/programs"
+target=$(cd "$target" && pwd)
+
+case $minor in
+1.33 | 1.34)
+	patch=$([ "$minor" = 1.33 ] && echo 1.33.4 || echo 1.34.3)
+	prefix=$(conda_packages "kubernetes-$patch" kubernetes-{server,node,client}="$patch")
+	link "$prefix/bin" kubeadm kubelet kubectl kube-apiserver kube-controller-manager kube-scheduler kube-proxy
+	;;
+*) kubernetes_from_modules ;;
+esac
+
+prefix=$(conda_packages runtime runc cni-plugins)
+link "$prefix/bin" runc
+link "$prefix/lib/cni" bandwidth bridge host-local loopback portmap ptp
+
+echo "Building containerd, etcd, CoreDNS and the authenticator; the first time takes some minutes." >&2
+go -C "$root/hack/programs" build -trimpath -ldflags '-s -w' -tags no_btrfs,no_devmapper,no_zfs,no_aufs -o "$root/out/programs/" tool ./coredns
+link "$root/out/programs" containerd containerd-shim-runc-v2 ctr coredns etcdutl aws-iam-authenticator
+ln -sf "$root/out/programs/server" "$target/etcd"
+
+PATH=$PATH:/usr/sbin
+ln -sf "$(command -v busybox)" "$target/busybox"
+ln -sf "$(command -v nft)" "$target/nft"

@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# Installs what is missing on Debian or Ubuntu: for a local cluster, or with
+# "e2e" or "lint" for those too.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+PATH=$root/out/tools/bin:$PATH:/usr/sbin
+missing=()
+
+has() { command -v "$1" >/dev/null; }
+
+# need PROGRAM PACKAGE...
+need() { has "$1" || missing+=("${@:2}"); }
+
+install_missing() {
+	[ ${#missing[@]} -gt 0 ] || return 0
+	has apt-get || { echo "please install: ${missing[*]}" >&2 && exit 1; }
+	local sudo=()
+	[ "$(id -u)" = 0 ] || sudo=(sudo)
+	echo "Installing ${missing[*]}" >&2
+	"${sudo[@]}" apt-get update -qq
+	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# from_conda NAME PROGRAM PACKAGE...
+from_conda() {
+	has micromamba || { echo "$2 comes from conda-forge here; install micromamba, or put $2 on PATH" >&2 && exit 1; }
+	micromamba create --quiet --yes --prefix "$root/out/conda/$1" --channel conda-forge "${@:3}"
+	mkdir -p "$root/out/tools/bin"
+	ln -sf "$root/out/conda/$1/bin/$2" "$root/out/tools/bin/$2"
+}
+
+case ${1:-cluster} in
+cluster)
+	if ! docker info >/dev/null 2>&1; then
+		need podman podman netavark aardvark-dns catatonit
+		need runc runc
+		need iptables iptables
+	fi
+	need mmdebstrap mmdebstrap
+	[ -e /usr/share/keyrings/debian-archive-keyring.gpg ] || missing+=(debian-archive-keyring)
+	need busybox busybox-static
+	need nft nftables
+	install_missing
+	;;
+e2e)
+	need ssh-keygen openssh-client
+	need ip iproute2
+	install_missing
+	if ! has docker-registry; then
+		# Unpacked, not installed: the package would start a registry that is open to all.
+		mkdir -p "$root/out/tools/bin" "$root/out/registry"
+		(cd "$root/out/registry" && { apt-get download -qq docker-registry || { apt-get update -qq && apt-get download -qq docker-registry; }; } && dpkg-deb -x docker-registry_*.deb .)
+		ln -sf "$root/out/registry/usr/bin/docker-registry" "$root/out/tools/bin/"
+	fi
+	has moto_server || from_conda moto moto_server moto flask flask-cors
+	;;
+lint)
+	need shellcheck shellcheck
+	install_missing
+	has golangci-lint || from_conda lint golangci-lint golangci-lint
+	;;
+esac

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"log"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"slipway/internal/agent"
+	"slipway/internal/etcd"
+	"slipway/internal/revision"
+)
+
+// agentCommand is the node's side. The CLI of any later release calls these by
+// name, so they only ever grow.
+func agentCommand() *cobra.Command {
+	root := &cobra.Command{Use: "agent", Short: "Run as a node's agent", Hidden: true, Args: cobra.NoArgs,
+		RunE: onNode(func(ctx context.Context, a *agent.Agent, _ []string) error {
+			log.SetFlags(0) // The journal has the time.
+			return a.Serve(ctx)
+		})}
+	add := func(name string, args cobra.PositionalArgs, run func(*cobra.Command, []string) error) *cobra.Command {
+		command := &cobra.Command{Use: name, Args: args, RunE: run}
+		root.AddCommand(command)
+		return command
+	}
+	addEnrolment(add)
+	addOrders(add)
+	addControlPlane(add)
+	return root
+}
+
+type adder func(name string, args cobra.PositionalArgs, run func(*cobra.Command, []string) error) *cobra.Command
+
+func onNode(run func(context.Context, *agent.Agent, []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		a, err := agent.Open()
+		if err != nil {
+			return err
+		}
+		return run(command.Context(), a, args)
+	}
+}
+
+func answer[T any](value T, err error) error {
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(os.Stdout).Encode(value)
+}
+
+// given runs work on the JSON value that comes on standard input.
+func given[T any](work func(context.Context, T) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, _ []string) error {
+		var value T
+		if err := json.NewDecoder(os.Stdin).Decode(&value); err != nil {
+			return err
+		}
+		return work(command.Context(), value)
+	}
+}
+
+func addEnrolment(add adder) {
+	add("introduce", cobra.NoArgs, func(c *cobra.Command, _ []string) error { return answer(agent.Introduce(c.Context())) })
+	add("enrol", cobra.NoArgs, given(agent.Enrol))
+	add("receive", cobra.NoArgs, func(*cobra.Command, []string) error { return agent.Receive(os.Stdin) })
+	add("load-images", cobra.NoArgs, func(c *cobra.Command, _ []string) error { return agent.LoadImages(c.Context(), os.Stdin) })
+	add("balance", cobra.ArbitraryArgs, func(c *cobra.Command, args []string) error { return agent.Balance(c.Context(), args) })
+	var keepEtcd bool
+	add("reset", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Reset(ctx, keepEtcd) })).
+		Flags().BoolVar(&keepEtcd, "keep-etcd", false, "")
+}
+
+func addOrders(add adder) {
+	add("observe", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return answer(a.Observe(ctx)) }))
+	add("submit", cobra.NoArgs, given(agent.Submit))
+	add("follow", cobra.ExactArgs(1), onNode(func(ctx context.Context, a *agent.Agent, args []string) error {
+		sequence, err := strconv.ParseInt(args[0], 10, 64)
+		if err != nil {
+			return err
+		}
+		return a.Follow(ctx, sequence, func(report revision.Report) error { return answer(report, nil) })
+	}))
+	add("rescue", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Rescue(ctx) }))
+	add("reboot", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Reboot(ctx) }))
+	add("await-dns", cobra.ExactArgs(1), func(c *cobra.Command, args []string) error {
+		return agent.AwaitDNS(c.Context(), args[0], 5*time.Minute)
+	})
+}
+
+func addControlPlane(add adder) {
+	add("credential", cobra.NoArgs, func(*cobra.Command, []string) error { return answer(agent.Credential()) })
+	add("step-down", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.StepDown(ctx) }))
+	add("snapshot", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Snapshot(ctx, os.Stdout) }))
+	add("core-addons", cobra.ExactArgs(1), onNode(func(ctx context.Context, a *agent.Agent, args []string) error {
+		config, err := io.ReadAll(os.Stdin)
+		if err != nil {
+			return err
+		}
+		objects, err := a.CoreAddons(ctx, args[0], config)
+		if err == nil {
+			_, err = os.Stdout.Write(objects)
+		}
+		return err
+	}))
+	add("etcd-members", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error {
+		return a.WithEtcd(func(client *etcd.Client) error { return answer(client.Members(ctx)) })
+	}))
+	add("etcd-remove", cobra.ExactArgs(1), onNode(func(ctx context.Context, a *agent.Agent, args []string) error {
+		return a.WithEtcd(func(client *etcd.Client) error { return client.Remove(ctx, args[0]) })
+	}))
+}

@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"slipway/internal/cluster"
+	"slipway/internal/problem"
+	"slipway/internal/progress"
+	"slipway/internal/spec"
+	"slipway/internal/state"
+)
+
+const defaultFile = "slipway.yaml"
+
+// input is the user's documents, and what has been found wrong with them so far.
+type input struct {
+	*spec.Input
+	problems *problem.List
+}
+
+func (a *app) hasSpec() bool {
+	_, err := os.Stat(defaultFile)
+	return len(a.files) > 0 || (err == nil && a.name == "")
+}
+
+func (a *app) load() (input, error) {
+	files := a.files
+	if len(files) == 0 {
+		if _, err := os.Stat(defaultFile); err != nil {
+			return input{}, fmt.Errorf("there is no %s here; name a spec with -f, or start one with slipway init", defaultFile)
+		}
+		files = []string{defaultFile}
+	}
+	problems := &problem.List{}
+	loaded := spec.Load(files, os.Stdin, problems)
+	if loaded == nil {
+		return input{}, problems.Err()
+	}
+	if name := loaded.Cluster.Metadata.Name; a.name != "" && a.name != name {
+		return input{}, fmt.Errorf("--name is %s, but the spec is of %s; give one or the other", a.name, name)
+	}
+	return input{loaded, problems}, nil
+}
+
+func (a *app) warnAbout(in input) {
+	for _, warning := range in.problems.Warnings() {
+		a.board.Warn(warning)
+	}
+}
+
+// offline compiles the spec on its own.
+func (a *app) offline(ctx context.Context) (*cluster.Target, input, error) {
+	in, err := a.load()
+	if err != nil {
+		return nil, in, err
+	}
+	defer a.warnAbout(in)
+	target, err := cluster.Offline(ctx, in.Input, in.problems)
+	return target, in, err
+}
+
+func (a *app) storeOf(in input) (state.Store, error) {
+	return cluster.Locate(in.Cluster.Metadata.Name, cmp.Or(a.state, spec.LocalPath(in.Cluster.Spec.At, in.Cluster.Spec.State)))
+}
+
+// checked loads a spec that is about to be used on a cluster. If it has
+// problems, the rest of the offline checks run too, so that all are listed.
+func (a *app) checked(ctx context.Context) (input, state.Store, error) {
+	in, err := a.load()
+	if err == nil && in.problems.Err() != nil {
+		_, err = cluster.Offline(ctx, in.Input, in.problems)
+	}
+	if err != nil {
+		return in, state.Store{}, err
+	}
+	store, err := a.storeOf(in)
+	return in, store, err
+}
+
+// withCluster adds the flags that name an existing cluster without its spec.
+func (a *app) withCluster(command *cobra.Command) *cobra.Command {
+	command.Flags().StringVar(&a.name, "name", "", "the cluster's name, in place of a spec")
+	return a.withState(command)
+}
+
+func (a *app) withState(command *cobra.Command) *cobra.Command {
+	command.Flags().StringVar(&a.state, "state", "", "the state directory (default: the spec's, else $SLIPWAY_HOME)")
+	return command
+}
+
+// locate finds an existing cluster by its name or its spec. The spec need not
+// be valid for that, and is returned only if it is.
+func (a *app) locate() (state.Store, *input, error) {
+	if a.name != "" && len(a.files) == 0 {
+		store, err := cluster.Locate(a.name, a.state)
+		return store, nil, err
+	}
+	in, err := a.load()
+	if err != nil {
+		return state.Store{}, nil, fmt.Errorf("%w\na cluster can be named with --name too", err)
+	}
+	if in.Cluster.Metadata.Name == "" {
+		return state.Store{}, nil, in.problems.Err()
+	}
+	store, err := a.storeOf(in)
+	return store, &in, err
+}
+
+func (a *app) openAt(ctx context.Context, store state.Store, in *input) (*cluster.Cluster, error) {
+	if _, err := store.Load(); err != nil {
+		return nil, err
+	}
+	var given *spec.Cluster
+	if in != nil && in.problems.Err() == nil {
+		given = &in.Cluster
+	}
+	return cluster.Open(ctx, store, given, a.board)
+}
+
+// existing opens a cluster to look at.
+func (a *app) existing(ctx context.Context) (*cluster.Cluster, error) {
+	store, in, err := a.locate()
+	if err != nil {
+		return nil, err
+	}
+	return a.openAt(ctx, store, in)
+}
+
+// changing opens an existing cluster under its lock.
+func (a *app) changing(ctx context.Context, operation string, work func(*cluster.Cluster, *input) error) error {
+	store, in, err := a.locate()
+	if err != nil {
+		return err
+	}
+	release, err := store.Lock(operation)
+	if err != nil {
+		return err
+	}
+	defer release()
+	c, err := a.openAt(ctx, store, in)
+	if err != nil {
+		return err
+	}
+	return work(c, in)
+}
+
+func (a *app) withYes(command *cobra.Command) *cobra.Command {
+	command.Flags().BoolVarP(&a.yes, "yes", "y", false, "do not ask first")
+	return command
+}
+
+// confirm asks on the terminal, even if standard input holds the spec.
+func (a *app) confirm(ctx context.Context, question string) error {
+	if a.yes {
+		return nil
+	}
+	a.board.Clear()
+	keyboard := os.Stdin
+	if slices.Contains(a.files, "-") && progress.IsTerminal(os.Stderr) {
+		keyboard, _ = os.Open("/dev/tty")
+	}
+	if keyboard == nil || !term.IsTerminal(int(keyboard.Fd())) {
+		return errors.New("there is no terminal to ask on; nothing was changed; give --yes to go ahead")
+	}
+	fmt.Fprintf(os.Stderr, "%s [y/N] ", question)
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(keyboard).ReadString('\n')
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
+	case <-ctx.Done():
+	}
+	return errors.New("nothing was changed")
+}

@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"slipway/internal/cluster"
+	"slipway/internal/revision"
+	"slipway/internal/state"
+)
+
+func printTable(rows [][]string) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	return table.Flush()
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	return a.withCluster(a.withOutput(command("status", "Show the nodes, their certificates and etcd", "slipway status --name prod -o json", func(ctx context.Context, _ []string) error {
+		c, err := a.existing(ctx)
+		if err != nil {
+			return err
+		}
+		status, err := c.Status(ctx)
+		if err != nil {
+			return err
+		}
+		if a.output == "json" {
+			return printJSON(status)
+		}
+		return printStatus(status)
+	})))
+}
+
+func printStatus(status *cluster.Status) error {
+	fmt.Printf("%s: Kubernetes %s on %s; the API at %s is %s\n\n", status.Name, status.Kubernetes, status.Provider, status.Endpoint,
+		map[bool]string{true: "up", false: "down"}[status.APIReady])
+	rows := [][]string{{"NODE", "POOL", "READY", "STATE", "ADDRESS", "VERSION", "REVISION", "CERTIFICATES UNTIL", "ETCD"}}
+	var notes []string
+	for _, n := range status.Nodes {
+		expiry := "-"
+		if !n.CertificatesExpire.IsZero() {
+			expiry = n.CertificatesExpire.UTC().Format("2006-01-02 15:04")
+		}
+		rows = append(rows, []string{n.Name, n.Pool, fmt.Sprint(n.Ready), n.State, n.Address, cmp.Or(n.Kubernetes, "-"), cmp.Or(n.Revision, "-"), expiry, roleInEtcd(status.Etcd, n.Address)})
+		if n.Message != "" {
+			notes = append(notes, fmt.Sprintf("%s: %s: %s", n.Name, cmp.Or(string(n.LastChange), n.State), n.Message))
+		}
+		if !n.LastBackup.IsZero() {
+			notes = append(notes, fmt.Sprintf("%s: last backup at %s", n.Name, n.LastBackup.UTC().Format(time.RFC3339)))
+		}
+	}
+	for _, warning := range status.Warnings {
+		notes = append(notes, "warning: "+warning)
+	}
+	err := printTable(rows)
+	if notes != nil {
+		fmt.Println("\n" + strings.Join(notes, "\n"))
+	}
+	return err
+}
+
+func roleInEtcd(members []revision.Member, address string) string {
+	for _, member := range members {
+		switch {
+		case member.Address != address:
+		case !member.Healthy:
+			return "unhealthy"
+		case member.Learner:
+			return "learner"
+		case member.Leader:
+			return "healthy, leader"
+		default:
+			return "healthy"
+		}
+	}
+	return "-"
+}
+
+func (a *app) listCommand() *cobra.Command {
+	return a.withState(a.withOutput(command("list", "List the clusters in a state directory", "slipway list", func(context.Context, []string) error {
+		if len(a.files) > 0 {
+			store, _, err := a.locate()
+			if err != nil {
+				return err
+			}
+			a.state = path.Dir(store.Dir)
+		}
+		clusters, err := cluster.List(a.state, a.board)
+		if err != nil {
+			return err
+		}
+		if a.output == "json" {
+			return printJSON(map[string]any{"clusters": clusters})
+		}
+		rows := [][]string{{"NAME", "PROVIDER", "KUBERNETES", "NODES"}}
+		for _, c := range clusters {
+			rows = append(rows, []string{c.Name, c.Provider, c.Kubernetes, fmt.Sprint(c.Nodes)})
+		}
+		return printTable(rows)
+	})))
+}
+
+func (a *app) addonsCommand() *cobra.Command {
+	return a.withCluster(a.withOutput(command("addons", "List the objects that add-ons brought, and that leave with them", "slipway addons --name prod", func(ctx context.Context, _ []string) error {
+		c, err := a.existing(ctx)
+		if err != nil {
+			return err
+		}
+		if a.output == "json" {
+			return printJSON(map[string]any{"objects": append([]state.Object{}, c.Addons()...)})
+		}
+		rows := [][]string{{"ADD-ON", "KIND", "OBJECT"}}
+		for _, object := range c.Addons() {
+			rows = append(rows, []string{object.Addon, object.Kind, path.Join(object.Namespace, object.Name)})
+		}
+		return printTable(rows)
+	})))
+}

@@ -1,0 +1,101 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	core "k8s.io/api/core/v1"
+	rbac "k8s.io/api/rbac/v1"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"slipway/internal/kube"
+	"slipway/internal/revision"
+	"slipway/internal/rollout"
+)
+
+func kindOf(apiVersion, kind string) meta.TypeMeta {
+	return meta.TypeMeta{APIVersion: apiVersion, Kind: kind}
+}
+
+func rbacKind(kind string) meta.TypeMeta { return kindOf(rbac.SchemeGroupVersion.String(), kind) }
+
+// readerOf lets subjects read the named objects of Slipway's namespace, and no others.
+func readerOf(name, resource string, objects []string, verbs []string, subjects []rbac.Subject) []runtime.Object {
+	object := meta.ObjectMeta{Name: name, Namespace: revision.Namespace}
+	return []runtime.Object{
+		&rbac.Role{TypeMeta: rbacKind("Role"), ObjectMeta: object,
+			Rules: []rbac.PolicyRule{{APIGroups: []string{""}, Resources: []string{resource}, ResourceNames: objects, Verbs: verbs}}},
+		&rbac.RoleBinding{TypeMeta: rbacKind("RoleBinding"), ObjectMeta: object, Subjects: subjects, RoleRef: rbac.RoleRef{Kind: "Role", Name: name}},
+	}
+}
+
+// grantBasics gives nodes and the API server the rights that every cluster needs.
+func (r *run) grantBasics(ctx context.Context) error {
+	nodes := []rbac.Subject{{Kind: rbac.GroupKind, Name: "system:nodes"}}
+	bind := func(name, role string, subjects []rbac.Subject) runtime.Object {
+		return &rbac.ClusterRoleBinding{TypeMeta: rbacKind("ClusterRoleBinding"), ObjectMeta: meta.ObjectMeta{Name: name},
+			Subjects: subjects, RoleRef: rbac.RoleRef{Kind: "ClusterRole", Name: role}}
+	}
+	if err := r.objects.ApplyTyped(ctx, &core.Namespace{TypeMeta: kindOf("v1", "Namespace"), ObjectMeta: meta.ObjectMeta{Name: revision.Namespace}}); err != nil {
+		return err
+	}
+	return r.applyAll(ctx, append(readerOf("peers", "configmaps", []string{revision.PeersConfigMap}, []string{"get", "list", "watch"}, nodes),
+		bind("slipway:renew-node-certificates", "system:certificates.k8s.io:certificatesigningrequests:selfnodeclient", nodes),
+		bind("slipway:call-kubelets", "system:kubelet-api-admin", []rbac.Subject{{Kind: rbac.UserKind, Name: revision.KubeletClient}})))
+}
+
+func (r *run) applyAll(ctx context.Context, objects []runtime.Object) error {
+	return rollout.Each(objects, func(object runtime.Object) error { return r.objects.ApplyTyped(ctx, object) })
+}
+
+// publish stores a Revision where the pool's own nodes, and no others, can read it.
+func (r *run) publish(ctx context.Context, pool string, payload *revision.Revision) error {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	packed, err := payload.Pack()
+	if err != nil {
+		return err
+	}
+	var subjects []rbac.Subject
+	for _, n := range r.members[pool] {
+		subjects = append(subjects, rbac.Subject{Kind: rbac.UserKind, Name: "system:node:" + n.Name})
+	}
+	name := revision.PayloadName(pool, payload.ID)
+	secret := &core.Secret{TypeMeta: kindOf("v1", "Secret"), Data: map[string][]byte{revision.PayloadKey: packed},
+		ObjectMeta: meta.ObjectMeta{Name: name, Namespace: revision.Namespace, Labels: map[string]string{revision.PoolLabel: pool}}}
+	return r.applyAll(ctx, append(readerOf("pool-"+pool, "secrets", []string{name}, []string{"get"}, subjects), secret))
+}
+
+// tidyAccess leaves each pool its current payload, and nothing of pools that are gone.
+func (r *run) tidyAccess(ctx context.Context) error {
+	if err := r.grantBasics(ctx); err != nil {
+		return err
+	}
+	var current []string
+	for _, pool := range r.target.Pools {
+		if err := r.publish(ctx, pool.Name, pool.Revision); err != nil {
+			return err
+		}
+		current = append(current, revision.PayloadName(pool.Name, pool.Revision.ID))
+	}
+	secrets := r.objects.Client.Core.Secrets(revision.Namespace)
+	stored, err := secrets.List(ctx, meta.ListOptions{LabelSelector: revision.PoolLabel})
+	if err != nil {
+		return err
+	}
+	return rollout.Each(stored.Items, func(secret core.Secret) error {
+		if slices.Contains(current, secret.Name) {
+			return nil
+		}
+		if pool := secret.Labels[revision.PoolLabel]; r.target.Pool(pool) == nil {
+			for _, object := range readerOf("pool-"+pool, "", nil, nil, nil) {
+				if err := r.objects.Delete(ctx, kube.Unstructured(object)); err != nil {
+					return err
+				}
+			}
+		}
+		return kube.IgnoreNotFound(secrets.Delete(ctx, secret.Name, meta.DeleteOptions{}))
+	})
+}

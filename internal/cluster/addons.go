@@ -1,0 +1,228 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"slipway/internal/compile"
+	"slipway/internal/kube"
+	"slipway/internal/plan"
+	"slipway/internal/resolve"
+	"slipway/internal/retry"
+	"slipway/internal/state"
+)
+
+// objectChange is an object to apply, or with Minus to prune.
+type objectChange struct {
+	resolve.Manifest
+	line plan.Line
+}
+
+// objectChanges keeps Slipway's own apart, as nodes need them before they change.
+type objectChanges struct{ own, users []objectChange }
+
+func inventoryEntry(m resolve.Manifest) state.Object {
+	return state.Object{Addon: m.Addon, APIVersion: m.Object.GetAPIVersion(), Kind: m.Object.GetKind(), Namespace: m.Object.GetNamespace(), Name: m.Object.GetName()}
+}
+
+func objectOf(entry state.Object) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": entry.APIVersion, "kind": entry.Kind}}
+	object.SetNamespace(entry.Namespace)
+	object.SetName(entry.Name)
+	return object
+}
+
+// sameObject ignores the API version, and whether a default namespace was filled in.
+func sameObject(a, b state.Object) bool {
+	return path.Dir(a.APIVersion) == path.Dir(b.APIVersion) && a.Kind == b.Kind && a.Name == b.Name &&
+		cmp.Or(a.Namespace, meta.NamespaceDefault) == cmp.Or(b.Namespace, meta.NamespaceDefault)
+}
+
+func describeObject(object *unstructured.Unstructured) string {
+	return object.GetKind() + " " + path.Join(object.GetNamespace(), object.GetName())
+}
+
+func (p planner) compareObjects(ctx context.Context) (result objectChanges, err error) {
+	changes := make([]objectChange, len(p.target.Addons))
+	objects := &kube.Objects{}
+	if p.observed.apiDown == nil {
+		if objects.Client, err = p.api(ctx); err != nil {
+			return result, err
+		}
+	}
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	for i, manifest := range p.target.Addons {
+		group.Go(func() (err error) {
+			changes[i].Manifest = manifest
+			changes[i].line, err = p.compareObject(groupCtx, objects, manifest)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return result, err
+	}
+	for _, change := range changes {
+		if change.line.Op != "" && change.Addon == compile.SignInAddon {
+			result.own = append(result.own, change)
+		} else if change.line.Op != "" {
+			result.users = append(result.users, change)
+		}
+	}
+	result.users = append(result.users, p.obsoleteObjects()...)
+	return result, nil
+}
+
+// compareObject returns a line with no Op if the object is as it should be.
+func (p planner) compareObject(ctx context.Context, objects *kube.Objects, m resolve.Manifest) (plan.Line, error) {
+	if objects.Client == nil && p.New {
+		return plan.Line{Op: plan.Plus, What: describeObject(m.Object)}, nil
+	} else if objects.Client == nil {
+		return plan.Line{Op: plan.Tilde, What: describeObject(m.Object), Note: "cannot be compared while the API is down"}, nil
+	}
+	live, err := objects.Get(ctx, m.Object)
+	line := plan.Line{What: describeObject(m.Object)}
+	if _, isUnknown := errors.AsType[kube.UnknownKindError](err); (live == nil && err == nil) || (isUnknown && p.bringsKind(m.Object)) {
+		line.Op = plan.Plus
+		return line, nil
+	}
+	var next *unstructured.Unstructured
+	if err == nil {
+		next, err = objects.Apply(ctx, m.Object, true)
+	}
+	if err != nil {
+		return line, objectError(m, err)
+	}
+	if line.Diff = plan.Diff(withoutBookkeeping(live), withoutBookkeeping(next)); line.Diff != nil {
+		line.Op = plan.Tilde
+	}
+	if m.Object.GetKind() == "Secret" {
+		line.Diff, line.Note = nil, "secret changed"
+	}
+	return line, nil
+}
+
+func objectError(m resolve.Manifest, err error) error {
+	if m.Object.GetKind() == "Secret" && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) && apierrors.ReasonForError(err) != "" {
+		err = fmt.Errorf("the API refuses it as %s", apierrors.ReasonForError(err)) // Its message may quote a value.
+	}
+	if m.Addon == compile.SignInAddon {
+		return fmt.Errorf("%s: %w", describeObject(m.Object), err)
+	}
+	return fmt.Errorf("%s: %s: %w", m.At, describeObject(m.Object), err)
+}
+
+// bringsKind reports whether the add-ons may define the object's kind: by a
+// definition of their own, or through a controller that is about to start.
+func (p planner) bringsKind(object *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(p.target.Addons, func(m resolve.Manifest) bool {
+		group, _, _ := unstructured.NestedString(m.Object.Object, "spec", "group")
+		return (m.Object.GetKind() == "CustomResourceDefinition" && group == object.GroupVersionKind().Group) || m.Object.GetKind() == "Deployment"
+	})
+}
+
+func withoutBookkeeping(object *unstructured.Unstructured) []byte {
+	object = object.DeepCopy()
+	for _, field := range []string{"managedFields", "resourceVersion", "generation"} {
+		unstructured.RemoveNestedField(object.Object, "metadata", field)
+	}
+	unstructured.RemoveNestedField(object.Object, "status")
+	text, _ := yaml.Marshal(object.Object) // It came from JSON.
+	return text
+}
+
+func (p planner) obsoleteObjects() []objectChange {
+	var changes []objectChange
+	for _, entry := range slices.Backward(p.record.Objects) {
+		if slices.ContainsFunc(p.target.Addons, func(m resolve.Manifest) bool { return sameObject(inventoryEntry(m), entry) }) {
+			continue
+		}
+		line := plan.Line{Op: plan.Minus, What: describeObject(objectOf(entry))}
+		if entry.Kind == "Namespace" || entry.Kind == "CustomResourceDefinition" || entry.Kind == "PersistentVolumeClaim" {
+			line.Note, line.OneWay = "with all that is in it", true
+		}
+		changes = append(changes, objectChange{resolve.Manifest{Addon: entry.Addon, Object: objectOf(entry)}, line})
+	}
+	return changes
+}
+
+func (p planner) planObjects(subject string, changes []objectChange) {
+	if len(changes) == 0 {
+		return
+	}
+	step := plan.Step{Action: plan.Configure, Subject: subject, Disruption: plan.Reload}
+	for _, change := range changes {
+		step.Changes = append(step.Changes, change.line)
+	}
+	p.add(step, func(r *run, ctx context.Context) error {
+		if r.observed.apiDown != nil && !r.New && changes[0].Addon == compile.SignInAddon {
+			return nil // A later step must mend the API first; the next apply compares these.
+		}
+		if _, err := r.awaitAPI(ctx, 2*apiTimeout); err != nil {
+			return err
+		}
+		defer r.reporter.Done(subject, "")
+		for _, change := range changes {
+			r.reporter.Progress(subject, change.line.What)
+			if err := r.changeObject(ctx, change); err != nil {
+				return objectError(change.Manifest, err)
+			}
+		}
+		return nil
+	})
+}
+
+func (r *run) changeObject(ctx context.Context, change objectChange) error {
+	// A new kind, or the server behind a new webhook, takes a moment to be served.
+	return retry.For(ctx, 2*time.Minute, 250*time.Millisecond, func(ctx context.Context) error {
+		live, err := r.objects.Get(ctx, change.Object)
+		_, isUnknown := errors.AsType[kube.UnknownKindError](err)
+		switch {
+		case change.line.Op == plan.Minus && (err == nil || isUnknown):
+			return r.prune(ctx, change.Manifest, live)
+		case err != nil:
+			return err
+		case live == nil && !compile.Outlives(change.Manifest):
+			if err := r.setInventory(change.Manifest, true); err != nil {
+				return retry.Final(err)
+			}
+		}
+		if _, err = r.objects.Apply(ctx, change.Object, false); err != nil && !kube.IsPassing(err) {
+			return retry.Final(err)
+		}
+		return err
+	})
+}
+
+// prune spares an object that somebody else has made anew under the same name.
+func (r *run) prune(ctx context.Context, m resolve.Manifest, live *unstructured.Unstructured) error {
+	if live != nil && (len(live.GetManagedFields()) == 0 || slices.ContainsFunc(live.GetManagedFields(), func(f meta.ManagedFieldsEntry) bool { return f.Manager == kube.FieldManager })) {
+		if err := r.objects.Delete(ctx, m.Object); err != nil {
+			return err
+		}
+	}
+	return r.setInventory(m, false)
+}
+
+func (r *run) setInventory(m resolve.Manifest, ours bool) error {
+	return r.update(func(record *state.Record) {
+		record.Objects = slices.DeleteFunc(record.Objects, func(entry state.Object) bool { return sameObject(entry, inventoryEntry(m)) })
+		if ours {
+			record.Objects = append(record.Objects, inventoryEntry(m))
+		}
+	})
+}
+
+// Addons lists the objects that add-ons brought.
+func (c *Cluster) Addons() []state.Object { return c.record.Objects }

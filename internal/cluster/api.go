@@ -1,0 +1,107 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"slipway/internal/kube"
+	"slipway/internal/pki"
+	"slipway/internal/retry"
+	"slipway/internal/revision"
+)
+
+// AdminGroup passes every authorizer, so a certificate with it always gets in.
+const AdminGroup = "system:masters"
+
+// api returns the CLI's client. It connects at the first request.
+func (c *Cluster) api(ctx context.Context) (*kube.Client, error) {
+	c.connecting.Lock()
+	defer c.connecting.Unlock()
+	if c.client != nil {
+		return c.client, nil
+	}
+	credential, err := c.credential(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.client, err = kube.New(&rest.Config{
+		Host:            "https://" + revision.APIAddress,
+		TLSClientConfig: rest.TLSClientConfig{CAData: credential.CA, CertData: credential.Cert, KeyData: credential.Key},
+		Dial:            func(ctx context.Context, _, _ string) (net.Conn, error) { return c.provider.DialAPI(ctx) },
+		Proxy:           func(*http.Request) (*url.URL, error) { return nil, nil },
+	})
+	return c.client, err
+}
+
+// credential asks a control-plane node if the keys cannot be read, so that
+// those who may only plan need no copy of them.
+func (c *Cluster) credential(ctx context.Context) (credential revision.Credential, err error) {
+	keys, err := c.store.Keys()
+	if err == nil {
+		credential.CA = keys[pki.ClusterCA+".crt"]
+		credential.Cert, credential.Key, err = keys.Credential("slipway", []string{AdminGroup}, 7*24*time.Hour)
+		return credential, err
+	}
+	machines, _ := c.provider.List(ctx)
+	for _, machine := range machines {
+		if machine.Pool == revision.ControlPlanePool && c.ask(ctx, machine, nil, &credential, "credential") == nil {
+			return credential, nil
+		}
+	}
+	return credential, err
+}
+
+// awaitAPI returns the client once the API is ready.
+func (c *Cluster) awaitAPI(ctx context.Context, limit time.Duration) (*kube.Client, error) {
+	client, err := c.api(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return client, retry.For(ctx, limit, 100*time.Millisecond, func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		if err := client.Core.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error(); err != nil {
+			return fmt.Errorf("the API is not ready: %w", err)
+		}
+		return nil
+	})
+}
+
+// Kubeconfig returns a config for the cluster's endpoint and the given user.
+func (c *Cluster) Kubeconfig(context string, user func(pki.Keys) (*api.AuthInfo, error)) (*api.Config, error) {
+	if !c.record.Founded {
+		return nil, errors.New("the cluster's first apply has not finished; run slipway apply")
+	}
+	keys, err := c.store.Keys()
+	if err != nil {
+		return nil, err
+	}
+	auth, err := user(keys)
+	return pki.Kubeconfig(context, &api.Cluster{Server: "https://" + c.provider.Endpoint(), CertificateAuthorityData: keys[pki.ClusterCA+".crt"]}, auth), err
+}
+
+// withAPI repeats work that is safe to repeat, through a restart of the API.
+func (c *Cluster) withAPI(ctx context.Context, work func(context.Context, *kube.Client) error) error {
+	client, err := c.api(ctx)
+	if err != nil {
+		return err
+	}
+	return retry.For(ctx, 2*time.Minute, 250*time.Millisecond, func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+		defer cancel()
+		err := work(ctx, client)
+		if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+			return retry.Final(err)
+		}
+		return err
+	})
+}

@@ -1,0 +1,172 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"slipway/internal/artifact"
+	"slipway/internal/compile"
+	"slipway/internal/plan"
+	"slipway/internal/revision"
+	"slipway/internal/rollout"
+	"slipway/internal/versions"
+)
+
+// inPlace is one node's part of a step.
+type inPlace struct {
+	*node
+	change revision.Change
+	drain  bool
+}
+
+func (p planner) planPool(ctx context.Context, pool *compile.Pool) error {
+	nodes := p.membersWhere(pool, func(n *node) bool { return n.isMember() && n.misfits() == nil })
+	states := map[*node]revision.Observation{}
+	for _, n := range nodes {
+		states[n] = n.seen
+	}
+	for _, goal := range stages(pool.Revision, nodes) {
+		step := plan.Step{Action: plan.Change, Pool: pool.Name, Batch: pool.MaxUnavailable}
+		var parts []inPlace
+		for _, n := range nodes {
+			seen := states[n]
+			more, err := p.upkeep(ctx, n, seen, goal)
+			if err != nil {
+				return err
+			}
+			next := goal.Inherit(seen.Revision)
+			change := revision.Diff(seen.Revision, next, seen.Facts)
+			if change.IsEmpty() && seen.Revision.ID == goal.ID && more == nil {
+				continue
+			}
+			step.Include(n.Name, seen.Revision, next, change, more...)
+			upgradesWorker := !n.isControlPlane() && minorOf(seen.Revision) != minorOf(goal)
+			step.Drains = step.Drains || upgradesWorker
+			parts = append(parts, inPlace{n, change, change.Reboot || upgradesWorker})
+			states[n] = p.after(ctx, n, goal)
+		}
+		if parts != nil {
+			p.add(step, func(r *run, ctx context.Context) error { return r.changeInPlace(ctx, pool, goal, parts) })
+		}
+	}
+	return nil
+}
+
+func minorOf(r *revision.Revision) int {
+	version, _ := versions.Parse(r.Kubernetes)
+	return version.Minor
+}
+
+// stages lists the Revisions that a pool goes through. In an upgrade etcd comes
+// last and alone: it cannot go back, so nothing that may fail must come with it.
+func stages(final *revision.Revision, nodes []*node) []*revision.Revision {
+	i := slices.IndexFunc(nodes, func(n *node) bool { return minorOf(n.seen.Revision) != minorOf(final) })
+	if !final.IsControlPlane() || i < 0 {
+		return []*revision.Revision{final}
+	}
+	old := nodes[i].seen.Revision
+	oldEtcd, _ := old.Component(versions.Etcd)
+	newEtcd, _ := final.Component(versions.Etcd)
+	first := *final
+	first.Components, first.Files = slices.Clone(final.Components), slices.Clone(final.Files)
+	first.Components[slices.Index(first.Components, newEtcd)] = oldEtcd
+	first.Files[slices.IndexFunc(first.Files, func(f revision.File) bool { return f.Path == newEtcd.KubeadmConfig })], _ = old.File(oldEtcd.KubeadmConfig)
+	first.Seal()
+	return []*revision.Revision{&first, final}
+}
+
+// after is how a node will be once it has a Revision.
+func (p planner) after(ctx context.Context, n *node, goal *revision.Revision) revision.Observation {
+	agent, _ := p.supply.agent(ctx, n.Arch) // Found just before.
+	seen := revision.Observation{Revision: goal, Agent: agent.SHA256, Facts: revision.Facts{Joined: true, HooksRun: map[string][]string{}},
+		Store: slices.Collect(maps.Keys(p.supply.needs(goal, n.Arch, nil)))}
+	for _, hook := range goal.Hooks {
+		seen.Facts.HooksRun[hook.Name] = []string{hook.Digest}
+	}
+	return seen
+}
+
+// upkeep lists what a node needs that is no part of a Revision.
+func (p planner) upkeep(ctx context.Context, n *node, seen revision.Observation, goal *revision.Revision) (lines []plan.Line, err error) {
+	agent, err := p.supply.agent(ctx, n.Arch)
+	if err != nil {
+		return nil, err
+	}
+	if seen.Agent != agent.SHA256 {
+		lines = append(lines, plan.Line{Op: plan.Tilde, What: "agent", Note: "becomes this Slipway's"})
+	}
+	if hasExpired(seen) {
+		lines = append(lines, plan.Line{Op: plan.Tilde, What: "kubelet's certificate", Note: "has run out, and is issued anew"})
+	}
+	if seen.Boot.Phase == revision.Failed {
+		p.warn("%s did not finish booting: %s", n.Name, seen.Boot.Message)
+	}
+	for _, stored := range slices.Sorted(maps.Keys(p.need(n, goal, seen.Store))) {
+		if image, _ := url.QueryUnescape(strings.TrimSuffix(path.Base(stored), ".tar")); path.Dir(stored) == revision.ExtraImageDir {
+			lines = append(lines, plan.Line{Op: plan.Plus, What: "image " + image})
+		}
+	}
+	return lines, nil
+}
+
+func hasExpired(seen revision.Observation) bool {
+	return !seen.KubeletExpiry.IsZero() && seen.KubeletExpiry.Before(time.Now())
+}
+
+func (r *run) changeInPlace(ctx context.Context, pool *compile.Pool, goal *revision.Revision, parts []inPlace) error {
+	// Without the payload in the API, each node is given it directly.
+	direct := r.observed.apiDown != nil || r.publish(ctx, pool.Name, goal) != nil
+	touched := len(r.journey)
+	err := rollout.InBatches(parts, pool.MaxUnavailable, func(part inPlace) error { return r.changeNode(ctx, pool, goal, part, direct) })
+	if err == nil && goal.IsControlPlane() {
+		r.observed.apiDown = nil // Its health check has just shown the API to work.
+	}
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	if untouched := len(parts) - (len(r.journey) - touched); untouched == 1 {
+		err = fmt.Errorf("%w\n  The other node was not touched.", err) //nolint:staticcheck,revive // A sentence for the user.
+	} else if untouched > 1 {
+		err = fmt.Errorf("%w\n  The other %d nodes were not touched.", err, untouched) //nolint:staticcheck,revive // As above.
+	}
+	return errors.Join(err, r.takeBack(ctx))
+}
+
+func (r *run) changeNode(ctx context.Context, pool *compile.Pool, goal *revision.Revision, part inPlace, direct bool) error {
+	n, began := part.node, time.Now()
+	visit := r.visit(part)
+	agent, err := r.supply.agent(ctx, n.Arch)
+	if err == nil {
+		err = r.send(ctx, n, revision.AgentPath, goal, artifact.Set{revision.AgentBinaryPath(agent.SHA256): agent})
+	}
+	if err == nil && hasExpired(n.seen) {
+		err = r.enrol(ctx, pool, n)
+	}
+	if err == nil && (part.change.Reboot || slices.Contains(part.change.Restart, versions.Etcd)) {
+		err = r.checkQuorumWithout(ctx, n)
+	}
+	if err == nil && part.drain {
+		err = r.drain(ctx, n, pool.DrainTimeout)
+	}
+	if err != nil {
+		return r.failure(n, "was not changed", began, err)
+	}
+	report, err := r.order(ctx, n, revision.Order{Revision: goal.ID, Agent: agent.SHA256}, goal, direct)
+	if part.drain && report.Phase != revision.Failed && err == nil {
+		err = r.uncordon(ctx, n)
+	}
+	if err := r.judge(n, began, report, err); err != nil {
+		visit.unhealthy = report.Phase != revision.Reverted
+		return err
+	}
+	visit.changed = n.seen.Revision.ID != goal.ID
+	r.reporter.Done(n.Name, "changed in "+since(began))
+	return nil
+}

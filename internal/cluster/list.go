@@ -1,0 +1,44 @@
+package cluster
+
+import (
+	"encoding/json"
+
+	"slipway/internal/spec"
+	"slipway/internal/state"
+)
+
+// Summary is what the state alone says of a cluster.
+type Summary struct {
+	Name       string `json:"name"`
+	Provider   string `json:"provider"`
+	Kubernetes string `json:"kubernetes"`
+	Nodes      int    `json:"nodes"`
+}
+
+// List sums up the clusters of a state directory, or of the default one.
+func List(stateDir string, reporter Reporter) (summaries []Summary, err error) {
+	if stateDir == "" {
+		if stateDir, err = state.Home(); err != nil {
+			return nil, err
+		}
+	}
+	stores, err := state.List(stateDir)
+	summaries = []Summary{}
+	for _, store := range stores {
+		var applied spec.ClusterSpec
+		record, err := store.Load()
+		if err == nil {
+			err = json.Unmarshal(record.Spec, &applied)
+		}
+		if err != nil {
+			reporter.Warn(err.Error())
+			continue
+		}
+		summary := Summary{Name: record.Name, Provider: applied.Provider.Name(), Kubernetes: record.Kubernetes.String()}
+		for _, pool := range applied.AllPools() {
+			summary.Nodes += pool.Size()
+		}
+		summaries = append(summaries, summary)
+	}
+	return summaries, err
+}

@@ -1,0 +1,61 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+
+	"slipway/internal/problem"
+	"slipway/internal/versions"
+)
+
+// checkFixedFields refuses changes that no running cluster can take.
+func (c *Cluster) checkFixedFields(target *Target) error {
+	var problems problem.List
+	old, next := c.applied, target.Spec
+	fixed := func(at problem.Place, before, after any, why string) {
+		if before != after {
+			problems.Errorf(at, "cannot change from %v to %v, since %s; change it back, or create a new cluster", before, after, why)
+		}
+	}
+	fixed(next.Provider.At, old.Provider.Name(), next.Provider.Name(), "the machines cannot move")
+	fixed(next.Kubernetes.At.Field("podCIDR"), old.Kubernetes.PodCIDR, next.Kubernetes.PodCIDR, "every node has its part of the old range")
+	fixed(next.Kubernetes.At.Field("serviceCIDR"), old.Kubernetes.ServiceCIDR, next.Kubernetes.ServiceCIDR, "every Service has its address from the old range")
+	fixed(next.Kubernetes.At.Field("cni"), old.Kubernetes.CNI, next.Kubernetes.CNI, "every pod is on the old network")
+	if before, after := old.Provider.Local, next.Provider.Local; before != nil && after != nil {
+		fixed(after.At.Field("isolated"), before.Isolated, after.Isolated, "each machine's routes are set when it is made")
+		fixed(after.At.Field("subnet"), fmt.Sprintf("%q", before.Subnet), fmt.Sprintf("%q", after.Subnet), "every node has its address from the old range")
+	}
+	return problems.Err()
+}
+
+// versionsInForce lists the versions that the reachable nodes run, the oldest first.
+func (o *observed) versionsInForce() []versions.Kubernetes {
+	var found []versions.Kubernetes
+	for _, n := range o.where((*node).isMember) {
+		if version, err := versions.Parse(n.seen.Revision.Kubernetes); err == nil {
+			found = append(found, version)
+		}
+	}
+	slices.SortFunc(found, versions.Kubernetes.Compare)
+	return slices.Compact(found)
+}
+
+func checkVersion(target *Target, o *observed) error {
+	inForce := o.versionsInForce()
+	if len(inForce) == 0 {
+		return nil
+	}
+	var problems problem.List
+	at, wanted := target.Spec.Kubernetes.At.Field("version"), target.Kubernetes
+	oldest, newest := inForce[0], inForce[len(inForce)-1]
+	away := o.where(func(n *node) bool { return n.isControlPlane() && n.unreachable != nil })
+	switch {
+	case wanted.Compare(newest) < 0:
+		problems.Errorf(at, "%s is older than the %s that the cluster runs, and there is no downgrade; to go back, restore a backup made before the upgrade", wanted, newest)
+	case wanted.Minor > oldest.Minor+1:
+		problems.Errorf(at, "%s skips a minor, as the cluster runs %s; upgrade to 1.%d first", wanted, oldest, oldest.Minor+1)
+	case wanted != oldest && len(away) > 0:
+		problems.Errorf(at, "an upgrade needs the whole control plane, but %s is unreachable; bring it back, or replace it with slipway node replace --force", away[0].Name)
+	}
+	return problems.Err()
+}
