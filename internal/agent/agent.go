@@ -123,15 +123,11 @@ func (a *Agent) boot(ctx context.Context) bool {
 	if _, _ = readJSON(bootReportPath, &report); report.Phase == revision.Done {
 		return true
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := a.until(ctx, func(revision.Order) bool { return true })
 	defer cancel()
-	go func() {
-		for retry.Sleep(ctx, time.Second) {
-			if delivery, _ := a.nextDelivery(); delivery != nil {
-				cancel()
-			}
-		}
-	}()
+	if ledger, err := a.engine.Ledger(); err == nil && !ledger.Joined {
+		return true // The first order does it all.
+	}
 	warnings, err := a.engine.Boot(ctx)
 	if ctx.Err() != nil {
 		return false
@@ -141,6 +137,19 @@ func (a *Agent) boot(ctx context.Context) bool {
 		report = revision.Report{Phase: revision.Failed, Message: err.Error()}
 	}
 	return writeJSON(bootReportPath, report) == nil && err == nil
+}
+
+// until returns a context that ends when a fitting order is waiting.
+func (a *Agent) until(ctx context.Context, fits func(revision.Order) bool) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		for retry.Sleep(ctx, time.Second) {
+			if delivery, _ := a.nextDelivery(); delivery != nil && fits(delivery.Order) {
+				cancel()
+			}
+		}
+	}()
+	return ctx, cancel
 }
 
 // nextDelivery returns the newest order that has not been obeyed, if any.
@@ -184,10 +193,24 @@ func (a *Agent) obey(ctx context.Context, delivery *revision.Delivery) (err erro
 	if order.Agent != "" && order.Agent != installedAgent() {
 		return a.upgrade(ctx, delivery)
 	}
-	if a.revision.Load().ID == "" {
-		a.revision.Store(delivery.Revision)
+	if ledger, err := a.engine.Ledger(); err == nil && !ledger.Joined {
+		return a.join(ctx, delivery)
 	}
 	return a.engine.Apply(ctx, order, delivery.Revision)
+}
+
+// join gives way to an order for something else, since a first boot may wait
+// for minutes on a control plane that the new order is about to mend.
+func (a *Agent) join(ctx context.Context, delivery *revision.Delivery) error {
+	a.revision.Store(delivery.Revision)
+	order := delivery.Order
+	joining, cancel := a.until(ctx, func(next revision.Order) bool { return next.Revision != order.Revision || next.Agent != order.Agent })
+	defer cancel()
+	err := a.engine.Apply(joining, order, delivery.Revision)
+	if err != nil && joining.Err() != nil {
+		return a.engine.Resume(ctx)
+	}
+	return err
 }
 
 func (a *Agent) progress(sequence int64, message string) {
@@ -206,8 +229,7 @@ func (a *Agent) publish() error {
 	if err != nil {
 		return err
 	}
-	if a.revision.Store(ledger.Current); ledger.Report.Sequence != 0 {
-		a.link.Publish(ledger.Report)
-	}
+	a.revision.Store(ledger.Current)
+	a.link.Publish(ledger.Report)
 	return nil
 }

@@ -82,11 +82,11 @@ func (m *Machine) kubeadmManifest(ctx context.Context, r *revision.Revision, com
 	if _, err := m.kubeadm(ctx, r.Kubernetes, config.Content, staging, append(phase, "--dry-run")...); err != nil {
 		return nil, err
 	}
-	written, _ := filepath.Glob(filepath.Join(staging, "*", component.Name+".yaml"))
-	if len(written) != 1 {
-		return nil, fmt.Errorf("kubeadm wrote no %s.yaml", component.Name)
+	// Some versions make a directory of their own in the one that they are given.
+	if nested, _ := filepath.Glob(filepath.Join(staging, "*", component.Name+".yaml")); len(nested) == 1 {
+		return os.ReadFile(nested[0])
 	}
-	return os.ReadFile(written[0])
+	return os.ReadFile(filepath.Join(staging, component.Name+".yaml"))
 }
 
 // CoreAddons returns the objects of cluster DNS and kube-proxy, as the given

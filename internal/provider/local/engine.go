@@ -127,6 +127,11 @@ func hardLimits() map[string]uint64 {
 			}
 		}
 	}
+	// podman lowers its own limit to pid_max before it starts a container.
+	text, _ := os.ReadFile("/proc/sys/kernel/pid_max")
+	if most, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err == nil && limits["nproc"] > most {
+		limits["nproc"] = most
+	}
 	return limits
 }
 
