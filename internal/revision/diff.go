@@ -15,6 +15,8 @@ type Facts struct {
 	Edited map[string]Found `json:"edited,omitempty"`
 	// Strayed lists the units that are not in their declared state.
 	Strayed []string `json:"strayed,omitempty"`
+	// Stale lists the units and components that a failed first boot did not get to restart.
+	Stale []string `json:"stale,omitempty"`
 	// Sysctls holds the declared settings whose live value is another.
 	Sysctls map[string]string `json:"sysctls,omitempty"`
 	// HooksRun holds, by hook, the digests that have run to success.
@@ -150,6 +152,9 @@ func (c *Change) diffUnits(old, next *Revision, facts Facts) {
 
 func (c *Change) findRestarts(old, next *Revision, facts Facts) {
 	readers := map[string]bool{}
+	for _, name := range facts.Stale {
+		readers[name] = true
+	}
 	for _, file := range c.Files {
 		latest := file.New
 		if latest == nil {

@@ -9,7 +9,8 @@ import (
 
 // Facts finds how the node departs from its Revision.
 func (e *Engine) Facts(ctx context.Context, ledger *Ledger) (revision.Facts, error) {
-	facts := revision.Facts{Joined: ledger.Joined, Edited: e.edits(ledger.Current), Sysctls: map[string]string{}, HooksRun: map[string][]string{}}
+	facts := revision.Facts{Joined: ledger.Joined, Edited: e.edits(ledger.Current), Stale: ledger.Stale,
+		Sysctls: map[string]string{}, HooksRun: map[string][]string{}}
 	for _, unit := range ledger.Current.Units {
 		status, err := e.Services.Status(ctx, unit.Name)
 		if err != nil {

@@ -35,6 +35,17 @@ func (e *Engine) entryFor(file revision.File, found Entry) (Entry, error) {
 	return entry, nil
 }
 
+// without returns what should lie at a path once a file of Slipway's has left it.
+func without(file revision.File, found, original Entry) Entry {
+	if !file.Section {
+		return original
+	}
+	if found.Content = withSection(found.Content, nil); len(found.Content) == 0 && len(original.Content) == 0 {
+		return original // The file was made for the section.
+	}
+	return found
+}
+
 // withSection replaces Slipway's lines in a shared file. With none, it removes them.
 func withSection(whole, lines []byte) []byte {
 	before, _, after := cutSection(whole)
@@ -74,17 +85,17 @@ func (e *Engine) put(path string, entry Entry) error {
 func (e *Engine) writeFiles(ledger *Ledger, changes []revision.FileChange) error {
 	for _, change := range changes {
 		entry, err := e.Disk.Read(change.Path)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case change.New != nil:
+		}
+		// A section that stays keeps its place among the others' lines.
+		if change.Old != nil && (change.New == nil || !change.Old.Section) {
+			entry = without(*change.Old, entry, ledger.Originals.Files[change.Path])
+		}
+		if change.New != nil {
 			if entry, err = e.entryFor(*change.New, entry); err != nil {
 				return err
 			}
-		case change.Old.Section:
-			entry.Content = withSection(entry.Content, nil)
-		default:
-			entry = ledger.Originals.Files[change.Path]
 		}
 		if err := e.put(change.Path, entry); err != nil {
 			return err
@@ -94,9 +105,15 @@ func (e *Engine) writeFiles(ledger *Ledger, changes []revision.FileChange) error
 }
 
 func (e *Engine) restoreFiles(before snapshot) error {
-	for _, path := range slices.Sorted(maps.Keys(before.Files)) {
-		if err := e.put(path, before.Files[path]); err != nil {
-			return err
+	// kubelet acts on a manifest at once, so the files that it names come first.
+	for _, manifests := range []bool{false, true} {
+		for _, path := range slices.Sorted(maps.Keys(before.Files)) {
+			if isManifest(path) != manifests {
+				continue
+			}
+			if err := e.put(path, before.Files[path]); err != nil {
+				return err
+			}
 		}
 	}
 	for _, dir := range slices.Backward(before.Dirs) {

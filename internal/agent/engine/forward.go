@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -14,14 +15,17 @@ func (e *Engine) begin(ctx context.Context, ledger *Ledger, order revision.Order
 	e.Progress(order.Sequence, "preparing")
 	next := wanted.Inherit(ledger.Current)
 	if err := e.Host.Complete(ctx, next); err != nil {
-		return nil, revision.Change{}, err
+		return nil, revision.Change{}, errors.New(revision.NewMask(ledger.Current, next).Replace(err.Error()))
 	}
 	facts, err := e.Facts(ctx, ledger)
 	if err != nil {
 		return nil, revision.Change{}, err
 	}
 	change := revision.Diff(ledger.Current, next, facts)
-	j := &journal{Format: Format, Sequence: order.Sequence, Next: next, Before: newSnapshot(), Readers: change.Restart}
+	j := &journal{Format: Format, Sequence: order.Sequence, Next: next, Before: newSnapshot(), Readers: slices.Concat(change.Restart, change.Release)}
+	if change.Reboot {
+		j.BeganIn = e.Host.BootID()
+	}
 	if ledger.Joined {
 		j.Excused = e.Judge.Failing(ctx, ledger.Current)
 	}
@@ -57,18 +61,25 @@ func (e *Engine) note(ctx context.Context, before *snapshot, next *revision.Revi
 
 func isComponent(name string) bool { return !revision.IsUnit(name) }
 
+func isManifest(path string) bool { return revision.Within(path, revision.ManifestDir) }
+
 func (e *Engine) forward(ctx context.Context, ledger *Ledger, j *journal, change revision.Change) error {
 	a := e.activation(j.Sequence, j.Next, Trial{Excused: j.Excused, First: !ledger.Joined})
 	defer func() { j.Warnings = a.warnings }()
 	a.hooks = change.Hooks
 	a.beforeDisturbing = func(names ...string) error {
-		j.Disturbed = append(j.Disturbed, names...)
-		return e.save(journalPath, j)
+		noted := *j
+		noted.Disturbed = slices.Concat(j.Disturbed, names)
+		if err := e.save(journalPath, noted); err != nil {
+			return fmt.Errorf("cannot write the journal: %w", err)
+		}
+		j.Disturbed = noted.Disturbed
+		return nil
 	}
 	// kubelet acts on a manifest at once, so these wait for images and hooks.
 	var files, manifests []revision.FileChange
 	for _, file := range change.Files {
-		if revision.Within(file.Path, revision.ManifestDir) {
+		if isManifest(file.Path) {
 			manifests = append(manifests, file)
 		} else {
 			files = append(files, file)

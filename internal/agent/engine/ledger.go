@@ -28,6 +28,8 @@ type Ledger struct {
 	Report   revision.Report    `json:"report"`
 	// Originals is how each thing was before Slipway first took it over.
 	Originals snapshot `json:"originals"`
+	// Stale lists the readers that a failed first boot did not get to restart.
+	Stale []string `json:"stale,omitempty"`
 }
 
 type snapshot struct {
@@ -55,6 +57,10 @@ type journal struct {
 	Warnings  []string `json:"warnings"`
 	// AwaitsBootAfter is the boot in which a reboot was asked for.
 	AwaitsBootAfter string `json:"awaitsBootAfter,omitempty"`
+	// BeganIn is set, to the boot in which it began, for a change to what only
+	// a boot reads. RestoredIn is the later boot that put the old files back.
+	BeganIn    string `json:"beganIn,omitempty"`
+	RestoredIn string `json:"restoredIn,omitempty"`
 	// Cause is set once the change is being reverted.
 	Cause string `json:"cause,omitempty"`
 }
@@ -92,7 +98,7 @@ func (e *Engine) close(ledger *Ledger, report revision.Report) error {
 }
 
 // adopt makes the journal's Revision the current one. After a failure some of
-// what left the spec may still be there, so its originals are kept.
+// what left the spec may still be there, so it stays on the books.
 func (l *Ledger) adopt(j *journal, succeeded bool) {
 	if l.Joined && l.Current.ID != j.Next.ID {
 		l.Previous = l.Current
@@ -101,10 +107,12 @@ func (l *Ledger) adopt(j *journal, succeeded bool) {
 	keepFirst(l.Originals.Units, j.Before.Units)
 	keepFirst(l.Originals.Sysctls, j.Before.Sysctls)
 	l.Originals.Dirs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.Originals.Dirs, j.Before.Dirs))))
-	l.Current, l.Joined = j.Next, succeeded
-	if !succeeded {
+	if l.Joined = succeeded; !succeeded {
+		l.Current = withLeftovers(j.Next, l.Current)
+		l.Stale = slices.DeleteFunc(slices.Clone(j.Readers), func(name string) bool { return slices.Contains(j.Disturbed, name) })
 		return
 	}
+	l.Current, l.Stale = j.Next, nil
 	paths, states := map[string]bool{}, j.Next.UnitStates()
 	for _, file := range j.Next.Files {
 		paths[file.Path] = true
@@ -112,6 +120,29 @@ func (l *Ledger) adopt(j *journal, succeeded bool) {
 	maps.DeleteFunc(l.Originals.Files, func(path string, _ Entry) bool { return !paths[path] })
 	maps.DeleteFunc(l.Originals.Units, func(name string, _ UnitStatus) bool { return states[name] == "" })
 	maps.DeleteFunc(l.Originals.Sysctls, func(key, _ string) bool { return j.Next.Sysctls[key] == "" })
+}
+
+// withLeftovers adds to next what an unfinished change may not have taken away from old.
+func withLeftovers(next, old *revision.Revision) *revision.Revision {
+	all := *next
+	all.Files, all.Units, all.Sysctls = slices.Clone(next.Files), slices.Clone(next.Units), maps.Collect(maps.All(old.Sysctls))
+	maps.Copy(all.Sysctls, next.Sysctls)
+	for _, file := range old.Files {
+		if successor, stays := next.File(file.Path); !stays || (successor.Section && !file.Section) {
+			file.Generated = false // Or the next Revision would inherit it.
+			all.Files = append(slices.DeleteFunc(all.Files, func(f revision.File) bool { return f.Path == file.Path }), file)
+		}
+	}
+	states := next.UnitStates()
+	for _, unit := range old.Units {
+		if states[unit.Name] == "" || (states[unit.Name] == revision.Triggered && unit.State == revision.On) {
+			all.Units = append(slices.DeleteFunc(all.Units, func(u revision.Unit) bool { return u.Name == unit.Name }), unit)
+		}
+	}
+	if revision.Hash(all) != revision.Hash(next) {
+		all.Seal()
+	}
+	return &all
 }
 
 func keepFirst[V any](first, later map[string]V) {

@@ -12,8 +12,11 @@ import (
 // revert undoes a change from its journal. It can be repeated from any point.
 func (e *Engine) revert(ctx context.Context, ledger *Ledger, j *journal) error {
 	e.Progress(j.Sequence, "reverting")
-	// On a full disk the cause may be lost, but the revert must go on.
-	_ = e.save(journalPath, j)
+	// On a full disk the cause may be lost, but the revert must go on, unless
+	// the journal would then pass the old files off as a change to be proved.
+	if err := e.save(journalPath, j); err != nil && j.AwaitsBootAfter != "" {
+		return err
+	}
 	var troubles []error
 	for _, name := range slices.Sorted(maps.Keys(j.Before.Units)) {
 		troubles = append(troubles, e.lower(ctx, name, j.Before.Units[name]))
@@ -21,14 +24,15 @@ func (e *Engine) revert(ctx context.Context, ledger *Ledger, j *journal) error {
 	if err := e.restoreFiles(j.Before); err != nil {
 		return err
 	}
-	for key, value := range j.Before.Sysctls {
-		troubles = append(troubles, e.Host.SetSysctl(key, value))
+	troubles = append(troubles, e.restoreMissing(ledger))
+	for _, key := range slices.Sorted(maps.Keys(j.Before.Sysctls)) {
+		troubles = append(troubles, e.Host.SetSysctl(key, j.Before.Sysctls[key]))
 	}
 	a, err := e.planReturn(ctx, ledger, j)
 	troubles = append(troubles, err)
-	if j.AwaitsBootAfter != "" && j.AwaitsBootAfter != e.Host.BootID() {
-		// This boot read the bad files, so only another can undo them.
-		j.AwaitsBootAfter = ""
+	if boot := e.Host.BootID(); j.BeganIn != "" && j.BeganIn != boot && (j.RestoredIn == "" || j.RestoredIn == boot) {
+		// This boot may have read the new files, so only another can undo them.
+		j.RestoredIn = boot
 		if err := e.save(journalPath, j); err != nil {
 			return err
 		}
@@ -91,7 +95,7 @@ func (e *Engine) Withdraw(ctx context.Context) error {
 	if j != nil {
 		ledger.adopt(j, false)
 	}
-	change := revision.Diff(ledger.Current, &revision.Revision{}, revision.Facts{})
+	change := revision.Diff(ledger.Current, &revision.Revision{}, revision.Facts{Stale: ledger.Stale})
 	if err := errors.Join(e.stopLeavers(ctx, ledger, change), e.writeFiles(ledger, change.Files)); err != nil {
 		return err
 	}
