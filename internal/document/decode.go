@@ -29,6 +29,10 @@ type decoder struct{ problems *problem.List }
 
 func (d *decoder) decode(node *yaml.Node, target reflect.Value, at problem.Place) {
 	node = follow(node)
+	if target.Kind() != reflect.Interface && swallowsText(node) {
+		d.problems.Unreadablef(at, "starts with ! or &, which YAML does not take for text; put it in quotes")
+		return
+	}
 	if isNull(node) {
 		return
 	}
@@ -55,6 +59,14 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, at problem.Place
 	}
 }
 
+var plainTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!merge"}
+
+// swallowsText picks out values such as the password !abc or &abc, which would
+// otherwise be read as a tag or an anchor with nothing after it.
+func swallowsText(node *yaml.Node) bool {
+	return node.Kind == yaml.ScalarNode && (!slices.Contains(plainTags, node.ShortTag()) || (node.Anchor != "" && node.Value == "" && isNull(node)))
+}
+
 var kindNames = map[yaml.Kind]string{yaml.ScalarNode: "a single value", yaml.SequenceNode: "a list", yaml.MappingNode: "a mapping"}
 
 func (d *decoder) expect(node *yaml.Node, kind yaml.Kind, at problem.Place) bool {
@@ -76,7 +88,7 @@ func (d *decoder) decodeScalar(text string, target reflect.Value, at problem.Pla
 		}
 		target.SetBool(value)
 	case reflect.Int:
-		value, err := strconv.ParseInt(text, 10, 32)
+		value, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, 32)
 		if err != nil {
 			d.problems.Unreadablef(at, "must be a whole number")
 			return
@@ -105,7 +117,7 @@ func (d *decoder) decodeAny(node *yaml.Node, target reflect.Value, at problem.Pl
 			value = number
 		}
 	case node.ShortTag() == "!!float":
-		if number, err := strconv.ParseFloat(node.Value, 64); err == nil && !math.IsInf(number, 0) {
+		if number, err := strconv.ParseFloat(node.Value, 64); err == nil && !math.IsInf(number, 0) && !math.IsNaN(number) {
 			value = number
 		}
 	}

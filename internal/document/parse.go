@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 
 	"go.yaml.in/yaml/v4"
 	"go.yaml.in/yaml/v4/plugin/loaderlimits"
@@ -36,7 +35,7 @@ func Parse(file string, data []byte, problems *problem.List) []Document {
 		problems.Errorf(wholeFile, "%v", err)
 		return nil
 	}
-	loader, err := yaml.NewLoader(bytes.NewReader(text), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(MaxDepth))))
+	loader, err := yaml.NewLoader(bytes.NewReader(joinSurrogates(text)), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(MaxDepth))))
 	if err != nil {
 		problems.Errorf(wholeFile, "%v", err)
 		return nil
@@ -48,7 +47,7 @@ func Parse(file string, data []byte, problems *problem.List) []Document {
 		if err := loader.Load(&node); errors.Is(err, io.EOF) {
 			return documents
 		} else if err != nil {
-			reportSyntax(file, err, problems)
+			reportSyntax(file, text, err, problems)
 			return documents
 		}
 		if len(node.Content) == 0 || isNull(node.Content[0]) {
@@ -75,21 +74,6 @@ func (d Document) Scalar(name string) string {
 		}
 	}
 	return ""
-}
-
-// The parser quotes pieces of its input, which may be a Secret's value.
-var quotedInput = regexp.MustCompile("(anchor|alias|tag|handle|decode \\S+) ['`\"].*['`\"]")
-
-func reportSyntax(file string, err error, problems *problem.List) {
-	at, message := problem.Position{File: file}, "cannot be parsed"
-	if loadErr, ok := errors.AsType[*yaml.LoadError](err); ok {
-		at.Line, at.Column = loadErr.Mark.Line, loadErr.Mark.Column
-		message = quotedInput.ReplaceAllString(loadErr.Message, "$1")
-		if start := loadErr.ContextMark.Line; start != 0 && start != at.Line {
-			message += fmt.Sprintf(" (%s that starts at line %d)", loadErr.ContextMsg, start)
-		}
-	}
-	problems.Errorf(problem.Start(at), "invalid YAML: %s; check the indentation (spaces, never tabs) and the quotes", message)
 }
 
 // budget counts a file's size with its aliases expanded, and gives up at the
