@@ -1,6 +1,7 @@
 package iam
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	textual "go.yaml.in/yaml/v4"
 	"sigs.k8s.io/yaml"
 )
 
@@ -80,10 +82,9 @@ func ParseAWSAuth(data map[string]string) (Backend, error) {
 			backend.Mappings = append(backend.Mappings, e.mapping())
 		}
 	}
-	var accounts []json.Number
-	troubles = append(troubles, decodeKey(data, accountsKey, &accounts))
-	for _, account := range accounts {
-		backend.Accounts = append(backend.Accounts, account.String())
+	// An account is read as it was typed: as a number it would lose a leading zero.
+	if err := textual.Unmarshal([]byte(data[accountsKey]), &backend.Accounts); err != nil {
+		backend.Accounts, troubles = nil, append(troubles, malformed(accountsKey, err))
 	}
 	return backend, errors.Join(troubles...)
 }
@@ -93,10 +94,26 @@ func decodeKey(data map[string]string, key string, target any) error {
 	if err == nil {
 		err = json.Unmarshal(converted, target)
 	}
-	if err != nil {
-		return fmt.Errorf("%s of aws-auth is malformed, so none of its entries count: %w", key, err)
+	if err == nil {
+		return nil
 	}
-	return nil
+	// JSON has lost the lines, so a second reading looks for the one at fault.
+	var located []struct {
+		RoleARN, UserARN, Username string
+		Groups                     []string
+	}
+	return malformed(key, cmp.Or(textual.Unmarshal([]byte(data[key]), &located), err))
+}
+
+func malformed(key string, err error) error {
+	cause := err.Error()
+	if at, ok := errors.AsType[*textual.LoadError](err); ok {
+		cause = fmt.Sprintf("line %d: %s", at.Mark.Line, at.Message)
+		if strings.HasPrefix(at.Message, "cannot construct") {
+			cause = fmt.Sprintf("line %d has the wrong shape; the entries, and their groups, are lists", at.Mark.Line)
+		}
+	}
+	return fmt.Errorf("%s of aws-auth is malformed, so none of its entries count: %s", key, cause)
 }
 
 // MergeAWSAuth returns the data with wanted in place of the entries for its own
