@@ -52,7 +52,9 @@ func (c *ControlPlane) check(problems *problem.List) {
 	if c.Hosts != nil {
 		field = "hosts"
 	}
-	if size != 1 && size != 3 && size != 5 {
+	if size < 1 || size > 5 {
+		problems.Errorf(c.At.Field(field), "a control plane cannot have %d nodes; use 1, 3 or 5", size)
+	} else if size%2 == 0 {
 		problems.Errorf(c.At.Field(field), "%d nodes make no good quorum, as an even number survives no more failures than one fewer; use 1, 3 or 5", size)
 	}
 	c.Endpoint.check(problems)

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"slipway/internal/document"
@@ -34,7 +35,11 @@ func Load(paths []string, stdin io.Reader, problems *problem.List) *Input {
 	}
 	if !l.hasCluster {
 		if problems.Err() == nil {
-			problems.Errorf(problem.Start(problem.Position{File: strings.Join(paths, ", ")}),
+			names := slices.Clone(paths)
+			if i := slices.Index(names, "-"); i >= 0 {
+				names[i] = StandardInput
+			}
+			problems.Errorf(problem.Start(problem.Position{File: strings.Join(names, ", ")}),
 				"there is no Cluster document; slipway init writes one")
 		}
 		return nil

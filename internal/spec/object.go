@@ -40,6 +40,11 @@ func (l *loader) loadObject(doc document.Document, kind string) {
 	doc.Decode(&o, l.problems)
 	name, _ := o.Metadata["name"].(string)
 	namespace, _ := o.Metadata["namespace"].(string)
+	for _, field := range []string{"name", "namespace"} {
+		if _, isText := o.Metadata[field].(string); !isText && o.Metadata[field] != nil {
+			l.problems.Unreadablef(doc.At.Field("metadata").Field(field), "must be text; put it in quotes")
+		}
+	}
 	key := ObjectKey{kind == "Secret", ObjectRef{name, cmp.Or(namespace, DefaultNamespace)}}
 	required(name, doc.At.Field("metadata").Field("name"), l.problems)
 	l.names.add(key.String(), doc.At.Field("metadata").Field("name"))

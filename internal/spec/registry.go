@@ -64,7 +64,11 @@ func (r *Registry) check(problems *problem.List) {
 			problems.Errorf(r.At.Field("mirrors").Field(host), "needs an address")
 		}
 		for i, address := range r.Mirrors[host] {
-			checkURL(address, r.At.Field("mirrors").Field(host).Item(i), problems)
+			at := r.At.Field("mirrors").Field(host).Item(i)
+			checkURL(address, at, problems)
+			if strings.Contains(address, "@") {
+				problems.Errorf(at, "holds a login, which would show in plans; put it under credentials")
+			}
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"regexp"
 	"strings"
 
 	"slipway/internal/problem"
@@ -25,11 +26,13 @@ type Login struct{ User, Name, Port string }
 // Address returns HOST:PORT.
 func (l Login) Address() string { return net.JoinHostPort(l.Name, l.Port) }
 
+var userPattern = regexp.MustCompile(`^[^\s:]+$`)
+
 // ParseHost reads [USER@]HOST[:PORT].
 func ParseHost(text string) (Login, error) {
 	var login Login
 	rest := text
-	if user, host, hasUser := strings.Cut(text, "@"); hasUser {
+	if user, host, hasUser := strings.Cut(text, "@"); hasUser && userPattern.MatchString(user) {
 		login.User, rest = user, host
 	}
 	name, port, _ := strings.Cut(rest, ":")

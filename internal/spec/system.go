@@ -83,6 +83,11 @@ func (h *Host) validate(problems *problem.List) {
 	}
 }
 
+// isHostName takes IPv4 addresses too, but no mistyped one such as 10.0.0.256.
 func isHostName(name string) bool {
+	if strings.Trim(name, "0123456789.") == "" {
+		_, err := netip.ParseAddr(name)
+		return err == nil
+	}
 	return len(validation.IsDNS1123Subdomain(strings.ToLower(name))) == 0
 }
