@@ -17,6 +17,9 @@ func (b *builder) checkConfigFile(p *pod, f flag, flags []flag) {
 		if path.Join(componentDir(p.name), declared.Name) != f.value || !declared.Value.Known {
 			continue
 		}
+		if strings.TrimSpace(string(declared.Value.Data)) == "" {
+			b.problems.Errorf(declared.At, "is empty, and %s does not start with an empty %s", p.name, f.name)
+		}
 		for _, doc := range document.Parse(contentName(declared.Value, declared.At), declared.Value.Data, b.problems) {
 			var config fields
 			doc.Decode(&config, b.problems)

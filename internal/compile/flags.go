@@ -3,6 +3,7 @@ package compile
 import (
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"slipway/internal/problem"
@@ -86,6 +87,8 @@ func (b *builder) checkAPIServerFlag(p *pod, f flag, flags []flag) {
 	case "authorization-mode":
 		if modes := valuesOf(flags, f.name); !slices.Contains(modes, "Node") || !slices.Contains(modes, "RBAC") {
 			b.problems.Errorf(f.at, "must list Node and RBAC, or no node can work")
+		} else if slices.Contains(modes, "Webhook") && valuesOf(flags, "authorization-webhook-config-file") == nil {
+			b.problems.Errorf(f.at, "lists Webhook, which needs a kubeconfig; declare it under files with `flag: authorization-webhook-config-file`")
 		}
 	case "disable-admission-plugins":
 		if slices.Contains(values, "NodeRestriction") {
@@ -96,7 +99,7 @@ func (b *builder) checkAPIServerFlag(p *pod, f flag, flags []flag) {
 			b.problems.Errorf(f.at, "needs Webhook in authorization-mode; add authorization-mode: Node,RBAC,Webhook")
 		}
 	case "anonymous-auth":
-		if f.value == "false" {
+		if allowed, err := strconv.ParseBool(f.value); err == nil && !allowed {
 			b.problems.Errorf(f.at, "would fail kubelet's probes of the API server; limit anonymous requests to /livez and /readyz with authentication-config")
 		}
 	case "authorization-config", "authentication-config", "encryption-provider-config":

@@ -48,11 +48,17 @@ func (b *builder) parseUnit(unit spec.Unit) systemd.File {
 		settings = append(settings, b.parseUnitFile(kind, dropIn.Value, dropIn.At)...)
 	}
 	if where := settings.Value("Mount", "Where") + settings.Value("Automount", "Where"); where != "" && !strings.Contains(where, "%") {
-		if name := strings.TrimSuffix(systemd.MountName(where), "mount") + kind; name != unit.Name {
+		if name := strings.TrimSuffix(systemd.MountName(where), "mount") + kind; name != unit.Name && holdsSecret(unit) {
+			b.problems.Errorf(unit.At.Field("name"), "systemd demands that the unit be named after its Where; systemd-escape --path gives the name")
+		} else if name != unit.Name {
 			b.problems.Errorf(unit.At.Field("name"), "systemd demands that a unit with Where=%s be named %s; rename it", where, name)
 		}
 	}
 	return settings
+}
+
+func holdsSecret(unit spec.Unit) bool {
+	return unit.Value.Secret || slices.ContainsFunc(unit.DropIns, func(d spec.DropIn) bool { return d.Value.Secret })
 }
 
 func (b *builder) parseUnitFile(kind string, value spec.Value, at problem.Place) systemd.File {
@@ -96,6 +102,8 @@ func (b *builder) declareUnit(unit spec.Unit, settings map[string]systemd.File, 
 		} else if kind := systemd.Type(unit.Name); !started[unit.Name] && kind != "slice" && kind != "target" && !isShipped(unit.Name, b.node.Files) {
 			b.problems.Warnf(unit.At, "%s has no [Install] and no unit here starts it, so it will not run; add WantedBy=multi-user.target under [Install]", unit.Name)
 		}
+	case len(unit.DropIns) == 0 && unit.Mask == nil:
+		b.problems.Warnf(unit.At, "names %s but changes nothing; to start it, write enable: true", unit.Name)
 	}
 }
 

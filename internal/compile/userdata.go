@@ -29,6 +29,9 @@ func (b *builder) userData() []byte {
 	for _, part := range b.node.UserData {
 		file := b.fileOf(path.Join(revision.ConfigDir, "user-data", part.Name), part.Value, 0o500)
 		if part.Value.Secret {
+			if bytes.HasPrefix(part.Value.Data, []byte("#cloud-config")) {
+				b.problems.Errorf(part.At, "a %s part from a secret would put it in user data; only %s can be secret", spec.CloudConfig, spec.ShellScript)
+			}
 			hook := revision.Hook{Name: "user-data/" + part.Name, Stage: revision.BeforeJoin, Run: revision.FirstBoot, Script: file.Path, Timeout: defaultHookTimeout}
 			b.addHook(part.At, hook, []revision.File{file})
 			// Rotating a secret must replace no node, so only its source counts.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
 	"slipway/internal/compile"
@@ -96,6 +97,10 @@ func collect(desired *compile.Desired) (map[string]file, error) {
 					values[key] = revision.Masked
 				}
 			}
+		}
+		if manifest.Object.GetKind() == "Secret" {
+			// A Secret that was saved from a cluster has its values here again.
+			unstructured.RemoveNestedField(object, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
 		}
 		text, err := yaml.Marshal(object)
 		if err != nil {

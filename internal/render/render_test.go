@@ -1,0 +1,40 @@
+package render_test
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"slipway/internal/compile/compiletest"
+	"slipway/internal/problem/problemtest"
+	"slipway/internal/render"
+)
+
+func TestASecondRenderRemovesOnlyWhatTheFirstWrote(t *testing.T) {
+	out := t.TempDir()
+	problemtest.ExpectError(t, render.Write(out, compiletest.Compile(t, "pools: [{name: gone}]")), "")
+	notes := filepath.Join(out, "gone", "notes")
+	problemtest.ExpectError(t, os.WriteFile(notes, nil, 0o644), "")
+	problemtest.ExpectError(t, render.Write(out, compiletest.Compile(t, "")), "")
+	if left, _ := filepath.Glob(filepath.Join(out, "gone", "*")); len(left) != 1 || left[0] != notes {
+		t.Errorf("left: %v", left)
+	}
+}
+
+func TestRenderOverwritesNothingOfOthers(t *testing.T) {
+	desired := compiletest.Compile(t, "\n-- out/control-plane/user-data --\nmine")
+	problemtest.ExpectError(t, render.Write("out", desired), "out/control-plane/user-data is in the way, and render did not write it; name another directory")
+	kept, _ := os.ReadFile("out/control-plane/user-data")
+	problemtest.Equal(t, string(kept), "mine\n")
+}
+
+func TestFilesHaveTheirModeAndMasksAreLinks(t *testing.T) {
+	desired := compiletest.Compile(t, "node: {files: [{path: /a, content: x, mode: 0750}], units: [{name: a.service, mask: true}]}")
+	problemtest.ExpectError(t, render.Write("out", desired), "")
+	if info, err := os.Stat("out/control-plane/root/a"); err != nil || info.Mode() != fs.FileMode(0o750) {
+		t.Errorf("got %v, %v", info, err)
+	}
+	target, _ := os.Readlink("out/control-plane/root/etc/systemd/system/a.service")
+	problemtest.Equal(t, target, os.DevNull)
+}
