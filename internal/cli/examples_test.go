@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"slipway/internal/cluster"
+	"slipway/internal/problem"
+	"slipway/internal/problem/problemtest"
+	"slipway/internal/spec"
+)
+
+func TestEveryExampleIsValid(t *testing.T) {
+	t.Setenv("SLIPWAY_BUNDLE", "")
+	examples, _ := filepath.Glob("../../examples/*.yaml")
+	if len(examples) == 0 {
+		t.Fatal("there are no examples")
+	}
+	for _, example := range examples {
+		t.Run(filepath.Base(example), func(t *testing.T) {
+			var problems problem.List
+			if input := spec.Load([]string{example}, nil, &problems); input != nil {
+				_, _ = cluster.Offline(t.Context(), input, &problems) // It returns the list's own error.
+			}
+			problemtest.ExpectError(t, problems.Err(), "")
+		})
+	}
+}
+
+func TestTheStartersCommentedFieldsAreValid(t *testing.T) {
+	var problems problem.List
+	spec.Load([]string{"-"}, strings.NewReader(regexp.MustCompile(`(?m)^  # `).ReplaceAllString(starter, "  ")), &problems)
+	problemtest.Expect(t, &problems, "")
+}

@@ -1,0 +1,112 @@
+// Package architecture_test holds the packages to their layers.
+package architecture_test
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// allowed lists, for each package under internal, the others that it may import.
+// One that is not listed may import none.
+var allowed = map[string]string{
+	"agent":          "agent/engine agent/health agent/machine agent/network atomicfile backup balancer cri etcd kube pki process retry revision systemd versions",
+	"agent/engine":   "atomicfile revision systemd",
+	"agent/health":   "agent/engine agent/machine cri kube process retry revision versions",
+	"agent/machine":  "agent/engine atomicfile awsvalue cri etcd pki process retry revision systemd versions",
+	"agent/network":  "atomicfile revision",
+	"artifact":       "atomicfile process revision versions",
+	"awsvalue":       "revision",
+	"backup":         "atomicfile pki revision",
+	"balancer":       "retry",
+	"cli":            "agent artifact atomicfile backup cluster etcd iam pki plan problem progress provider provider/local render revision spec state versions",
+	"cluster":        "artifact awsvalue backup compile iam kube pki plan problem provider provider/local provider/ssh resolve retry revision rollout spec state versions",
+	"compile":        "document iam kube pki problem resolve revision spec systemd versions",
+	"cri":            "revision",
+	"document":       "problem",
+	"etcd":           "revision",
+	"iam":            "problem",
+	"kube":           "retry revision",
+	"pki":            "atomicfile",
+	"plan":           "revision",
+	"provider":       "artifact",
+	"provider/local": "artifact process provider revision spec",
+	"provider/ssh":   "artifact process provider revision spec",
+	"render":         "compile revision",
+	"resolve":        "awsvalue document problem revision spec systemd",
+	"revision":       "systemd",
+	"rollout":        "kube retry revision",
+	"spec":           "document iam problem revision systemd versions",
+	"state":          "atomicfile backup kube pki revision versions",
+}
+
+// imports reads the source, so that files for other systems count too.
+func imports(t *testing.T) map[string][]string {
+	t.Helper()
+	internal, found := os.DirFS("../../internal"), map[string][]string{}
+	err := fs.WalkDir(internal, ".", func(name string, _ fs.DirEntry, err error) error {
+		dir := path.Dir(name)
+		if forTests := strings.HasSuffix(name, "_test.go") || strings.HasSuffix(dir, "test"); err != nil || forTests || path.Ext(name) != ".go" {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path.Join("../../internal", name), nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		list := found[dir]
+		for _, imported := range file.Imports {
+			full, _ := strconv.Unquote(imported.Path.Value)
+			if short, isOurs := strings.CutPrefix(full, "slipway/internal/"); isOurs && !slices.Contains(list, short) {
+				list = append(list, short)
+			}
+		}
+		found[dir] = list
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return found
+}
+
+func TestPackagesImportOnlyWhatTheyMay(t *testing.T) {
+	found := imports(t)
+	for name, list := range found {
+		for _, imported := range list {
+			if !slices.Contains(strings.Fields(allowed[name]), imported) {
+				t.Errorf("%s imports %s; undo that, or add it to the list if the layers still hold", name, imported)
+			}
+		}
+	}
+	for name := range allowed {
+		if _, exists := found[name]; !exists {
+			t.Errorf("%s is listed, but there is no such package", name)
+		}
+	}
+}
+
+// A node knows Revisions alone, so that the spec can change without it.
+func TestTheAgentReachesNeitherSpecNorCompile(t *testing.T) {
+	found := imports(t)
+	var visit func(trail []string)
+	visit = func(trail []string) {
+		for _, imported := range found[trail[len(trail)-1]] {
+			if imported == "spec" || imported == "compile" {
+				t.Errorf("%s imports %s", strings.Join(trail, " imports "), imported)
+			} else if !slices.Contains(trail, imported) {
+				visit(append(slices.Clone(trail), imported))
+			}
+		}
+	}
+	for name := range found {
+		if name == "agent" || strings.HasPrefix(name, "agent/") {
+			visit([]string{name})
+		}
+	}
+}
