@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // Write replaces the file at path with data.
@@ -28,6 +29,8 @@ func Copy(path string, r io.Reader, mode fs.FileMode) error {
 
 // Fill replaces the file at path with one that fill writes, unless fill fails.
 func Fill(path string, mode fs.FileMode, fill func(*os.File) error) error {
+	release, _ := lockDir(filepath.Dir(path), syscall.LOCK_SH)
+	defer release()
 	file, err := os.CreateTemp(filepath.Dir(path), temporaryPrefix+"*")
 	if err != nil {
 		return err
@@ -42,6 +45,8 @@ func Fill(path string, mode fs.FileMode, fill func(*os.File) error) error {
 
 // Symlink replaces whatever is at path with a link to target.
 func Symlink(path, target string) error {
+	release, _ := lockDir(filepath.Dir(path), syscall.LOCK_SH)
+	defer release()
 	temporary := filepath.Join(filepath.Dir(path), temporaryPrefix+"link")
 	if err := Remove(temporary); err != nil {
 		return err
@@ -62,14 +67,29 @@ func Remove(path string) error {
 	return syncDir(path)
 }
 
-// Sweep deletes what a crash in the middle of a write left in dir.
+// Sweep deletes what a crash in the middle of a write left in dir. While
+// any process is writing there, it does nothing.
 func Sweep(dir string) {
+	release, busy := lockDir(dir, syscall.LOCK_EX|syscall.LOCK_NB)
+	defer release()
+	if busy {
+		return
+	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if matched, _ := filepath.Match(temporaryPrefix+"*", entry.Name()); matched {
 			_ = os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}
+}
+
+// lockDir keeps Sweep and writers apart. A file system with no locks goes without.
+func lockDir(path string, how int) (release func(), busy bool) {
+	dir, err := os.Open(path)
+	if err != nil {
+		return func() {}, false
+	}
+	return func() { dir.Close() }, errors.Is(syscall.Flock(int(dir.Fd()), how), syscall.EWOULDBLOCK)
 }
 
 // The leading dot keeps kubelet and systemd from reading a half-written file.
