@@ -193,7 +193,11 @@ func decrypt(r *bufio.Reader, identityFile string) (io.Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s holds no age key", identityFile)
 	}
-	return age.Decrypt(r, identities...)
+	plain, err := age.Decrypt(r, identities...)
+	if _, isForeign := errors.AsType[*age.NoIdentityMatchError](err); isForeign {
+		return nil, fmt.Errorf("is encrypted for another key than those in %s", identityFile)
+	}
+	return plain, err
 }
 
 func (b *Backup) unpack(r io.Reader) error {

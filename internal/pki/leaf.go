@@ -3,6 +3,7 @@ package pki
 import (
 	"crypto"
 	"crypto/x509"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -100,9 +101,19 @@ func (l Leaf) isMetBy(current *x509.Certificate, key crypto.Signer, now time.Tim
 	for _, address := range current.IPAddresses {
 		hosts = append(hosts, address.String())
 	}
+	wanted := slices.Clone(l.Subject.Hosts)
+	for i, host := range wanted {
+		if address := net.ParseIP(host); address != nil {
+			wanted[i] = address.String() // An IPv6 address has many spellings.
+		}
+	}
 	public, canCompare := current.PublicKey.(interface{ Equal(crypto.PublicKey) bool })
 	lifetime := current.NotAfter.Sub(current.NotBefore) - Backdating
 	return canCompare && public.Equal(key.Public()) &&
-		slices.Equal(slices.Sorted(slices.Values(hosts)), slices.Sorted(slices.Values(l.Subject.Hosts))) &&
+		sameNames(hosts, wanted) && current.Subject.CommonName == l.Subject.Name && sameNames(current.Subject.Organization, l.Subject.Groups) &&
 		lifetime <= l.Lifetime+time.Second && current.NotAfter.Sub(now) > lifetime/2
+}
+
+func sameNames(a, b []string) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
 }

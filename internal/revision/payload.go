@@ -2,10 +2,12 @@ package revision
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 )
 
 // MaxPayloadBytes leaves room below the 1 MiB limit of a Secret.
@@ -25,11 +27,20 @@ func Unpack(packed []byte) (*Revision, error) {
 	if err != nil {
 		return nil, fmt.Errorf("damaged Revision: %w", err)
 	}
-	var r Revision
-	if err := json.NewDecoder(unzipper).Decode(&r); err != nil {
+	// gzip's checksum is at the very end, and a later format may not fit at all.
+	var header struct{ Format int }
+	data, err := io.ReadAll(unzipper)
+	if err = cmp.Or(err, json.Unmarshal(data, &header)); err != nil {
 		return nil, fmt.Errorf("damaged Revision: %w", err)
 	}
-	return &r, CheckFormat("the Revision", r.Format, Format)
+	if err := CheckFormat("the Revision", header.Format, Format); err != nil {
+		return nil, err
+	}
+	var r Revision
+	if err := json.Unmarshal(data, &r); err != nil {
+		return nil, fmt.Errorf("damaged Revision: %w", err)
+	}
+	return &r, nil
 }
 
 // CheckFormat refuses stored data that a later release wrote.

@@ -10,9 +10,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 	"time"
 
 	"slipway/internal/atomicfile"
+	"slipway/internal/backup"
 	"slipway/internal/kube"
 	"slipway/internal/pki"
 	"slipway/internal/revision"
@@ -135,12 +138,16 @@ func (s Store) Load() (*Record, error) {
 
 // ParseRecord reads a stored record; source names it in errors.
 func ParseRecord(source string, data []byte) (*Record, error) {
+	return parseRecord(source, data, versions.Slipway())
+}
+
+func parseRecord(source string, data []byte, release string) (*Record, error) {
 	var record Record
 	if err := decode(source, data, &record); err != nil {
 		return nil, err
 	}
-	if versions.IsOlder(versions.Slipway(), record.Slipway) {
-		return nil, fmt.Errorf("%s was written by Slipway %s, but this is %s; use a newer Slipway", source, record.Slipway, versions.Slipway())
+	if versions.IsOlder(release, record.Slipway) {
+		return nil, fmt.Errorf("%s was written by Slipway %s, but this is %s; use a newer Slipway", source, record.Slipway, release)
 	}
 	return &record, nil
 }
@@ -204,11 +211,20 @@ func (s Store) SnapshotPath(name string) (string, error) {
 // Remove deletes what Slipway stored, and the folder if nothing else is in it.
 func (s Store) Remove() error {
 	atomicfile.Sweep(s.Dir)
-	for _, name := range []string{snapshotDir, recordFile, keysFile, lockFile} {
+	atomicfile.Sweep(s.path(snapshotDir))
+	var names []string
+	snapshots, _ := os.ReadDir(s.path(snapshotDir)) // There may be none.
+	for _, snapshot := range snapshots {
+		if strings.HasSuffix(snapshot.Name(), backup.Suffix) {
+			names = append(names, filepath.Join(snapshotDir, snapshot.Name()))
+		}
+	}
+	for _, name := range append(names, recordFile, keysFile, lockFile) {
 		if err := os.RemoveAll(s.path(name)); err != nil {
 			return err
 		}
 	}
+	_ = syscall.Rmdir(s.path(snapshotDir))
 	_ = os.Remove(s.Dir)
 	return nil
 }

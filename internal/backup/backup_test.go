@@ -1,0 +1,181 @@
+package backup
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"filippo.io/age"
+	"github.com/google/go-cmp/cmp"
+
+	"slipway/internal/pki"
+)
+
+var contents = Contents{Format: Format, Cluster: "prod", UID: "1234", Kubernetes: "1.34.3",
+	Created: time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC), Keys: pki.Keys{"ca.key": []byte("the key")}}
+
+// etcdSnapshot returns bytes that do not compress, and their digest after them.
+func etcdSnapshot(size int) []byte {
+	data := make([]byte, size-sha256.Size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	digest := sha256.Sum256(data)
+	return append(data, digest[:]...)
+}
+
+func from(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error { _, err := w.Write(data); return err }
+}
+
+func newIdentity(t *testing.T) (recipients []string, identityFile string) {
+	t.Helper()
+	identity, err := age.GenerateX25519Identity()
+	must(t, err)
+	identityFile = filepath.Join(t.TempDir(), "key.txt")
+	must(t, os.WriteFile(identityFile, []byte("# a comment\n"+identity.String()+"\n"), 0o600))
+	return []string{identity.Recipient().String()}, identityFile
+}
+
+func written(t *testing.T, recipients []string, snapshot []byte) (path string, data []byte) {
+	t.Helper()
+	path = filepath.Join(t.TempDir(), contents.FileName())
+	must(t, Write(path, contents, recipients, from(snapshot)))
+	data, err := os.ReadFile(path)
+	must(t, err)
+	return path, data
+}
+
+func wantWhole(t *testing.T, b *Backup, snapshot []byte) {
+	t.Helper()
+	defer b.Close()
+	got, err := io.ReadAll(b.Snapshot)
+	if diff := cmp.Diff(contents, b.Contents); diff != "" || err != nil || !bytes.Equal(got, snapshot) {
+		t.Errorf("got a snapshot of %d bytes, %v, and contents (-want +got):\n%s", len(got), err, diff)
+	}
+}
+
+func TestBackupReadsBackAndOnlyItsOwnerCan(t *testing.T) {
+	recipients, identityFile := newIdentity(t)
+	for _, recipients := range [][]string{nil, recipients} {
+		snapshot := etcdSnapshot(200 << 10)
+		path, _ := written(t, recipients, snapshot)
+		b, err := Open(path, identityFile)
+		must(t, err)
+		wantWhole(t, b, snapshot)
+		if info, _ := os.Stat(path); info.Mode() != 0o600 || info.Name() != "20300102T030405Z-prod.slipway-backup" {
+			t.Errorf("got %s with the mode %v", info.Name(), info.Mode())
+		}
+	}
+}
+
+func TestEncryptedBackupNeedsItsKey(t *testing.T) {
+	recipients, _ := newIdentity(t)
+	_, otherKey := newIdentity(t)
+	path, _ := written(t, recipients, etcdSnapshot(100))
+	for identityFile, want := range map[string]string{
+		"":       "is encrypted; give its age key with --identity FILE",
+		path:     path + " holds no age key",
+		otherKey: "is encrypted for another key than those in " + otherKey,
+	} {
+		_, err := Open(path, identityFile)
+		wantError(t, err, path+": "+want)
+	}
+}
+
+func TestDamageAnywhereIsNoticed(t *testing.T) {
+	recipients, identityFile := newIdentity(t)
+	for _, recipients := range [][]string{nil, recipients} {
+		snapshot := etcdSnapshot(300)
+		path, whole := written(t, recipients, snapshot)
+		open := func(data []byte) (*Backup, error) {
+			must(t, os.WriteFile(path, data, 0o600))
+			return Open(path, identityFile)
+		}
+		for offset := range whole {
+			if _, err := open(whole[:offset]); err == nil || !strings.HasPrefix(err.Error(), path) {
+				t.Errorf("cut off at %d of %d: got %v", offset, len(whole), err)
+			}
+			flipped := bytes.Clone(whole)
+			flipped[offset] ^= 0x04
+			// A few bits, such as those of gzip's time stamp, mean nothing.
+			if b, err := open(flipped); err == nil {
+				wantWhole(t, b, snapshot)
+			}
+		}
+	}
+}
+
+func TestOtherArchivesAreRefused(t *testing.T) {
+	const damaged = " is damaged or is no Slipway backup: "
+	for _, c := range []struct{ name, content, want string }{
+		{contentsName, `{"format": 2, "keys": 7}`, " has format 2, but this Slipway reads up to 1; use a newer Slipway"},
+		{contentsName, `{"format": 1}`, damaged + "it has no snapshot.db"},
+		{"holiday.jpg", "", damaged + "it has no backup.json"},
+	} {
+		var data bytes.Buffer
+		zipper := gzip.NewWriter(&data)
+		archive := tar.NewWriter(zipper)
+		path := filepath.Join(t.TempDir(), "backup")
+		must(t, errors.Join(archive.WriteHeader(&tar.Header{Name: c.name, Size: int64(len(c.content))}), from([]byte(c.content))(archive), archive.Close(), zipper.Close()))
+		must(t, os.WriteFile(path, data.Bytes(), 0o600))
+		_, err := Open(path, "")
+		wantError(t, err, path+c.want)
+	}
+}
+
+func TestFailedWriteLeavesThePreviousBackupWhole(t *testing.T) {
+	const room = 1 << 20
+	path, previous := written(t, nil, etcdSnapshot(100))
+	limitFileSize(t, room)
+	for name, c := range map[string]struct {
+		recipients []string
+		snapshot   func(io.Writer) error
+		want       string
+	}{
+		"etcd fails":               {nil, func(io.Writer) error { return errors.New("no leader") }, "no leader"},
+		"a cut-off snapshot":       {nil, from(etcdSnapshot(100)[:99]), "the etcd snapshot is cut off or damaged"},
+		"an empty snapshot":        {nil, from(nil), "the etcd snapshot is cut off or damaged"},
+		"a bad recipient":          {[]string{"ssh-rsa AAAA"}, from(etcdSnapshot(100)), "not an age public key; those start with age1"},
+		"no room for the snapshot": {nil, from(etcdSnapshot(room + 1)), "file too large"},
+		"no room for the archive":  {nil, from(etcdSnapshot(room)), "file too large"},
+	} {
+		err := Write(path, contents, c.recipients, c.snapshot)
+		now, _ := os.ReadFile(path)
+		entries, _ := os.ReadDir(filepath.Dir(path))
+		if err == nil || !strings.HasSuffix(err.Error(), c.want) || !bytes.Equal(now, previous) || len(entries) != 1 {
+			t.Errorf("%s: got %v and the files %v; want %s and the previous backup alone", name, err, entries, c.want)
+		}
+	}
+}
+
+// limitFileSize makes writes past a size fail, as they do on a full disk.
+func limitFileSize(t *testing.T, size uint64) {
+	t.Helper()
+	var before syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &before))
+	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size, Max: before.Max}))
+	t.Cleanup(func() { must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before)) })
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || err.Error() != want {
+		t.Errorf("got the error %v\nwant %s", err, want)
+	}
+}

@@ -1,0 +1,159 @@
+package state
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"slipway/internal/backup"
+	"slipway/internal/pki"
+	"slipway/internal/versions"
+)
+
+func saved(t *testing.T) (Store, *Record) {
+	t.Helper()
+	store, record := Store{filepath.Join(t.TempDir(), "prod")}, NewRecord("prod")
+	record.Kubernetes, record.Spec = versions.Kubernetes{Minor: 34, Patch: 3}, []byte("{}")
+	must(t, errors.Join(os.Mkdir(store.Dir, 0o700), store.Save(record), store.SaveKeys(pki.Keys{"ca.key": []byte("key")})))
+	return store, record
+}
+
+func wantRecord(t *testing.T, store Store, want *Record) {
+	t.Helper()
+	got, err := store.Load()
+	must(t, err)
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("the record (-want +got):\n%s", diff)
+	}
+}
+
+func TestStateReadsBackAndOnlyItsOwnerCan(t *testing.T) {
+	store, record := saved(t)
+	wantRecord(t, store, record)
+	if keys, err := store.Keys(); err != nil || string(keys["ca.key"]) != "key" {
+		t.Errorf("got the keys %q, %v", keys, err)
+	}
+	for _, name := range []string{recordFile, keysFile} {
+		if info, err := os.Stat(store.path(name)); err != nil || info.Mode() != 0o600 {
+			t.Errorf("%s: got %v, %v; want the mode 0600", name, info, err)
+		}
+	}
+}
+
+func TestMissingStateSaysWhereItWasSought(t *testing.T) {
+	dir := t.TempDir()
+	_, err := Store{dir}.Load()
+	if wantError(t, err, "no such cluster: there is no state in "+dir+"; check the name, --state and SLIPWAY_HOME"); !errors.Is(err, ErrNotFound) {
+		t.Error("it is no ErrNotFound")
+	}
+}
+
+func TestUnreadableStateIsRefused(t *testing.T) {
+	for content, want := range map[string]string{
+		`{"format": 2, "name": 7, "files": 7}`: " has format 2, but this Slipway reads up to 1; use a newer Slipway",
+		`{"name": "prod"}`:                     " has no format version; it is damaged, or Slipway did not write it",
+		`{"format": 1, "na`:                    " is damaged: unexpected end of JSON input",
+	} {
+		store := Store{t.TempDir()}
+		must(t, errors.Join(os.WriteFile(store.path(recordFile), []byte(content), 0o600), os.WriteFile(store.path(keysFile), []byte(content), 0o600)))
+		_, err := store.Load()
+		wantError(t, err, store.path(recordFile)+want)
+		_, err = store.Keys()
+		wantError(t, err, store.path(keysFile)+want)
+	}
+}
+
+func TestOnlyAnOlderReleaseRefusesTheState(t *testing.T) {
+	data := []byte(`{"format": 1, "slipway": "v1.10.0"}`)
+	_, err := parseRecord("state.json", data, "v1.9.0")
+	wantError(t, err, "state.json was written by Slipway v1.10.0, but this is v1.9.0; use a newer Slipway")
+	for _, release := range []string{"v1.10.0", "v2.0.0", "devel"} {
+		if _, err := parseRecord("state.json", data, release); err != nil {
+			t.Errorf("%s: %v", release, err)
+		}
+	}
+}
+
+func TestFullDiskLeavesTheOldStateWhole(t *testing.T) {
+	store, record := saved(t)
+	limitFileSize(t, 1<<20)
+	err := store.Save(NewRecord(strings.Repeat("x", 1<<20)))
+	if !errors.Is(err, syscall.EFBIG) || !strings.HasPrefix(err.Error(), "cannot write the state, which stays as it was: ") {
+		t.Errorf("got %v", err)
+	}
+	wantRecord(t, store, record)
+}
+
+func TestRemoveLeavesWhatSlipwayDidNotWrite(t *testing.T) {
+	for _, foreign := range [][]string{nil, {"notes.txt", "snapshots/vm.qcow2"}} {
+		store, _ := saved(t)
+		snapshot, err := store.SnapshotPath(backup.Contents{Cluster: "prod"}.FileName())
+		must(t, errors.Join(err, os.WriteFile(snapshot, nil, 0o600)))
+		for _, name := range foreign {
+			must(t, os.WriteFile(store.path(name), nil, 0o600))
+		}
+		must(t, store.Remove())
+		var left []string
+		err = fs.WalkDir(os.DirFS(store.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() {
+				left = append(left, name)
+			}
+			return err
+		})
+		if !slices.Equal(left, foreign) || errors.Is(err, fs.ErrNotExist) != (foreign == nil) {
+			t.Errorf("got %q, %v; want %q, and the folder only for those", left, err, foreign)
+		}
+	}
+}
+
+func TestListFindsOnlyClusters(t *testing.T) {
+	store, _ := saved(t)
+	home := filepath.Dir(store.Dir)
+	must(t, os.Mkdir(filepath.Join(home, "other"), 0o700))
+	for dir, want := range map[string][]Store{home: {store}, filepath.Join(home, "missing"): nil} {
+		if got, err := List(dir); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, %v; want %v", dir, got, err, want)
+		}
+	}
+}
+
+func TestHomeFollowsTheEnvironment(t *testing.T) {
+	for _, c := range []struct{ slipway, xdg, want string }{{"/a", "/b", "/a"}, {"", "/b", "/b/slipway"}, {"", "", "/c/.local/state/slipway"}} {
+		t.Setenv("SLIPWAY_HOME", c.slipway)
+		t.Setenv("XDG_STATE_HOME", c.xdg)
+		t.Setenv("HOME", "/c")
+		if got, err := Home(); err != nil || got != c.want {
+			t.Errorf("got %s, %v; want %s", got, err, c.want)
+		}
+	}
+}
+
+// limitFileSize makes writes past a size fail, as they do on a full disk.
+func limitFileSize(t *testing.T, size uint64) {
+	t.Helper()
+	var before syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &before))
+	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size, Max: before.Max}))
+	t.Cleanup(func() { must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before)) })
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || err.Error() != want {
+		t.Errorf("got the error %v\nwant %s", err, want)
+	}
+}
