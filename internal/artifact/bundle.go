@@ -64,14 +64,14 @@ type Bundle struct {
 
 // Open reads the index of a bundle: a directory, a tar, or a directory served by HTTP.
 func Open(ctx context.Context, location string) (*Bundle, error) {
-	b := &Bundle{Location: location}
+	b := &Bundle{Location: withoutPassword(location)}
 	var err error
 	if b.open, err = opener(location); err != nil {
 		return nil, b.damaged(err)
 	}
 	file, err := b.open(ctx, indexName)
 	if err != nil {
-		return nil, fmt.Errorf("%s is no bundle, or cannot be read: %w", location, err)
+		return nil, fmt.Errorf("%s is no bundle, or cannot be read: %w", b.Location, err)
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, 16<<20))
@@ -79,7 +79,7 @@ func Open(ctx context.Context, location string) (*Bundle, error) {
 	if err = errors.Join(err, json.Unmarshal(data, &header)); err != nil {
 		return nil, b.damaged(err)
 	}
-	if err := revision.CheckFormat("the bundle "+location, header.Format, Format); err != nil {
+	if err := revision.CheckFormat("the bundle "+b.Location, header.Format, Format); err != nil {
 		return nil, err
 	}
 	if err := json.Unmarshal(data, &b.index); err != nil {

@@ -20,6 +20,13 @@ func IsAddress(location string) bool {
 	return strings.HasPrefix(location, "http://") || strings.HasPrefix(location, "https://")
 }
 
+func withoutPassword(location string) string {
+	if address, err := url.Parse(location); err == nil && IsAddress(location) {
+		return address.Redacted()
+	}
+	return location
+}
+
 func opener(location string) (openFunc, error) {
 	if IsAddress(location) {
 		return func(ctx context.Context, name string) (io.ReadCloser, error) {

@@ -116,6 +116,9 @@ func (u *Upstream) fetch(ctx context.Context, cache *Writer, version versions.Ku
 		u.Progress("downloading " + path.Base(source.url))
 		return nil, fetchRelease(ctx, cache, source, key)
 	})
+	if err == nil && !cache.Has(key) {
+		return fmt.Errorf("%s does not hold it", source.url)
+	}
 	return err
 }
 
