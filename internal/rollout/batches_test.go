@@ -1,0 +1,48 @@
+package rollout
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestCanaryGoesFirstAndAFailureStopsTheRest(t *testing.T) {
+	for _, c := range []struct {
+		size                     int
+		failing, batches, wanted string
+	}{
+		{1, "", "a b c d e f", "<nil>"},
+		{2, "", "a bc de f", "<nil>"},
+		{9, "", "a bcdef", "<nil>"},
+		{3, "a", "a", "a"},
+		{3, "bd", "a bcd", "b\nd"},
+	} {
+		// Each item takes one second of a fake clock, so the time tells its batch.
+		synctest.Test(t, func(t *testing.T) {
+			var mu sync.Mutex
+			start, batches := time.Now(), make([][]string, 6)
+			err := InBatches(strings.Split("abcdef", ""), c.size, func(item string) error {
+				batch := time.Since(start) / time.Second
+				time.Sleep(time.Second)
+				mu.Lock()
+				defer mu.Unlock()
+				if batches[batch] = append(batches[batch], item); strings.Contains(c.failing, item) {
+					return errors.New(item)
+				}
+				return nil
+			})
+			var got string
+			for _, batch := range batches {
+				got += strings.Join(slices.Sorted(slices.Values(batch)), "") + " "
+			}
+			if strings.TrimSpace(got) != c.batches || fmt.Sprint(err) != c.wanted {
+				t.Errorf("%+v: got %q, %v", c, got, err)
+			}
+		})
+	}
+}
