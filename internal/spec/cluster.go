@@ -96,6 +96,7 @@ func (c *Cluster) check(problems *problem.List) {
 		s.Backup.check(problems)
 	}
 	s.checkMachines(problems)
+	s.checkNodeAddresses(problems)
 	s.checkSize(c.Metadata.Name, problems)
 }
 

@@ -65,3 +65,29 @@ func checkRange(text string, widest, narrowest int, at problem.Place, problems *
 	}
 	return netip.Prefix{}
 }
+
+// localSubnets is the range out of which a local cluster takes its /24 by default.
+const localSubnets = "10.213.0.0/16"
+
+// checkNodeAddresses keeps the nodes' own addresses out of the cluster's ranges,
+// whose routes would cut the nodes off from each other.
+func (s *ClusterSpec) checkNodeAddresses(problems *problem.List) {
+	check := func(addresses string, at problem.Place) {
+		nodes, _ := netip.ParsePrefix(addresses) // A name, or a mistake, overlaps nothing.
+		for _, taken := range [][2]string{{"podCIDR", s.Kubernetes.PodCIDR}, {"serviceCIDR", s.Kubernetes.ServiceCIDR}} {
+			if inside, _ := netip.ParsePrefix(taken[1]); nodes.Overlaps(inside) {
+				problems.Errorf(at, "%s overlaps kubernetes.%s %s; choose ranges that are apart", addresses, taken[0], inside)
+			}
+		}
+	}
+	if local := s.Provider.Local; local != nil {
+		check(cmp.Or(local.Subnet, localSubnets), local.At.Field("subnet"))
+	}
+	check(s.ControlPlane.Endpoint.VirtualIP+"/32", s.ControlPlane.Endpoint.At.Field("virtualIP"))
+	for _, pool := range s.AllPools() {
+		for i, text := range pool.Hosts {
+			host, _ := ParseHost(text)
+			check(host.Name+"/32", pool.At.Field("hosts").Item(i))
+		}
+	}
+}
