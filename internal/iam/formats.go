@@ -81,12 +81,41 @@ func ParseAWSAuth(data map[string]string) (Backend, error) {
 		for _, e := range entries {
 			backend.Mappings = append(backend.Mappings, e.mapping())
 		}
+		troubles = append(troubles, checkGroups(key, data[key]))
 	}
+	troubles = append(troubles, checkKeys(data))
 	// An account is read as it was typed: as a number it would lose a leading zero.
 	if err := textual.Unmarshal([]byte(data[accountsKey]), &backend.Accounts); err != nil {
 		backend.Accounts, troubles = nil, append(troubles, malformed(accountsKey, err))
 	}
 	return backend, errors.Join(troubles...)
+}
+
+// checkGroups finds a group that is indented too far. That is valid YAML, which
+// folds it into the group before, and so it is read by the server too.
+func checkGroups(key, text string) error {
+	var entries []struct{ Groups []textual.Node }
+	_ = textual.Unmarshal([]byte(text), &entries) // Its shape was checked before.
+	for _, e := range entries {
+		for _, group := range e.Groups {
+			if group.Style == 0 && strings.Contains(group.Value, " - ") {
+				return fmt.Errorf("%s of aws-auth has the one group %q at line %d; line the dashes up, or quote it if it is meant", key, group.Value, group.Line)
+			}
+		}
+	}
+	return nil
+}
+
+func checkKeys(data map[string]string) error {
+	var troubles []error
+	for _, found := range slices.Sorted(maps.Keys(data)) {
+		for _, key := range []string{rolesKey, usersKey, accountsKey} {
+			if found != key && strings.EqualFold(found, key) {
+				troubles = append(troubles, fmt.Errorf("%s of aws-auth is ignored; spell it %s", found, key))
+			}
+		}
+	}
+	return errors.Join(troubles...)
 }
 
 func decodeKey(data map[string]string, key string, target any) error {

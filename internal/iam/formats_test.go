@@ -51,6 +51,15 @@ func TestAMalformedKeyIsNamedWithItsLineAndTheOthersCount(t *testing.T) {
 	}
 }
 
+func TestMistakesThatTheServerTakesInSilenceAreNamed(t *testing.T) {
+	backend, err := iam.ParseAWSAuth(map[string]string{"mapusers": theirUser, "mapRoles": theirRole + "  groups:\n    - a\n     - b\n"})
+	problemtest.ExpectError(t, err, `mapRoles of aws-auth has the one group "a - b" at line 5; line the dashes up, or quote it if it is meant
+mapusers of aws-auth is ignored; spell it mapUsers`)
+	if len(backend.Mappings) != 1 || !cmp.Equal(backend.Mappings[0].Groups, []string{"a - b"}) {
+		t.Errorf("got %v, which is not what the server reads", backend.Mappings)
+	}
+}
+
 func merge(t *testing.T, data map[string]string, owned []string, wanted ...iam.Mapping) map[string]string {
 	t.Helper()
 	merged, err := iam.MergeAWSAuth(data, owned, wanted)
