@@ -109,7 +109,8 @@ func (l *Ledger) adopt(j *journal, succeeded bool) {
 	l.Originals.Dirs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.Originals.Dirs, j.Before.Dirs))))
 	if l.Joined = succeeded; !succeeded {
 		l.Current = withLeftovers(j.Next, l.Current)
-		l.Stale = slices.DeleteFunc(slices.Clone(j.Readers), func(name string) bool { return slices.Contains(j.Disturbed, name) })
+		l.Stale = slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.Stale, j.Readers))))
+		l.Stale = slices.DeleteFunc(l.Stale, func(name string) bool { return slices.Contains(j.Disturbed, name) })
 		return
 	}
 	l.Current, l.Stale = j.Next, nil
