@@ -11,7 +11,7 @@ LDFLAGS := -s -w -X slipway/internal/versions.slipway=$(VERSION)
 
 # Clusters need root. The caller's PATH and Go caches go along.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CGO_ENABLED,GOFLAGS,SLIPWAY_ENGINE env "PATH=$(PATH)")
-E2E := $(AS_ROOT) env SLIPWAY_E2E_KUBERNETES=$(KUBERNETES) out/e2e.test -test.v -test.timeout 80m
+E2E := $(AS_ROOT) out/e2e.test -test.v -test.timeout 80m
 
 .PHONY: build setup bundle demo test unit e2e e2e-tools lint docs install clean
 
@@ -31,7 +31,7 @@ unit:
 	go test ./...
 
 out/e2e.test: FORCE
-	go test -c -tags e2e -o $@ ./test/e2e
+	go test -c -ldflags '-s -w' -tags e2e -o $@ ./test/e2e
 
 test: unit bundle out/e2e.test
 	$(E2E) -test.run '^TestClusterLife$$'
@@ -43,7 +43,6 @@ e2e: bundle e2e-tools out/e2e.test
 e2e-tools: build
 	hack/setup.sh e2e
 	hack/bundle.sh 1.33 out/bundle-1.33
-	go build -ldflags '-s -w' -o out/tools/bin/node-services ./test/e2e/nodeservices
 
 lint:
 	hack/setup.sh lint

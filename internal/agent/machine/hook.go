@@ -117,6 +117,7 @@ func RunImage(ctx context.Context, image string, env, options, command []string)
 	id := "slipway-" + strings.ToLower(rand.Text())
 	args := slices.Concat([]string{"--namespace", "k8s.io", "run", "--rm", "--net-host", "--env-file", "/dev/stdin"}, options, []string{image, id}, command)
 	run := exec.CommandContext(ctx, ctrPath, args...)
+	run.Env = append(os.Environ(), "CONTAINERD_SUPPRESS_DEPRECATION_WARNINGS=true")
 	run.Stdin = strings.NewReader(strings.Join(env, "\n"))
 	output, err := capture(run)
 	if ctx.Err() != nil {

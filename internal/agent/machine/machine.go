@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -74,6 +75,8 @@ func fetch(ctx context.Context, r *revision.Revision, remote revision.Remote) (c
 	err = retry.For(ctx, time.Minute, 2*time.Second, func(ctx context.Context) error {
 		if content, err = awsvalue.Read(ctx, remote, options...); errors.Is(err, awsvalue.ErrContent) {
 			return retry.Final(err)
+		} else if err != nil {
+			log.Printf("%v; will try again", err)
 		}
 		return err
 	})

@@ -1,0 +1,116 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+const hostInventory = `find /etc /opt /usr/local /var/lib -maxdepth 3 -xdev -not -path '/var/lib/systemd/*' -not -path '/var/lib/lastlog*' -not -path '/var/lib/wtmpdb*' | sort
+cat /etc/hosts; pgrep -l 'kube|containerd|etcd|slipway|coredns|httpd' || true; ip -o link | cut -d: -f2 | cut -d@ -f1; ip route`
+
+func TestOwnHostsOverSSH(t *testing.T) {
+	b := newHostBed(t, "hosts", 6)
+	c := b.cluster
+	one, two, three := b.add(t, 11), b.add(t, 12), b.add(t, 13)
+	untouched := b.inside(t, one, hostInventory)
+	c.env = append(c.env, "MONITOR_TOKEN="+marker+"-one")
+	c.writeWebServer(t, 1)
+	for name, content := range lifeFiles {
+		c.write(t, name, content)
+	}
+	c.extend(t, `
+  addons: [{name: web, manifests: [web.yaml]}]
+  controlPlane:
+    hosts: [`+one+`]
+    apiServer: {args: {audit-log-maxage: 7}}
+  node:
+    unitsDir: units
+    mounts: [{path: /mnt/shared-data, what: tmpfs, type: tmpfs}]
+    hosts: [{ip: 10.9.8.7, hostnames: [db.example.test]}]
+  pools:
+    - name: workers
+      hosts: [`+two+`, `+three+`]
+      node:
+        files: [{path: /etc/monitor/token, from: {env: MONITOR_TOKEN}, restart: [monitor.service]}]
+        hooks: [{name: greet, env: {TEXT: "it's $5"}, script: 'echo "$TEXT" >>/var/greeted'}]
+        healthChecks: [{name: token, script: "! grep bad /etc/monitor/token", timeout: 2s}]
+`)
+	step(t, "EachFaultHasItsMessage", func(t *testing.T) {
+		contains(t, c.slipway(t, "doctor"), "ok "+three)
+		undo := c.edit(t, three, b.prefix+"99")
+		c.tryApply().fails(t, "is down or cannot be reached")
+		undo()
+		undo = c.editFile(t, "known_hosts", two+" ", two+" "+b.inside(t, one, "cut -d' ' -f1,2 /etc/ssh/ssh_host_ecdsa_key.pub")+"\n# ")
+		c.tryApply().fails(t, "the host key of "+two+" has changed")
+		undo()
+		equal(t, "the first host", b.inside(t, one, hostInventory), untouched)
+	})
+	step(t, "ADroppedConnectionIsFinishedByTheNextApply", func(t *testing.T) {
+		c.slipway(t, "bundle", "create", "--out", "site.tar")
+		c.edit(t, "  addons:", "  artifacts: {bundle: site.tar}\n  addons:")
+		first := c.background(t, "hosts-workers-2: receiving programs", "apply", "--yes")
+		b.inside(t, three, "pkill -KILL sshd-session")
+		equal(t, "the first apply failed", first.Wait() != nil, true)
+		contains(t, c.read("background.log"), "the connection to "+three+" dropped")
+		c.apply(t)
+		c.reachesServiceAcrossNodes(t, "busybox:stable")
+		c.planIsEmpty(t)
+	})
+	step(t, "UnitsHooksAndSecretsAreInForce", func(t *testing.T) {
+		c.awaitOn(t, "workers-2", "test -e /run/ticked -a -e /run/greeted-world -a -e /mnt/shared-data/before-kubelet && getent hosts db.example.test")
+		equal(t, "files", c.on(t, "workers-2", "cat /var/greeted; stat -c %a /etc/monitor/token; id -u"), "it's $5\n400\n0")
+		equal(t, "exec", c.feed("text", slipwayBin, "exec", "workers-1", "--", "sh", "-c", "cat; exit 7"), result{stdout: "text", status: 7})
+		monitor := c.pids(t, "workers-2", "sleep infinity")
+		c.env = append(c.env, "MONITOR_TOKEN="+marker+"-two")
+		lacks(t, c.apply(t), marker)
+		equal(t, "the unit is the same", c.pids(t, "workers-2", "sleep infinity") == monitor, false)
+		equal(t, "the other pool's disk", c.on(t, "control-plane-1", "test -e /etc/monitor || echo clean"), "clean")
+	})
+	step(t, "BadChangesRevert", func(t *testing.T) {
+		good := c.env
+		c.env = append(good[:len(good):len(good)], "MONITOR_TOKEN="+marker+"-bad")
+		lacks(t, reverts(t, c, func() { c.env = good }, "x hosts-workers-1 reverted", "The other node was not touched."), marker)
+		reverts(t, c, c.edit(t, "audit-log-maxage", "no-such-flag"), "x hosts-control-plane-1 reverted", "unknown flag: --no-such-flag")
+	})
+	step(t, "AHostOfAnotherClusterIsRefused", func(t *testing.T) {
+		c.write(t, "other.yaml", strings.Replace(c.read("slipway.yaml"), "{name: hosts}", "{name: other}", 1))
+		c.tryApply("-f", "other.yaml").fails(t, "belongs to another cluster: it is node hosts-control-plane-1 of hosts")
+	})
+	step(t, "AHostLeavesAndComesBackThroughABastion", func(t *testing.T) {
+		undo := c.edit(t, two+", ", "")
+		c.apply(t)
+		equal(t, "nodes", c.kubectl(t, "get", "nodes", "-o", "jsonpath={.items[*].metadata.name}"), "hosts-control-plane-1 hosts-workers-2")
+		equal(t, "the agent", b.inside(t, two, "test -e /var/lib/slipway || echo gone"), "gone")
+		undo()
+		c.edit(t, "user: admin,", "user: admin, bastion: "+one+",")
+		c.apply(t)
+		c.awaitReady(t, 3)
+	})
+	step(t, "DeleteTakesAwayWhatSlipwayPutThere", func(t *testing.T) {
+		c.slipway(t, "delete", "--yes")
+		equal(t, "the first host", b.inside(t, one, hostInventory), untouched)
+	})
+}
+
+func TestVirtualAddressSurvivesAHost(t *testing.T) {
+	b := newHostBed(t, "floating", 7)
+	c, virtual := b.cluster, b.prefix+"100"
+	hosts := []string{b.add(t, 11), b.add(t, 12), b.add(t, 13)}
+	c.extend(t, "  controlPlane:\n    hosts: ["+strings.Join(hosts, ", ")+"]\n    endpoint: {virtualIP: "+virtual+"}\n")
+	c.apply(t)
+	contains(t, c.read("kubeconfig"), "https://"+virtual+":7445")
+	c.await(t, time.Minute, kubectlBin, "get", "nodes", "--request-timeout=3s")
+	var holders []string
+	for _, host := range hosts {
+		if strings.Contains(b.inside(t, host, "ip -o address"), virtual) {
+			holders = append(holders, host)
+		}
+	}
+	equal(t, "holders", len(holders), 1)
+	c.engine(t, "kill", b.ids[holders[0]])
+	c.await(t, 2*time.Minute, kubectlBin, "create", "configmap", "after", "--request-timeout=3s")
+	equal(t, "the API by the CLI's own way", strings.Count(c.slipway(t, "status"), "healthy,")+strings.Count(c.slipway(t, "status"), "unreachable  "), 2)
+}
