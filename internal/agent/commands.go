@@ -1,25 +1,13 @@
 package agent
 
 import (
-	"archive/tar"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
-	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"time"
 
-	"slipway/internal/agent/engine"
-	"slipway/internal/agent/machine"
-	"slipway/internal/atomicfile"
-	"slipway/internal/pki"
 	"slipway/internal/retry"
 	"slipway/internal/revision"
-	"slipway/internal/versions"
 )
 
 // Observe says how the node is, with no secret in it.
@@ -99,81 +87,4 @@ func (a *Agent) Follow(ctx context.Context, sequence int64, tell func(revision.R
 			return ctx.Err()
 		}
 	}
-}
-
-// Receive unpacks programs and images into the store. A file appears there
-// only whole, and with the right digest.
-func Receive(r io.Reader) error {
-	for archive := tar.NewReader(r); ; {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		path := filepath.Join("/", header.Name) //nolint:gosec // Confined on the next line.
-		if !revision.Within(path, revision.StoreDir) {
-			return fmt.Errorf("%s is outside the store", path)
-		}
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
-		if err := atomicfile.Fill(path, header.FileInfo().Mode(), func(file *os.File) error {
-			digest := sha256.New()
-			if _, err := io.CopyN(io.MultiWriter(file, digest), archive, header.Size); err != nil {
-				return err
-			}
-			if hex.EncodeToString(digest.Sum(nil)) != header.PAXRecords[revision.DigestRecord] {
-				return fmt.Errorf("%s was damaged on its way", path)
-			}
-			return nil
-		}); err != nil {
-			return err
-		}
-	}
-}
-
-// LoadImages imports the images of an archive.
-func LoadImages(ctx context.Context, r io.Reader) error {
-	file, err := os.CreateTemp(revision.DataDir, "image-*.tar")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = io.Copy(file, r)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return machine.ImportImages(ctx, file.Name())
-}
-
-// CoreAddons returns the objects of cluster DNS and kube-proxy.
-func (a *Agent) CoreAddons(ctx context.Context, version string, config []byte) ([]byte, error) {
-	return a.machine.CoreAddons(ctx, version, config)
-}
-
-// Credential issues a short-lived administrator's certificate, on a control-plane node.
-func Credential() (credential revision.Credential, err error) {
-	keys, err := machine.PKI.Keys()
-	if err != nil {
-		return credential, err
-	}
-	credential.CA = keys[pki.ClusterCA+".crt"]
-	credential.Cert, credential.Key, err = keys.Credential("slipway", []string{"system:masters"}, 15*time.Minute)
-	return credential, err
-}
-
-// Reboot lets the API server finish its requests, and reboots.
-func (a *Agent) Reboot(ctx context.Context) error {
-	_ = a.StepDown(ctx) // The reboot ends it in any case.
-	return a.machine.Reboot(ctx)
-}
-
-// StepDown ends the node's API server in good order, and keeps it from
-// starting again, so that its clients move to another before etcd goes.
-func (a *Agent) StepDown(ctx context.Context) error {
-	if err := a.engine.Services.Run(ctx, engine.Stop, revision.KubeletUnit); err != nil {
-		return err
-	}
-	return a.machine.StopComponent(ctx, versions.APIServer, time.Now())
 }

@@ -211,7 +211,7 @@ func (b *Backup) unpack(r io.Reader) error {
 		read func() error
 	}{
 		{contentsName, func() error { return json.NewDecoder(archive).Decode(&b.Contents) }},
-		{snapshotName, func() error { _, err := io.Copy(b.spool, archive); return err }}, //nolint:gosec // It is as large as the user's etcd.
+		{snapshotName, func() error { _, err := io.Copy(b.spool, archive); return err }},
 	} {
 		if header, err := archive.Next(); err != nil || header.Name != part.name {
 			return fmt.Errorf("it has no %s", part.name)
@@ -221,7 +221,7 @@ func (b *Backup) unpack(r io.Reader) error {
 		}
 	}
 	// gzip's checksum, which covers the keys, is at the very end.
-	if _, err := io.Copy(io.Discard, unzipper); err != nil { //nolint:gosec // As above.
+	if _, err := io.Copy(io.Discard, unzipper); err != nil {
 		return err
 	}
 	size, err := checkSnapshot(b.spool)

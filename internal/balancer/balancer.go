@@ -4,6 +4,7 @@ package balancer
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"io"
 	"maps"
 	"math/rand/v2"
@@ -48,16 +49,54 @@ func (b *Balancer) Serve(ctx context.Context, listener net.Listener) error {
 	b.servers = map[string]*server{}
 	b.update()
 	go b.watch(ctx)
-	context.AfterFunc(ctx, func() { listener.Close() })
+	for {
+		if err := b.accept(ctx, listener); err != nil || !b.awaitServer(ctx) {
+			return err
+		}
+		var err error
+		if listener, err = (&net.ListenConfig{}).Listen(ctx, "tcp", listener.Addr().String()); err != nil {
+			return err
+		}
+	}
+}
+
+// accept closes the listener once no server can be reached. client-go gives up
+// at once when it is refused, but tries for ten seconds when it is hung up on,
+// and kubelet would wait that long to start the API server's new pod.
+func (b *Balancer) accept(ctx context.Context, listener net.Listener) error {
+	open, shut := context.WithCancel(ctx)
+	defer shut()
+	context.AfterFunc(open, func() { listener.Close() })
 	for {
 		client, err := listener.Accept()
-		if ctx.Err() != nil {
-			return nil //nolint:nilerr // The listener was closed on purpose.
+		if errors.Is(err, net.ErrClosed) {
+			return nil
 		} else if err != nil {
 			return err
 		}
-		go b.forward(ctx, client)
+		go func() {
+			if !b.forward(ctx, client) && b.Patience == 0 {
+				shut()
+			}
+		}()
 	}
+}
+
+func (b *Balancer) awaitServer(ctx context.Context) bool {
+	searching, found := context.WithCancel(ctx)
+	defer found()
+	for retry.Sleep(searching, 100*time.Millisecond) {
+		// All at once, as a dial to a machine that is off takes its whole time.
+		for address := range b.update() {
+			go func() {
+				if conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(searching, "tcp", address); err == nil {
+					conn.Close()
+					found()
+				}
+			}()
+		}
+	}
+	return ctx.Err() == nil
 }
 
 func (b *Balancer) update() map[string]*server {
@@ -76,7 +115,7 @@ func (b *Balancer) update() map[string]*server {
 
 func (b *Balancer) watch(ctx context.Context) {
 	// Clients verify the server themselves; the check only reads a status.
-	client := &http.Client{Timeout: 2 * dialTimeout, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}} //nolint:gosec // See above.
+	client := &http.Client{Timeout: 2 * dialTimeout, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	checking := sync.Map{}
 	for ticker := time.NewTicker(b.Interval); ; {
 		servers := b.update()
@@ -139,11 +178,14 @@ func (b *Balancer) candidates() []string {
 	return addresses
 }
 
-func (b *Balancer) forward(ctx context.Context, client net.Conn) {
+func (b *Balancer) forward(ctx context.Context, client net.Conn) (served bool) {
 	defer client.Close()
-	for limit := time.Now().Add(b.Patience); !b.connect(ctx, client) && time.Now().Before(limit); {
-		retry.Sleep(ctx, 100*time.Millisecond)
+	for limit := time.Now().Add(b.Patience); !b.connect(ctx, client); {
+		if time.Now().After(limit) || !retry.Sleep(ctx, 100*time.Millisecond) {
+			return false
+		}
 	}
+	return true
 }
 
 // connect serves a client to its end, if any server accepts.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -14,7 +13,6 @@ import (
 
 	"slipway/internal/cluster"
 	"slipway/internal/revision"
-	"slipway/internal/state"
 )
 
 func printTable(rows [][]string) error {
@@ -85,45 +83,4 @@ func roleInEtcd(members []revision.Member, address string) string {
 		}
 	}
 	return "-"
-}
-
-func (a *app) listCommand() *cobra.Command {
-	return a.withState(a.withOutput(command("list", "List the clusters in a state directory", "slipway list", func(context.Context, []string) error {
-		if len(a.files) > 0 {
-			store, _, err := a.locate()
-			if err != nil {
-				return err
-			}
-			a.state = path.Dir(store.Dir)
-		}
-		clusters, err := cluster.List(a.state, a.board)
-		if err != nil {
-			return err
-		}
-		if a.output == "json" {
-			return printJSON(map[string]any{"clusters": clusters})
-		}
-		rows := [][]string{{"NAME", "PROVIDER", "KUBERNETES", "NODES"}}
-		for _, c := range clusters {
-			rows = append(rows, []string{c.Name, c.Provider, c.Kubernetes, fmt.Sprint(c.Nodes)})
-		}
-		return printTable(rows)
-	})))
-}
-
-func (a *app) addonsCommand() *cobra.Command {
-	return a.withCluster(a.withOutput(command("addons", "List the objects that add-ons brought, and that leave with them", "slipway addons --name prod", func(ctx context.Context, _ []string) error {
-		c, err := a.existing(ctx)
-		if err != nil {
-			return err
-		}
-		if a.output == "json" {
-			return printJSON(map[string]any{"objects": append([]state.Object{}, c.Addons()...)})
-		}
-		rows := [][]string{{"ADD-ON", "KIND", "OBJECT"}}
-		for _, object := range c.Addons() {
-			rows = append(rows, []string{object.Addon, object.Kind, path.Join(object.Namespace, object.Name)})
-		}
-		return printTable(rows)
-	})))
 }

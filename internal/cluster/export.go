@@ -18,6 +18,9 @@ func (t *Target) MirrorImages(ctx context.Context, reporter Reporter) error {
 		return fmt.Errorf("%s: there is no registry to copy to; set spec.registry.url", t.Spec.Registry.At)
 	}
 	registry := t.Registry()
+	if err := registry.CreateRepositories(ctx, t.Images.List()); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
 	for _, image := range t.Images.List() {

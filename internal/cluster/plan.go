@@ -64,27 +64,40 @@ func (c *Cluster) planFor(ctx context.Context, target *Target, o *observed) (*Ch
 	}
 	p := planner{c, &Change{Plan: plan.Plan{Cluster: c.Name(), New: !c.record.Founded, Steps: []plan.Step{}},
 		target: target, observed: o, supply: supply, members: map[string][]*node{}, needs: map[string]map[string]artifact.Key{}}}
-	if err := p.assign(ctx); err != nil {
-		return nil, err
+	for _, part := range []func(context.Context) error{p.assign, p.planSteps, p.checkSupplies} {
+		if err := part(ctx); err != nil {
+			return nil, err
+		}
 	}
+	return p.Change, nil
+}
+
+// planSteps adds the steps in the order in which they run.
+func (p planner) planSteps(ctx context.Context) error {
+	target := p.target
 	objects, err := p.compareObjects(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	early, late := p.leavers()
 	p.planSnapshot()
 	p.planObjects("sign-in", objects.own)
 	if err := p.planMappings(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	p.planRemovals(early)
 	for i := range target.Pools {
 		if err := p.planPool(ctx, &target.Pools[i]); err != nil {
-			return nil, err
+			return err
+		}
+		if i == 0 && p.isUpgrade() {
+			p.planReplacements(&target.Pools[i]) // No worker may get ahead of the control plane.
 		}
 	}
 	for i := range target.Pools {
-		p.planReplacements(&target.Pools[i])
+		if i > 0 || !p.isUpgrade() {
+			p.planReplacements(&target.Pools[i])
+		}
 		p.planAdditions(&target.Pools[i])
 	}
 	p.planMarks()
@@ -92,13 +105,18 @@ func (c *Cluster) planFor(ctx context.Context, target *Target, o *observed) (*Ch
 	p.planObjects("add-ons", objects.users)
 	p.planRemovals(late)
 	p.planSettings()
-	return p.Change, p.checkSupplies(ctx)
+	return nil
 }
 
 // planner works a Change out.
 type planner struct {
 	*Cluster
 	*Change
+}
+
+func (p planner) isUpgrade() bool {
+	inForce := p.observed.versionsInForce()
+	return len(inForce) > 0 && inForce[0] != p.target.Kubernetes
 }
 
 func (p planner) assign(ctx context.Context) error {

@@ -23,7 +23,7 @@ const (
 	authenticatorPKI = revision.PKIDir + "/authenticator"
 	// MappingFile is where the file backends' mappings lie on the control plane.
 	MappingFile      = authenticatorDir + "/mappings.json"
-	tokenWebhookFlag = "authentication-token-webhook-config-file" //nolint:gosec // A flag's name.
+	tokenWebhookFlag = "authentication-token-webhook-config-file"
 )
 
 // signIn runs the authenticator beside the API server, from files alone, so
@@ -34,6 +34,11 @@ func (b *builder) signIn(apiServer *pod) {
 		return
 	}
 	b.refuseSecondWebhook(apiServer.declared)
+	for _, mapping := range signIn.IdentityMappings {
+		if partition := partitionOf(signIn); !strings.HasPrefix(mapping.ARN, "arn:"+partition+":") {
+			b.problems.Errorf(mapping.At.Field("arn"), "is not in the partition %s, and a cluster takes tokens of only one; check it and region", partition)
+		}
+	}
 	webhook := path.Join(componentDir(versions.APIServer), "slipway-iam.kubeconfig")
 	b.add(problem.Place{}, revision.File{Path: webhook, Mode: 0o400, Restart: []string{versions.APIServer},
 		Content: pki.FileKubeconfig("https://127.0.0.1:21362/authenticate", clusterCA, "", "")})

@@ -80,8 +80,11 @@ func hostsFile(addresses []string, hasCA bool) []byte {
 // dockerConfig returns the login in the form that kubelet reads.
 func (b *builder) dockerConfig(registry spec.Registry) []byte {
 	login := strings.TrimSpace(string(registry.Login.Data))
-	var config struct{ Auths fields }
+	var config struct{ Auths map[string]fields }
 	if json.Unmarshal([]byte(login), &config) == nil && len(config.Auths) > 0 {
+		if maps.DeleteFunc(config.Auths, func(_ string, entry fields) bool { return len(entry) == 0 }); len(config.Auths) == 0 {
+			b.problems.Errorf(registry.Credentials.At, "%s leaves its logins to a credential helper, which nodes do not have; give USER:PASSWORD", registry.Login.Origin)
+		}
 		return toJSON(fields{"auths": config.Auths})
 	}
 	user, password, isPair := strings.Cut(login, ":")

@@ -33,7 +33,7 @@ func Follow[T meta.Object, L runtime.Object](ctx context.Context, source Source[
 		if followOnce(ctx, source, options, handle) {
 			pause = shortestPause
 		}
-		if !retry.Sleep(ctx, pause/2+rand.N(pause/2)) { //nolint:gosec // Jitter.
+		if !retry.Sleep(ctx, pause/2+rand.N(pause/2)) {
 			return
 		}
 	}

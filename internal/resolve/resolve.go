@@ -28,7 +28,7 @@ type Manifest struct {
 }
 
 type resolver struct {
-	ctx      context.Context //nolint:containedctx // A resolver lives for one call.
+	ctx      context.Context
 	input    *spec.Input
 	outside  Outside
 	problems *problem.List

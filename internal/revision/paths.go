@@ -19,7 +19,7 @@ const (
 	// KubeletGate exists once all that kubelet waits for is done in this boot.
 	KubeletGate       = "/run/slipway/prepared"
 	KubeletKubeconfig = "/etc/kubernetes/kubelet.conf"
-	KubeletCredential = "/var/lib/kubelet/pki/kubelet-client-current.pem" //nolint:gosec // A path.
+	KubeletCredential = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 	KubeletNodeEnv    = ConfigDir + "/node.env"
 	AdminKubeconfig   = "/etc/kubernetes/admin.conf"
 	// ResolvConf links to the file that names the node's real DNS servers.

@@ -50,7 +50,9 @@ func (c *cluster) describe(t *testing.T) {
 		kubectl --kubeconfig /etc/kubernetes/admin.conf --request-timeout=5s get pods -A -o wide`).all())
 }
 
-func (c *cluster) path(parts ...string) string { return filepath.Join(append([]string{c.dir}, parts...)...) }
+func (c *cluster) path(parts ...string) string {
+	return filepath.Join(append([]string{c.dir}, parts...)...)
+}
 
 func (c *cluster) write(t *testing.T, name, content string) {
 	t.Helper()

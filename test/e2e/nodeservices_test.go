@@ -33,7 +33,9 @@ func runNodeServices() {
 	_ = os.Remove(socket)
 	plugin := grpc.NewServer()
 	kms.RegisterKeyManagementServiceServer(plugin, reversingKMS{})
-	go func() { log.Fatal(plugin.Serve(must((&net.ListenConfig{}).Listen(context.Background(), "unix", socket)))) }()
+	go func() {
+		log.Fatal(plugin.Serve(must((&net.ListenConfig{}).Listen(context.Background(), "unix", socket))))
+	}()
 
 	http.HandleFunc("/authenticate", review(func(r *authentication.TokenReview) {
 		if r.Spec.Token == webhookToken {

@@ -111,7 +111,7 @@ const anonymous = ""
 
 // get asks a server on loopback, with one of the node's client certificates.
 func get(ctx context.Context, url, client string) error {
-	config := &tls.Config{InsecureSkipVerify: true} //nolint:gosec // Some components sign their own certificate, and no secret is sent.
+	config := &tls.Config{InsecureSkipVerify: true} // Some components sign their own certificate, and no secret is sent.
 	if client != anonymous {
 		stem := revision.PKIDir + "/clients/" + client
 		certificate, err := tls.LoadX509KeyPair(stem+".crt", stem+".key")

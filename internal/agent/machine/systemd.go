@@ -156,8 +156,24 @@ func (s *Systemd) LastWords(ctx context.Context, name string) string {
 	defer cancel()
 	_, _ = process.Output(ctx, "journalctl", "--sync")
 	log, _ := process.Output(ctx, "journalctl", "--unit", name, "--boot", "--lines", "60", "--output", "cat", "--quiet")
-	lines := slices.DeleteFunc(strings.Split(string(log), "\n"), isRoutine)
+	lines := slices.DeleteFunc(lastRun(strings.Split(string(log), "\n")), isRoutine)
 	return process.Quote(strings.Join(lines, "\n"), 4)
+}
+
+// lastRun cuts a unit's log down to the last run that failed, or else to the last.
+func lastRun(lines []string) []string {
+	for i, line := range slices.Backward(lines) {
+		if strings.Contains(line, "Failed with result") {
+			lines = lines[:i]
+			break
+		}
+	}
+	for i, line := range slices.Backward(lines) {
+		if strings.HasPrefix(line, "Stopped ") || strings.Contains(line, "Scheduled restart job") {
+			return lines[i:]
+		}
+	}
+	return lines
 }
 
 // isRoutine picks out lines of systemd's own that say nothing about a cause.
@@ -172,7 +188,7 @@ func (s *Systemd) StartedAt(ctx context.Context, name string) time.Time {
 	if conn, err := s.connect(ctx); err == nil {
 		if property, err := conn.GetUnitPropertyContext(ctx, name, "ActiveEnterTimestamp"); err == nil {
 			microseconds, _ := property.Value.Value().(uint64)
-			return time.UnixMicro(int64(microseconds)) //nolint:gosec // A time fits.
+			return time.UnixMicro(int64(microseconds))
 		}
 	}
 	return time.Now()

@@ -53,7 +53,7 @@ func inSSHDir(name string) string {
 
 func loadSigners(identityFile string) ([]ssh.Signer, error) {
 	var signers []ssh.Signer
-	if socket, err := net.Dial("unix", os.Getenv("SSH_AUTH_SOCK")); err == nil { //nolint:noctx // A local socket.
+	if socket, err := net.Dial("unix", os.Getenv("SSH_AUTH_SOCK")); err == nil {
 		signers, _ = agent.NewClient(socket).Signers()
 	}
 	files := []string{identityFile}

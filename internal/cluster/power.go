@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -112,61 +111,5 @@ func (c *Cluster) awaitReady(ctx context.Context, n *node) error {
 			err = errors.New("it is not Ready")
 		}
 		return err
-	})
-}
-
-// CheckDeletable refuses a cluster whose last applied spec protects it.
-func (c *Cluster) CheckDeletable() error {
-	if c.applied.DeletionProtection {
-		return fmt.Errorf("the cluster %s has deletionProtection; apply the spec without it first", c.Name())
-	}
-	return nil
-}
-
-// Delete removes the machines and then the state, so it can be repeated.
-func (c *Cluster) Delete(ctx context.Context, force bool) error {
-	if err := c.CheckDeletable(); err != nil {
-		return err
-	}
-	machines, err := c.machines(ctx)
-	if err != nil {
-		return err
-	}
-	if err := rollout.Each(machines, func(machine provider.Machine) error {
-		c.reporter.Progress(machine.Name, "deleting")
-		if err := c.provider.Destroy(ctx, machine, provider.Removal{Force: force}); err != nil {
-			c.reporter.Done(machine.Name, "")
-			return fmt.Errorf("%s: %w; try again, or give it up with --force", machine.Name, err)
-		}
-		c.reporter.Done(machine.Name, "deleted")
-		return nil
-	}); err != nil {
-		return err
-	}
-	if err := c.provider.Teardown(ctx); err != nil {
-		return err
-	}
-	return c.store.Remove()
-}
-
-// LoadImages puts the images of an archive on every node.
-func (c *Cluster) LoadImages(ctx context.Context, open func() (io.ReadCloser, error)) error {
-	machines, err := c.machines(ctx)
-	if err != nil {
-		return err
-	}
-	return rollout.Each(machines, func(machine provider.Machine) error {
-		archive, err := open()
-		if err != nil {
-			return err
-		}
-		defer archive.Close()
-		c.reporter.Progress(machine.Name, "loading")
-		if err := c.call(ctx, machine, revision.AgentPath, archive, nil, "load-images"); err != nil {
-			c.reporter.Done(machine.Name, "")
-			return fmt.Errorf("%s: %w", machine.Name, err)
-		}
-		c.reporter.Done(machine.Name, "loaded")
-		return nil
 	})
 }

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -43,41 +41,5 @@ func (a *app) startCommand() *cobra.Command {
 			}
 			return a.apply(ctx, store, *in, plan.Replace)
 		})
-	})))
-}
-
-func (a *app) deleteCommand() *cobra.Command {
-	var force bool
-	c := command("delete", "Remove the cluster, its data and its state", "slipway delete --name dev --yes", func(ctx context.Context, _ []string) error {
-		return a.changing(ctx, "delete", func(c *cluster.Cluster, _ *input) error {
-			if err := c.CheckDeletable(); err != nil {
-				return err
-			}
-			if err := a.confirm(ctx, "Delete the cluster "+c.Name()+", with all its data?"); err != nil {
-				return err
-			}
-			return c.Delete(ctx, force)
-		})
-	})
-	c.Flags().BoolVar(&force, "force", false, "give up hosts that cannot be reached")
-	return a.withCluster(a.withYes(c))
-}
-
-func (a *app) unlockCommand() *cobra.Command {
-	return a.withCluster(a.withYes(command("unlock", "Take the lock from a command that hangs", "slipway unlock --name prod", func(ctx context.Context, _ []string) error {
-		store, _, err := a.locate()
-		if err != nil {
-			return err
-		}
-		if err := a.confirm(ctx, "Its holder may still be at work. Take the lock away?"); err != nil {
-			return err
-		}
-		holder, err := store.Unlock()
-		if holder == "" {
-			fmt.Fprintln(os.Stderr, "The cluster was not locked.")
-		} else if err == nil {
-			fmt.Fprintf(os.Stderr, "The lock of %s is gone.\n", holder)
-		}
-		return err
 	})))
 }

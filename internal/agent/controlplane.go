@@ -1,0 +1,43 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"slipway/internal/agent/engine"
+	"slipway/internal/agent/machine"
+	"slipway/internal/pki"
+	"slipway/internal/revision"
+	"slipway/internal/versions"
+)
+
+// CoreAddons returns the objects of cluster DNS and kube-proxy.
+func (a *Agent) CoreAddons(ctx context.Context, version string, config []byte) ([]byte, error) {
+	return a.machine.CoreAddons(ctx, version, config)
+}
+
+// Credential issues a short-lived administrator's certificate, on a control-plane node.
+func Credential() (credential revision.Credential, err error) {
+	keys, err := machine.PKI.Keys()
+	if err != nil {
+		return credential, err
+	}
+	credential.CA = keys[pki.ClusterCA+".crt"]
+	credential.Cert, credential.Key, err = keys.Credential("slipway", []string{"system:masters"}, 15*time.Minute)
+	return credential, err
+}
+
+// Reboot lets the API server finish its requests, and reboots.
+func (a *Agent) Reboot(ctx context.Context) error {
+	_ = a.StepDown(ctx) // The reboot ends it in any case.
+	return a.machine.Reboot(ctx)
+}
+
+// StepDown ends the node's API server in good order, and keeps it from
+// starting again, so that its clients move to another before etcd goes.
+func (a *Agent) StepDown(ctx context.Context) error {
+	if err := a.engine.Services.Run(ctx, engine.Stop, revision.KubeletUnit); err != nil {
+		return err
+	}
+	return a.machine.StopComponent(ctx, versions.APIServer, time.Now())
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/spf13/cobra"
+
+	"slipway/internal/cluster"
+	"slipway/internal/plan"
+	"slipway/internal/progress"
+	"slipway/internal/provider"
+	"slipway/internal/state"
+)
+
+func (a *app) planCommand() *cobra.Command {
+	var detailed bool
+	c := command("plan", "Show what apply would change", "slipway plan -f prod.yaml -o json", func(ctx context.Context, _ []string) error {
+		in, store, err := a.checked(ctx)
+		if err != nil {
+			return err
+		}
+		_, change, err := a.planFor(ctx, store, in)
+		if err != nil {
+			return err
+		}
+		if err := a.show(&change.Plan); err != nil || !detailed || change.IsEmpty() {
+			return err
+		}
+		return provider.ExitError(2)
+	})
+	c.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 if there are changes")
+	return a.withState(a.withOutput(c))
+}
+
+func (a *app) planFor(ctx context.Context, store state.Store, in input) (*cluster.Cluster, *cluster.Change, error) {
+	defer a.warnAbout(in)
+	c, err := cluster.Open(ctx, store, &in.Cluster, a.board)
+	if err != nil {
+		// Mistakes in the spec matter more than a missing engine.
+		if _, specErr := cluster.Offline(ctx, in.Input, in.problems); specErr != nil {
+			err = specErr
+		}
+		return nil, nil, err
+	}
+	target, err := c.Target(ctx, in.Input, in.problems)
+	if err != nil {
+		return nil, nil, err
+	}
+	change, err := c.Plan(ctx, target)
+	return c, change, err
+}
+
+func (a *app) show(p *plan.Plan) error {
+	a.board.Clear()
+	for _, warning := range p.Warnings {
+		a.board.Warn(warning)
+	}
+	if a.output == "json" {
+		return printJSON(p)
+	}
+	styles := map[plan.Op]ansi.Style{"": progress.Bold, plan.Plus: progress.Green, plan.Tilde: progress.Yellow, plan.Minus: progress.Red}
+	p.Write(os.Stdout, func(sign plan.Op, text string) string { return progress.Paint(os.Stdout, styles[sign], text) })
+	return nil
+}

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"slipway/internal/backup"
+	"slipway/internal/cluster"
+)
+
+func (a *app) restoreCommand() *cobra.Command {
+	var identity string
+	c := command("restore FILE", "Make the control plane anew from a backup, even if every machine is gone", "slipway restore prod.backup -f prod.yaml --identity key.txt",
+		func(ctx context.Context, args []string) error {
+			in, store, err := a.checked(ctx)
+			if err != nil {
+				return err
+			}
+			from, err := backup.Open(args[0], identity)
+			if err != nil {
+				return err
+			}
+			defer from.Close()
+			release, err := store.Lock("restore")
+			if err != nil {
+				return err
+			}
+			defer release()
+			restoration, err := cluster.PlanRestore(ctx, store, from, in.Input, in.problems, a.board)
+			if a.warnAbout(in); err != nil {
+				return err
+			}
+			if err := a.show(&restoration.Plan); err != nil {
+				return err
+			}
+			taken := from.Created.Format(time.RFC3339)
+			if err := a.confirm(ctx, "Restore "+from.Cluster+" as it was at "+taken+"?"); err != nil {
+				return err
+			}
+			if err := restoration.Run(ctx); err != nil {
+				return err
+			}
+			a.board.Clear()
+			fmt.Fprintf(os.Stderr, "The cluster %s is back as it was at %s.\n", from.Cluster, taken)
+			return nil
+		})
+	c.Flags().StringVar(&identity, "identity", "", "a file with the age key of an encrypted backup")
+	return a.withState(a.withYes(withArgs(1, c)))
+}

@@ -1,0 +1,86 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"slipway/internal/compile"
+	"slipway/internal/plan"
+	"slipway/internal/revision"
+)
+
+// visit is what came of changing one node in this apply.
+type visit struct {
+	inPlace
+	changed, unhealthy bool
+}
+
+func (r *run) visit(part inPlace) *visit {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	v := &visit{inPlace: part}
+	r.journey = append(r.journey, v)
+	return v
+}
+
+// isOneWay reports whether going back would do more harm than staying.
+func (r *run) isOneWay(v *visit) bool {
+	return v.seen.Revision.Kubernetes != r.target.Kubernetes.String() || slices.ContainsFunc(v.change.Files, func(f revision.FileChange) bool {
+		return f.New != nil && f.New.OneWay != "" && (f.Old == nil || f.Old.Identity() != f.New.Identity())
+	})
+}
+
+// takeBack returns the nodes that this apply has changed to their old Revision,
+// the last first. Its error is the rest of the message for the user.
+func (r *run) takeBack(ctx context.Context) error {
+	var troubles []error
+	var returned, kept []string
+	for _, v := range slices.Backward(r.journey) {
+		switch {
+		case !v.changed:
+		case r.isOneWay(v):
+			kept = append(kept, v.Name)
+		default:
+			if err := r.returnNode(ctx, v); err != nil {
+				troubles, v.unhealthy = append(troubles, err), true
+			} else {
+				returned = append(returned, v.Name)
+			}
+		}
+	}
+	var sentences []string
+	if returned != nil {
+		sentences = append(sentences, fmt.Sprintf("%s that had the change went back: %s.", plan.Count(len(returned), "node"), strings.Join(returned, ", ")))
+	}
+	if kept != nil {
+		sentences = append(sentences, fmt.Sprintf("The change is one-way, so it stays on %s; mend the spec and apply again.", strings.Join(slices.Compact(slices.Sorted(slices.Values(kept))), ", ")))
+	}
+	if slices.ContainsFunc(r.journey, func(v *visit) bool { return v.unhealthy }) {
+		sentences = append(sentences, "The cluster needs a look; see slipway status and slipway logs.")
+	} else if r.observed.apiDown == nil {
+		sentences = append(sentences, "The cluster is healthy.")
+	}
+	return errors.Join(append(troubles, errors.New("  "+strings.Join(sentences, " ")))...)
+}
+
+func (r *run) returnNode(ctx context.Context, v *visit) error {
+	began := time.Now()
+	if v.drain {
+		if err := r.drain(ctx, v.node, compile.DefaultDrainTimeout); err != nil {
+			return r.failure(v.node, "kept the change", began, err)
+		}
+	}
+	report, err := r.order(ctx, v.node, revision.Order{Revision: v.seen.Revision.ID}, nil, false)
+	if err == nil && v.drain {
+		err = r.uncordon(ctx, v.node)
+	}
+	if err := r.judge(v.node, began, report, err); err != nil {
+		return err
+	}
+	r.reporter.Done(v.Name, "went back in "+since(began))
+	return nil
+}
