@@ -158,8 +158,8 @@ func (a *Agent) nextDelivery() (*revision.Delivery, error) {
 	if err != nil {
 		return nil, err
 	}
-	var delivery revision.Delivery
-	if _, err := readJSON(inboxPath, &delivery); err != nil {
+	delivery, err := readInbox(ledger.Report.Sequence)
+	if err != nil {
 		return nil, err
 	}
 	// A restored etcd may hold orders for an earlier machine of this name.
@@ -189,6 +189,9 @@ func (a *Agent) obey(ctx context.Context, delivery *revision.Delivery) (err erro
 	}
 	if pool := delivery.Revision.Pool; pool != a.machine.Identity.Pool {
 		return a.engine.Refuse(ctx, order, fmt.Errorf("the Revision is for pool %s, but this node is in %s", pool, a.machine.Identity.Pool))
+	}
+	if err := checkUnattended(order, a.revision.Load(), delivery.Revision); err != nil {
+		return a.engine.Refuse(ctx, order, err)
 	}
 	if order.Agent != "" && order.Agent != installedAgent() {
 		return a.upgrade(ctx, delivery)

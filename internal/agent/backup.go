@@ -29,13 +29,14 @@ func (a *Agent) Snapshot(ctx context.Context, w io.Writer) error {
 }
 
 // backups lists the scheduled backups, the oldest first.
-func backups() []string {
-	paths, _ := filepath.Glob(filepath.Join(revision.BackupDir, "[^.]*"+backup.Suffix))
+// Other clusters' may share the directory.
+func (a *Agent) backups() []string {
+	paths, _ := filepath.Glob(filepath.Join(revision.BackupDir, "????????T??????Z-"+a.machine.Identity.Cluster+backup.Suffix))
 	return paths
 }
 
-func lastBackup() time.Time {
-	if paths := backups(); len(paths) > 0 {
+func (a *Agent) lastBackup() time.Time {
+	if paths := a.backups(); len(paths) > 0 {
 		if info, err := os.Stat(paths[len(paths)-1]); err == nil {
 			return info.ModTime()
 		}
@@ -44,7 +45,7 @@ func lastBackup() time.Time {
 }
 
 func (a *Agent) backUpIfDue(ctx context.Context, r *revision.Revision) (err error) {
-	if r.Backup.Every == 0 || time.Since(lastBackup()) < r.Backup.Every {
+	if r.Backup.Every == 0 || time.Since(a.lastBackup()) < r.Backup.Every {
 		return nil
 	}
 	identity := a.machine.Identity
@@ -60,7 +61,7 @@ func (a *Agent) backUpIfDue(ctx context.Context, r *revision.Revision) (err erro
 		return err
 	}
 	// Old ones go only once there is a new one.
-	for paths := backups(); len(paths) > r.Backup.Keep; paths = paths[1:] {
+	for paths := a.backups(); len(paths) > r.Backup.Keep; paths = paths[1:] {
 		if err := os.Remove(paths[0]); err != nil {
 			return err
 		}

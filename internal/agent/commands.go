@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"path/filepath"
 	"time"
@@ -12,7 +13,7 @@ import (
 
 // Observe says how the node is, with no secret in it.
 func (a *Agent) Observe(ctx context.Context) (revision.Observation, error) {
-	o := revision.Observation{Identity: a.machine.Identity, Agent: installedAgent(), BootID: a.machine.BootID(), Store: stored(), LastBackup: lastBackup()}
+	o := revision.Observation{Identity: a.machine.Identity, Agent: installedAgent(), BootID: a.machine.BootID(), Store: stored(), LastBackup: a.lastBackup()}
 	ledger, err := a.engine.Ledger()
 	if err != nil {
 		return o, err
@@ -49,31 +50,22 @@ func (a *Agent) report() (revision.Report, error) {
 	if _, _ = readJSON(progressPath, &progress); progress.Sequence > ledger.Report.Sequence {
 		return progress, nil
 	}
-	var inbox revision.Delivery
-	if _, _ = readJSON(inboxPath, &inbox); inbox.Order.Sequence > ledger.Report.Sequence {
+	if inbox, _ := readInbox(ledger.Report.Sequence); inbox.Order.Sequence > ledger.Report.Sequence {
 		return revision.Report{Sequence: inbox.Order.Sequence, Phase: revision.Working, Message: revision.NotPickedUp}, nil
 	}
 	return ledger.Report, nil
 }
 
-// Submit hands the service an order without the API.
-func Submit(ctx context.Context, delivery revision.Delivery) error {
-	if delivery.Revision != nil {
-		if err := revision.CheckFormat("the Revision", delivery.Revision.Format, revision.Format); err != nil {
-			return err
-		}
-	}
-	if err := writeJSON(inboxPath, delivery); err != nil {
-		return err
-	}
-	ringDoorbell(ctx)
-	return nil
-}
-
 // Follow tells each new report, until an order has its final one.
 func (a *Agent) Follow(ctx context.Context, sequence int64, tell func(revision.Report) error) error {
+	const longestOutage = 30 * time.Second
 	var told string
-	for {
+	for lastSeen := time.Now(); ; {
+		if isServing(ctx) {
+			lastSeen = time.Now()
+		} else if time.Since(lastSeen) > longestOutage {
+			return errors.New("the agent's service does not stay up; see slipway logs")
+		}
 		report, err := a.report()
 		if err != nil {
 			return err

@@ -17,7 +17,6 @@ import (
 
 const (
 	identityPath   = revision.DataDir + "/identity.json"
-	inboxPath      = revision.DataDir + "/inbox.json"
 	upgradePath    = revision.DataDir + "/upgrade.json"
 	runDir         = "/run/slipway"
 	progressPath   = runDir + "/progress.json"
@@ -82,6 +81,14 @@ func ringDoorbell(ctx context.Context) {
 	} else {
 		_, _ = process.Output(ctx, "systemctl", "start", "--no-block", revision.AgentUnit)
 	}
+}
+
+func isServing(ctx context.Context) bool {
+	socket, err := (&net.Dialer{}).DialContext(ctx, "unixgram", doorbellPath)
+	if err == nil {
+		socket.Close()
+	}
+	return err == nil
 }
 
 // signal wakes whoever waits on a channel with a buffer of one.

@@ -31,6 +31,12 @@ func (a *Agent) Reset(ctx context.Context, keepEtcd bool) error {
 	}
 	systemctl("stop", "kubepods.slice")
 	unmountBelow("/var/lib/kubelet", "/run/containerd")
+	// Before the mounts go, as it may lie on one.
+	if !keepEtcd {
+		if err := os.RemoveAll(revision.EtcdDir + "/member"); err != nil {
+			return err
+		}
+	}
 	if err := errors.Join(a.engine.Withdraw(ctx), network.Remove()); err != nil {
 		return err
 	}
@@ -39,11 +45,9 @@ func (a *Agent) Reset(ctx context.Context, keepEtcd bool) error {
 	}
 	doomed := slices.Concat(ownDirs, []string{revision.PKIDir, revision.KubeletNodeEnv, revision.ResolvConf,
 		path.Join(revision.SystemUnitDir, revision.AgentUnit), path.Join(revision.SystemUnitDir, revision.BalancerUnit)})
-	if !keepEtcd {
-		doomed = append(doomed, revision.EtcdDir+"/member")
-	}
 	for _, path := range append(doomed, revision.DataDir, revision.AgentPath, revision.StoreDir) {
-		if err := os.RemoveAll(path); err != nil {
+		// A directory that is a mount of the host's own is only emptied.
+		if err := os.RemoveAll(path); err != nil && !errors.Is(err, syscall.EBUSY) {
 			return err
 		}
 	}

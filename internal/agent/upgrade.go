@@ -44,7 +44,7 @@ func (a *Agent) upgrade(ctx context.Context, delivery *revision.Delivery) error 
 	}
 	a.progress(order.Sequence, "upgrading the agent")
 	for _, step := range []func() error{
-		func() error { return writeJSON(inboxPath, delivery) },
+		func() error { return putInInbox(delivery) },
 		func() error { return atomicfile.Symlink(rescuePath, revision.AgentBinaryPath(installedAgent())) },
 		func() error { return writeJSON(upgradePath, pendingUpgrade{Order: order, From: installedAgent()}) },
 		func() error { return linkAgent(order.Agent) },

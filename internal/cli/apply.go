@@ -42,6 +42,7 @@ func (a *app) apply(ctx context.Context, store state.Store, in input, allowed pl
 	if err := a.show(&change.Plan); err != nil {
 		return err
 	}
+	change.Allowed = allowed
 	if err := change.Limit(allowed); err != nil {
 		return err
 	}

@@ -37,7 +37,8 @@ func (a *app) imagesCommand() *cobra.Command {
 		}
 		return target.MirrorImages(ctx, a.board)
 	})
-	return parent("images", "List, mirror and load images", list, a.withYes(mirror), a.withYes(a.withCluster(a.loadCommand())))
+	mirror.Flags().BoolP("yes", "y", false, "accepted for scripts; no cluster changes, so nothing is asked")
+	return parent("images", "List, mirror and load images", list, mirror, a.withYes(a.withCluster(a.loadCommand())))
 }
 
 // withArtifacts compiles the spec offline, but insists on its bundle or mirror.
@@ -55,6 +56,9 @@ func (a *app) loadCommand() *cobra.Command {
 		func(ctx context.Context, args []string) error {
 			c, err := a.existing(ctx)
 			if err != nil {
+				return err
+			}
+			if err := a.confirm(ctx, "Put this on every node of "+c.Name()+"?"); err != nil {
 				return err
 			}
 			for _, source := range args {

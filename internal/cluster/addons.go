@@ -43,10 +43,11 @@ func objectOf(entry state.Object) *unstructured.Unstructured {
 	return object
 }
 
-// sameObject ignores the API version, and whether a default namespace was filled in.
-func sameObject(a, b state.Object) bool {
-	return path.Dir(a.APIVersion) == path.Dir(b.APIVersion) && a.Kind == b.Kind && a.Name == b.Name &&
-		cmp.Or(a.Namespace, meta.NamespaceDefault) == cmp.Or(b.Namespace, meta.NamespaceDefault)
+// sameObject ignores the API version. Only an object of the whole cluster is
+// recorded with no namespace, whichever one its manifest may name.
+func sameObject(written, recorded state.Object) bool {
+	return path.Dir(written.APIVersion) == path.Dir(recorded.APIVersion) && written.Kind == recorded.Kind && written.Name == recorded.Name &&
+		(recorded.Namespace == "" || recorded.Namespace == cmp.Or(written.Namespace, meta.NamespaceDefault))
 }
 
 func describeObject(object *unstructured.Unstructured) string {
@@ -99,7 +100,10 @@ func (p planner) compareObject(ctx context.Context, objects *kube.Objects, m res
 	}
 	var next *unstructured.Unstructured
 	if err == nil {
-		next, err = objects.Apply(ctx, m.Object, true)
+		// A webhook that is down must not keep the spec that mends it from being applied.
+		if next, err = objects.Apply(ctx, m.Object, true); err != nil && kube.IsPassing(err) {
+			return plan.Line{Op: plan.Tilde, What: line.What, Note: "cannot be compared now"}, nil
+		}
 	}
 	if err != nil {
 		return line, objectError(m, err)
@@ -173,36 +177,49 @@ func (p planner) planObjects(subject string, changes []objectChange) {
 			return err
 		}
 		defer r.reporter.Done(subject, "")
+		return r.changeObjects(ctx, subject, changes)
+	})
+}
+
+// changeObjects comes back to what fails for now, since a later object may be
+// what serves a new kind or a webhook. It prunes only once all else is applied.
+func (r *run) changeObjects(ctx context.Context, subject string, changes []objectChange) error {
+	return retry.For(ctx, 2*time.Minute+time.Duration(len(changes))*time.Second, 250*time.Millisecond, func(ctx context.Context) (first error) {
+		var left []objectChange
 		for _, change := range changes {
-			r.reporter.Progress(subject, change.line.What)
-			if err := r.changeObject(ctx, change); err != nil {
-				return objectError(change.Manifest, err)
+			err := first
+			if first == nil || change.line.Op != plan.Minus {
+				r.reporter.Progress(subject, change.line.What)
+				err = r.changeObject(ctx, change)
+			}
+			if retry.IsFinal(err) && first == nil {
+				return retry.Final(objectError(change.Manifest, err))
+			} else if err != nil {
+				left, first = append(left, change), cmp.Or(first, objectError(change.Manifest, err))
 			}
 		}
-		return nil
+		changes = left
+		return first
 	})
 }
 
 func (r *run) changeObject(ctx context.Context, change objectChange) error {
-	// A new kind, or the server behind a new webhook, takes a moment to be served.
-	return retry.For(ctx, 2*time.Minute, 250*time.Millisecond, func(ctx context.Context) error {
-		live, err := r.objects.Get(ctx, change.Object)
-		_, isUnknown := errors.AsType[kube.UnknownKindError](err)
-		switch {
-		case change.line.Op == plan.Minus && (err == nil || isUnknown):
-			return r.prune(ctx, change.Manifest, live)
-		case err != nil:
-			return err
-		case live == nil && !compile.Outlives(change.Manifest):
-			if err := r.setInventory(change.Manifest, true); err != nil {
-				return retry.Final(err)
-			}
-		}
-		if _, err = r.objects.Apply(ctx, change.Object, false); err != nil && !kube.IsPassing(err) {
+	live, err := r.objects.Get(ctx, change.Object)
+	_, isUnknown := errors.AsType[kube.UnknownKindError](err)
+	switch {
+	case change.line.Op == plan.Minus && (err == nil || isUnknown):
+		return r.prune(ctx, change.Manifest, live)
+	case err != nil:
+		return err
+	case live == nil && !compile.Outlives(change.Manifest):
+		if err := r.setInventory(change.Manifest, true); err != nil {
 			return retry.Final(err)
 		}
-		return err
-	})
+	}
+	if _, err = r.objects.Apply(ctx, change.Object, false); err != nil && !kube.IsPassing(err) {
+		return retry.Final(err)
+	}
+	return err
 }
 
 // prune spares an object that somebody else has made anew under the same name.
@@ -217,7 +234,7 @@ func (r *run) prune(ctx context.Context, m resolve.Manifest, live *unstructured.
 
 func (r *run) setInventory(m resolve.Manifest, ours bool) error {
 	return r.update(func(record *state.Record) {
-		record.Objects = slices.DeleteFunc(record.Objects, func(entry state.Object) bool { return sameObject(entry, inventoryEntry(m)) })
+		record.Objects = slices.DeleteFunc(record.Objects, func(entry state.Object) bool { return sameObject(inventoryEntry(m), entry) })
 		if ours {
 			record.Objects = append(record.Objects, inventoryEntry(m))
 		}

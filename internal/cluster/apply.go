@@ -142,9 +142,13 @@ func (r *run) begin(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	given, err := storable(r.target.Spec)
+	if err != nil {
+		return err
+	}
 	if err := r.update(func(record *state.Record) {
 		if record.Unfinished = record.Unfinished || r.makesMachines(); !record.Founded {
-			record.Kubernetes = r.target.Kubernetes
+			record.Kubernetes, record.Spec, r.applied = r.target.Kubernetes, given, located(r.target.Spec)
 		}
 	}); err != nil {
 		return err
@@ -226,13 +230,13 @@ func (r *run) recordSuccess() error {
 	}))
 }
 
-// controlPlaneAddresses lists those of the control-plane machines that exist and stay.
+// controlPlaneAddresses lists those of the control-plane machines that exist.
 func (r *run) controlPlaneAddresses() []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var addresses []string
-	for _, n := range r.members[revision.ControlPlanePool] {
-		if !n.absent {
+	for _, n := range slices.Concat(r.members[revision.ControlPlanePool], r.observed.nodes) {
+		if n.isControlPlane() && !n.absent && !slices.Contains(addresses, n.Address) {
 			addresses = append(addresses, n.Address)
 		}
 	}

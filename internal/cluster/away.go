@@ -4,20 +4,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	"slipway/internal/plan"
 	"slipway/internal/revision"
 )
 
 // leaveOrders lets nodes that are away catch up by themselves when they return.
 func (r *run) leaveOrders(ctx context.Context) error {
 	var troubles []error
+	hasOrder := map[string]bool{}
 	for _, away := range r.Unreachable {
 		n := r.observed.find(away.Node)
-		outlook := "It takes the change when it returns."
-		if n.object == nil || r.board.Post(ctx, n.Name, revision.Order{Sequence: n.nextSequence(), Revision: r.target.Pool(n.Pool).Revision.ID}) != nil {
-			outlook = "Apply again when it is back."
+		order := revision.Order{Sequence: n.nextSequence(), Revision: r.target.Pool(n.Pool).Revision.ID, Unattended: true, ReloadOnly: r.Allowed == plan.Reload}
+		// Many at once is for workers, and only after a canary.
+		isProven := !n.isControlPlane() && slices.ContainsFunc(r.members[n.Pool], (*node).isMember)
+		outlook := "apply again when it is back"
+		if n.object != nil && (isProven || !hasOrder[n.Pool]) && r.board.Post(ctx, n.Name, order) == nil {
+			outlook, hasOrder[n.Pool] = "it takes the change when it returns, unless that needs a drain", true
 		}
-		troubles = append(troubles, fmt.Errorf("x %s is unreachable: %s\n  %s If it is gone for good, run slipway node replace %[1]s --force.", n.Name, away.Cause, outlook)) //nolint:staticcheck,revive // Sentences for the user.
+		troubles = append(troubles, fmt.Errorf("x %s is unreachable: %s\n  %s; if it is gone for good, run slipway node replace %[1]s --force", n.Name, away.Cause, outlook))
 	}
 	return errors.Join(troubles...)
 }

@@ -2,7 +2,10 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"time"
+
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/kube"
 )
@@ -24,4 +27,23 @@ func (c *Cluster) drain(ctx context.Context, n *node, timeout time.Duration) err
 
 func (c *Cluster) uncordon(ctx context.Context, n *node) error {
 	return c.withAPI(ctx, func(ctx context.Context, client *kube.Client) error { return client.Uncordon(ctx, n.Name) })
+}
+
+// drainIfReady spares a dead node, whose kubelet would never confirm that a pod has stopped.
+func (r *run) drainIfReady(ctx context.Context, n *node, timeout time.Duration) error {
+	patience := 30 * time.Second
+	if r.New && !r.record.Restoring {
+		return nil // Nothing has run on it.
+	} else if r.New {
+		patience = apiTimeout
+	}
+	client, err := r.awaitAPI(ctx, patience)
+	if err != nil {
+		return fmt.Errorf("it cannot be drained: %w; mend that first, or use slipway node replace --force", err)
+	}
+	object, err := client.Core.Nodes().Get(ctx, n.Name, meta.GetOptions{})
+	if err != nil || !kube.IsReady(object) {
+		return kube.IgnoreNotFound(err)
+	}
+	return r.drain(ctx, n, timeout)
 }

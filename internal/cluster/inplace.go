@@ -139,6 +139,19 @@ func (r *run) changeInPlace(ctx context.Context, pool *compile.Pool, goal *revis
 	return errors.Join(err, r.takeBack(ctx))
 }
 
+// makeWay sees to it that the cluster can do without the node for the change, or its undoing.
+func (r *run) makeWay(ctx context.Context, part inPlace) error {
+	if part.change.Reboot || slices.Contains(part.change.Restart, versions.Etcd) {
+		if err := r.checkQuorumWithout(ctx, part.node); err != nil {
+			return err
+		}
+	}
+	if !part.drain {
+		return nil
+	}
+	return r.drain(ctx, part.node, r.target.Pool(part.Pool).DrainTimeout)
+}
+
 func (r *run) changeNode(ctx context.Context, pool *compile.Pool, goal *revision.Revision, part inPlace, direct bool) error {
 	n, began := part.node, time.Now()
 	visit := r.visit(part)
@@ -149,11 +162,8 @@ func (r *run) changeNode(ctx context.Context, pool *compile.Pool, goal *revision
 	if err == nil && hasExpired(n.seen) {
 		err = r.enrol(ctx, pool, n)
 	}
-	if err == nil && (part.change.Reboot || slices.Contains(part.change.Restart, versions.Etcd)) {
-		err = r.checkQuorumWithout(ctx, n)
-	}
-	if err == nil && part.drain {
-		err = r.drain(ctx, n, pool.DrainTimeout)
+	if err == nil {
+		err = r.makeWay(ctx, part)
 	}
 	if err != nil {
 		return r.failure(n, "was not changed", began, err)

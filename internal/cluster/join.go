@@ -136,7 +136,8 @@ func (r *run) addNode(ctx context.Context, pool *compile.Pool, n *node) error {
 
 func (r *run) setUp(ctx context.Context, pool *compile.Pool, n *node, founds bool, began time.Time) error {
 	agent, err := r.supply.agent(ctx, n.Arch)
-	if err == nil && !n.seen.Enrolled {
+	// A node that failed to join may have been told of a control plane that has since changed.
+	if err == nil && (!n.seen.Enrolled || n.seen.Report.Phase == revision.Failed) {
 		err = r.enrol(ctx, pool, n)
 	}
 	if err == nil {

@@ -63,7 +63,7 @@ func (c *Cluster) Reboot(ctx context.Context, name string) error {
 }
 
 // Replace gives a node a new machine, with what the last apply gave its pool.
-// fromSpec is asked for that only if the API, which keeps it, is down.
+// fromSpec is asked only if that cannot be had, or is out of date.
 func (c *Cluster) Replace(ctx context.Context, name string, force bool, fromSpec func() (*Target, error)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -74,12 +74,7 @@ func (c *Cluster) Replace(ctx context.Context, name string, force bool, fromSpec
 	if n.unreachable != nil && !force {
 		return fmt.Errorf("%s is unreachable, so it cannot be drained: %w; use --force if it is gone for good", n.Name, n.unreachable)
 	}
-	if r.observed.apiDown == nil {
-		r.target, err = c.lastTarget(ctx)
-	} else if r.target, err = fromSpec(); err != nil {
-		err = fmt.Errorf("the API is down, so the node's settings must come from the spec: %w", err)
-	}
-	if err != nil {
+	if r.target, err = r.targetFor(ctx, n, fromSpec); err != nil {
 		return err
 	}
 	pool := r.target.Pool(n.Pool)
@@ -102,6 +97,24 @@ func (c *Cluster) Replace(ctx context.Context, name string, force bool, fromSpec
 	}
 	defer c.reporter.Done(c.Name(), "")
 	return errors.Join(c.awaitDNS(ctx, []*node{n}), c.update(func(record *state.Record) { record.Unfinished = wasUnfinished }))
+}
+
+func (r *run) targetFor(ctx context.Context, n *node, fromSpec func() (*Target, error)) (*Target, error) {
+	movedOn := r.observed.where(func(other *node) bool {
+		return other.isMember() && other.seen.Revision.ID != r.record.Pools[other.Pool].Revision
+	})
+	if r.observed.apiDown == nil && len(movedOn) == 0 {
+		return r.lastTarget(ctx)
+	}
+	target, err := fromSpec()
+	if err != nil {
+		return nil, fmt.Errorf("the API is down or a change is unfinished, so the node's settings must come from the spec: %w", err)
+	}
+	others := &observed{nodes: r.observed.where(func(other *node) bool { return other != n })}
+	if inForce := append(others.versionsInForce(), r.record.Kubernetes); !slices.Contains(inForce, target.Kubernetes) {
+		return nil, fmt.Errorf("the spec asks for Kubernetes %s, which no node runs yet; replace the node at %s, and upgrade afterwards", target.Kubernetes, inForce[0])
+	}
+	return target, errors.Join(r.checkFixedFields(target), checkVersion(target, others))
 }
 
 // lastTarget rebuilds the pools of the last apply from the state and the cluster.

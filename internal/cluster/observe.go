@@ -113,10 +113,16 @@ func (c *Cluster) look(ctx context.Context, n *node) {
 // settled observes the cluster once no node is in the middle of a change, as
 // one may be after an interrupted apply.
 func (c *Cluster) settled(ctx context.Context) (*observed, error) {
+	lost := map[string]error{}
 	for {
 		o, err := c.observe(ctx)
 		if err != nil {
 			return nil, err
+		}
+		for _, n := range o.nodes {
+			if lost[n.Name] != nil && n.seen.Report.Phase == revision.Working {
+				n.unreachable = lost[n.Name]
+			}
 		}
 		i := slices.IndexFunc(o.nodes, func(n *node) bool {
 			return n.isMember() && n.seen.Report.Phase == revision.Working && n.seen.Report.Message != revision.NotPickedUp
@@ -125,14 +131,12 @@ func (c *Cluster) settled(ctx context.Context) (*observed, error) {
 			return o, nil
 		}
 		busy := o.nodes[i]
-		err = line{c, busy.Machine, revision.Delivery{Order: revision.Order{Sequence: busy.seen.Report.Sequence}}}.Follow(ctx, func(report revision.Report) {
+		lost[busy.Name] = line{c, busy.Machine, revision.Delivery{Order: revision.Order{Sequence: busy.seen.Report.Sequence}}}.Follow(ctx, func(report revision.Report) {
 			if !report.Phase.IsFinal() {
 				c.reporter.Progress(busy.Name, "finishing an earlier change: "+report.Message)
 			}
 		})
-		if c.reporter.Done(busy.Name, ""); err != nil {
-			time.Sleep(time.Second) // It may be rebooting; the next look tells.
-		}
+		c.reporter.Done(busy.Name, "")
 	}
 }
 

@@ -16,6 +16,8 @@ import (
 // Change is a plan, with all that it takes to run it.
 type Change struct {
 	plan.Plan
+	// Allowed is the user's limit on disruption, if there is one.
+	Allowed  plan.Disruption
 	target   *Target
 	observed *observed
 	supply   *supply
@@ -136,7 +138,7 @@ func (p planner) assign(ctx context.Context) error {
 			p.members[pool.Name] = append(p.members[pool.Name], n)
 		}
 	}
-	return errors.Join(troubles...)
+	return errors.Join(append(troubles, p.checkMachines())...)
 }
 
 func merged(a, b map[string]string) map[string]string {

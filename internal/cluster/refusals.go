@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"slipway/internal/compile"
 	"slipway/internal/problem"
+	"slipway/internal/revision"
 	"slipway/internal/versions"
 )
 
@@ -18,6 +20,9 @@ func (c *Cluster) checkFixedFields(target *Target) error {
 		}
 	}
 	fixed(next.Provider.At, old.Provider.Name(), next.Provider.Name(), "the machines cannot move")
+	if c.record.Founder == "" && !c.record.Restoring && len(c.record.Pools) == 0 {
+		return problems.Err() // No machine has been made.
+	}
 	fixed(next.Kubernetes.At.Field("podCIDR"), old.Kubernetes.PodCIDR, next.Kubernetes.PodCIDR, "every node has its part of the old range")
 	fixed(next.Kubernetes.At.Field("serviceCIDR"), old.Kubernetes.ServiceCIDR, next.Kubernetes.ServiceCIDR, "every Service has its address from the old range")
 	fixed(next.Kubernetes.At.Field("cni"), old.Kubernetes.CNI, next.Kubernetes.CNI, "every pod is on the old network")
@@ -58,4 +63,21 @@ func checkVersion(target *Target, o *observed) error {
 		problems.Errorf(at, "an upgrade needs the whole control plane, but %s is unreachable; bring it back, or replace it with slipway node replace --force", away[0].Name)
 	}
 	return problems.Err()
+}
+
+// checkMachines refuses what would wipe a node that is meant to stay.
+func (p planner) checkMachines() error {
+	hosts := map[string]string{}
+	for _, pool := range p.target.Pools {
+		for _, n := range p.members[pool.Name] {
+			if other, taken := hosts[n.Address]; taken && n.Host != "" && n.Address != "" {
+				return fmt.Errorf("the hosts %s and %s are one machine, %s; keep one", other, n.Host, n.Address)
+			}
+			hosts[n.Address] = n.Host
+		}
+	}
+	if lone := p.members[revision.ControlPlanePool]; len(lone) == 1 && lone[0].isMember() && slices.Contains(lone[0].misfits(), compile.MountShape(revision.EtcdDir)) {
+		return fmt.Errorf("a change to the mount at %s would hide the only copy of etcd; take a backup, and restore it with this spec", revision.EtcdDir)
+	}
+	return nil
 }

@@ -130,9 +130,8 @@ func (r *run) retire(ctx context.Context, n *node, drainTimeout time.Duration, f
 			return err
 		}
 	}
-	// A dead kubelet never confirms that a pod has stopped.
-	if !force && kube.IsReady(n.object) && !n.absent {
-		if err := r.drain(ctx, n, drainTimeout); err != nil {
+	if !force && (n.isMember() || n.unreachable != nil) {
+		if err := r.drainIfReady(ctx, n, drainTimeout); err != nil {
 			return err
 		}
 	}

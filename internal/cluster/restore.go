@@ -57,10 +57,18 @@ func PlanRestore(ctx context.Context, store state.Store, from *backup.Backup, in
 	restoration := &Restoration{cluster: c, backup: from, doomed: o.where(func(n *node) bool { return !stays(n) })}
 	c.record.Founded, c.record.Founder = false, ""
 	restoration.Change, err = c.planFor(ctx, target, &observed{nodes: o.where(stays), apiDown: errors.New("the cluster is being restored")})
-	if err == nil && len(restoration.doomed) > 0 {
+	if err != nil {
+		return nil, err
+	}
+	for _, n := range restoration.doomed {
+		if n.Host != "" && n.unreachable != nil && slices.Contains(namesOf(restoration.members[n.Pool]), n.Name) {
+			return nil, fmt.Errorf("%s cannot be made anew: %w; bring it back, or take it out of the spec; nothing was changed", n.Name, n.unreachable)
+		}
+	}
+	if len(restoration.doomed) > 0 {
 		restoration.warn("the restore destroys %v, and with them all that was written since %s", namesOf(restoration.doomed), from.Created.Format(time.RFC3339))
 	}
-	return restoration, err
+	return restoration, nil
 }
 
 func openForRestore(ctx context.Context, store state.Store, from *backup.Backup, given *spec.Cluster, reporter Reporter) (*Cluster, error) {
@@ -70,7 +78,7 @@ func openForRestore(ctx context.Context, store state.Store, from *backup.Backup,
 	record, err := store.Load()
 	switch {
 	case err == nil && record.UID != from.UID:
-		return nil, fmt.Errorf("the backup is of another cluster of the same name; delete this one first, if you mean to replace it")
+		return nil, errors.New("the backup is of another cluster of the same name; delete this one first, if you mean to replace it")
 	case errors.Is(err, state.ErrNotFound) && from.State != nil:
 		record, err = state.ParseRecord("the backup's state", from.State)
 	case errors.Is(err, state.ErrNotFound):

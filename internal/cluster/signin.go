@@ -63,7 +63,10 @@ func (p planner) planMappings(ctx context.Context) error {
 		p.warn("no IAM mapping gives system:masters after this change; the certificate from slipway kubeconfig still gets in")
 	}
 	wanted, arns := awsAuthMappings(signIn)
-	if wanted == nil && p.record.AWSAuth == nil {
+	if p.observed.apiDown != nil && !p.New && wanted != nil {
+		p.warn("the API is down, so aws-auth is left for the next apply")
+	}
+	if (wanted == nil && p.record.AWSAuth == nil) || (p.observed.apiDown != nil && !p.New) {
 		return nil
 	}
 	live := &core.ConfigMap{}
@@ -74,7 +77,10 @@ func (p planner) planMappings(ctx context.Context) error {
 		}
 	}
 	merged, err := iam.MergeAWSAuth(live.Data, p.record.AWSAuth, wanted)
-	if before, _ := awsAuthMappings(p.applied.Authentication.AWS); err != nil && fmt.Sprint(before) == fmt.Sprint(wanted) {
+	// A malformed ConfigMap holds up only a change that needs it written.
+	before, _ := awsAuthMappings(p.applied.Authentication.AWS)
+	isRead := signIn != nil && slices.Contains(signIn.BackendMode, iam.EKSConfigMap)
+	if err != nil && (!isRead || fmt.Sprint(before) == fmt.Sprint(wanted)) {
 		p.warn("%v", err)
 		return nil
 	} else if err != nil {

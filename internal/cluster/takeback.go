@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/compile"
 	"slipway/internal/plan"
 	"slipway/internal/revision"
 )
@@ -69,10 +68,8 @@ func (r *run) takeBack(ctx context.Context) error {
 
 func (r *run) returnNode(ctx context.Context, v *visit) error {
 	began := time.Now()
-	if v.drain {
-		if err := r.drain(ctx, v.node, compile.DefaultDrainTimeout); err != nil {
-			return r.failure(v.node, "kept the change", began, err)
-		}
+	if err := r.makeWay(ctx, v.inPlace); err != nil {
+		return r.failure(v.node, "kept the change", began, err)
 	}
 	report, err := r.order(ctx, v.node, revision.Order{Revision: v.seen.Revision.ID}, nil, false)
 	if err == nil && v.drain {

@@ -18,6 +18,9 @@ var dataDirs = []string{"/var/lib/kubelet/pods", "/var/lib/containerd", revision
 
 func isDataDir(dir string) bool { return slices.Contains(dataDirs, dir) }
 
+// MountShape is the key in a pool's Shape for the mount of a data directory.
+func MountShape(dir string) string { return "the mount at " + dir }
+
 // mounts turns each mount into a systemd mount unit, which kubelet waits for.
 func (b *builder) mounts() {
 	var names []string
@@ -34,7 +37,7 @@ func (b *builder) mounts() {
 			b.problems.Errorf(mount.At.Field("path"), "would hide the agent's own files; mount a narrower path")
 		}
 		if isDataDir(mount.Path) {
-			b.shape["the mount at "+mount.Path] = revision.Hash(file.Content)
+			b.shape[MountShape(mount.Path)] = revision.Hash(file.Content)
 		}
 	}
 	if names == nil {

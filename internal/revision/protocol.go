@@ -64,6 +64,10 @@ type Order struct {
 	Revision string `json:"revision"`
 	// Agent is the digest of the agent that should carry the order out.
 	Agent string `json:"agent,omitempty"`
+	// Unattended marks an order that was left for a node that was away.
+	// ReloadOnly holds such a one to the limit that the user set.
+	Unattended bool `json:"unattended,omitempty"`
+	ReloadOnly bool `json:"reloadOnly,omitempty"`
 }
 
 // Delivery is an Order handed over on the node itself, with its Revision.

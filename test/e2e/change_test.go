@@ -229,7 +229,7 @@ func removals(t *testing.T, c *cluster) {
 func catchingUp(t *testing.T, c *cluster) {
 	id := c.powerCut(t, "workers-2")
 	c.edit(t, "content: two", "content: three")
-	c.tryApply().fails(t, "change-workers-2 is unreachable", "takes the change when it returns")
+	c.tryApply().fails(t, "change-workers-2 is unreachable", "it takes the change when it returns")
 	equal(t, "another node's file", c.on(t, "workers-3", "cat /etc/app.conf"), "three")
 	c.powerOn(t, id)
 	c.awaitOn(t, "workers-2", "grep -q three /etc/app.conf")

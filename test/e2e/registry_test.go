@@ -115,7 +115,7 @@ func TestPrivateRegistry(t *testing.T) {
 	})
 	step(t, "ImagesLoadPutsOneOnEveryNode", func(t *testing.T) {
 		archives := strings.Fields(c.try("sh", "-c", `echo "$0"/*/images/busybox*`, bundleDir).ok(t))
-		c.slipway(t, "images", "load", archives[0])
+		c.slipway(t, "images", "load", "--yes", archives[0])
 		contains(t, c.on(t, "workers-1", "ctr -n k8s.io images list --quiet"), "docker.io/library/busybox:stable")
 	})
 }

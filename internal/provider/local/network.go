@@ -2,11 +2,13 @@ package local
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
 	"net/netip"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,10 +75,17 @@ func (p *Provider) hasNetwork(ctx context.Context) (bool, error) {
 	return slices.Contains(names, p.networkName()), err
 }
 
+var subnetPattern = regexp.MustCompile(`[0-9.]+\.0/24`)
+
 func (p *Provider) ensureNetwork(ctx context.Context) error {
 	exists, err := p.hasNetwork(ctx)
-	if err != nil || exists {
+	if err != nil || (exists && p.memory.Subnet != "") {
 		return err
+	} else if exists {
+		// The state was lost, and has been restored from a backup that had none.
+		described, err := p.memory.Engine.run(ctx, "network", "inspect", p.networkName())
+		p.memory.Subnet = subnetPattern.FindString(described)
+		return errors.Join(err, p.cluster.Remember(p.memory))
 	}
 	for _, subnet := range p.candidateSubnets() {
 		p.memory.Subnet = subnet
@@ -133,7 +142,7 @@ func (p *Provider) removeNetwork(ctx context.Context) error {
 // ensureFront runs the balancer that publishes the API on loopback. Being no
 // node, it keeps the endpoint the same whichever nodes come and go.
 func (p *Provider) ensureFront(ctx context.Context, agentPath string) error {
-	if ids, err := p.memory.Engine.lines(ctx, "ps", "--quiet", p.filter(), "--filter=name=^/?"+p.frontName()+"$"); err != nil || len(ids) > 0 {
+	if ids, err := p.memory.Engine.lines(ctx, "ps", "--quiet", p.filter(), "--filter=name=^/?"+p.frontName()+"$"); err != nil || (len(ids) > 0 && p.memory.APIPort != 0) {
 		return err
 	}
 	if p.memory.APIPort == 0 {

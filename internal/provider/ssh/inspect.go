@@ -34,6 +34,7 @@ func (p *Provider) inspect(ctx context.Context, host string) (provider.Machine, 
 elif [ -e `+identityPath+` ]; then cat `+identityPath+`
 elif [ -e /etc/kubernetes/kubelet.conf ]; then echo foreign
 elif [ -S `+revision.ContainerdSocket+` ] || [ -e /var/lib/containerd ]; then echo containerd
+elif [ -e `+revision.EtcdDir+`/member ]; then echo etcd
 fi`)
 	if _, ran := errors.AsType[provider.ExitError](err); ran {
 		return machine, fmt.Errorf("%w; its user must be root, or be allowed sudo without a password", err)
@@ -50,6 +51,10 @@ func (p *Provider) judge(host, finding string) error {
 	switch _ = json.Unmarshal([]byte(finding), &identity); {
 	case finding == "" || (identity.ClusterUID != "" && identity.ClusterUID == p.cluster.UID):
 		return nil
+	case finding == "etcd" && p.isClaimed(host):
+		return nil
+	case finding == "etcd":
+		return fmt.Errorf("host %s has etcd data in %s that is not this cluster's; move it away, or use another host", host, revision.EtcdDir)
 	case finding == "no-systemd":
 		return fmt.Errorf("host %s does not run systemd", host)
 	case finding == "containerd":

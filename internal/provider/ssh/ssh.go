@@ -124,7 +124,7 @@ func (p *Provider) Create(ctx context.Context, m provider.Machine) (provider.Mac
 	if _, err := p.inspect(ctx, m.Host); err != nil {
 		return m, err
 	}
-	if err := p.reset(ctx, m, false); err != nil {
+	if err := p.reset(ctx, m, p.isClaimed(m.Host)); err != nil {
 		return m, err
 	}
 	m.Running = true
@@ -136,7 +136,8 @@ func (p *Provider) Destroy(ctx context.Context, machine provider.Machine, how pr
 	if !slices.ContainsFunc(p.hosts(), func(h host) bool { return h.Name == machine.Name }) {
 		return nil
 	}
-	if err := p.reset(ctx, machine, how.KeepEtcd); err != nil && (!how.Force || ctx.Err() != nil) {
+	// A host that holds etcd's data stays claimed, whatever happens next.
+	if err := p.reset(ctx, machine, how.KeepEtcd); how.KeepEtcd || (err != nil && (!how.Force || ctx.Err() != nil)) {
 		return err
 	} else if err != nil {
 		p.cluster.Warn(fmt.Sprintf("%s keeps Slipway's files, and any secrets in them: %v", machine.Name, err))
@@ -146,10 +147,14 @@ func (p *Provider) Destroy(ctx context.Context, machine provider.Machine, how pr
 
 // reset leaves a host alone that has since become another cluster's.
 func (p *Provider) reset(ctx context.Context, machine provider.Machine, keepEtcd bool) error {
-	_, err := p.script(ctx, machine.Host, true, fmt.Sprintf(`if [ ! -e %[1]s ]; then rm -rf %[2]s /var/lib/kubelet/pki/slipway-*
+	_, err := p.script(ctx, machine.Host, true, fmt.Sprintf(`if [ ! -e %[1]s ]; then rm -rf %[2]s /var/lib/kubelet/pki/slipway-*; %[6]t || rm -rf %[7]s/member
 elif grep -q %[3]s %[1]s; then for agent in %[4]s %[5]s; do if [ -x "$agent" ]; then exec "$agent" agent reset --keep-etcd=%[6]t; fi; done
-fi`, identityPath, revision.StoreDir, quote([]string{p.cluster.UID}), revision.AgentPath, revision.AgentBinaryPath("*"), keepEtcd))
+fi`, identityPath, revision.StoreDir, quote([]string{p.cluster.UID}), revision.AgentPath, revision.AgentBinaryPath("*"), keepEtcd || machine.Pool != revision.ControlPlanePool, revision.EtcdDir))
 	return err
+}
+
+func (p *Provider) isClaimed(login string) bool {
+	return slices.ContainsFunc(p.hosts(), func(h host) bool { return sameHost(h.Login, login) })
 }
 
 func (p *Provider) remember(name string, replacement ...host) error {

@@ -1,0 +1,48 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"slipway/internal/revision"
+)
+
+// The inbox has a file for each order, so that removing an old one never races
+// with the arrival of a new one.
+const inboxDir = revision.DataDir + "/inbox"
+
+// Submit hands the service an order without the API.
+func Submit(ctx context.Context, delivery revision.Delivery) error {
+	if delivery.Revision != nil {
+		if err := revision.CheckFormat("the Revision", delivery.Revision.Format, revision.Format); err != nil {
+			return err
+		}
+	}
+	if err := putInInbox(&delivery); err != nil {
+		return err
+	}
+	ringDoorbell(ctx)
+	return nil
+}
+
+func inboxPath(sequence int64) string { return fmt.Sprintf("%s/%020d.json", inboxDir, sequence) }
+
+func putInInbox(delivery *revision.Delivery) error {
+	return writeJSON(inboxPath(delivery.Order.Sequence), delivery)
+}
+
+// readInbox returns the newest order, and removes those that have been answered,
+// with the secrets in them.
+func readInbox(answered int64) (newest revision.Delivery, err error) {
+	paths, _ := filepath.Glob(inboxDir + "/[0-9]*.json")
+	for i, path := range paths {
+		if path <= inboxPath(answered) {
+			_ = os.Remove(path)
+		} else if i == len(paths)-1 {
+			_, err = readJSON(path, &newest)
+		}
+	}
+	return newest, err
+}
