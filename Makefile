@@ -1,4 +1,4 @@
-# `make demo` and `make test` set up all that they need; see docs/contributing.md.
+# `make demo` and `make test` set up all that they need; see docs/testing.md.
 KUBERNETES ?= 1.34
 PREFIX ?= /usr/local
 VERSION ?= $(shell git describe --tags --match 'v*' 2>/dev/null)
@@ -11,7 +11,8 @@ LDFLAGS := -s -w -X slipway/internal/versions.slipway=$(VERSION)
 
 # Clusters need root. The caller's PATH and Go caches go along.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CGO_ENABLED,GOFLAGS,SLIPWAY_ENGINE env "PATH=$(PATH)")
-E2E := $(AS_ROOT) out/e2e.test -test.v -test.timeout 80m
+BUNDLE := $(if $(filter 1.34,$(KUBERNETES)),out/bundle,out/bundle-$(KUBERNETES))
+E2E := $(AS_ROOT) env SLIPWAY_E2E_BUNDLE=$(CURDIR)/$(BUNDLE) out/e2e.test -test.v -test.timeout 80m
 
 .PHONY: build setup bundle demo test unit e2e e2e-tools lint docs install clean
 
@@ -22,10 +23,10 @@ setup:
 	hack/setup.sh
 
 bundle: setup build
-	hack/bundle.sh $(KUBERNETES) out/bundle
+	hack/bundle.sh $(KUBERNETES) $(BUNDLE)
 
 demo: bundle
-	$(AS_ROOT) hack/demo.sh
+	$(AS_ROOT) hack/demo.sh $(BUNDLE)
 
 unit:
 	go test ./...
@@ -36,7 +37,9 @@ out/e2e.test: FORCE
 test: unit bundle out/e2e.test
 	$(E2E) -test.run '^TestClusterLife$$'
 
-# RUN picks scenarios by name. By default it is all but the one that `make test` runs.
+# RUN picks scenarios by name. By default it is all but the one that `make test`
+# runs; on another version of Kubernetes, the main ones.
+RUN ?= $(if $(filter 1.34,$(KUBERNETES)),,TestClusterLife|TestChangesInPlace|TestVersionTable)
 e2e: bundle e2e-tools out/e2e.test
 	$(E2E) $(if $(RUN),-test.run '$(RUN)',-test.skip '^TestClusterLife$$')
 

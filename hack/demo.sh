@@ -3,8 +3,9 @@
 set -euo pipefail
 
 cd "$(dirname "$0")/.."
-export SLIPWAY_BUNDLE=$PWD/out/bundle KUBECONFIG=$PWD/out/quickstart.kubeconfig
-kubectl=$(echo out/bundle/*/bin/kubectl)
+bundle=$1
+export SLIPWAY_BUNDLE=$PWD/$bundle KUBECONFIG=$PWD/out/quickstart.kubeconfig
+kubectl=$(echo "$bundle"/*/bin/kubectl)
 sudo=${SUDO_USER:+sudo }
 
 show() {
@@ -28,7 +29,7 @@ The cluster is up. To use it:
   export KUBECONFIG=$KUBECONFIG
   $kubectl get pods --all-namespaces
 To change it, edit examples/quickstart.yaml, then:
-  ${sudo}env SLIPWAY_BUNDLE=out/bundle bin/slipway apply -f examples/quickstart.yaml
+  ${sudo}env SLIPWAY_BUNDLE=$bundle bin/slipway apply -f examples/quickstart.yaml
 To delete it:
   ${sudo}bin/slipway delete --name quickstart
 NEXT

@@ -71,8 +71,9 @@ func (a *Agent) Follow(ctx context.Context, sequence int64, tell func(revision.R
 			return err
 		}
 		if digest := revision.Hash(report); digest != told {
-			if told = digest; tell(report) != nil || (report.Sequence >= sequence && report.Phase.IsFinal()) {
-				return nil
+			told = digest
+			if err := tell(report); err != nil || (report.Sequence >= sequence && report.Phase.IsFinal()) {
+				return err
 			}
 		}
 		if !retry.Sleep(ctx, 100*time.Millisecond) {

@@ -46,7 +46,7 @@ func Introduce(ctx context.Context) (revision.Introduction, error) {
 
 func awaitBoot(ctx context.Context) (warnings []string, err error) {
 	var result struct{ V1 struct{ Errors []string } }
-	err = retry.For(ctx, 15*time.Minute, 50*time.Millisecond, func(ctx context.Context) error {
+	err = retry.For(ctx, 15*time.Minute, 50*time.Millisecond, func(context.Context) error {
 		if _, err := os.Stat("/run/systemd/private"); err != nil {
 			return errors.New("systemd is not running")
 		}

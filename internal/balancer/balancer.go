@@ -62,7 +62,7 @@ func (b *Balancer) Serve(ctx context.Context, listener net.Listener) error {
 
 // accept closes the listener once no server can be reached. client-go gives up
 // at once when it is refused, but tries for ten seconds when it is hung up on,
-// and kubelet would wait that long to start the API server's new pod.
+// and kubelet makes such requests before it starts the API server's new pod.
 func (b *Balancer) accept(ctx context.Context, listener net.Listener) error {
 	open, shut := context.WithCancel(ctx)
 	defer shut()

@@ -28,7 +28,7 @@ func (a *app) accessCommand() *cobra.Command {
 			return printTable([][]string{{"USERNAME", "GROUPS", "BACKEND"}, {decision.Username, cmp.Or(strings.Join(decision.Groups, ","), "-"), decision.Backend}})
 		})
 	check.Flags().BoolVar(&offline, "offline", false, "ask the spec alone, not the cluster")
-	return parent("access", "Check IAM sign-in", a.withCluster(a.withOutput(withArgs(1, check))))
+	return parent("access", "Check IAM sign-in", a.withCluster(a.withOutput(withOneArg(check))))
 }
 
 func (a *app) backends(ctx context.Context, offline bool) ([]iam.Backend, error) {

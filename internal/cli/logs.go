@@ -27,5 +27,5 @@ func (a *app) logsCommand() *cobra.Command {
 	c.Flags().StringArrayVarP(&units, "unit", "u", []string{revision.AgentUnit}, "the unit; repeatable")
 	c.Flags().BoolVar(&follow, "follow", false, "go on printing new lines")
 	c.Flags().IntVarP(&lines, "lines", "n", 1000, "how many of the last lines")
-	return a.withCluster(withArgs(1, c))
+	return a.withCluster(withOneArg(c))
 }

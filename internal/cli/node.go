@@ -33,5 +33,5 @@ func (a *app) nodeCommand() *cobra.Command {
 		})
 	})
 	replace.Flags().BoolVar(&force, "force", false, "skip the drain, for a node that is dead")
-	return parent("node", "Reboot or replace one node", a.withCluster(a.withYes(withArgs(1, reboot))), a.withCluster(a.withYes(withArgs(1, replace))))
+	return parent("node", "Reboot or replace one node", a.withCluster(a.withYes(withOneArg(reboot))), a.withCluster(a.withYes(withOneArg(replace))))
 }

@@ -49,5 +49,5 @@ func (a *app) restoreCommand() *cobra.Command {
 			return nil
 		})
 	c.Flags().StringVar(&identity, "identity", "", "a file with the age key of an encrypted backup")
-	return a.withState(a.withYes(withArgs(1, c)))
+	return a.withState(a.withYes(withOneArg(c)))
 }

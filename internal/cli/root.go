@@ -97,9 +97,9 @@ func parent(use, short string, children ...*cobra.Command) *cobra.Command {
 	return command
 }
 
-func withArgs(count int, command *cobra.Command) *cobra.Command {
+func withOneArg(command *cobra.Command) *cobra.Command {
 	command.Args = func(command *cobra.Command, args []string) error {
-		if len(args) != count {
+		if len(args) != 1 {
 			return errors.New("usage: " + command.UseLine())
 		}
 		return nil

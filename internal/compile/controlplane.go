@@ -49,7 +49,7 @@ func (b *builder) controlPlane() {
 		serviceAddress(b.revision.Network.ServiceCIDR, 1)}}
 	b.endpoint(plane.Endpoint)
 	b.backups()
-	b.addKubeconfig(revision.AdminKubeconfig, revision.APIAddress, clientDir+"/admin.crt", clientDir+"/admin.key")
+	b.addKubeconfig(revision.AdminKubeconfig, clientDir+"/admin.crt", clientDir+"/admin.key")
 	b.addComponent(versions.Etcd, "http://127.0.0.1:2381/health?serializable=true", fields{})
 
 	apiServer := &pod{name: versions.APIServer, declared: &plane.APIServer, args: map[string][]string{
@@ -93,7 +93,7 @@ func (b *builder) backups() {
 // controller starts the pod of a component that is a client of the API.
 func (b *builder) controller(name, stem string, declared *spec.Component) *pod {
 	dir := path.Join(clientDir, stem)
-	b.addKubeconfig("/etc/kubernetes/"+stem+".conf", revision.APIAddress, dir+"/client.crt", dir+"/client.key", name)
+	b.addKubeconfig("/etc/kubernetes/"+stem+".conf", dir+"/client.crt", dir+"/client.key", name)
 	p := &pod{name: name, declared: declared, args: map[string][]string{}, volumes: []volume{{"slipway-client", dir, dir, true, "Directory"}}}
 	if name == versions.Scheduler {
 		p.volumes = append(p.volumes, volume{"slipway-ca", clusterCA, clusterCA, true, "File"})

@@ -48,7 +48,7 @@ func (b *builder) kubelet() {
 		config["evictionHard"] = fields{"nodefs.available": "0%", "nodefs.inodesFree": "0%", "imagefs.available": "0%"}
 	}
 	b.addOwn(kubeletConfig, toYAML(spec.MergeFields(config, b.node.Kubelet)), revision.KubeletUnit)
-	b.addKubeconfig(revision.KubeletKubeconfig, revision.APIAddress, revision.KubeletCredential, revision.KubeletCredential, revision.KubeletUnit)
+	b.addKubeconfig(revision.KubeletKubeconfig, revision.KubeletCredential, revision.KubeletCredential, revision.KubeletUnit)
 	b.addService(revision.KubeletUnit,
 		systemd.Section("Unit", "Description", "kubelet", "Wants", "network-online.target",
 			"After", "network-online.target "+revision.ContainerdUnit+" "+revision.BalancerUnit, "StartLimitIntervalSec", "0"),
@@ -62,7 +62,7 @@ func (b *builder) kubelet() {
 		"ExecStartPre", "/bin/sh -c 'until test -e "+revision.KubeletGate+"; do sleep 0.1; done'", "TimeoutStartSec", "infinity"))
 }
 
-func (b *builder) addKubeconfig(path, address, certFile, keyFile string, readers ...string) {
-	content := pki.FileKubeconfig("https://"+address, clusterCA, certFile, keyFile)
+func (b *builder) addKubeconfig(path, certFile, keyFile string, readers ...string) {
+	content := pki.FileKubeconfig("https://"+revision.APIAddress, clusterCA, certFile, keyFile)
 	b.add(problem.Place{}, revision.File{Path: path, Content: content, Mode: 0o600, Restart: readers})
 }

@@ -53,6 +53,7 @@ func (c *Client) Ready(ctx context.Context) error {
 
 // Container is one run of a component.
 type Container struct {
+	PodUID          string
 	ID, Digest      string
 	Created         time.Time
 	Running, Exited bool
@@ -75,7 +76,8 @@ func (c *Client) Component(ctx context.Context, name string) ([]Container, error
 			continue
 		}
 		containers = append(containers, Container{
-			ID: found.GetId(), Digest: pods.GetItems()[0].GetAnnotations()[DigestAnnotation], Created: time.Unix(0, found.GetCreatedAt()),
+			PodUID: pods.GetItems()[0].GetMetadata().GetUid(),
+			ID:     found.GetId(), Digest: pods.GetItems()[0].GetAnnotations()[DigestAnnotation], Created: time.Unix(0, found.GetCreatedAt()),
 			Running: found.GetState() == api.ContainerState_CONTAINER_RUNNING, Exited: found.GetState() == api.ContainerState_CONTAINER_EXITED,
 		})
 	}

@@ -63,7 +63,7 @@ func TestValuesAreReadAsTheyWereMeant(t *testing.T) {
 
 func TestMistakesAreReportedWithTheirPlace(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
-		{"unknown field", "items:\n  - nmae: a", "a.yaml:2:5: items[0].nmae: unknown field; did you mean name?"},
+		{"unknown field", "items:\n  - nome: a", "a.yaml:2:5: items[0].nome: unknown field; did you mean name?"},
 		{"duplicate key", "name: a\ncount: 1\nname: b", "a.yaml:3:1: name: duplicate key; it is already set at line 1"},
 		{"all at once", "name: [a]\ncount: 1.5\nready: maybe\nitems: {}", `a.yaml:1:1: name: must be a single value, not a list
 a.yaml:2:1: count: must be a whole number

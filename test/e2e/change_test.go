@@ -120,7 +120,8 @@ func smallestDisruption(t *testing.T, c *cluster) {
 func reverts(t *testing.T, c *cluster, undo func(), words ...string) string {
 	t.Helper()
 	output := c.tryApply().fails(t, append(words, "The cluster is healthy.")...)
-	t.Log(output[strings.Index(output, "\nx "):])
+	_, outcome, _ := strings.Cut(output, "\nx ")
+	t.Log(outcome)
 	undo()
 	c.planIsEmpty(t)
 	c.awaitReady(t, len(c.status(t).Nodes))

@@ -154,9 +154,9 @@ func (c *cluster) tryApply(args ...string) result {
 	return c.try(slipwayBin, append([]string{"apply", "--yes"}, args...)...)
 }
 
-func (c *cluster) planIsEmpty(t *testing.T, args ...string) {
+func (c *cluster) planIsEmpty(t *testing.T) {
 	t.Helper()
-	c.slipway(t, append([]string{"plan", "--detailed-exitcode"}, args...)...)
+	c.slipway(t, "plan", "--detailed-exitcode")
 }
 
 // node returns the full name of a node such as workers-1.

@@ -44,11 +44,11 @@ func startRegistry(t *testing.T, c *cluster, name, host string) string {
 	return address
 }
 
-// holdAddress gives this machine an address on the cluster's network before
-// that exists: the last of its /24, which nodes then reach over the bridge.
+// holdAddress gives this machine an address that exists before the cluster's
+// network does. Nodes get a route to that one address.
 func holdAddress(t *testing.T, c *cluster) string {
 	t.Helper()
-	address := strings.TrimSuffix(c.gateway, "1") + "254"
+	const address = "10.214.255.1"
 	c.try("ip", "address", "replace", address+"/32", "dev", "lo").ok(t)
 	t.Cleanup(func() { c.try("ip", "address", "del", address+"/32", "dev", "lo") })
 	return address
@@ -75,6 +75,7 @@ func TestPrivateRegistry(t *testing.T) {
   authentication: {aws: {}}
   addons: [{name: web, manifests: [web.yaml]}]
   node:
+    userData: [{name: route.cfg, content: "#cloud-config\nbootcmd: [ip route replace `+host+` via `+c.gateway+`]\n"}]
     hooks: [{name: hello, container: {image: "busybox:stable", command: [sh, -c, "echo ran >>/host/var/hook"]}}]
   pools: [{name: workers}]
 `)

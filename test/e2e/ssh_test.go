@@ -71,7 +71,7 @@ func TestOwnHostsOverSSH(t *testing.T) {
 	})
 	step(t, "BadChangesRevert", func(t *testing.T) {
 		good := c.env
-		c.env = append(good[:len(good):len(good)], "MONITOR_TOKEN="+marker+"-bad")
+		c.env = append(c.env, "MONITOR_TOKEN="+marker+"-bad")
 		lacks(t, reverts(t, c, func() { c.env = good }, "x hosts-workers-1 reverted", "The other node was not touched."), marker)
 		reverts(t, c, c.edit(t, "audit-log-maxage", "no-such-flag"), "x hosts-control-plane-1 reverted", "unknown flag: --no-such-flag")
 	})

@@ -14,7 +14,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
-	api "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"slipway/internal/awsvalue"
 	"slipway/internal/cri"
@@ -115,27 +114,6 @@ func (*Machine) Install(ctx context.Context, r *revision.Revision, packages []st
 		command.Env = append(environment(r), "DEBIAN_FRONTEND=noninteractive")
 		if _, err := process.Run(command); err != nil {
 			return fmt.Errorf("cannot install %s: %w", strings.Join(missing, ", "), err)
-		}
-	}
-	return nil
-}
-
-// StopComponent implements engine.Host.
-func (m *Machine) StopComponent(ctx context.Context, name string, before time.Time) error {
-	containers, err := m.Runtime.Component(ctx, name)
-	if err != nil {
-		return err
-	}
-	// With peers to serve meanwhile, requests may finish. Alone, each second is an outage.
-	grace := int64(1)
-	if len(ControlPlane()) > 1 {
-		grace = 20
-	}
-	for _, container := range containers {
-		if container.Running && container.Created.Before(before) {
-			if _, err := m.Runtime.StopContainer(ctx, &api.StopContainerRequest{ContainerId: container.ID, Timeout: grace}); err != nil {
-				return fmt.Errorf("cannot stop %s: %w", name, err)
-			}
 		}
 	}
 	return nil
