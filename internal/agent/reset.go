@@ -18,6 +18,11 @@ import (
 // ownDirs hold nothing but what the cluster made.
 var ownDirs = []string{"/var/lib/kubelet", "/var/lib/containerd", "/run/containerd", "/var/lib/cni", "/var/log/pods", "/var/log/containers", runDir}
 
+// sharedDirs are made by the agent, containerd or kubelet where they are missing, children first.
+var sharedDirs = []string{revision.EtcdDir, revision.ConfigDir, revision.ManifestDir, "/etc/kubernetes", "/etc/cni/net.d", "/etc/cni",
+	revision.SystemUnitDir, path.Dir(revision.SystemUnitDir), "/opt/containerd/bin", "/opt/containerd/lib", "/opt/containerd",
+	"/etc/containerd/certs.d", "/etc/containerd", "/etc/ssl/certs", "/etc/ssl"}
+
 // Reset takes a machine that stays in use out of its cluster. It can be
 // repeated until it succeeds, as the agent and its ledger go last.
 func (a *Agent) Reset(ctx context.Context, keepEtcd bool) error {
@@ -51,8 +56,7 @@ func (a *Agent) Reset(ctx context.Context, keepEtcd bool) error {
 			return err
 		}
 	}
-	for _, dir := range []string{revision.EtcdDir, revision.ConfigDir, revision.ManifestDir, "/etc/kubernetes", "/etc/cni/net.d", "/etc/cni",
-		revision.SystemUnitDir, "/opt/containerd/bin", "/opt/containerd/lib", "/opt/containerd", "/etc/containerd/certs.d", "/etc/containerd"} {
+	for _, dir := range sharedDirs {
 		_ = syscall.Rmdir(dir) // Only if nobody else has a file there.
 	}
 	systemctl("daemon-reload")

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
 )
 
 const hostInventory = `find /etc /opt /usr/local /var/lib -maxdepth 3 -xdev -not -path '/var/lib/systemd/*' -not -path '/var/lib/lastlog*' -not -path '/var/lib/wtmpdb*' | sort
@@ -46,7 +48,7 @@ func TestOwnHostsOverSSH(t *testing.T) {
 		undo = c.editFile(t, "known_hosts", two+" ", two+" "+b.inside(t, one, "cut -d' ' -f1,2 /etc/ssh/ssh_host_ecdsa_key.pub")+"\n# ")
 		c.tryApply().fails(t, "the host key of "+two+" has changed")
 		undo()
-		equal(t, "the first host", b.inside(t, one, hostInventory), untouched)
+		equal(t, "what changed on the first host", cmp.Diff(untouched, b.inside(t, one, hostInventory)), "")
 	})
 	step(t, "ADroppedConnectionIsFinishedByTheNextApply", func(t *testing.T) {
 		c.slipway(t, "bundle", "create", "--out", "site.tar")
@@ -91,7 +93,7 @@ func TestOwnHostsOverSSH(t *testing.T) {
 	})
 	step(t, "DeleteTakesAwayWhatSlipwayPutThere", func(t *testing.T) {
 		c.slipway(t, "delete", "--yes")
-		equal(t, "the first host", b.inside(t, one, hostInventory), untouched)
+		equal(t, "what changed on the first host", cmp.Diff(untouched, b.inside(t, one, hostInventory)), "")
 	})
 }
 
@@ -112,5 +114,5 @@ func TestVirtualAddressSurvivesAHost(t *testing.T) {
 	equal(t, "holders", len(holders), 1)
 	c.engine(t, "kill", b.ids[holders[0]])
 	c.await(t, 2*time.Minute, kubectlBin, "create", "configmap", "after", "--request-timeout=3s")
-	equal(t, "the API by the CLI's own way", strings.Count(c.slipway(t, "status"), "healthy,")+strings.Count(c.slipway(t, "status"), "unreachable  "), 2)
+	contains(t, c.slipway(t, "status"), "is up", "unreachable", "unhealthy")
 }
