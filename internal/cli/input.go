@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"slipway/internal/awsname"
 	"slipway/internal/cluster"
 	"slipway/internal/problem"
 	"slipway/internal/spec"
@@ -63,8 +64,20 @@ func (a *app) offline(ctx context.Context) (*cluster.Target, input, error) {
 	return target, in, err
 }
 
-func (a *app) storeOf(in input) (state.Store, error) {
-	return cluster.Locate(in.Cluster.Metadata.Name, cmp.Or(a.state, spec.LocalPath(in.Cluster.Spec.At, in.Cluster.Spec.State)))
+func (a *app) stateOf(in input) string {
+	location := in.Cluster.Spec.State
+	if !awsname.IsAddress(location) {
+		location = spec.LocalPath(in.Cluster.Spec.At, location)
+	}
+	return cmp.Or(a.state, location)
+}
+
+func (a *app) storeOf(ctx context.Context, in input) (state.Store, error) {
+	var region string
+	if cloud := in.Cluster.Spec.Provider.Cloud(); cloud != nil {
+		region = cloud.Region
+	}
+	return cluster.Locate(ctx, in.Cluster.Metadata.Name, a.stateOf(in), region)
 }
 
 // checked loads a spec that is about to be used on a cluster. If it has
@@ -77,7 +90,12 @@ func (a *app) checked(ctx context.Context) (input, state.Store, error) {
 	if err != nil {
 		return in, state.Store{}, err
 	}
-	store, err := a.storeOf(in)
+	store, err := a.storeOf(ctx, in)
+	if err != nil {
+		// Mistakes in the spec matter more than missing credentials.
+		_, specErr := cluster.Offline(ctx, in.Input, in.problems)
+		err = cmp.Or(specErr, err)
+	}
 	return in, store, err
 }
 
@@ -88,15 +106,15 @@ func (a *app) withCluster(command *cobra.Command) *cobra.Command {
 }
 
 func (a *app) withState(command *cobra.Command) *cobra.Command {
-	command.Flags().StringVar(&a.state, "state", "", "the state directory (default: the spec's, else $SLIPWAY_HOME)")
+	command.Flags().StringVar(&a.state, "state", "", "the state's directory or s3:// address (default: the spec's, else $SLIPWAY_HOME)")
 	return command
 }
 
 // locate finds an existing cluster by its name or its spec. The spec need not
 // be valid for that, and is returned only if it is.
-func (a *app) locate() (state.Store, *input, error) {
+func (a *app) locate(ctx context.Context) (state.Store, *input, error) {
 	if a.name != "" && len(a.files) == 0 {
-		store, err := cluster.Locate(a.name, a.state)
+		store, err := cluster.Locate(ctx, a.name, a.state, "")
 		return store, nil, err
 	}
 	in, err := a.load()
@@ -106,7 +124,7 @@ func (a *app) locate() (state.Store, *input, error) {
 	if in.Cluster.Metadata.Name == "" {
 		return state.Store{}, nil, in.problems.Err()
 	}
-	store, err := a.storeOf(in)
+	store, err := a.storeOf(ctx, in)
 	return store, &in, err
 }
 
@@ -123,7 +141,7 @@ func (a *app) openAt(ctx context.Context, store state.Store, in *input) (*cluste
 
 // existing opens a cluster to look at.
 func (a *app) existing(ctx context.Context) (*cluster.Cluster, error) {
-	store, in, err := a.locate()
+	store, in, err := a.locate(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +150,7 @@ func (a *app) existing(ctx context.Context) (*cluster.Cluster, error) {
 
 // changing opens an existing cluster under its lock.
 func (a *app) changing(ctx context.Context, operation string, work func(*cluster.Cluster, *input) error) error {
-	store, in, err := a.locate()
+	store, in, err := a.locate(ctx)
 	if err != nil {
 		return err
 	}

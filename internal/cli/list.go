@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"path"
 
 	"github.com/spf13/cobra"
 
@@ -11,15 +10,15 @@ import (
 )
 
 func (a *app) listCommand() *cobra.Command {
-	return a.withState(a.withOutput(command("list", "List the clusters in a state directory", "slipway list", func(context.Context, []string) error {
+	return a.withState(a.withOutput(command("list", "List the clusters whose state is in one place", "slipway list", func(ctx context.Context, _ []string) error {
 		if len(a.files) > 0 {
-			store, _, err := a.locate()
+			in, err := a.load()
 			if err != nil {
 				return err
 			}
-			a.state = path.Dir(store.Dir)
+			a.state = a.stateOf(in)
 		}
-		clusters, err := cluster.List(a.state, a.board)
+		clusters, err := cluster.List(ctx, a.state, a.board)
 		if err != nil {
 			return err
 		}

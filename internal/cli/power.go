@@ -35,11 +35,7 @@ func (a *app) startCommand() *cobra.Command {
 			} else if err != nil {
 				a.board.Warn(err.Error())
 			}
-			store, err := a.storeOf(*in)
-			if err != nil {
-				return err
-			}
-			return a.apply(ctx, store, *in, plan.Replace)
+			return a.apply(ctx, c.Store(), *in, plan.Replace)
 		})
 	})))
 }

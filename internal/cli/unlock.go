@@ -10,7 +10,7 @@ import (
 
 func (a *app) unlockCommand() *cobra.Command {
 	return a.withCluster(a.withYes(command("unlock", "Take the lock from a command that hangs", "slipway unlock --name prod", func(ctx context.Context, _ []string) error {
-		store, _, err := a.locate()
+		store, _, err := a.locate(ctx)
 		if err != nil {
 			return err
 		}

@@ -19,10 +19,10 @@ func (c *Cluster) Backup(ctx context.Context, path string, recipients []string) 
 	if err != nil {
 		return err
 	}
-	return c.backUp(ctx, o, recipients, func(backup.Contents) (string, error) { return path, nil })
+	return c.backUp(ctx, o, recipients, func(_ string, write func(string) error) (string, error) { return path, write(path) })
 }
 
-func (c *Cluster) backUp(ctx context.Context, o *observed, recipients []string, choosePath func(backup.Contents) (string, error)) error {
+func (c *Cluster) backUp(ctx context.Context, o *observed, recipients []string, keep func(name string, write func(path string) error) (string, error)) error {
 	_, via, err := c.etcdMembers(ctx, o.controlPlane())
 	if err != nil {
 		return fmt.Errorf("cannot take a snapshot: %w", err)
@@ -37,14 +37,13 @@ func (c *Cluster) backUp(ctx context.Context, o *observed, recipients []string, 
 	if c.applied.Backup != nil {
 		recipients = slices.Concat(recipients, c.applied.Backup.Recipients)
 	}
-	path, err := choosePath(contents)
-	if err != nil {
-		return err
-	}
 	c.reporter.Progress(c.Name(), "taking a snapshot")
-	if err := backup.Write(path, contents, recipients, func(w io.Writer) error {
-		return c.call(ctx, via.Machine, revision.AgentPath, nil, w, "snapshot")
-	}); err != nil {
+	path, err := keep(contents.FileName(), func(path string) error {
+		return backup.Write(path, contents, recipients, func(w io.Writer) error {
+			return c.call(ctx, via.Machine, revision.AgentPath, nil, w, "snapshot")
+		})
+	})
+	if err != nil {
 		c.reporter.Done(c.Name(), "")
 		return fmt.Errorf("no backup was written to %s, which stays as it was: %w", path, err)
 	}
@@ -59,6 +58,6 @@ func (p planner) planSnapshot() {
 	}
 	step := plan.Step{Action: plan.Configure, Subject: "backup", Disruption: plan.Reload, Changes: []plan.Line{{Op: plan.Plus, What: "snapshot of etcd", Note: "kept with the state"}}}
 	p.add(step, func(r *run, ctx context.Context) error {
-		return r.backUp(ctx, r.observed, nil, func(contents backup.Contents) (string, error) { return r.store.SnapshotPath(contents.FileName()) })
+		return r.backUp(ctx, r.observed, nil, r.store.KeepSnapshot)
 	})
 }

@@ -42,16 +42,13 @@ type Cluster struct {
 	client     *kube.Client
 }
 
-// Locate returns the store of a cluster in a state directory, or in the default one.
-func Locate(name, stateDir string) (state.Store, error) {
-	if name != filepath.Base(name) || name == ".." || name == "." {
-		return state.Store{}, fmt.Errorf("%q is not a cluster's name", name)
+// Locate returns the store of a cluster; see state.OpenRoot.
+func Locate(ctx context.Context, name, location, region string) (state.Store, error) {
+	root, err := state.OpenRoot(ctx, location, region)
+	if err != nil {
+		return state.Store{}, err
 	}
-	var err error
-	if stateDir == "" {
-		stateDir, err = state.Home()
-	}
-	return state.Store{Dir: filepath.Join(stateDir, name)}, err
+	return root.Store(name)
 }
 
 // Open opens a cluster. Without a spec it must exist.
@@ -77,7 +74,7 @@ func open(ctx context.Context, store state.Store, record *state.Record, given *s
 		}
 	}
 	if err := json.Unmarshal(record.Spec, &c.applied); err != nil {
-		return nil, fmt.Errorf("the state in %s is damaged: %w", store.Dir, err)
+		return nil, fmt.Errorf("the state in %s is damaged: %w", store, err)
 	}
 	// The given spec says how to reach the machines now, unless it would reach other ones.
 	access := c.applied
@@ -101,6 +98,9 @@ func open(ctx context.Context, store state.Store, record *state.Record, given *s
 // Name returns the cluster's name.
 func (c *Cluster) Name() string { return c.record.Name }
 
+// Store returns where its state is.
+func (c *Cluster) Store() state.Store { return c.store }
+
 // Exists reports whether the cluster has state.
 func (c *Cluster) Exists() bool { return c.exists }
 
@@ -121,6 +121,14 @@ func located(given *spec.ClusterSpec) *spec.ClusterSpec {
 	}
 	s := *given
 	s.Artifacts.Bundle = absolute(s.Artifacts.Bundle)
+	for _, cloud := range []**spec.AWS{&s.Provider.AWS, &s.Provider.EKS} {
+		if *cloud != nil && (*cloud).Bastion != nil {
+			bastion := *(*cloud).Bastion
+			bastion.IdentityFile, bastion.KnownHostsFile = absolute(bastion.IdentityFile), absolute(bastion.KnownHostsFile)
+			*cloud = new(**cloud)
+			(*cloud).Bastion = &bastion
+		}
+	}
 	if s.Provider.SSH != nil {
 		s.Provider.SSH = new(*s.Provider.SSH)
 		s.Provider.SSH.IdentityFile, s.Provider.SSH.KnownHostsFile = absolute(s.Provider.SSH.IdentityFile), absolute(s.Provider.SSH.KnownHostsFile)

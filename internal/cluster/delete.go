@@ -39,5 +39,9 @@ func (c *Cluster) Delete(ctx context.Context, force bool) error {
 	if err := c.provider.Teardown(ctx); err != nil {
 		return err
 	}
-	return c.store.Remove()
+	kept, err := c.store.Remove()
+	if kept != "" {
+		c.reporter.Done(c.Name(), "its last snapshot stays at "+kept)
+	}
+	return err
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"encoding/json"
 
 	"slipway/internal/spec"
@@ -15,14 +16,13 @@ type Summary struct {
 	Nodes      int    `json:"nodes"`
 }
 
-// List sums up the clusters of a state directory, or of the default one.
-func List(stateDir string, reporter Reporter) (summaries []Summary, err error) {
-	if stateDir == "" {
-		if stateDir, err = state.Home(); err != nil {
-			return nil, err
-		}
+// List sums up the clusters whose state is at a location, or at the default one.
+func List(ctx context.Context, location string, reporter Reporter) (summaries []Summary, err error) {
+	root, err := state.OpenRoot(ctx, location, "")
+	if err != nil {
+		return nil, err
 	}
-	stores, err := state.List(stateDir)
+	stores, err := root.List()
 	summaries = []Summary{}
 	for _, store := range stores {
 		var applied spec.ClusterSpec

@@ -21,6 +21,8 @@ const (
 	MountedFile  = "MountedFile"
 	EKSConfigMap = "EKSConfigMap"
 	CRD          = "CRD"
+	// AccessEntries is EKS's own, and no backend of the authenticator.
+	AccessEntries = "AccessEntries"
 )
 
 // Backends lists them, the default first.

@@ -23,6 +23,9 @@ type Machine struct {
 	// Shape holds what only a new machine can change.
 	Shape    map[string]string
 	UserData []byte
+	// ID and Labels are how a cloud names the machine, and says where it is.
+	ID     string
+	Labels map[string]string
 }
 
 // Provider supplies the machines of one cluster.
@@ -59,6 +62,8 @@ type Removal struct {
 	KeepEtcd bool
 	// Force gives up a machine that cannot be reached.
 	Force bool
+	// Shrink keeps a group from making another in its place.
+	Shrink bool
 }
 
 // Command is a program to run on a machine.
@@ -82,6 +87,10 @@ type Cluster struct {
 	Remember func(memory any) error
 	Progress func(message string)
 	Warn     func(message string)
+	// Seed returns a secret that lasts as long as the cluster, to derive keys from.
+	Seed func() ([]byte, error)
+	// Tunnel connects to a port of a Ready node through the Kubernetes API.
+	Tunnel func(ctx context.Context, node string, port int) (net.Conn, error)
 }
 
 // Finding is one result of a provider's look at its preconditions.

@@ -49,6 +49,8 @@ const (
 	APIServerPort = "6443"
 	BalancerPort  = "7445"
 	APIAddress    = "127.0.0.1:" + BalancerPort
+	// JoinPort is where control-plane nodes on EC2 admit workers.
+	JoinPort = "7446"
 )
 
 // BinaryPath is where a program that came with a Kubernetes version is stored.

@@ -18,11 +18,13 @@ type Authentication struct {
 // AWSSignIn configures aws-iam-authenticator.
 type AWSSignIn struct {
 	At               problem.Place     `json:"-"`
-	BackendMode      Values            `json:"backendMode,omitempty" doc:"Where mappings are looked up, in order: DynamicFile (default), MountedFile, EKSConfigMap, CRD. A list, or comma-separated."`
+	BackendMode      Values            `json:"backendMode,omitempty" doc:"Where mappings are looked up, in order: DynamicFile (default), MountedFile, EKSConfigMap, CRD. A list, or comma-separated. On eks: AccessEntries (default), EKSConfigMap."`
 	ClusterID        string            `json:"clusterID,omitempty" doc:"What tokens are signed for. Default: the cluster's name."`
-	Region           string            `json:"region,omitempty" doc:"The region whose STS signs the tokens of kubeconfig --iam. Default: each user's own."`
+	Region           string            `json:"region,omitempty" doc:"The region whose STS signs the tokens of kubeconfig --iam. Default: the provider's, else each user's own."`
 	Image            string            `json:"image,omitempty" doc:"The authenticator's image."`
 	IdentityMappings []IdentityMapping `json:"identityMappings,omitempty" doc:"Who may sign in, and as whom."`
+	// hosted is set on eks, which has other backends.
+	hosted bool
 }
 
 // IdentityMapping gives an IAM role or user a Kubernetes identity.
@@ -32,6 +34,8 @@ type IdentityMapping struct {
 	Username string        `json:"username" doc:"The user name. It may hold {{SessionName}}, {{SessionNameRaw}}, {{AccountID}}, {{AccessKeyID}} and {{EC2PrivateDNSName}}."`
 	Groups   []string      `json:"groups,omitempty" doc:"The groups, which may hold the same templates."`
 	Backend  string        `json:"backend,omitempty" doc:"The backend to keep it in. Default: the first of backendMode."`
+	// Principal is the ARN with its path, as an access entry needs it.
+	Principal string `json:"-"`
 }
 
 // Backends returns what the spec puts in each backend, in the order of look-up.
@@ -73,6 +77,9 @@ func (a *AWSSignIn) check(cluster string, problems *problem.List) {
 	for i := range a.IdentityMappings {
 		m := &a.IdentityMappings[i]
 		m.check(a.BackendMode, problems)
+		if m.Backend == iam.AccessEntries {
+			m.checkAccessEntry(problems)
+		}
 		key := strings.ToLower(m.ARN) + strings.Replace(m.Backend, iam.MountedFile, iam.DynamicFile, 1)
 		if other, taken := first[key]; taken {
 			problems.Errorf(m.At.Field("arn"), "signs in as %s, as does the mapping at %s, since a role's path and letter case do not count; keep one", m.ARN, other)
@@ -83,21 +90,28 @@ func (a *AWSSignIn) check(cluster string, problems *problem.List) {
 
 func (a *AWSSignIn) checkModes(problems *problem.List) {
 	var modes Values
+	known := iam.Backends
+	if a.hosted {
+		known = []string{iam.AccessEntries, iam.EKSConfigMap}
+	}
 	for mode := range strings.SplitSeq(strings.Join(a.BackendMode, ","), ",") {
 		mode = strings.TrimSpace(mode)
 		if slices.Contains(modes, mode) {
 			problems.Errorf(a.At.Field("backendMode"), "lists %s twice; keep one", mode)
+		} else if a.hosted && slices.Contains(iam.Backends, mode) && !slices.Contains(known, mode) {
+			problems.Errorf(a.At.Field("backendMode"), "EKS has no %s backend; use %s or %s, or the aws provider", mode, known[0], known[1])
 		} else if mode != "" || len(a.BackendMode) == 0 {
-			checkChoice(&mode, a.At.Field("backendMode"), problems, iam.Backends...)
+			checkChoice(&mode, a.At.Field("backendMode"), problems, known...)
 			modes = append(modes, mode)
 		}
 	}
 	if a.BackendMode = modes; modes == nil {
-		a.BackendMode = Values{iam.DynamicFile}
+		a.BackendMode = Values{known[0]}
 	}
 }
 
 func (m *IdentityMapping) check(modes []string, problems *problem.List) {
+	m.Principal = strings.TrimSpace(m.ARN)
 	if normal, err := iam.Normalize(strings.TrimSpace(m.ARN)); err == nil {
 		m.ARN = normal
 	} else if required(m.ARN, m.At.Field("arn"), problems) {

@@ -5,6 +5,7 @@ package spec
 import (
 	"regexp"
 
+	"slipway/internal/awsname"
 	"slipway/internal/problem"
 )
 
@@ -29,15 +30,16 @@ type Metadata struct {
 // ClusterSpec is all that a cluster should be.
 type ClusterSpec struct {
 	At                 problem.Place  `json:"-"`
-	State              string         `json:"state,omitempty" doc:"The directory that holds the state, in a folder named after the cluster. Default: $SLIPWAY_HOME."`
+	State              string         `json:"state,omitempty" doc:"A directory, or s3://BUCKET/PATH, that holds the state in a folder named after the cluster. Default: $SLIPWAY_HOME. aws and eks need S3."`
 	DeletionProtection bool           `json:"deletionProtection,omitempty" doc:"delete refuses while the last applied spec has this."`
 	Provider           Provider       `json:"provider,omitzero" doc:"Where the machines come from. Default: local."`
 	Kubernetes         Kubernetes     `json:"kubernetes,omitzero" doc:"The version and the address ranges."`
 	Registry           Registry       `json:"registry,omitzero" doc:"A private registry for every image."`
 	Artifacts          Artifacts      `json:"artifacts,omitzero" doc:"Where programs and images come from. Default: $SLIPWAY_BUNDLE, else upstream."`
 	Authentication     Authentication `json:"authentication,omitzero" doc:"How people sign in, besides by certificate."`
+	Autoscaler         Autoscaler     `json:"autoscaler,omitzero" doc:"cluster-autoscaler, on aws and eks."`
 	Addons             []Addon        `json:"addons,omitempty" doc:"Kubernetes objects that are applied to the cluster, and pruned when they leave the spec."`
-	Backup             *Backup        `json:"backup,omitempty" doc:"Backups that each control-plane node writes to /var/backups/slipway."`
+	Backup             *Backup        `json:"backup,omitempty" doc:"Backups that each control-plane node writes to /var/backups/slipway, and on aws to S3 too."`
 	ControlPlane       ControlPlane   `json:"controlPlane,omitzero" doc:"The pool named control-plane."`
 	Node               Node           `json:"node,omitzero" doc:"What every node gets. A pool's entry of the same name or path wins."`
 	Pools              []Pool         `json:"pools,omitempty" doc:"The worker pools."`
@@ -75,6 +77,7 @@ func (c *Cluster) check(problems *problem.List) {
 	s.Registry.check(problems)
 	s.Artifacts.check(problems)
 	if s.Authentication.AWS != nil {
+		s.fitSignIn(c.Metadata.Name, problems)
 		s.Authentication.AWS.check(c.Metadata.Name, problems)
 	}
 	s.ControlPlane.check(problems)
@@ -96,6 +99,7 @@ func (c *Cluster) check(problems *problem.List) {
 		s.Backup.check(problems)
 	}
 	s.checkMachines(problems)
+	s.checkCloud(problems)
 	s.checkNodeAddresses(problems)
 	s.checkSize(c.Metadata.Name, problems)
 }
@@ -103,9 +107,21 @@ func (c *Cluster) check(problems *problem.List) {
 var hasScheme = regexp.MustCompile(`^[a-z0-9]+://`)
 
 func checkState(s *ClusterSpec, problems *problem.List) {
-	if hasScheme.MatchString(s.State) {
-		problems.Errorf(s.At.Field("state"), "must be a directory; this release keeps no state at an address")
+	switch _, err := awsname.ParseFolder(s.State, ""); {
+	case awsname.IsAddress(s.State) && err != nil:
+		problems.Errorf(s.At.Field("state"), "%v", err)
+	case awsname.IsAddress(s.State):
+	case s.Provider.Cloud() != nil:
+		problems.Errorf(s.At.Field("state"), "must be in S3 on %s, since nodes boot from it; write it like s3://acme-slipway", s.Provider.Name())
+	case hasScheme.MatchString(s.State):
+		problems.Errorf(s.At.Field("state"), "must be a directory, or an address like s3://acme-slipway")
 	}
+}
+
+// Folder returns the cluster's place in S3, on aws and eks.
+func (c *Cluster) Folder() awsname.Folder {
+	folder, _ := awsname.ParseFolder(c.Spec.State, c.Spec.Provider.Cloud().Region) // Checked on loading.
+	return folder.Sub(c.Metadata.Name)
 }
 
 func (a Artifacts) check(problems *problem.List) {
@@ -121,12 +137,12 @@ func (s *ClusterSpec) checkSize(cluster string, problems *problem.List) {
 	const longestNodeName, mostLocalNodes = 63, 200
 	total := 0
 	for _, pool := range s.AllPools() {
-		total += pool.Size()
-		if len(cluster+"-"+pool.Name+"-000") > longestNodeName {
+		total += pool.Most()
+		if len(cluster+"-"+pool.Name+"-000") > longestNodeName && s.Provider.Cloud() == nil {
 			problems.Errorf(pool.At.Field("name"), "makes node names longer than %d characters; shorten it or the cluster's name", longestNodeName)
 		}
 	}
-	if capacity, known := s.Kubernetes.nodeCapacity(); known && total > capacity {
+	if capacity, known := s.Kubernetes.nodeCapacity(); known && total > capacity && s.Provider.EKS == nil {
 		problems.Errorf(s.Kubernetes.At.Field("podCIDR"), "has room for %d nodes, but the cluster has %d; use a wider range", capacity, total)
 	}
 	if s.Provider.Local != nil && total > mostLocalNodes {

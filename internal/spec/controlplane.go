@@ -9,9 +9,10 @@ import (
 
 // ControlPlane is the pool that runs Kubernetes itself.
 type ControlPlane struct {
-	At                problem.Place   `json:"-"`
-	Count             *int            `json:"count,omitempty" doc:"How many nodes: 1 (default), 3 or 5."`
-	Hosts             []string        `json:"hosts,omitempty" doc:"On ssh, its machines, each [USER@]HOST[:PORT]: 1, 3 or 5."`
+	At    problem.Place `json:"-"`
+	Count *int          `json:"count,omitempty" doc:"How many nodes: 1 (default), 3 or 5."`
+	Hosts []string      `json:"hosts,omitempty" doc:"On ssh, its machines, each [USER@]HOST[:PORT]: 1, 3 or 5."`
+	Machines
 	Endpoint          Endpoint        `json:"endpoint,omitzero" doc:"How users reach the API."`
 	Labels            map[string]Text `json:"labels,omitempty" doc:"Labels of its nodes."`
 	DrainTimeout      Duration        `json:"drainTimeout,omitempty" doc:"How long a drain may take. Default: 10m."`
@@ -80,13 +81,17 @@ func checkFlag(name string, at problem.Place, problems *problem.List) {
 	}
 }
 
-func (c *Component) check(problems *problem.List) {
-	for name, values := range c.Args {
-		checkFlag(name, c.At.Field("args").Field(name), problems)
+func checkArgs(args map[string]Values, at problem.Place, problems *problem.List) {
+	for name, values := range args {
+		checkFlag(name, at.Field(name), problems)
 		if len(values) == 0 {
-			problems.Unreadablef(c.At.Field("args").Field(name), `has no value; write true for a switch, or "" for an empty value`)
+			problems.Unreadablef(at.Field(name), `has no value; write true for a switch, or "" for an empty value`)
 		}
 	}
+}
+
+func (c *Component) check(problems *problem.List) {
+	checkArgs(c.Args, c.At.Field("args"), problems)
 	names := newUnique("file", problems)
 	for _, file := range c.Files {
 		checkEntryName(file.Name, file.At.Field("name"), problems)

@@ -19,6 +19,9 @@ type Kubernetes struct {
 	CertificateLifetime Duration      `json:"certificateLifetime,omitempty" doc:"How long the certificates of nodes and components last. Nodes renew them by themselves. Default: 8760h."`
 }
 
+// DefaultPodCIDR is that of a spec that names none.
+const DefaultPodCIDR = "10.244.0.0/16"
+
 // Wanted returns the version asked for, which may be none or a minor only.
 func (k Kubernetes) Wanted() versions.Kubernetes {
 	version, _ := versions.Parse(string(k.Version))
@@ -33,7 +36,7 @@ func (k *Kubernetes) check(problems *problem.List) {
 	if k.CertificateLifetime.Or(time.Hour) < 2*time.Minute {
 		problems.Errorf(k.At.Field("certificateLifetime"), "leaves no time to renew; use 2m or more")
 	}
-	k.PodCIDR = cmp.Or(k.PodCIDR, "10.244.0.0/16")
+	k.PodCIDR = cmp.Or(k.PodCIDR, DefaultPodCIDR)
 	k.ServiceCIDR = cmp.Or(k.ServiceCIDR, "10.96.0.0/12")
 	pods := checkRange(k.PodCIDR, 8, 24, k.At.Field("podCIDR"), problems)
 	services := checkRange(k.ServiceCIDR, 12, 28, k.At.Field("serviceCIDR"), problems)
@@ -75,13 +78,16 @@ func (s *ClusterSpec) checkNodeAddresses(problems *problem.List) {
 	check := func(addresses string, at problem.Place) {
 		nodes, _ := netip.ParsePrefix(addresses) // A name, or a mistake, overlaps nothing.
 		for _, taken := range [][2]string{{"podCIDR", s.Kubernetes.PodCIDR}, {"serviceCIDR", s.Kubernetes.ServiceCIDR}} {
-			if inside, _ := netip.ParsePrefix(taken[1]); nodes.Overlaps(inside) {
+			if inside, _ := netip.ParsePrefix(taken[1]); nodes.Overlaps(inside) && (s.Provider.EKS == nil || taken[0] != "podCIDR") {
 				problems.Errorf(at, "%s overlaps kubernetes.%s %s; choose ranges that are apart", addresses, taken[0], inside)
 			}
 		}
 	}
 	if local := s.Provider.Local; local != nil {
 		check(cmp.Or(local.Subnet, localSubnets), local.At.Field("subnet"))
+	}
+	if cloud := s.Provider.Cloud(); cloud != nil {
+		check(cloud.Network.CIDR, cloud.Network.At.Field("cidr"))
 	}
 	check(s.ControlPlane.Endpoint.VirtualIP+"/32", s.ControlPlane.Endpoint.At.Field("virtualIP"))
 	for _, pool := range s.AllPools() {

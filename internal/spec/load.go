@@ -46,6 +46,7 @@ func Load(paths []string, stdin io.Reader, problems *problem.List) *Input {
 	}
 	l.input.Cluster.check(problems)
 	l.input.checkSnippets(problems)
+	l.input.placeMounts(problems)
 	return &l.input
 }
 

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,9 +14,13 @@ import (
 
 // Pool is a group of nodes that are alike.
 type Pool struct {
-	At      problem.Place   `json:"-"`
-	Name    string          `json:"name" doc:"The pool's name. Its nodes are named CLUSTER-POOL-N."`
-	Count   *int            `json:"count,omitempty" doc:"How many nodes. Default: 1."`
+	At        problem.Place `json:"-"`
+	Name      string        `json:"name" doc:"The pool's name. On local and ssh, its nodes are named CLUSTER-POOL-N."`
+	Count     *int          `json:"count,omitempty" doc:"How many nodes. Default: 1."`
+	Min       *int          `json:"min,omitempty" doc:"On aws and eks, in place of count: the fewest nodes. Default: 0."`
+	Max       *int          `json:"max,omitempty" doc:"The most nodes. Between min and max, the autoscaler decides."`
+	Karpenter bool          `json:"karpenter,omitempty" doc:"On aws and eks: an EC2NodeClass and a NodePool in place of a group. It takes no size but max."`
+	Machines
 	Hosts   []string        `json:"hosts,omitzero" doc:"On ssh, its machines, each [USER@]HOST[:PORT]."`
 	Labels  map[string]Text `json:"labels,omitempty" doc:"Labels of its nodes."`
 	Taints  []string        `json:"taints,omitempty" doc:"Taints of its nodes, each KEY=VALUE:EFFECT or KEY:EFFECT."`
@@ -29,21 +34,35 @@ type Rollout struct {
 	DrainTimeout   Duration `json:"drainTimeout,omitempty" doc:"How long a drain may take. Default: 10m."`
 }
 
-// Size is how many nodes the pool should have.
+// Size is how many nodes the pool should have at least.
 func (p Pool) Size() int {
-	if p.Hosts != nil {
+	switch {
+	case p.Hosts != nil:
 		return len(p.Hosts)
-	}
-	if p.Count == nil {
+	case p.Count != nil:
+		return *p.Count
+	case p.Min != nil:
+		return *p.Min
+	case p.Max != nil || p.Karpenter:
+		return 0
+	default:
 		return 1
 	}
-	return *p.Count
 }
 
-// AllPools returns the control plane as a pool, and then the worker pools.
+// Most is how many nodes the pool may have.
+func (p Pool) Most() int { return *cmp.Or(p.Max, new(p.Size())) }
+
+// Scales reports whether the pool is the autoscaler's to size.
+func (p Pool) Scales() bool { return !p.Karpenter && p.Size() < p.Most() }
+
+// AllPools returns the control plane as a pool, unless AWS runs it, and then the worker pools.
 func (s *ClusterSpec) AllPools() []Pool {
+	if s.Provider.EKS != nil {
+		return s.Pools
+	}
 	c := s.ControlPlane
-	controlPlane := Pool{At: c.At, Name: revision.ControlPlanePool, Count: c.Count, Hosts: c.Hosts, Labels: c.Labels, Node: c.Node,
+	controlPlane := Pool{At: c.At, Name: revision.ControlPlanePool, Count: c.Count, Hosts: c.Hosts, Machines: c.Machines, Labels: c.Labels, Node: c.Node,
 		Rollout: Rollout{DrainTimeout: c.DrainTimeout}}
 	return append([]Pool{controlPlane}, s.Pools...)
 }
@@ -53,9 +72,7 @@ func (p *Pool) check(problems *problem.List) {
 	if p.Name == revision.ControlPlanePool {
 		problems.Errorf(p.At.Field("name"), "%s is the control plane's name; configure it under spec.controlPlane", p.Name)
 	}
-	if p.Size() < 0 {
-		problems.Errorf(p.At.Field("count"), "cannot be negative")
-	}
+	p.checkSize(problems)
 	checkLabels(p.Labels, p.At.Field("labels"), problems)
 	taints := newUnique("taint", problems)
 	for i, text := range p.Taints {
@@ -66,6 +83,24 @@ func (p *Pool) check(problems *problem.List) {
 		}
 	}
 	p.Node.check(problems)
+}
+
+func (p *Pool) checkSize(problems *problem.List) {
+	for field, number := range map[string]*int{"count": p.Count, "min": p.Min, "max": p.Max} {
+		if number != nil && *number < 0 {
+			problems.Errorf(p.At.Field(field), "cannot be negative")
+		}
+	}
+	switch {
+	case p.Karpenter && (p.Count != nil || p.Min != nil):
+		problems.Errorf(p.At.Field("karpenter"), "makes nodes only for pods that wait; take count and min away, and set max for a limit")
+	case p.Count != nil && (p.Min != nil || p.Max != nil):
+		problems.Errorf(p.At.Field("count"), "is a fixed size; keep it, or min and max")
+	case p.Min != nil && p.Max == nil:
+		problems.Errorf(p.At.Field("min"), "needs max; for a fixed size, use count")
+	case p.Size() > p.Most():
+		problems.Errorf(p.At.Field("max"), "is below min")
+	}
 }
 
 func checkLabels(labels map[string]Text, at problem.Place, problems *problem.List) {

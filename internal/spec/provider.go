@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 
@@ -12,6 +13,8 @@ type Provider struct {
 	At    problem.Place `json:"-"`
 	Local *Local        `json:"local,omitempty" doc:"Containers on this machine, through podman or Docker."`
 	SSH   *SSH          `json:"ssh,omitempty" doc:"Your own Debian or Ubuntu hosts."`
+	AWS   *AWS          `json:"aws,omitempty" doc:"EC2 instances, with a control plane of your own."`
+	EKS   *AWS          `json:"eks,omitempty" doc:"An EKS cluster and its nodes. It has the fields of aws."`
 }
 
 // Local runs each node as a container.
@@ -24,29 +27,45 @@ type Local struct {
 
 // Name returns the chosen provider's name.
 func (p Provider) Name() string {
-	if p.SSH != nil {
+	switch {
+	case p.SSH != nil:
 		return "ssh"
+	case p.AWS != nil:
+		return "aws"
+	case p.EKS != nil:
+		return "eks"
+	default:
+		return "local"
 	}
-	return "local"
 }
+
+// Cloud returns the settings of aws or eks; nil on another provider.
+func (p Provider) Cloud() *AWS { return cmp.Or(p.AWS, p.EKS) }
 
 var portPattern = regexp.MustCompile(`^(\d{1,5}):(\d{1,5})(/tcp|/udp)?$`)
 
 func (p *Provider) check(problems *problem.List) {
-	if p.SSH != nil {
-		exactlyOne(p.At, problems, []string{"local", "ssh"}, p.Local != nil, true)
-		p.SSH.check(problems)
-		return
-	}
-	if p.Local == nil {
+	if p.Local == nil && p.Name() == "local" {
 		p.Local = &Local{At: p.At.Field("local")}
 	}
-	if p.Local.Subnet != "" {
-		checkRange(p.Local.Subnet, 24, 24, p.Local.At.Field("subnet"), problems)
+	exactlyOne(p.At, problems, []string{"local", "ssh", "aws", "eks"}, p.Local != nil, p.SSH != nil, p.AWS != nil, p.EKS != nil)
+	switch {
+	case p.SSH != nil:
+		p.SSH.check(problems)
+	case p.Cloud() != nil:
+		p.Cloud().check(problems)
+	default:
+		p.Local.check(problems)
+	}
+}
+
+func (l *Local) check(problems *problem.List) {
+	if l.Subnet != "" {
+		checkRange(l.Subnet, 24, 24, l.At.Field("subnet"), problems)
 	}
 	hostPorts := newUnique("host port", problems)
-	for i, port := range p.Local.Ports {
-		at := p.Local.At.Field("ports").Item(i)
+	for i, port := range l.Ports {
+		at := l.At.Field("ports").Item(i)
 		match := portPattern.FindStringSubmatch(port)
 		if match == nil || !isPort(match[1]) || !isPort(match[2]) {
 			problems.Errorf(at, `%q is not a pair of ports from 1 to 65535; write one like "8080:30080"`, port)

@@ -60,13 +60,13 @@ type KeyRef struct {
 type AWSSecret struct {
 	Name   string `json:"name" doc:"The secret's name or ARN."`
 	Key    string `json:"key,omitempty" doc:"A key of the secret's JSON object. Left out: the whole value."`
-	Region string `json:"region,omitempty" doc:"Default: the ARN's, else that of the CLI's AWS configuration."`
+	Region string `json:"region,omitempty" doc:"Default: the ARN's, else the provider's, else that of the CLI's AWS configuration."`
 }
 
 // AWSParameter names a value in Parameter Store.
 type AWSParameter struct {
 	Name   string `json:"name" doc:"The parameter's name or ARN."`
-	Region string `json:"region,omitempty" doc:"Default: the ARN's, else that of the CLI's AWS configuration."`
+	Region string `json:"region,omitempty" doc:"Default: the ARN's, else the provider's, else that of the CLI's AWS configuration."`
 }
 
 // DefaultNamespace is that of a reference or a document that names none.

@@ -71,7 +71,7 @@ func (s *ClusterSpec) checkMachines(problems *problem.List) {
 	}
 	endpoint := s.ControlPlane.Endpoint
 	if s.Provider.SSH == nil && endpoint.VirtualIP != "" {
-		problems.Errorf(endpoint.At.Field("virtualIP"), "is for the ssh provider; a local cluster's endpoint is on loopback")
+		problems.Errorf(endpoint.At.Field("virtualIP"), "is for the ssh provider; on %s, Slipway makes the endpoint", s.Provider.Name())
 	}
 	if len(s.ControlPlane.Hosts) > 1 && endpoint.Name+endpoint.VirtualIP == "" {
 		problems.Errorf(endpoint.At, "must outlive any one host; set virtualIP to a free address of the hosts' subnet, or name to a DNS name that has them all")
@@ -81,8 +81,9 @@ func (s *ClusterSpec) checkMachines(problems *problem.List) {
 // Endpoint is how users reach the API.
 type Endpoint struct {
 	At        problem.Place `json:"-"`
-	Name      string        `json:"name,omitempty" doc:"A DNS name for the certificate. On ssh, kubeconfigs use it, with port 7445."`
+	Name      string        `json:"name,omitempty" doc:"A DNS name for the certificate. Kubeconfigs use it on ssh, with port 7445, and on aws, where you point it at the load balancer."`
 	VirtualIP string        `json:"virtualIP,omitempty" doc:"On ssh, a free address of the control-plane hosts' subnet, which one live host at a time holds."`
+	Internal  bool          `json:"internal,omitempty" doc:"On aws and eks: the API has private addresses only. isolated implies it. On aws it cannot change."`
 	ExtraSANs []string      `json:"extraSANs,omitempty" doc:"More names and addresses for the certificate."`
 }
 

@@ -11,7 +11,7 @@ import (
 
 func TestLockNamesItsHolderUntilReleased(t *testing.T) {
 	t.Setenv("USER", "ada")
-	store := Store{filepath.Join(t.TempDir(), "prod")}
+	store := Store{directory(filepath.Join(t.TempDir(), "prod"))}
 	release, err := store.Lock("apply")
 	must(t, err)
 	want := regexp.MustCompile(fmt.Sprintf(`^the cluster is locked by ada@\S* \(slipway apply, process %d, since \S+Z\); wait for it to end, or run slipway unlock if it hangs$`, os.Getpid()))
@@ -19,24 +19,24 @@ func TestLockNamesItsHolderUntilReleased(t *testing.T) {
 		t.Errorf("got %v, want %s", err, want)
 	}
 	release()
-	if _, err := os.Stat(store.Dir); !os.IsNotExist(err) {
+	if _, err := os.Stat(store.String()); !os.IsNotExist(err) {
 		t.Errorf("a lock with no state left its folder: %v", err)
 	}
 }
 
 func TestDeadHolderLeavesNoLock(t *testing.T) {
-	store := Store{t.TempDir()}
-	must(t, os.WriteFile(store.path(lockFile), []byte(strings.Repeat("dead ", 100)), 0o600))
+	store := Store{directory(t.TempDir())}
+	must(t, os.WriteFile(store.child(lockFile).String(), []byte(strings.Repeat("dead ", 100)), 0o600))
 	release, err := store.Lock("apply")
 	must(t, err)
 	defer release()
-	if holder := store.holder(); strings.Contains(holder, "dead ") {
+	if holder := directory(store.String()).holder(); strings.Contains(holder, "dead ") {
 		t.Errorf("the holder is %s", holder)
 	}
 }
 
 func TestUnlockHandsTheLockToTheNext(t *testing.T) {
-	store := Store{t.TempDir()}
+	store := Store{directory(t.TempDir())}
 	if holder, err := store.Unlock(); holder != "" || err != nil {
 		t.Errorf("with no lock, got %q, %v", holder, err)
 	}

@@ -5,19 +5,10 @@ package state
 import (
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"strings"
-	"syscall"
 	"time"
 
-	"slipway/internal/atomicfile"
-	"slipway/internal/backup"
 	"slipway/internal/kube"
-	"slipway/internal/pki"
 	"slipway/internal/revision"
 	"slipway/internal/versions"
 )
@@ -79,63 +70,6 @@ func NewRecord(name string) *Record {
 	return &Record{Name: name, UID: revision.Hash(rand.Text()), DigestKey: rand.Text()}
 }
 
-// ErrNotFound says that there is no state for a cluster.
-var ErrNotFound = errors.New("no such cluster")
-
-// Store is the folder that holds one cluster's state.
-type Store struct{ Dir string }
-
-// Home returns the default directory of all state.
-func Home() (string, error) {
-	if home := os.Getenv("SLIPWAY_HOME"); home != "" {
-		return filepath.Abs(home)
-	}
-	if base := os.Getenv("XDG_STATE_HOME"); base != "" {
-		return filepath.Join(base, "slipway"), nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", errors.New("there is no home directory to keep state in; set SLIPWAY_HOME")
-	}
-	return filepath.Join(home, ".local", "state", "slipway"), nil
-}
-
-// List returns the stores of the clusters under a directory.
-func List(home string) ([]Store, error) {
-	entries, err := os.ReadDir(home)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	var stores []Store
-	for _, entry := range entries {
-		store := Store{filepath.Join(home, entry.Name())}
-		if _, err := os.Stat(store.path(recordFile)); err == nil {
-			stores = append(stores, store)
-		}
-	}
-	return stores, nil
-}
-
-const (
-	recordFile  = "state.json"
-	keysFile    = "keys.json"
-	lockFile    = "lock"
-	snapshotDir = "snapshots"
-)
-
-func (s Store) path(name string) string { return filepath.Join(s.Dir, name) }
-
-// Load reads the record. It refuses one that a later release wrote.
-func (s Store) Load() (*Record, error) {
-	data, err := os.ReadFile(s.path(recordFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w: there is no state in %s; check the name, --state and SLIPWAY_HOME", ErrNotFound, s.Dir)
-	} else if err != nil {
-		return nil, err
-	}
-	return ParseRecord(s.path(recordFile), data)
-}
-
 // ParseRecord reads a stored record; source names it in errors.
 func ParseRecord(source string, data []byte) (*Record, error) {
 	return parseRecord(source, data, versions.Slipway())
@@ -164,67 +98,5 @@ func decode(source string, data []byte, target any) error {
 	if err := json.Unmarshal(data, target); err != nil {
 		return fmt.Errorf("%s is damaged: %w", source, err)
 	}
-	return nil
-}
-
-// Save replaces the record. The caller holds the lock.
-func (s Store) Save(record *Record) error {
-	record.Format, record.Slipway = Format, versions.Slipway()
-	return s.write(recordFile, record)
-}
-
-func (s Store) write(name string, value any) error {
-	data, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
-		return err
-	}
-	if err := atomicfile.Write(s.path(name), append(data, '\n'), 0o600); err != nil {
-		return fmt.Errorf("cannot write the state, which stays as it was: %w", err)
-	}
-	return nil
-}
-
-type storedKeys struct {
-	Format int      `json:"format"`
-	Files  pki.Keys `json:"files"`
-}
-
-// Keys reads the cluster's authorities.
-func (s Store) Keys() (pki.Keys, error) {
-	data, err := os.ReadFile(s.path(keysFile))
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the cluster's keys: %w", err)
-	}
-	var stored storedKeys
-	err = decode(s.path(keysFile), data, &stored)
-	return stored.Files, err
-}
-
-// SaveKeys stores the cluster's authorities.
-func (s Store) SaveKeys(keys pki.Keys) error { return s.write(keysFile, storedKeys{Format, keys}) }
-
-// SnapshotPath returns where a snapshot of that name is kept.
-func (s Store) SnapshotPath(name string) (string, error) {
-	return filepath.Join(s.path(snapshotDir), name), os.MkdirAll(s.path(snapshotDir), 0o700)
-}
-
-// Remove deletes what Slipway stored, and the folder if nothing else is in it.
-func (s Store) Remove() error {
-	atomicfile.Sweep(s.Dir)
-	atomicfile.Sweep(s.path(snapshotDir))
-	var names []string
-	snapshots, _ := os.ReadDir(s.path(snapshotDir)) // There may be none.
-	for _, snapshot := range snapshots {
-		if strings.HasSuffix(snapshot.Name(), backup.Suffix) {
-			names = append(names, filepath.Join(snapshotDir, snapshot.Name()))
-		}
-	}
-	for _, name := range append(names, recordFile, keysFile, lockFile) {
-		if err := os.RemoveAll(s.path(name)); err != nil {
-			return err
-		}
-	}
-	_ = syscall.Rmdir(s.path(snapshotDir))
-	_ = os.Remove(s.Dir)
 	return nil
 }

@@ -19,9 +19,9 @@ import (
 
 func saved(t *testing.T) (Store, *Record) {
 	t.Helper()
-	store, record := Store{filepath.Join(t.TempDir(), "prod")}, NewRecord("prod")
+	store, record := Store{directory(filepath.Join(t.TempDir(), "prod"))}, NewRecord("prod")
 	record.Kubernetes, record.Spec = versions.Kubernetes{Minor: 34, Patch: 3}, []byte("{}")
-	must(t, errors.Join(os.Mkdir(store.Dir, 0o700), store.Save(record), store.SaveKeys(pki.Keys{"ca.key": []byte("key")})))
+	must(t, errors.Join(os.Mkdir(store.String(), 0o700), store.Save(record), store.SaveKeys(pki.Keys{"ca.key": []byte("key")})))
 	return store, record
 }
 
@@ -41,7 +41,7 @@ func TestStateReadsBackAndOnlyItsOwnerCan(t *testing.T) {
 		t.Errorf("got the keys %q, %v", keys, err)
 	}
 	for _, name := range []string{recordFile, keysFile} {
-		if info, err := os.Stat(store.path(name)); err != nil || info.Mode() != 0o600 {
+		if info, err := os.Stat(store.child(name).String()); err != nil || info.Mode() != 0o600 {
 			t.Errorf("%s: got %v, %v; want the mode 0600", name, info, err)
 		}
 	}
@@ -49,7 +49,7 @@ func TestStateReadsBackAndOnlyItsOwnerCan(t *testing.T) {
 
 func TestMissingStateSaysWhereItWasSought(t *testing.T) {
 	dir := t.TempDir()
-	_, err := Store{dir}.Load()
+	_, err := Store{directory(dir)}.Load()
 	if wantError(t, err, "no such cluster: there is no state in "+dir+"; check the name, --state and SLIPWAY_HOME"); !errors.Is(err, ErrNotFound) {
 		t.Error("it is no ErrNotFound")
 	}
@@ -61,12 +61,12 @@ func TestUnreadableStateIsRefused(t *testing.T) {
 		`{"name": "prod"}`:                     " has no format version; it is damaged, or Slipway did not write it",
 		`{"format": 1, "na`:                    " is damaged: unexpected end of JSON input",
 	} {
-		store := Store{t.TempDir()}
-		must(t, errors.Join(os.WriteFile(store.path(recordFile), []byte(content), 0o600), os.WriteFile(store.path(keysFile), []byte(content), 0o600)))
+		store := Store{directory(t.TempDir())}
+		must(t, errors.Join(os.WriteFile(store.child(recordFile).String(), []byte(content), 0o600), os.WriteFile(store.child(keysFile).String(), []byte(content), 0o600)))
 		_, err := store.Load()
-		wantError(t, err, store.path(recordFile)+want)
+		wantError(t, err, store.child(recordFile).String()+want)
 		_, err = store.Keys()
-		wantError(t, err, store.path(keysFile)+want)
+		wantError(t, err, store.child(keysFile).String()+want)
 	}
 }
 
@@ -94,14 +94,15 @@ func TestFullDiskLeavesTheOldStateWhole(t *testing.T) {
 func TestRemoveLeavesWhatSlipwayDidNotWrite(t *testing.T) {
 	for _, foreign := range [][]string{nil, {"notes.txt", "snapshots/vm.qcow2"}} {
 		store, _ := saved(t)
-		snapshot, err := store.SnapshotPath(backup.Contents{Cluster: "prod"}.FileName())
-		must(t, errors.Join(err, os.WriteFile(snapshot, nil, 0o600)))
+		_, err := store.KeepSnapshot(backup.Contents{Cluster: "prod"}.FileName(), func(path string) error { return os.WriteFile(path, nil, 0o600) })
+		must(t, err)
 		for _, name := range foreign {
-			must(t, os.WriteFile(store.path(name), nil, 0o600))
+			must(t, os.WriteFile(store.child(name).String(), nil, 0o600))
 		}
-		must(t, store.Remove())
+		_, err = store.Remove()
+		must(t, err)
 		var left []string
-		err = fs.WalkDir(os.DirFS(store.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		err = fs.WalkDir(os.DirFS(store.String()), ".", func(name string, entry fs.DirEntry, err error) error {
 			if err == nil && !entry.IsDir() {
 				left = append(left, name)
 			}
@@ -115,10 +116,10 @@ func TestRemoveLeavesWhatSlipwayDidNotWrite(t *testing.T) {
 
 func TestListFindsOnlyClusters(t *testing.T) {
 	store, _ := saved(t)
-	home := filepath.Dir(store.Dir)
+	home := filepath.Dir(store.String())
 	must(t, os.Mkdir(filepath.Join(home, "other"), 0o700))
 	for dir, want := range map[string][]Store{home: {store}, filepath.Join(home, "missing"): nil} {
-		if got, err := List(dir); err != nil || !slices.Equal(got, want) {
+		if got, err := (Root{directory(dir)}).List(); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, %v; want %v", dir, got, err, want)
 		}
 	}

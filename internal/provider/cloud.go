@@ -1,0 +1,68 @@
+package provider
+
+import (
+	"context"
+
+	"slipway/internal/kube"
+	"slipway/internal/plan"
+	"slipway/internal/revision"
+	"slipway/internal/userdata"
+	"slipway/internal/versions"
+)
+
+// Cloud is a Provider that keeps its resources in stacks, and whose workers are
+// made by groups and join by themselves. Create is for the control plane only.
+type Cloud interface {
+	Provider
+	Power
+	// Survey checks the account, and returns the stacks that must change, in
+	// the order to deploy them. It changes nothing, and comes before Assign.
+	Survey(ctx context.Context, needs Needs) ([]Stack, error)
+	// Deploy makes one of those changes.
+	Deploy(ctx context.Context, stack Stack) error
+	// Capacity is how many machines a pool's group is aiming at.
+	Capacity(ctx context.Context, pool string) (int, error)
+	// Site is known once the shared stacks are deployed.
+	Site() (Site, error)
+}
+
+// Needs is what a compiled spec asks of a cloud.
+type Needs struct {
+	Kubernetes versions.Kubernetes
+	Pools      map[string]PoolNeeds
+}
+
+// PoolNeeds is what one pool asks, besides its machine fields.
+type PoolNeeds struct {
+	// Parts are the user data: the stub, then the user's.
+	Parts []userdata.Part
+	// Shape is what new machines must report in theirs, besides the provider's own keys.
+	Shape map[string]string
+	Marks kube.Marks
+	// Remotes are the secrets and parameters that the pool's role must read.
+	Remotes []revision.Remote
+	// Images are all that nodes pull.
+	Images []string
+}
+
+// Stack is a change to one stack.
+type Stack struct {
+	Name string
+	// Pool is set for a worker pool's stack. The others are shared, and come first.
+	Pool string
+	// Op is Minus for a stack that goes, which happens after its machines have.
+	Op      plan.Op
+	Changes []plan.Line
+}
+
+// Site is where a cloud has put a cluster.
+type Site struct {
+	// ControlPlane holds the fixed addresses of the control-plane machines.
+	ControlPlane []string
+	// Names are those of the API's balancer, for its certificate.
+	Names []string
+	// LoginKey is the line of authorized_keys by which Run gets in.
+	LoginKey string
+	// CA is that of an API that the cloud runs.
+	CA []byte
+}

@@ -1,0 +1,85 @@
+package state
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"slipway/internal/atomicfile"
+	"slipway/internal/backup"
+)
+
+// Home returns the default directory of all state.
+func Home() (string, error) {
+	if home := os.Getenv("SLIPWAY_HOME"); home != "" {
+		return filepath.Abs(home)
+	}
+	if base := os.Getenv("XDG_STATE_HOME"); base != "" {
+		return filepath.Join(base, "slipway"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", errors.New("there is no home directory to keep state in; set SLIPWAY_HOME")
+	}
+	return filepath.Join(home, ".local", "state", "slipway"), nil
+}
+
+// directory is a folder on this machine.
+type directory string
+
+func (d directory) String() string { return string(d) }
+
+func (d directory) path(name string) string { return filepath.Join(string(d), name) }
+
+func (d directory) read(name string) ([]byte, error) { return os.ReadFile(d.path(name)) }
+
+func (d directory) write(name string, data []byte) error {
+	return atomicfile.Write(d.path(name), data, 0o600)
+}
+
+func (d directory) children() (names []string, err error) {
+	entries, err := os.ReadDir(string(d))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		if _, err := os.Stat(filepath.Join(d.path(entry.Name()), recordFile)); err == nil {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
+func (d directory) child(name string) folder { return directory(d.path(name)) }
+
+func (d directory) KeepSnapshot(name string, write func(path string) error) (string, error) {
+	path := filepath.Join(d.path(snapshotDir), name)
+	if err := os.MkdirAll(d.path(snapshotDir), 0o700); err != nil {
+		return path, err
+	}
+	return path, write(path)
+}
+
+// Remove takes the folder too, if nothing else is in it.
+func (d directory) Remove() (kept string, err error) {
+	atomicfile.Sweep(string(d))
+	atomicfile.Sweep(d.path(snapshotDir))
+	var names []string
+	snapshots, _ := os.ReadDir(d.path(snapshotDir)) // There may be none.
+	for _, snapshot := range snapshots {
+		if strings.HasSuffix(snapshot.Name(), backup.Suffix) {
+			names = append(names, filepath.Join(snapshotDir, snapshot.Name()))
+		}
+	}
+	for _, name := range append(names, recordFile, keysFile, lockFile) {
+		if err := os.RemoveAll(d.path(name)); err != nil {
+			return "", err
+		}
+	}
+	_ = syscall.Rmdir(d.path(snapshotDir))
+	_ = os.Remove(string(d))
+	return "", nil
+}
