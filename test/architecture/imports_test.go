@@ -22,7 +22,7 @@ var allowed = map[string]string{
 	"agent/machine":  "agent/engine atomicfile awsvalue cri etcd pki process retry revision systemd versions",
 	"agent/network":  "atomicfile revision",
 	"artifact":       "atomicfile process revision versions",
-	"awsname":        "revision",
+	"awsname":        "revision versions",
 	"bucket":         "awsapi awsname",
 	"depot":          "awsname bucket kube revision",
 	"userdata":       "awsname kube revision",
