@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"slipway/internal/systemd"
+	"slipway/internal/versions"
 )
 
 // Facts are how a node departs from the Revision that it last took.
@@ -166,9 +167,14 @@ func (c *Change) findRestarts(old, next *Revision, facts Facts) {
 		}
 	}
 	for _, component := range next.Components {
-		if old.ComponentDigest(component.Name) != next.ComponentDigest(component.Name) {
+		// Another kubelet may name the same static pod differently, and would start it beside the old one.
+		if old.ComponentDigest(component.Name) != next.ComponentDigest(component.Name) || old.Kubernetes != next.Kubernetes {
 			readers[component.Name] = true
 		}
+	}
+	// kubelet would wait on an API server that hangs without etcd, before it started etcd.
+	if _, has := next.Component(versions.APIServer); has && readers[versions.Etcd] {
+		readers[versions.APIServer] = true
 	}
 	before, after := old.UnitStates(), next.UnitStates()
 	for name := range readers {

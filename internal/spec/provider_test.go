@@ -28,13 +28,13 @@ func TestMistypedHostsAreRefused(t *testing.T) {
 func TestFieldsThatAProviderCannotHonourAreNamed(t *testing.T) {
 	const ssh = "provider: {ssh: }\n  "
 	expectRefusals(t, []refusal{
-		{"unknown provider", "provider: {aws: {}}", "<stdin>:5:14: spec.provider.aws: unknown field; the choices are local, ssh"},
+		{"unknown provider", "provider: {openstack: {}}", "<stdin>:5:14: spec.provider.openstack: unknown field; the choices are local, ssh, aws, eks"},
 		{"two providers", "provider: {local: , ssh: }\n  controlPlane: {hosts: [a]}", "<stdin>:5:3: spec.provider: has local and ssh; keep one"},
-		{"state at an address", "state: s3://bucket", "<stdin>:5:3: spec.state: must be a directory; this release keeps no state at an address"},
+		{"state at an address", "state: gs://bucket", "<stdin>:5:3: spec.state: must be a directory, or an address like s3://acme-slipway"},
 		{"ports", "provider: {local: {ports: ['80', '80:1', '80:2/tcp', '80:3/udp']}}", `<stdin>:5:30: spec.provider.local.ports[0]: "80" is not a pair of ports from 1 to 65535; write one like "8080:30080"
 <stdin>:5:44: spec.provider.local.ports[2]: duplicate host port 80; the first is at <stdin>:5:36`},
 		{"hosts on local", "pools: [{name: a, hosts: [b]}]", "<stdin>:5:21: spec.pools[0].hosts: is for the ssh provider; use count"},
-		{"virtual address on local", "controlPlane: {endpoint: {virtualIP: 10.0.0.9}}", "<stdin>:5:29: spec.controlPlane.endpoint.virtualIP: is for the ssh provider; a local cluster's endpoint is on loopback"},
+		{"virtual address on local", "controlPlane: {endpoint: {virtualIP: 10.0.0.9}}", "<stdin>:5:29: spec.controlPlane.endpoint.virtualIP: is for the ssh provider; on local, Slipway makes the endpoint"},
 		{"count on ssh", ssh + "controlPlane: {count: 1}", "<stdin>:6:18: spec.controlPlane.count: ssh makes no machines; list them under hosts"},
 		{"no hosts", ssh + "controlPlane: {}", "<stdin>:6:3: spec.controlPlane.hosts: is required on ssh"},
 		{"a host in two pools", ssh + "controlPlane: {hosts: [a]}\n  pools: [{name: b, hosts: ['admin@A:22']}]", "<stdin>:7:29: spec.pools[0].hosts[0]: duplicate host a:22; the first is at <stdin>:6:26"},

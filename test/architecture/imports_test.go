@@ -44,7 +44,7 @@ var allowed = map[string]string{
 	"provider/ssh":   "artifact process provider revision spec",
 	"render":         "compile revision",
 	"resolve":        "awsvalue document problem revision spec systemd",
-	"revision":       "systemd",
+	"revision":       "systemd versions",
 	"rollout":        "kube retry revision",
 	"spec":           "awsname document iam problem revision systemd versions",
 	"state":          "atomicfile awsname backup bucket kube pki revision versions",

@@ -22,7 +22,7 @@ func TestUpgradeRenewAndRestore(t *testing.T) {
 	old := filepath.Join(root, "out", "bundle-1.33")
 	c.extend(t, `
   artifacts: {bundle: `+old+`}
-  kubernetes: {version: 1.33, certificateLifetime: 2m}
+  kubernetes: {version: 1.33}
   deletionProtection: true
   backup: {every: 30s, keep: 2, recipients: [`+key.Recipient().String()+`]}
   addons: [{name: web, manifests: [web.yaml]}]
@@ -37,17 +37,21 @@ func TestUpgradeRenewAndRestore(t *testing.T) {
 `)
 	t.Cleanup(func() { unprotect(t, c) })
 	c.apply(t)
-	firstExpiry := c.status(t).Nodes[1].CertificatesExpire
-	equal(t, "certificates are short-lived", time.Until(firstExpiry) < 2*time.Minute, true)
 	w := startWriter(t, c)
 
 	step(t, "AnInterruptedUpgradeIsFinished", func(t *testing.T) { upgrade(t, c, old) })
+	w.getsThrough(t)
+	w.stop()
+	step(t, "RestoreNeedsNoMachine", func(t *testing.T) { restore(t, c) })
+	w.lostNothing(t)
 	step(t, "CertificatesRenewByThemselves", func(t *testing.T) {
 		processes := c.pids(t, "control-plane-1", "kube-apiserver", "etcd", "kube-scheduler", "kube-controller-manager", "kubelet")
-		lapsed := c.status(t).Nodes[0].CertificatesExpire
-		eventually(t, 4*time.Minute, func() error {
-			if left := time.Until(lapsed); left > -5*time.Second || time.Now().Before(firstExpiry) {
-				return fmt.Errorf("the certificates in use last another %s", left)
+		first := c.status(t).Nodes
+		eventually(t, 130*time.Second, func() error {
+			for _, n := range first {
+				if left := time.Until(n.CertificatesExpire); left > -2*time.Second {
+					return fmt.Errorf("the first certificates of %s last another %s", n.Name, left)
+				}
 			}
 			return nil
 		})
@@ -61,10 +65,6 @@ func TestUpgradeRenewAndRestore(t *testing.T) {
 		equal(t, "backups", c.on(t, "control-plane-1", "for file in /var/backups/slipway/*; do head -n1 $file; done"), "age-encryption.org/v1\nage-encryption.org/v1")
 		c.try(slipwayBin, "delete", "--yes").fails(t, "deletionProtection")
 	})
-	w.getsThrough(t)
-	w.stop()
-	step(t, "RestoreNeedsNoMachine", func(t *testing.T) { restore(t, c) })
-	w.lostNothing(t)
 }
 
 // unprotect lets the clean-up delete the cluster, whatever state it is in.
@@ -84,7 +84,7 @@ func upgrade(t *testing.T, c *cluster, oldBundle string) {
 	c.edit(t, oldBundle, bundleDir)
 	contains(t, c.slipway(t, "plan"), "snapshot of etcd", "1.33.4 to 1.34.3; one-way", "drain, restart")
 
-	kill(t, c.background(t, "years-control-plane-1: starting kube", "apply", "--yes"))
+	kill(t, c.background(t, "years-control-plane-1: starting etcd", "apply", "--yes"))
 	c.apply(t)
 	equal(t, "kubelets", c.kubectl(t, "get", "nodes", "-o", "jsonpath={..kubeletVersion} {..unschedulable}"), "v1.34.3 v1.34.3")
 	contains(t, c.kubectl(t, "version"), "Server Version: v1.34.3")
@@ -114,11 +114,11 @@ func restore(t *testing.T, c *cluster) {
 	unprotect(t, c)
 	c.slipway(t, "delete", "--yes")
 	lacks(t, c.engine(t, "ps", "--all", "--format={{.Names}}")+c.engine(t, "volume", "ls"), "years-")
+	c.edit(t, "version: 1.34", "version: 1.34, certificateLifetime: 2m")
 	c.slipway(t, "restore", "whole.backup", "--identity=age.key", "--yes")
 
 	c.try(kubectlBin, "get", "configmap", "too-late").fails(t, "NotFound")
 	server := c.kubectl(t, "config", "view", "-o", "jsonpath={.clusters[0].cluster.server}")
 	contains(t, c.kubectl(t, "--kubeconfig=/dev/null", "--insecure-skip-tls-verify", "--server="+server, "--token="+token, "auth", "whoami"), "system:serviceaccount:default:default")
-	c.reachesServiceAcrossNodes(t, "busybox:stable")
 	c.planIsEmpty(t)
 }

@@ -90,6 +90,15 @@ func (a *activation) startKubernetes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// A kubelet that is about to go must not start the new pods.
+	if components != nil && a.verbs[revision.KubeletUnit] == Restart {
+		if err := a.beforeDisturbing(revision.KubeletUnit); err != nil {
+			return err
+		}
+		if err := a.Services.Run(ctx, Stop, revision.KubeletUnit); err != nil {
+			return err
+		}
+	}
 	if err := a.writeManifests(); err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	api "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"slipway/internal/cri"
+	"slipway/internal/process"
 	"slipway/internal/retry"
 	"slipway/internal/revision"
 )
@@ -28,7 +29,7 @@ func (m *Machine) StopComponent(ctx context.Context, name string, before time.Ti
 	isOutgoing := func(c cri.Container) bool { return !bytes.Contains(manifest, []byte(c.Digest)) && hasCgroup(c.PodUID) }
 	// A pod that finds its predecessor still there is put off for ten seconds, so it
 	// is shown to kubelet only afterwards. After a crash, the journal puts it back.
-	if hidden := filepath.Join(revision.ManifestDir, "."+name); slices.ContainsFunc(containers, isOutgoing) && os.Rename(path, hidden) == nil {
+	if hidden := filepath.Join(revision.ManifestDir, "."+name); slices.ContainsFunc(containers, isOutgoing) && kubeletRuns(ctx) && os.Rename(path, hidden) == nil {
 		defer func() {
 			for limit := time.Now().Add(5 * time.Second); slices.ContainsFunc(containers, isOutgoing) && time.Now().Before(limit); {
 				retry.Sleep(context.WithoutCancel(ctx), 50*time.Millisecond)
@@ -49,6 +50,11 @@ func (m *Machine) StopComponent(ctx context.Context, name string, before time.Ti
 		}
 	}
 	return nil
+}
+
+func kubeletRuns(ctx context.Context) bool {
+	_, err := process.Output(ctx, "systemctl", "is-active", revision.KubeletUnit)
+	return err == nil
 }
 
 // hasCgroup reports whether kubelet has yet to finish with a pod; removing its
