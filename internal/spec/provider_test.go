@@ -28,7 +28,7 @@ func TestMistypedHostsAreRefused(t *testing.T) {
 func TestFieldsThatAProviderCannotHonourAreNamed(t *testing.T) {
 	const ssh = "provider: {ssh: }\n  "
 	expectRefusals(t, []refusal{
-		{"unknown provider", "provider: {openstack: {}}", "<stdin>:5:14: spec.provider.openstack: unknown field; the choices are local, ssh, aws, eks"},
+		{"unknown provider", "provider: {openstack: {}}", "<stdin>:5:14: spec.provider.openstack: unknown field; the choices are aws, eks, local, ssh"},
 		{"two providers", "provider: {local: , ssh: }\n  controlPlane: {hosts: [a]}", "<stdin>:5:3: spec.provider: has local and ssh; keep one"},
 		{"state at an address", "state: gs://bucket", "<stdin>:5:3: spec.state: must be a directory, or an address like s3://acme-slipway"},
 		{"ports", "provider: {local: {ports: ['80', '80:1', '80:2/tcp', '80:3/udp']}}", `<stdin>:5:30: spec.provider.local.ports[0]: "80" is not a pair of ports from 1 to 65535; write one like "8080:30080"

@@ -91,7 +91,7 @@ func (a *activation) startKubernetes(ctx context.Context) error {
 		return err
 	}
 	// A kubelet that is about to go must not start the new pods.
-	if components != nil && a.verbs[revision.KubeletUnit] == Restart {
+	if components != nil && !a.trial.First && a.verbs[revision.KubeletUnit] == Restart {
 		if err := a.beforeDisturbing(revision.KubeletUnit); err != nil {
 			return err
 		}
