@@ -30,7 +30,7 @@ type decoder struct{ problems *problem.List }
 func (d *decoder) decode(node *yaml.Node, target reflect.Value, at problem.Place) {
 	node = follow(node)
 	if target.Kind() != reflect.Interface && swallowsText(node) {
-		d.problems.Unreadablef(at, "starts with ! or &, which YAML does not take for text; put it in quotes")
+		d.problems.Unreadablef(at, swallowedText)
 		return
 	}
 	if isNull(node) {
@@ -58,6 +58,8 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, at problem.Place
 		d.decodeScalar(node.Value, target, at)
 	}
 }
+
+const swallowedText = "starts with ! or &, which YAML does not take for text; put it in quotes"
 
 var plainTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!merge"}
 
