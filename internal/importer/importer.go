@@ -5,8 +5,6 @@ package importer
 import (
 	"fmt"
 	"io"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"slipway/internal/document"
@@ -17,7 +15,6 @@ import (
 	"slipway/internal/importer/kops"
 	"slipway/internal/importer/source"
 	"slipway/internal/importer/talos"
-	"slipway/internal/problem"
 )
 
 // Result is a spec, and the notes on how it differs from its sources.
@@ -80,61 +77,9 @@ func read(docs []*source.Field) *draft.Draft {
 		}
 	}
 	for _, doc := range others {
-		if doc.Refuse(unknown); len(others) == len(docs) {
+		if doc.Refuse(unknown); checkKind(doc) && len(others) == len(docs) {
 			doc.Errorf("nothing to import: %s", unknown)
 		}
 	}
 	return d
-}
-
-func settleEnvelope(doc *source.Field) {
-	doc.Get("apiVersion").Carry()
-	doc.Get("kind").Carry()
-	doc.Explain(source.Reasons{"metadata status": "it describes the old object"})
-}
-
-// unwrap opens the lists that kubectl get and kops get write.
-func unwrap(docs []*source.Field) []*source.Field {
-	var objects []*source.Field
-	for _, doc := range docs {
-		switch {
-		case doc.Shape() == document.List && len(doc.Items()) > 0:
-			objects = append(objects, unwrap(doc.Items())...)
-		case doc.Shape() == document.Mapping && doc.Get("items").Shape() == document.List:
-			settleEnvelope(doc)
-			objects = append(objects, unwrap(doc.Get("items").Items())...)
-		default:
-			objects = append(objects, doc)
-		}
-	}
-	return objects
-}
-
-func load(input *source.Input, paths []string, stdin io.Reader) {
-	add := func(name string, data []byte, err error) {
-		if err != nil {
-			input.Problems.Errorf(problem.Start(problem.Position{File: name}), "%v", err)
-		} else {
-			input.Read(name, data)
-		}
-	}
-	var seen []string
-	for _, path := range paths {
-		if path == "-" {
-			data, err := document.ReadAll(stdin)
-			add("<stdin>", data, err)
-			continue
-		}
-		files, err := document.Files(path)
-		if err != nil {
-			add(path, nil, err)
-		}
-		for _, file := range files {
-			if absolute, _ := filepath.Abs(file); !slices.Contains(seen, absolute) {
-				seen = append(seen, absolute)
-				data, err := document.ReadFile(file)
-				add(file, data, err)
-			}
-		}
-	}
 }

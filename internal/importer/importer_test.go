@@ -154,6 +154,8 @@ func TestBadInputIsRefusedWithItsLine(t *testing.T) {
 		{kopsHead + "---\n" + eksHead, "<stdin>:5:1: a second cluster; the first is at <stdin>:1:1, and one import takes one"},
 		{classHead + "  userData: |\n    Content-Type: multipart/mixed; boundary=A\n\n    --B\n",
 			"<stdin>:5:3: spec.userData: line 3 of it: no line is the boundary that Content-Type names; start each part with -- and that boundary"},
+		{eksHead + "---\napiVersion: karpenter.sh/v1\nkind: NodePool.\n", "<stdin>:6:1: kind: unknown kind; did you mean NodePool?"},
+		{"apiVersion: kops.k8s.io/v1alpha2\nspec: {hooks: []}\n", "<stdin>:1:1: has no kind; the choices are Cluster, InstanceGroup, SSHCredential, Keyset"},
 		{"kind: Deployment\n", "<stdin>:1:1: nothing to import: it is no kOps, eksctl, Karpenter, Talos, aws-auth or authenticator document that import reads"},
 		{"# nothing\n", "-: there is no document to import"},
 	} {
@@ -180,6 +182,8 @@ func TestDetails(t *testing.T) {
 		{"v1alpha3", kopsHead + "spec: {networking: {podCIDR: 10.8.0.0/16}, authentication: {oidc: {groupsClaims: [teams]}}}", "oidc-groups-claim: teams", ""},
 		{"a blanked id", eksHead + "vpc: {id: vpc-xxx}", "vpcID: vpc-00000000000000000", "the source's is no vpc id"},
 		{"two names that become one", eksHead + "nodeGroups: [{name: A_b}, {name: a-b}]", "name: a-b-2", "the pool is named a-b-2"},
+		{"accents, however they are spelt", eksHead + "nodeGroups: [{name: caf\u00e9}, {name: cafe\u0301}]", "name: cafe-2", ""},
+		{"a group of another cluster", kopsHead + "---\napiVersion: kops/v1alpha2\nkind: InstanceGroup\nmetadata: {labels: {kops.k8s.io/cluster: b}}", "name: a", "names another cluster"},
 		{"a list from kubectl", `{"kind": "List", "items": [{"kind": "ConfigMap", "data": {"mapRoles": "- {rolearn: '` + admin + `', username: a}"}}]}`, "arn: " + admin, ""},
 		{"a patch wins over its machine", "machine: {type: controlplane, sysctls: {a.b: one}}\n---\nmachine: {sysctls: {a.b: two}}", "a.b: two", "the value at <stdin>:3:21 takes its place"},
 		{"text that YAML would misread", "machine: {files: [{path: /a, content: \"  x: #\\r\\n\"}]}", `content: "  x: #\r\n"`, ""},

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"slipway/internal/importer/source"
 	"slipway/internal/revision"
@@ -70,41 +69,6 @@ func (d *Draft) NewPool(wanted string, from *source.Field) *Node {
 	return pool
 }
 
-// Free returns name, or name with the first number that makes it one that is not taken.
-func Free(name string, taken func(string) bool) string {
-	free := name
-	for i := 2; taken(free); i++ {
-		free = fmt.Sprintf("%s-%d", name, i)
-	}
-	return free
-}
-
-var (
-	notInName  = regexp.MustCompile(`[^a-z0-9]+`)
-	notInEntry = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
-)
-
-func shortName(text string, longest int) string {
-	name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "-"), "-")
-	return strings.TrimRight(name[:min(len(name), longest)], "-")
-}
-
-// EntryName returns the nearest valid name for a hook, a part or a component's file.
-func EntryName(text string) string {
-	name := strings.TrimLeft(notInEntry.ReplaceAllString(text, "-"), ".-")
-	return cmp.Or(name[:min(len(name), 90)], "unnamed")
-}
-
-// Name names the cluster after the first label of the source's name.
-func (d *Draft) Name(f *source.Field) {
-	label, _, _ := strings.Cut(f.Text(), ".")
-	name := Of(shortName(label, 30), f)
-	if name.String() != f.Text() {
-		name.Noted("the cluster is named " + name.String() + ", since a name is at most 30 lower-case letters, digits and dashes")
-	}
-	d.root.At("metadata").Set("name", name)
-}
-
 var versionPattern = regexp.MustCompile(`^[vV]?1\.(\d{1,3})(\.\d{1,3})?\b`)
 
 // Version sets the Kubernetes version to the supported one nearest to text.
@@ -124,42 +88,6 @@ func (d *Draft) Version(text string, f *source.Field) {
 		version = Of(fmt.Sprintf("1.%d", nearest), f).Noted(fmt.Sprintf(change, minor, nearest))
 	}
 	d.Spec.At("kubernetes").Set("version", version)
-}
-
-// Size gives a pool a fixed count, or a range if least and most differ.
-func (n *Node) Size(least, most int, from ...*source.Field) {
-	if least == most {
-		n.Set("count", least, from...)
-		return
-	}
-	n.Set("min", least, from...)
-	n.Set("max", most)
-}
-
-// Taint adds a taint that is written as a mapping of key, value and effect.
-func (n *Node) Taint(taint *source.Field) {
-	key, value, effect := taint.Get("key"), taint.Get("value"), taint.Get("effect")
-	n.Add("taints", taintText(key.Text(), value.Text(), effect.Text()), key, value, effect)
-}
-
-// TaintPairs adds taints that are written as KEY: VALUE:EFFECT or KEY: EFFECT.
-func (n *Node) TaintPairs(taints *source.Field) {
-	for _, taint := range taints.Entries() {
-		value, effect, hasValue := strings.Cut(taint.Text(), ":")
-		if !hasValue {
-			value, effect = "", value
-		}
-		n.Add("taints", taintText(taint.Name(), value, effect), taint)
-	}
-}
-
-func taintText(key, value, effect string) string {
-	for _, known := range []string{"NoSchedule", "PreferNoSchedule", "NoExecute"} {
-		if strings.EqualFold(strings.ReplaceAll(effect, "_", ""), known) {
-			effect = known
-		}
-	}
-	return strings.TrimSuffix(key+"="+value, "=") + ":" + effect
 }
 
 // Mirror adds an address to pull a registry's images from.

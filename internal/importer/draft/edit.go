@@ -60,8 +60,12 @@ func (n *Node) Add(key string, value any, from ...*source.Field) {
 	if n.fields[key] == nil {
 		n.fields[key] = &Node{}
 	}
-	list, name := n.fields[key], next.name()
-	if i := slices.IndexFunc(list.items, func(old *Node) bool { return old.name() == name || sameIdentity(old, next) }); i >= 0 {
+	list := n.fields[key]
+	next.listedAs = next.name()
+	if arn, err := iam.Normalize(next.Get("arn").String()); err == nil {
+		next.listedAs = strings.ToLower(arn) // A role's path and letter case do not count.
+	}
+	if i := slices.IndexFunc(list.items, func(old *Node) bool { return old.listedAs == next.listedAs }); i >= 0 {
 		list.items[i] = next.replacing(list.items[i])
 	} else {
 		list.items = append(list.items, next)
@@ -93,16 +97,6 @@ func (n *Node) replacing(old *Node) *Node {
 		}
 	}
 	return n
-}
-
-// sameIdentity reports whether two mappings are for one role or user, whose path and letter case do not count.
-func sameIdentity(a, b *Node) bool {
-	if a.Get("arn") == nil {
-		return false
-	}
-	first, err := iam.Normalize(a.Get("arn").String())
-	second, _ := iam.Normalize(b.Get("arn").String())
-	return err == nil && strings.EqualFold(first, second)
 }
 
 // Replace changes every before in a string to after.

@@ -18,6 +18,8 @@ type Node struct {
 	data   any
 	fields map[string]*Node
 	items  []*Node
+	// listedAs is what makes two entries of a list the same one.
+	listedAs string
 
 	from []*source.Field
 	note string

@@ -17,7 +17,11 @@ func (r *reader) groups(groups []*source.Field) []*draft.Node {
 	var planeSizes []*source.Field
 	for i, group := range groups {
 		spec, name := group.Get("spec"), group.Get("metadata.name")
+		owner := group.Get("metadata.labels").Key("kops.k8s.io/cluster")
 		switch role := spec.Get("role"); {
+		case owner != nil && r.name != "" && !owner.Is(r.name):
+			group.Refuse("its label kops.k8s.io/cluster names another cluster")
+			continue
 		case role.Is("Bastion"):
 			group.Refuse(noBastion)
 			continue
@@ -39,7 +43,7 @@ func (r *reader) groups(groups []*source.Field) []*draft.Node {
 			continue
 		}
 		spec.Get("role").Carry()
-		group.Get("metadata.labels").Key("kops.k8s.io/cluster").Carry()
+		owner.Carry()
 		pools[i].SetEach("labels", spec.Get("nodeLabels"))
 		r.machines(pools[i], spec)
 		spec.Explain(groupReasons)

@@ -15,12 +15,13 @@ func Knows(doc *source.Field) bool {
 	if kind := doc.Get("kind"); kind != nil {
 		return kind.Is("Cluster", "InstanceGroup") && doc.InGroup("kops", "kops.k8s.io")
 	}
-	return doc.Get("spec").Shape() == document.Mapping && doc.Get("spec").Get("hooks", "fileAssets", "additionalUserData", "assets", "authentication",
+	return doc.Get("apiVersion") == nil && doc.Get("spec").Shape() == document.Mapping && doc.Get("spec").Get("hooks", "fileAssets", "additionalUserData", "assets", "authentication",
 		"kubeAPIServer", "kubeControllerManager", "kubeScheduler", "kubelet", "clusterAutoscaler", "containerd", "sysctlParameters", "additionalPolicies", "kubernetesVersion") != nil
 }
 
 type reader struct {
 	*draft.Draft
+	name string
 	// subnets are the cluster's, by name.
 	subnets map[string]*source.Field
 	// workers are the pools that InstanceGroups became.
@@ -39,6 +40,7 @@ func Read(d *draft.Draft, docs []*source.Field) {
 		if specs = append(specs, doc.Get("spec")); doc.Get("kind") != nil {
 			d.Claim(doc)
 			d.Name(doc.Get("metadata.name"))
+			r.name = doc.Get("metadata.name").Text()
 			r.provider(doc.Get("spec.cloudProvider"))
 		}
 	}
