@@ -49,7 +49,11 @@ func (n *Node) KubeletSetting(name string, value *source.Field) {
 		if strings.EqualFold(known, folded) && slices.Contains(kubeletWiring, known) {
 			value.Because("Slipway sets it for the new cluster")
 		} else if strings.EqualFold(known, folded) {
-			n.At("node", "kubelet").Set(known, typed(field.Type, value))
+			setting := typed(field.Type, value)
+			if known == "protectKernelDefaults" && setting.String() == "true" {
+				setting.Todo("kubelet then starts only with vm.overcommit_memory 1, kernel.panic 10 and kernel.panic_on_oops 1; set them under sysctls")
+			}
+			n.At("node", "kubelet").Set(known, setting)
 			return
 		}
 	}

@@ -3,6 +3,7 @@ package kops
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"slipway/internal/importer/draft"
@@ -63,6 +64,8 @@ func (r *reader) components(spec *source.Field) {
 				r.Spec.At("kubernetes").Set("serviceCIDR", draft.Text(field))
 			case "cluster-cidr":
 				r.Spec.At("kubernetes").Set("podCIDR", draft.Text(field))
+			case "audit-webhook-batch-throttle-qps", "kube-api-qps", "horizontal-pod-autoscaler-tolerance":
+				r.Flag(component, name, decimal(field))
 			default:
 				r.Flag(component, name, draft.Pairs(field))
 			}
@@ -80,6 +83,15 @@ func (r *reader) components(spec *source.Field) {
 			r.Flag("apiServer", name, draft.Pairs(field))
 		}
 	}
+}
+
+// decimal reads a quantity, as which kOps saves 0.1 as 100m.
+func decimal(f *source.Field) *draft.Node {
+	digits, isMilli := strings.CutSuffix(f.Text(), "m")
+	if thousandths, err := strconv.Atoi(digits); isMilli && err == nil {
+		return draft.Of(float64(thousandths)/1000, f)
+	}
+	return draft.Of(f)
 }
 
 // livePlugins leaves out those with which the API server no longer starts.

@@ -22,19 +22,26 @@ func (r *reader) component(name string, settings *source.Field) {
 	}
 	r.ControlPlane().At("endpoint").AddEach("extraSANs", settings.Get("certSANs", "certExtraSANs"))
 	if config := settings.Get("config"); name == "scheduler" && len(config.Entries()) > 0 {
-		file := draft.Of(config)
-		file.Set("apiVersion", "kubescheduler.config.k8s.io/v1")
-		file.Set("kind", "KubeSchedulerConfiguration")
+		file := typed(draft.Of(config), "kubescheduler.config.k8s.io/v1", "KubeSchedulerConfiguration")
 		file.At("clientConnection").Set("kubeconfig", "/etc/kubernetes/scheduler.conf")
 		r.ConfigFile(name, "config.yaml", "config", file)
 	}
 	settings.Explain(source.Reasons{"env resources": "it is no flag, and Slipway shapes the pod itself"})
 }
 
+const serverConfig = "apiserver.config.k8s.io/v1"
+
+// typed adds the two fields that Talos lets a config leave out.
+func typed(config *draft.Node, apiVersion, kind string) *draft.Node {
+	config.Default("apiVersion", draft.Of(apiVersion))
+	config.Default("kind", draft.Of(kind))
+	return config
+}
+
 // auditPolicy also sets the log's path, as Talos does, since a policy alone writes nothing.
 func (r *reader) auditPolicy(policy *source.Field) {
 	if len(policy.Entries()) > 0 {
-		r.ConfigFile("apiServer", "audit.yaml", "audit-policy-file", draft.Of(policy))
+		r.ConfigFile("apiServer", "audit.yaml", "audit-policy-file", typed(draft.Of(policy), "audit.k8s.io/v1", "Policy"))
 		r.ControlPlane().At("apiServer", "args").Default("audit-log-path", draft.Of("/var/log/audit/kube/kube-apiserver.log"))
 	}
 }
@@ -42,9 +49,7 @@ func (r *reader) auditPolicy(policy *source.Field) {
 // gatheredFiles writes the authorizers and the admission plugins, each as one file.
 func (r *reader) gatheredFiles() {
 	add := func(config *draft.Node, kind, name, flag string) {
-		config.Set("apiVersion", "apiserver.config.k8s.io/v1")
-		config.Set("kind", kind)
-		r.ConfigFile("apiServer", name, flag, config)
+		r.ConfigFile("apiServer", name, flag, typed(config, serverConfig, kind))
 	}
 	if r.plugins.Get("plugins") != nil {
 		add(r.plugins, "AdmissionConfiguration", "admission.yaml", "admission-control-config-file")

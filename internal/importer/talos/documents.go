@@ -55,8 +55,8 @@ func (r *reader) clusterDocument(kind string, doc *source.Field) {
 	case "kubeauditpolicyconfig":
 		r.auditPolicy(doc.Get("configuration"))
 	case "kubeauthenticationconfig":
-		if config := doc.Get("configuration"); config != nil {
-			r.ConfigFile("apiServer", "authentication.yaml", "authentication-config", draft.Of(config))
+		if config := doc.Get("configuration"); len(config.Entries()) > 0 {
+			r.ConfigFile("apiServer", "authentication.yaml", "authentication-config", typed(draft.Of(config), serverConfig, "AuthenticationConfiguration"))
 		}
 	case "kubeadmissioncontrolconfig":
 		r.plugins.Add("plugins", draft.Map{"name": doc.Get("name"), "configuration": doc.Get("configuration")})
