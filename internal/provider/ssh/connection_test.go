@@ -22,6 +22,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"slipway/internal/provider"
+	"slipway/internal/remote"
 	"slipway/internal/spec"
 )
 
@@ -162,7 +163,7 @@ func TestLoginFaultsHaveTheirOwnMessages(t *testing.T) {
 
 func TestQuotedArgumentsReachTheCommandIntact(t *testing.T) {
 	args := []string{"", "two words", "it's", `"quoted"`, "$HOME", "$(echo x)", "`echo x`", `back\slash`, "*", "~", "a;b", "two\nlines", "''"}
-	out, err := exec.CommandContext(t.Context(), "sh", "-c", quote(append([]string{"printf", "%s|"}, args...))).Output()
+	out, err := exec.CommandContext(t.Context(), "sh", "-c", remote.Quote(append([]string{"printf", "%s|"}, args...))).Output()
 	if got := strings.Split(strings.TrimSuffix(string(out), "|"), "|"); err != nil || !slices.Equal(got, args) {
 		t.Errorf("got %q, %v", got, err)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"slipway/internal/artifact"
 	"slipway/internal/provider"
+	"slipway/internal/remote"
 	"slipway/internal/revision"
 	"slipway/internal/spec"
 )
@@ -21,7 +22,7 @@ import (
 type Provider struct {
 	cluster     provider.Cluster
 	endpoint    spec.Endpoint
-	connections *connections
+	connections *remote.Hosts
 
 	mu     sync.Mutex
 	memory memory
@@ -63,6 +64,8 @@ func New(cluster provider.Cluster, config *spec.ClusterSpec) (*Provider, error) 
 	}
 	return p, nil
 }
+
+func newConnections(config spec.SSH) *remote.Hosts { return remote.NewHosts(config, "provider.ssh") }
 
 func sameHost(a, b string) bool {
 	first, _ := spec.ParseHost(a)
@@ -149,7 +152,7 @@ func (p *Provider) Destroy(ctx context.Context, machine provider.Machine, how pr
 func (p *Provider) reset(ctx context.Context, machine provider.Machine, keepEtcd bool) error {
 	_, err := p.script(ctx, machine.Host, true, fmt.Sprintf(`if [ ! -e %[1]s ]; then rm -rf %[2]s /var/lib/kubelet/pki/slipway-*; %[6]t || rm -rf %[7]s/member
 elif grep -q %[3]s %[1]s; then for agent in %[4]s %[5]s; do if [ -x "$agent" ]; then exec "$agent" agent reset --keep-etcd=%[6]t; fi; done
-fi`, identityPath, revision.StoreDir, quote([]string{p.cluster.UID}), revision.AgentPath, revision.AgentBinaryPath("*"), keepEtcd || machine.Pool != revision.ControlPlanePool, revision.EtcdDir))
+fi`, identityPath, revision.StoreDir, remote.Quote([]string{p.cluster.UID}), revision.AgentPath, revision.AgentBinaryPath("*"), keepEtcd || machine.Pool != revision.ControlPlanePool, revision.EtcdDir))
 	return err
 }
 
@@ -180,35 +183,9 @@ func (p *Provider) Endpoint() string {
 // DialAPI implements provider.Provider. It goes through SSH, so that the CLI
 // needs no other way in, and through whichever host answers first.
 func (p *Provider) DialAPI(ctx context.Context) (net.Conn, error) {
-	hosts := p.controlPlane()
-	type result struct {
-		conn net.Conn
-		err  error
+	var logins []string
+	for _, h := range p.controlPlane() {
+		logins = append(logins, h.Login)
 	}
-	results := make(chan result, len(hosts))
-	for _, h := range hosts {
-		go func() {
-			client, err := p.connections.get(ctx, h.Login)
-			var conn net.Conn
-			if err == nil {
-				conn, err = client.DialContext(ctx, "tcp", revision.APIAddress)
-			}
-			results <- result{conn, err}
-		}()
-	}
-	err := errors.New("the cluster has no control-plane host")
-	for left := len(hosts); left > 0; left-- {
-		first := <-results
-		if err = first.err; err == nil {
-			go func() {
-				for range left - 1 {
-					if late := <-results; late.err == nil {
-						late.conn.Close()
-					}
-				}
-			}()
-			return first.conn, nil
-		}
-	}
-	return nil, err
+	return remote.DialAPI(ctx, logins, p.connections.Get)
 }

@@ -1,4 +1,4 @@
-package ssh
+package remote
 
 import (
 	"cmp"
@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
@@ -18,31 +17,20 @@ import (
 	"slipway/internal/spec"
 )
 
-const (
-	connectTimeout = 10 * time.Second
-	keepAlive      = 5 * time.Second
-)
-
-// connections keeps one connection to each host, and makes a new one when it drops.
-type connections struct {
+// Hosts reaches the user's own hosts, with the user's keys and known hosts.
+type Hosts struct {
 	config spec.SSH
 	// Both are read at first use, so that commands that need no host work without them.
 	signers    func() ([]ssh.Signer, error)
 	knownHosts func() (ssh.HostKeyCallback, error)
-
-	mu    sync.Mutex
-	slots map[string]*slot
+	pool       Pool
 }
 
-type slot struct {
-	sync.Mutex
-	client *ssh.Client
-}
-
-func newConnections(config spec.SSH) *connections {
+// NewHosts takes the settings, and their path in the spec for its messages.
+func NewHosts(config spec.SSH, path string) *Hosts {
 	config.KnownHostsFile = cmp.Or(config.KnownHostsFile, inSSHDir("known_hosts"))
-	return &connections{config: config, slots: map[string]*slot{},
-		signers:    sync.OnceValues(func() ([]ssh.Signer, error) { return loadSigners(config.IdentityFile) }),
+	return &Hosts{config: config,
+		signers:    sync.OnceValues(func() ([]ssh.Signer, error) { return loadSigners(config.IdentityFile, path) }),
 		knownHosts: sync.OnceValues(func() (ssh.HostKeyCallback, error) { return knownhosts.New(config.KnownHostsFile) })}
 }
 
@@ -51,7 +39,7 @@ func inSSHDir(name string) string {
 	return filepath.Join(home, ".ssh", name)
 }
 
-func loadSigners(identityFile string) ([]ssh.Signer, error) {
+func loadSigners(identityFile, path string) ([]ssh.Signer, error) {
 	var signers []ssh.Signer
 	if socket, err := net.Dial("unix", os.Getenv("SSH_AUTH_SOCK")); err == nil {
 		signers, _ = agent.NewClient(socket).Signers()
@@ -79,94 +67,46 @@ func loadSigners(identityFile string) ([]ssh.Signer, error) {
 		}
 	}
 	if signers == nil {
-		return nil, errors.New("there is no SSH key to log in with; set provider.ssh.identityFile, or add one to ssh-agent")
+		return nil, fmt.Errorf("there is no SSH key to log in with; set %s.identityFile, or add one to ssh-agent", path)
 	}
 	return signers, nil
 }
 
-func (c *connections) get(ctx context.Context, host string) (*ssh.Client, error) {
-	c.mu.Lock()
-	if c.slots[host] == nil {
-		c.slots[host] = &slot{}
-	}
-	s := c.slots[host]
-	c.mu.Unlock()
-	s.Lock()
-	defer s.Unlock()
-	if s.client != nil {
-		return s.client, nil
-	}
-	client, err := c.connect(ctx, host)
-	if err != nil {
-		return nil, err
-	}
-	s.client = client
-	go func() {
-		watch(client)
-		s.Lock()
-		defer s.Unlock()
-		s.client = nil
-	}()
-	return client, nil
+// Get returns the connection to [USER@]HOST[:PORT].
+func (h *Hosts) Get(ctx context.Context, host string) (*ssh.Client, error) {
+	return h.pool.Get(host, func() (*ssh.Client, error) { return h.connect(ctx, host) })
 }
 
-// watch returns when the connection has ended. It ends one that has gone silent.
-func watch(client *ssh.Client) {
-	ended := make(chan error, 1)
-	go func() { ended <- client.Wait() }()
-	for {
-		select {
-		case <-ended:
-			return
-		case <-time.After(keepAlive):
-			silence := time.AfterFunc(3*keepAlive, func() { client.Close() })
-			_, _, _ = client.SendRequest("keepalive@openssh.com", true, nil)
-			silence.Stop()
-		}
-	}
-}
-
-func (c *connections) connect(ctx context.Context, host string) (*ssh.Client, error) {
+func (h *Hosts) connect(ctx context.Context, host string) (*ssh.Client, error) {
 	login, err := spec.ParseHost(host)
 	if err != nil {
 		return nil, err
 	}
-	config, err := c.clientConfig(login)
+	config, err := h.clientConfig(login)
 	if err != nil {
 		return nil, err
 	}
 	dial := (&net.Dialer{}).DialContext
-	if c.config.Bastion != "" && host != c.config.Bastion {
-		bastion, err := c.get(ctx, c.config.Bastion)
+	if h.config.Bastion != "" && host != h.config.Bastion {
+		bastion, err := h.Get(ctx, h.config.Bastion)
 		if err != nil {
 			return nil, fmt.Errorf("the bastion: %w", err)
 		}
 		dial = bastion.DialContext
 	}
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	conn, err := dial(ctx, "tcp", login.Address())
-	if err != nil {
-		return nil, fmt.Errorf("host %s is down or cannot be reached: %w", host, err)
-	}
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	secured, channels, requests, err := ssh.NewClientConn(conn, login.Address(), config)
-	if err != nil {
-		return nil, c.explain(login, config.User, err)
-	}
-	return ssh.NewClient(secured, channels, requests), nil
+	return Connect(ctx, dial, host, login.Address(), config, func(err error) error { return h.explain(login, config.User, err) })
 }
 
-func (c *connections) clientConfig(login spec.Login) (*ssh.ClientConfig, error) {
-	signers, err := c.signers()
+func (h *Hosts) clientConfig(login spec.Login) (*ssh.ClientConfig, error) {
+	signers, err := h.signers()
 	if err != nil {
 		return nil, err
 	}
-	check, err := c.knownHosts()
+	check, err := h.knownHosts()
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the known hosts: %w; gather their keys with ssh-keyscan, and check them", err)
 	}
-	config := &ssh.ClientConfig{User: cmp.Or(login.User, c.config.User), Auth: []ssh.AuthMethod{ssh.PublicKeys(signers...)}, HostKeyCallback: check}
+	config := &ssh.ClientConfig{User: cmp.Or(login.User, h.config.User), Auth: []ssh.AuthMethod{ssh.PublicKeys(signers...)}, HostKeyCallback: check}
 	// A host has several keys. Offered one of a type that the file lacks, the check would cry wolf.
 	if known, ok := errors.AsType[*knownhosts.KeyError](check(login.Address(), &net.TCPAddr{}, signers[0].PublicKey())); ok {
 		for _, entry := range known.Want {
@@ -180,14 +120,14 @@ func (c *connections) clientConfig(login spec.Login) (*ssh.ClientConfig, error) 
 	return config, nil
 }
 
-func (c *connections) explain(login spec.Login, user string, err error) error {
+func (h *Hosts) explain(login spec.Login, user string, err error) error {
 	keyErr, isKey := errors.AsType[*knownhosts.KeyError](err)
 	switch {
 	case isKey && len(keyErr.Want) > 0:
 		return fmt.Errorf("the host key of %s has changed from the one at %s:%d; if the host was reinstalled, replace that line, and else someone may be listening in",
 			login.Name, keyErr.Want[0].Filename, keyErr.Want[0].Line)
 	case isKey:
-		return fmt.Errorf("the host key of %s is not in %s; add it with ssh-keyscan -p %s %[1]s, and check it", login.Name, c.config.KnownHostsFile, login.Port)
+		return fmt.Errorf("the host key of %s is not in %s; add it with ssh-keyscan -p %s %[1]s, and check it", login.Name, h.config.KnownHostsFile, login.Port)
 	default:
 		return fmt.Errorf("cannot log in to %s as %s: %w", login.Name, user, err)
 	}

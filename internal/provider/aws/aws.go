@@ -1,0 +1,175 @@
+// Package aws supplies machines from EC2, under a control plane of the
+// cluster's own or under EKS. All that it makes is in CloudFormation stacks.
+package aws
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+
+	"slipway/internal/artifact"
+	"slipway/internal/depot"
+	"slipway/internal/provider"
+	"slipway/internal/provider/aws/template"
+	"slipway/internal/remote"
+	"slipway/internal/spec"
+)
+
+// Provider implements provider.Cloud.
+type Provider struct {
+	about   provider.Cluster
+	cluster *spec.Cluster
+	depot   depot.Depot
+	api     api
+
+	bastion     *remote.Hosts
+	connections remote.Pool
+	hostKeys    sync.Map
+
+	// trimming keeps members that leave together from deploying one stack at once.
+	trimming sync.Mutex
+	// resizing keeps workers that leave together from misreading their group's size.
+	resizing sync.Mutex
+
+	mu     sync.Mutex
+	memory memory
+	// surveyed is what Survey found. Its outputs follow each deployment.
+	surveyed *survey
+	// listed holds the instances as last seen; nil if they must be asked for.
+	listed []instance
+}
+
+var _ provider.Cloud = (*Provider)(nil)
+
+type memory struct {
+	Layout layout                    `json:"layout,omitzero"`
+	Images map[string]template.Image `json:"images,omitempty"`
+	// Creator is the role or user that made the EKS cluster.
+	Creator string `json:"creator,omitempty"`
+	// Outputs are those of the network and of the control plane, by part.
+	Outputs map[string]map[string]string `json:"outputs,omitempty"`
+	// Unfinished names the members whose etcd volume may not be mounted. They are not listed.
+	Unfinished []string `json:"unfinished,omitempty"`
+	Stopped    bool     `json:"stopped,omitempty"`
+	// Sizes are those of the groups of a stopped EKS cluster.
+	Sizes map[string]size `json:"sizes,omitempty"`
+}
+
+// layout is what cannot change once the network exists.
+type layout struct {
+	Region   string   `json:"region"`
+	Topology string   `json:"topology"`
+	CIDR     string   `json:"cidr,omitempty"`
+	VPCID    string   `json:"vpcID,omitempty"`
+	Zones    []string `json:"zones,omitempty"`
+	Private  bool     `json:"private,omitempty"`
+}
+
+// New returns the provider of one cluster. It calls nothing yet.
+func New(_ context.Context, about provider.Cluster, cluster *spec.Cluster, d depot.Depot) (*Provider, error) {
+	cloud := cluster.Spec.Provider.Cloud()
+	p := &Provider{about: about, cluster: cluster, depot: d}
+	if about.Memory != nil {
+		if err := json.Unmarshal(about.Memory, &p.memory); err != nil {
+			return nil, fmt.Errorf("the state of %s is damaged: %w", about.Name, err)
+		}
+	}
+	p.api = newAPI(cloud.Region)
+	if b := cloud.Bastion; b != nil {
+		p.bastion = remote.NewHosts(spec.SSH{IdentityFile: b.IdentityFile, KnownHostsFile: b.KnownHostsFile}, "provider."+cluster.Spec.Provider.Name()+".bastion")
+	}
+	return p, nil
+}
+
+func (p *Provider) cloud() *spec.AWS { return p.cluster.Spec.Provider.Cloud() }
+func (p *Provider) isEKS() bool      { return p.cluster.Spec.Provider.EKS != nil }
+
+func (p *Provider) stackName(part string) string { return template.StackName(p.about.Name, part) }
+
+// recall returns the memory. Its maps and slices are replaced, never changed.
+func (p *Provider) recall() memory {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.memory
+}
+
+// remember also keeps what a survey chose.
+func (p *Provider) remember(change func(*memory)) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	next := p.memory
+	if s := p.surveyed; s != nil {
+		next.Layout, next.Images, next.Creator = s.layout, s.Images, s.Creator
+	}
+	change(&next)
+	if err := p.about.Remember(next); err != nil {
+		return err
+	}
+	p.memory = next
+	return nil
+}
+
+// with returns a copy of a map that has one more entry.
+func with[V any](m map[string]V, key string, value V) map[string]V {
+	next := maps.Collect(maps.All(m))
+	next[key] = value
+	return next
+}
+
+// outputs returns a shared stack's, as lately as they are known.
+func (p *Provider) outputs(part string) map[string]string {
+	if s, err := p.survey(); err == nil {
+		return s.Outputs[part]
+	}
+	return p.recall().Outputs[part]
+}
+
+// Prepare implements provider.Provider. Deploy has made all that machines share.
+func (*Provider) Prepare(context.Context, artifact.Set, artifact.File) error { return nil }
+
+var errUnborn = errors.New("the cluster's control plane does not exist yet; run slipway apply")
+
+// apiHost is the name that AWS gave the API.
+func (p *Provider) apiHost() string {
+	outputs := p.outputs(template.ControlPlanePart)
+	return cmp.Or(outputs[template.BalancerOutput], strings.TrimPrefix(outputs[template.EndpointOutput], "https://"))
+}
+
+// Endpoint implements provider.Provider. It is empty until AWS has named the API.
+func (p *Provider) Endpoint() string {
+	host := cmp.Or(p.cluster.Spec.ControlPlane.Endpoint.Name, p.apiHost())
+	if _, _, err := net.SplitHostPort(host); err == nil || host == "" {
+		return host
+	}
+	return net.JoinHostPort(host, strconv.Itoa(template.APIPort))
+}
+
+// Site implements provider.Cloud. It leaves out members that are about to go.
+func (p *Provider) Site() (provider.Site, error) {
+	if p.apiHost() == "" {
+		return provider.Site{}, errUnborn
+	}
+	key, err := p.loginKey()
+	if err != nil {
+		return provider.Site{}, err
+	}
+	outputs := p.outputs(template.ControlPlanePart)
+	site := provider.Site{LoginKey: authorizedKey(key), CA: template.CA(outputs)}
+	if p.isEKS() {
+		return site, nil
+	}
+	site.Names = []string{p.apiHost()}
+	for n := 1; n <= p.memberCount(); n++ {
+		if address := outputs[template.MemberOutput(n, "Address")]; address != "" {
+			site.ControlPlane = append(site.ControlPlane, address)
+		}
+	}
+	return site, nil
+}

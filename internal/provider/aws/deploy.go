@@ -1,0 +1,166 @@
+package aws
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
+	"slipway/internal/awsname"
+	"slipway/internal/plan"
+	"slipway/internal/provider"
+	"slipway/internal/provider/aws/template"
+	"slipway/internal/retry"
+)
+
+// Deploy implements provider.Cloud.
+func (p *Provider) Deploy(ctx context.Context, change provider.Stack) error {
+	if _, err := p.survey(); err != nil {
+		return err
+	}
+	// Zones and images are stored before anything is made from them.
+	if err := p.remember(func(*memory) {}); err != nil {
+		return err
+	}
+	part := strings.TrimPrefix(change.Name, p.stackName(""))
+	switch member := memberOfPart(part); {
+	case member > 0 && change.Op == plan.Minus:
+		return p.destroyMember(ctx, member, false)
+	case member > 0:
+		return p.retag(ctx, part)
+	case change.Op == plan.Minus:
+		return p.removePart(ctx, part)
+	default:
+		return p.deployPart(ctx, part)
+	}
+}
+
+// deployPart builds the template only now, when the outputs of earlier stacks are known.
+func (p *Provider) deployPart(ctx context.Context, part string) error {
+	s, err := p.survey()
+	if err != nil {
+		return err
+	}
+	t, err := s.Build(part)
+	if err == nil && part == template.ControlPlanePart && !p.isEKS() {
+		err = p.retarget(ctx, strings.Fields(s.Outputs[part][template.TargetGroupsOutput]))
+	}
+	if err != nil {
+		return err
+	}
+	outputs, err := p.deploy(ctx, part, t)
+	if err != nil {
+		return err
+	}
+	if pool, isPool := strings.CutPrefix(part, template.PoolPrefix); isPool {
+		return p.tuneGroup(ctx, p.pool(pool))
+	}
+	return p.remember(func(m *memory) {
+		p.surveyed.Outputs = with(p.surveyed.Outputs, part, outputs)
+		m.Outputs = with(m.Outputs, part, outputs)
+	})
+}
+
+// retag gives a member's stack the spec's tags, and changes nothing else.
+func (p *Provider) retag(ctx context.Context, part string) error {
+	s, err := p.settle(ctx, part)
+	if err != nil || !s.stands() {
+		return err
+	}
+	t, err := p.templateOf(ctx, s)
+	if err == nil {
+		_, err = p.deploy(ctx, part, t)
+	}
+	return err
+}
+
+// iamDelays are how services say that they do not know a new role or profile yet.
+var iamDelays = []string{"invalid iam instance profile", "iaminstanceprofile", "could not be assumed", "invalid principal"}
+
+// iamPause is how long such a role is given before the next try.
+var iamPause = 15 * time.Second
+
+// deploy makes a stack hold a template, from whatever state it is in, and returns its outputs.
+func (p *Provider) deploy(ctx context.Context, part string, t *template.Template) (map[string]string, error) {
+	if len(t.Parameters) > 0 {
+		return nil, fmt.Errorf("the stack %s needs %s, which no earlier stack has made; run slipway apply", p.stackName(part), strings.Join(slices.Sorted(maps.Keys(t.Parameters)), ", "))
+	}
+	for try := 1; ; try++ {
+		outputs, err := p.deployOnce(ctx, part, t)
+		if err == nil || try == 4 || !slices.ContainsFunc(iamDelays, func(words string) bool { return strings.Contains(strings.ToLower(err.Error()), words) }) {
+			return outputs, err
+		}
+		p.about.Progress(p.stackName(part) + ": waiting for IAM")
+		if !retry.Sleep(ctx, iamPause) {
+			return nil, err
+		}
+	}
+}
+
+func (p *Provider) deployOnce(ctx context.Context, part string, t *template.Template) (map[string]string, error) {
+	s, err := p.mend(ctx, part)
+	if err != nil {
+		return nil, err
+	}
+	if s != nil && maps.Equal(s.tags, p.stackTags()) {
+		if old, err := p.templateOf(ctx, s); err != nil || template.Compare(old, t) == nil {
+			return s.outputs, err
+		}
+	}
+	w, err := p.submit(ctx, part, s, t.Body())
+	if s != nil && isRefusal(err, "No updates are to be performed") {
+		return s.outputs, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("the stack %s: %w", p.stackName(part), err)
+	}
+	switch s, err = w.wait(ctx); {
+	case err != nil:
+		return nil, err
+	case s == nil || (s.status != types.StackStatusCreateComplete && s.status != types.StackStatusUpdateComplete):
+		return nil, w.failed(s)
+	case w.failure != "":
+		p.about.Warn(fmt.Sprintf("the stack %s could not remove %s; delete it yourself", s.name, w.failure))
+	}
+	return s.outputs, nil
+}
+
+// submit starts to create a stack, or to update the one given.
+func (p *Provider) submit(ctx context.Context, part string, s *stack, text string) (*watcher, error) {
+	const longestBody = 51200
+	name, body := p.stackName(part), &text
+	var url *string
+	if len(text) > longestBody {
+		file := path.Join(awsname.TemplateDir, name+".json")
+		if err := p.depot.Write(ctx, file, []byte(text)); err != nil {
+			return nil, err
+		}
+		body, url = nil, new(p.depot.URL(file))
+	}
+	var tags []types.Tag
+	for _, key := range slices.Sorted(maps.Keys(p.stackTags())) {
+		tags = append(tags, types.Tag{Key: &key, Value: new(p.stackTags()[key])})
+	}
+	// The token makes it safe for the SDK to repeat a call whose answer was lost.
+	token, capabilities := new("slipway-"+rand.Text()), []types.Capability{types.CapabilityCapabilityNamedIam}
+	if s == nil {
+		p.about.Progress("creating " + name)
+		out, err := p.api.createStack(ctx, &cfn.CreateStackInput{StackName: &name, TemplateBody: body, TemplateURL: url, Tags: tags, Capabilities: capabilities, ClientRequestToken: token})
+		if err != nil {
+			return nil, err
+		}
+		return &watcher{Provider: p, id: *out.StackId, name: name}, nil
+	}
+	p.about.Progress("updating " + name)
+	w, err := p.watch(ctx, s)
+	if err == nil {
+		_, err = p.api.updateStack(ctx, &cfn.UpdateStackInput{StackName: &name, TemplateBody: body, TemplateURL: url, Tags: tags, Capabilities: capabilities, ClientRequestToken: token})
+	}
+	return w, err
+}

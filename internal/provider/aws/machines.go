@@ -1,0 +1,113 @@
+package aws
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"slipway/internal/provider"
+	"slipway/internal/provider/aws/template"
+	"slipway/internal/revision"
+	"slipway/internal/spec"
+)
+
+// pool returns one of the spec's, or the zero value.
+func (p *Provider) pool(name string) spec.Pool {
+	for _, pool := range p.cluster.Spec.AllPools() {
+		if pool.Name == name {
+			return pool
+		}
+	}
+	return spec.Pool{}
+}
+
+// isPresent leaves out a member whose Create did not finish, so that the next apply makes it again.
+func (p *Provider) isPresent() func(instance) bool {
+	unfinished := p.recall().Unfinished
+	return func(i instance) bool { return !i.isLeaving() && !slices.Contains(unfinished, i.Name) }
+}
+
+// List implements provider.Provider. A machine of Karpenter's has no shape.
+func (p *Provider) List(ctx context.Context) ([]provider.Machine, error) {
+	if p.recall().Layout.Region == "" {
+		return nil, nil // Nothing was made, so any instance of this name is another cluster's.
+	}
+	list, err := p.instances(ctx)
+	var machines []provider.Machine
+	for _, i := range where(list, p.isPresent()) {
+		machines = append(machines, i.Machine)
+	}
+	return machines, err
+}
+
+// Assign implements provider.Provider. A worker pool has only machines that exist, since its group names new ones.
+func (p *Provider) Assign(ctx context.Context, name string, size int, _ []string) ([]provider.Machine, error) {
+	s, err := p.survey()
+	if err != nil {
+		return nil, err
+	}
+	pool, isPresent := p.pool(name), p.isPresent()
+	list, err := p.recent(ctx, func(instance) bool { return true })
+	list = where(list, func(i instance) bool { return i.Pool == name && isPresent(i) && i.isStray() == pool.Karpenter })
+	var machines []provider.Machine
+	if name == revision.ControlPlanePool {
+		for n := 1; n <= size; n++ {
+			machine := provider.Machine{Name: memberName(p.about.Name, n), Pool: name, Address: s.Outputs[template.ControlPlanePart][template.MemberOutput(n, "Address")]}
+			if i := slices.IndexFunc(list, func(i instance) bool { return i.Name == machine.Name }); i >= 0 {
+				machine = list[i].Machine
+			}
+			machine.Arch, machine.Shape = pool.Arch(), s.wantedShape(pool, machine.Shape)
+			machines = append(machines, machine)
+		}
+		return machines, err
+	}
+	for _, i := range list {
+		if !pool.Karpenter {
+			i.Shape = s.wantedShape(pool, i.Shape)
+		}
+		if pool.Karpenter || len(machines) < pool.Most() {
+			machines = append(machines, i.Machine)
+		}
+	}
+	return machines, err
+}
+
+// wantedShape lets a machine keep its type and its subnet while they are among the pool's.
+func (s *survey) wantedShape(pool spec.Pool, has map[string]string) map[string]string {
+	shape := template.Shape(pool)
+	maps.Copy(shape, s.Needs.Pools[pool.Name].Shape)
+	shape[template.ImageShape] = s.Images[s.ImageKey(pool.Machines)].ID
+	choose := func(key string, allowed []string) {
+		if shape[key] = listOf(allowed); slices.Contains(allowed, has[key]) {
+			shape[key] = has[key]
+		}
+	}
+	if choose(template.TypeShape, pool.Types()); pool.Name != revision.ControlPlanePool {
+		var subnets []string
+		for _, subnet := range s.SubnetsOf(pool.Machines) {
+			subnets = append(subnets, subnet.ID)
+		}
+		choose(template.SubnetShape, subnets)
+	}
+	return shape
+}
+
+// Destroy implements provider.Provider.
+func (p *Provider) Destroy(ctx context.Context, machine provider.Machine, how provider.Removal) error {
+	if member := p.memberOf(machine); member > 0 {
+		return p.destroyMember(ctx, member, how.KeepEtcd)
+	}
+	isIt := func(i instance) bool { return i.id == idOf(machine) }
+	list, err := p.instances(ctx)
+	if list = where(list, isIt); err != nil || len(list) == 0 || list[0].isLeaving() {
+		return err
+	}
+	if list[0].isStray() {
+		return p.terminate(ctx, machine.Name, isIt)
+	}
+	if err := p.leaveGroup(ctx, list[0], how.Shrink); err != nil {
+		return err
+	}
+	// The group first takes it out of its target groups.
+	return p.awaitNone(ctx, machine.Name+" to terminate", func(i instance) bool { return isIt(i) && !i.isLeaving() })
+}

@@ -1,0 +1,184 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"slipway/internal/awsapi"
+	"slipway/internal/provider"
+	"slipway/internal/provider/aws/template"
+	"slipway/internal/revision"
+)
+
+func memberName(cluster string, member int) string {
+	return cluster + "-" + template.MachinePart(member)
+}
+
+// memberOfPart returns the member whose instance or volume a stack holds; 0 for any other stack.
+func memberOfPart(part string) int {
+	member, _ := strconv.Atoi(part[strings.LastIndex(part, "-")+1:])
+	if part != template.MachinePart(member) && part != template.EtcdPart(member) {
+		return 0
+	}
+	return member
+}
+
+func (p *Provider) memberOf(machine provider.Machine) int {
+	return memberOfPart(strings.TrimPrefix(machine.Name, p.about.Name+"-"))
+}
+
+func (p *Provider) memberCount() int {
+	if p.isEKS() {
+		return 0
+	}
+	return p.pool(revision.ControlPlanePool).Size()
+}
+
+func (p *Provider) setUnfinished(name string, unfinished bool) error {
+	return p.remember(func(m *memory) {
+		if m.Unfinished = slices.DeleteFunc(slices.Clone(m.Unfinished), func(other string) bool { return other == name }); unfinished {
+			m.Unfinished = append(m.Unfinished, name)
+		}
+	})
+}
+
+// Create implements provider.Provider. It clears what an earlier try left, but for the volume.
+func (p *Provider) Create(ctx context.Context, machine provider.Machine) (provider.Machine, error) {
+	member, isPresent := p.memberOf(machine), p.isPresent()
+	if member == 0 {
+		return machine, fmt.Errorf("%s is a worker, which only its group can make", machine.Name)
+	}
+	list, err := p.instances(ctx)
+	if err != nil {
+		return machine, err
+	} else if slices.ContainsFunc(list, func(i instance) bool { return i.Name == machine.Name && isPresent(i) }) {
+		return machine, fmt.Errorf("%s exists already; run slipway apply again", machine.Name)
+	}
+	if err := p.setUnfinished(machine.Name, true); err != nil {
+		return machine, err
+	}
+	if err := p.removeInstance(ctx, member); err != nil {
+		return machine, err
+	}
+	id, volume, err := p.launchMember(ctx, member, machine)
+	if err != nil {
+		return machine, err
+	}
+	made, err := p.awaitLogin(ctx, machine.Name, id)
+	if err == nil {
+		err = p.mountEtcd(ctx, made.Machine, volume)
+	}
+	if err == nil {
+		err = p.setTargets(ctx, made, p.pool(machine.Pool).TargetGroupARNs, nil)
+	}
+	if err != nil {
+		return machine, err
+	}
+	made.UserData = machine.UserData
+	return made.Machine, p.setUnfinished(machine.Name, false)
+}
+
+func (p *Provider) launchMember(ctx context.Context, member int, machine provider.Machine) (id, volume string, err error) {
+	s, err := p.survey()
+	if err != nil {
+		return "", "", err
+	}
+	etcd, err := p.deploy(ctx, template.EtcdPart(member), s.Etcd(member))
+	if err != nil {
+		return "", "", err
+	}
+	s.Outputs = with(s.Outputs, template.EtcdPart(member), etcd)
+	zone := s.Outputs[template.ControlPlanePart][template.MemberOutput(member, "Zone")]
+	t, err := s.Machine(member, s.typeIn(p.pool(revision.ControlPlanePool), zone), machine.UserData, machine.Shape)
+	if err != nil {
+		return "", "", err
+	}
+	outputs, err := p.deploy(ctx, template.MachinePart(member), t)
+	return outputs[template.InstanceOutput], etcd[template.VolumeOutput], err
+}
+
+// removeInstance shuts the machine down first, or the stack would pull a mounted volume away.
+func (p *Provider) removeInstance(ctx context.Context, member int) error {
+	s, err := p.settle(ctx, template.MachinePart(member))
+	if err != nil || s == nil {
+		return err
+	}
+	name := memberName(p.about.Name, member)
+	if err := p.terminate(ctx, name, func(i instance) bool { return i.isMember() && i.Name == name }); err != nil {
+		return err
+	}
+	return p.removeStack(ctx, template.MachinePart(member))
+}
+
+func (p *Provider) destroyMember(ctx context.Context, member int, keepEtcd bool) error {
+	if err := p.removeInstance(ctx, member); err != nil || keepEtcd {
+		return err
+	}
+	if err := p.removeStack(ctx, template.EtcdPart(member)); err != nil || member <= p.memberCount() {
+		return err
+	}
+	return p.releaseAddresses(ctx)
+}
+
+// releaseAddresses takes away the interfaces of the members that have left.
+func (p *Provider) releaseAddresses(ctx context.Context) error {
+	p.trimming.Lock()
+	defer p.trimming.Unlock()
+	stacks, _, err := p.allStacks(ctx)
+	if err != nil {
+		return err
+	}
+	highest := 0
+	for part := range stacks {
+		highest = max(highest, memberOfPart(part))
+	}
+	p.mu.Lock()
+	hasShrunk := p.surveyed != nil && highest < p.surveyed.Leavers
+	if hasShrunk {
+		p.surveyed.Leavers = highest
+	}
+	p.mu.Unlock()
+	if !hasShrunk {
+		return nil
+	}
+	return p.deployPart(ctx, template.ControlPlanePart)
+}
+
+// retarget moves the members from the old target groups to the spec's. No group does it for them.
+func (p *Provider) retarget(ctx context.Context, old []string) error {
+	wanted := p.pool(revision.ControlPlanePool).TargetGroupARNs
+	if listOf(old) == listOf(wanted) {
+		return nil
+	}
+	list, err := p.instances(ctx)
+	for _, member := range where(list, func(i instance) bool { return i.isMember() && i.Running }) {
+		if err := p.setTargets(ctx, member, wanted, old); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (p *Provider) setTargets(ctx context.Context, member instance, wanted, old []string) error {
+	targets := []types.TargetDescription{{Id: &member.id}}
+	for _, group := range wanted {
+		if _, err := p.api.register(ctx, &elb.RegisterTargetsInput{TargetGroupArn: &group, Targets: targets}); err != nil {
+			return fmt.Errorf("%s cannot join %s: %w", member.Name, group, err)
+		}
+	}
+	for _, group := range old {
+		if slices.Contains(wanted, group) {
+			continue
+		}
+		if _, err := p.api.deregister(ctx, &elb.DeregisterTargetsInput{TargetGroupArn: &group, Targets: targets}); err != nil && !awsapi.HasCode(err, "TargetGroupNotFound", "InvalidTarget") {
+			return fmt.Errorf("%s cannot leave %s: %w", member.Name, group, err)
+		}
+	}
+	return nil
+}

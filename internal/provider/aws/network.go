@@ -1,0 +1,203 @@
+package aws
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"slipway/internal/awsapi"
+	"slipway/internal/awsname"
+	"slipway/internal/problem"
+	"slipway/internal/provider/aws/template"
+	"slipway/internal/spec"
+)
+
+func filter(name string, values ...string) []types.Filter {
+	return []types.Filter{{Name: &name, Values: values}}
+}
+
+func tagsOf(list []types.Tag) map[string]string {
+	tags := map[string]string{}
+	for _, tag := range list {
+		tags[sdk.ToString(tag.Key)] = sdk.ToString(tag.Value)
+	}
+	return tags
+}
+
+func (p *Provider) findNetwork(ctx context.Context, s *survey, problems *problem.List) (err error) {
+	if p.cloud().Network.VPCID == "" {
+		err = p.chooseZones(ctx, s, problems)
+	} else {
+		err = p.readVPC(ctx, s, problems)
+	}
+	if err == nil && problems.Err() == nil {
+		s.checkRanges(problems)
+	}
+	return err
+}
+
+// oldZones have neither EKS nor today's instance types.
+var oldZones = []string{"use1-az3", "usw1-az2", "cac1-az3"}
+
+func (p *Provider) chooseZones(ctx context.Context, s *survey, problems *problem.List) error {
+	if s.Zones = s.layout.Zones; s.Zones != nil {
+		return nil
+	}
+	out, err := p.api.zones(ctx, &ec2.DescribeAvailabilityZonesInput{})
+	if err != nil {
+		return err
+	}
+	var known, usual []string
+	for _, zone := range out.AvailabilityZones {
+		if known = append(known, *zone.ZoneName); sdk.ToString(zone.ZoneType) == "availability-zone" && !slices.Contains(oldZones, sdk.ToString(zone.ZoneId)) {
+			usual = append(usual, *zone.ZoneName)
+		}
+	}
+	network := p.cloud().Network
+	for i, zone := range network.Zones {
+		if !slices.Contains(known, zone) {
+			problems.Errorf(network.At.Field("zones").Item(i), "this account has no zone %s; use %s", zone, listOf(known))
+		}
+	}
+	if s.Zones = network.Zones; s.Zones == nil {
+		s.Zones = slices.Sorted(slices.Values(usual))[:min(len(usual), 3)]
+	}
+	s.layout.Zones = s.Zones
+	return nil
+}
+
+func (p *Provider) readVPC(ctx context.Context, s *survey, problems *problem.List) error {
+	network := p.cloud().Network
+	out, err := p.api.vpcs(ctx, &ec2.DescribeVpcsInput{VpcIds: []string{network.VPCID}})
+	if awsapi.HasCode(err, "InvalidVpcID.NotFound") {
+		problems.Errorf(network.At.Field("vpcID"), "this account has no such VPC in %s", s.layout.Region)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	s.VPC = &template.VPC{}
+	for _, vpc := range out.Vpcs {
+		for _, block := range vpc.CidrBlockAssociationSet {
+			if block.CidrBlockState == nil || block.CidrBlockState.State == types.VpcCidrBlockStateCodeAssociated {
+				s.VPC.Ranges = append(s.VPC.Ranges, *block.CidrBlock)
+			}
+		}
+	}
+	if s.VPC.Subnets, err = p.subnetsOf(ctx, network.VPCID); err != nil {
+		return err
+	}
+	groups, err := p.securityGroupsOf(ctx, network.VPCID)
+	if err != nil {
+		return err
+	}
+	s.checkIDs(groups, problems)
+	if problems.Err() == nil {
+		s.checkSubnets(problems)
+	}
+	if s.HasEndpoints() {
+		return p.findEndpoints(ctx, s)
+	}
+	return nil
+}
+
+func (p *Provider) subnetsOf(ctx context.Context, vpc string) (map[string]template.Subnet, error) {
+	forTables, forSubnets := &ec2.DescribeRouteTablesInput{Filters: filter("vpc-id", vpc)}, &ec2.DescribeSubnetsInput{Filters: filter("vpc-id", vpc)}
+	tables, err := all(ctx, p.api.routeTables, forTables, &forTables.NextToken, func(page *ec2.DescribeRouteTablesOutput) ([]types.RouteTable, *string) {
+		return page.RouteTables, page.NextToken
+	})
+	if err != nil {
+		return nil, err
+	}
+	tableOf := map[string]types.RouteTable{} // The main one is associated with no subnet.
+	for _, table := range tables {
+		for _, association := range table.Associations {
+			if association.SubnetId != nil || sdk.ToBool(association.Main) {
+				tableOf[sdk.ToString(association.SubnetId)] = table
+			}
+		}
+	}
+	found, err := all(ctx, p.api.subnets, forSubnets, &forSubnets.NextToken, func(page *ec2.DescribeSubnetsOutput) ([]types.Subnet, *string) { return page.Subnets, page.NextToken })
+	subnets := map[string]template.Subnet{}
+	for _, subnet := range found {
+		table, hasOwn := tableOf[*subnet.SubnetId]
+		if !hasOwn {
+			table = tableOf[""]
+		}
+		subnets[*subnet.SubnetId] = template.Subnet{Zone: *subnet.AvailabilityZone, RouteTable: sdk.ToString(table.RouteTableId), GivesAddresses: sdk.ToBool(subnet.MapPublicIpOnLaunch),
+			Public: slices.ContainsFunc(table.Routes, func(route types.Route) bool { return strings.HasPrefix(sdk.ToString(route.GatewayId), "igw-") })}
+	}
+	return subnets, err
+}
+
+func (p *Provider) securityGroupsOf(ctx context.Context, vpc string) ([]types.SecurityGroup, error) {
+	input := &ec2.DescribeSecurityGroupsInput{Filters: filter("vpc-id", vpc)}
+	return all(ctx, p.api.securityGroups, input, &input.NextToken, func(page *ec2.DescribeSecurityGroupsOutput) ([]types.SecurityGroup, *string) {
+		return page.SecurityGroups, page.NextToken
+	})
+}
+
+// findEndpoints notes those that others have made.
+func (p *Provider) findEndpoints(ctx context.Context, s *survey) error {
+	input := &ec2.DescribeVpcEndpointsInput{Filters: filter("vpc-id", s.layout.VPCID)}
+	endpoints, err := all(ctx, p.api.endpoints, input, &input.NextToken, func(page *ec2.DescribeVpcEndpointsOutput) ([]types.VpcEndpoint, *string) {
+		return page.VpcEndpoints, page.NextToken
+	})
+	made := slices.Collect(maps.Values(s.Outputs[template.NetworkPart]))
+	for _, e := range endpoints {
+		service, state := strings.TrimPrefix(sdk.ToString(e.ServiceName), s.ServicePrefix()), strings.ToLower(string(e.State))
+		switch {
+		case tagsOf(e.Tags)[awsname.UIDTag] == p.about.UID || slices.Contains(made, *e.VpcEndpointId) || (state != "available" && state != "pending"):
+		case service == "s3" && len(e.RouteTableIds) > 0:
+			s.VPC.ServedTables = append(s.VPC.ServedTables, e.RouteTableIds...)
+		case sdk.ToBool(e.PrivateDnsEnabled) && e.VpcEndpointType == types.VpcEndpointTypeInterface:
+			s.VPC.Served = append(s.VPC.Served, service)
+		}
+	}
+	return err
+}
+
+// checkIDs finds the subnets and security groups that the VPC lacks.
+func (s *survey) checkIDs(groups []types.SecurityGroup, problems *problem.List) {
+	check := func(at problem.Place, machines spec.Machines) {
+		for i, id := range machines.SubnetIDs {
+			if _, exists := s.VPC.Subnets[id]; !exists {
+				problems.Errorf(at.Field("subnetIDs").Item(i), "%s has no subnet %s", s.layout.VPCID, id)
+			}
+		}
+		for i, id := range machines.SecurityGroupIDs {
+			if !slices.ContainsFunc(groups, func(g types.SecurityGroup) bool { return *g.GroupId == id }) {
+				problems.Errorf(at.Field("securityGroupIDs").Item(i), "%s has no security group %s", s.layout.VPCID, id)
+			}
+		}
+	}
+	network := s.Spec.Provider.Cloud().Network
+	check(network.At, spec.Machines{SubnetIDs: network.SubnetIDs})
+	check(s.Spec.ControlPlane.At, s.Spec.ControlPlane.Machines)
+	for _, pool := range s.Spec.Pools {
+		check(pool.At, pool.Machines)
+	}
+}
+
+func (s *survey) checkSubnets(problems *problem.List) {
+	network := s.Spec.Provider.Cloud().Network
+	for i, id := range network.SubnetIDs {
+		if zone := s.VPC.Subnets[id].Zone; network.Zones != nil && !slices.Contains(network.Zones, zone) {
+			problems.Errorf(network.At.Field("subnetIDs").Item(i), "is in %s, which is not among the zones %s", zone, listOf(network.Zones))
+		}
+	}
+	kind, zones := kindOf(s.layout.Topology == spec.Public), template.ZonesOf(s.SubnetsOf(spec.Machines{}))
+	if zones == nil {
+		problems.Errorf(network.At.Field("subnetIDs"), "have no %s subnet, where the topology %s has its nodes; a public one has a route to an internet gateway", kind, s.layout.Topology)
+		return
+	}
+	for i, zone := range network.Zones {
+		if !slices.Contains(zones, zone) {
+			problems.Errorf(network.At.Field("zones").Item(i), "subnetIDs have no %s subnet in %s; add one", kind, zone)
+		}
+	}
+}

@@ -1,0 +1,180 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/yaml"
+
+	"slipway/internal/plan"
+	"slipway/internal/problem"
+	"slipway/internal/provider"
+	"slipway/internal/provider/aws/template"
+)
+
+// survey is what was found in the account, and what was chosen.
+type survey struct {
+	template.Cluster
+	layout layout
+	stacks map[string]*stack
+	groups map[string]group
+	// offered holds the zones of each of the spec's instance types.
+	offered map[string][]string
+}
+
+// survey returns a copy of the last one. Its maps are replaced, never changed.
+func (p *Provider) survey() (*survey, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.surveyed == nil {
+		return nil, errors.New("the AWS account has not been surveyed")
+	}
+	return new(*p.surveyed), nil
+}
+
+// Survey implements provider.Cloud.
+func (p *Provider) Survey(ctx context.Context, needs provider.Needs) ([]provider.Stack, error) {
+	s, err := p.inspect(ctx, needs)
+	if err != nil {
+		return nil, err
+	}
+	parts := s.Parts()
+	changes, troubles := make([]provider.Stack, len(parts)), make([]error, len(parts))
+	var comparing errgroup.Group
+	comparing.SetLimit(4)
+	for i, part := range parts {
+		comparing.Go(func() error {
+			changes[i], troubles[i] = p.compare(ctx, s, part)
+			return nil
+		})
+	}
+	_ = comparing.Wait()
+	others, err := p.compareOthers(ctx, s)
+	if err := errors.Join(append(troubles, err)...); err != nil {
+		return nil, err
+	}
+	if _, creator := s.Mappings(); creator != nil && changes[slices.Index(parts, template.ControlPlanePart)].Changes != nil {
+		p.about.Warn(creator.ARN + " creates the cluster, so EKS makes it an administrator under a name of its own; its mapping has no effect")
+	}
+	changes = slices.DeleteFunc(append(changes, others...), func(change provider.Stack) bool { return change.Changes == nil })
+	rank := func(change provider.Stack) int { return min(len(change.Pool), 1) }
+	slices.SortStableFunc(changes, func(a, b provider.Stack) int { return rank(a) - rank(b) })
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.surveyed = s
+	return changes, nil
+}
+
+// inspect gathers all that templates need, and refuses what would fail or do harm.
+func (p *Provider) inspect(ctx context.Context, needs provider.Needs) (*survey, error) {
+	s := &survey{Cluster: template.Cluster{Cluster: p.cluster, Needs: needs, Outputs: map[string]map[string]string{}}}
+	var problems problem.List
+	for _, step := range []func(context.Context, *survey, *problem.List) error{p.findStacks, p.findNetwork, p.findMachines, p.findCreator} {
+		if err := step(ctx, s, &problems); err != nil {
+			return nil, err
+		}
+		if err := problems.Err(); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (p *Provider) findStacks(ctx context.Context, s *survey, problems *problem.List) (err error) {
+	var foreign map[string]*stack
+	if s.stacks, foreign, err = p.allStacks(ctx); err != nil {
+		return err
+	}
+	for _, part := range s.Parts() {
+		if foreign[part] != nil {
+			return p.notOurs(foreign[part])
+		}
+	}
+	for _, part := range []string{template.NetworkPart, template.ControlPlanePart} {
+		if found := s.stacks[part]; found.stands() {
+			// A stack shows no outputs in some of its passing states.
+			if s.Outputs[part] = found.outputs; len(found.outputs) == 0 {
+				s.Outputs[part] = p.recall().Outputs[part]
+			}
+		}
+	}
+	for part := range s.stacks {
+		s.Leavers = max(s.Leavers, memberOfPart(part))
+	}
+	p.checkLayout(s, problems)
+	s.groups, err = p.groupsOf(ctx, s.stacks)
+	return err
+}
+
+func (p *Provider) change(part string, op plan.Op, lines ...plan.Line) provider.Stack {
+	change := provider.Stack{Name: p.stackName(part), Op: op, Changes: lines}
+	if pool, isPool := strings.CutPrefix(part, template.PoolPrefix); isPool {
+		change.Pool = pool
+	}
+	return change
+}
+
+func (p *Provider) compare(ctx context.Context, s *survey, part string) (provider.Stack, error) {
+	next, err := s.Build(part)
+	if err != nil {
+		return provider.Stack{}, err
+	}
+	change, found := p.change(part, plan.Plus), s.stacks[part]
+	if found != nil && found.trouble() != "" {
+		change.Changes = []plan.Line{{Op: plan.Tilde, What: "the stack", Note: found.trouble()}}
+	}
+	if !found.stands() {
+		change.Changes = append(change.Changes, template.Compare(nil, next)...)
+		return change, nil
+	}
+	old, err := p.templateOf(ctx, found)
+	if err != nil {
+		return change, err
+	}
+	lines := slices.Concat(change.Changes, template.Compare(old, next), p.compareTags(found))
+	if _, isKept := s.Outputs[part]; lines == nil && isKept && !maps.Equal(found.outputs, p.recall().Outputs[part]) {
+		lines = []plan.Line{{Op: plan.Tilde, What: "its outputs", Note: "are recorded"}}
+	}
+	if g, exists := s.groups[change.Pool]; lines == nil && exists && !p.Stopped() {
+		lines = g.drift(p.pool(change.Pool))
+	}
+	return p.change(part, plan.Tilde, lines...), p.checkUpgrade(s, old)
+}
+
+func (p *Provider) compareTags(found *stack) []plan.Line {
+	old, _ := yaml.Marshal(found.tags) // Plain data.
+	next, _ := yaml.Marshal(p.stackTags())
+	if diff := plan.Diff(old, next); diff != nil {
+		return []plan.Line{{Op: plan.Tilde, What: "tags", Diff: diff}}
+	}
+	return nil
+}
+
+// compareOthers returns the stacks that the spec no longer has, and those of members.
+func (p *Provider) compareOthers(ctx context.Context, s *survey) (changes []provider.Stack, err error) {
+	wanted := s.Parts()
+	for _, part := range slices.Sorted(maps.Keys(s.stacks)) {
+		found, member := s.stacks[part], memberOfPart(part)
+		switch {
+		case slices.Contains(wanted, part):
+		case member > 0 && member <= p.memberCount():
+			if found.stands() {
+				changes = append(changes, p.change(part, plan.Tilde, p.compareTags(found)...))
+			}
+		case !found.stands():
+			changes = append(changes, p.change(part, plan.Minus, plan.Line{Op: plan.Minus, What: "the stack", Note: fmt.Sprint("is ", found.status)}))
+		default:
+			old, err := p.templateOf(ctx, found)
+			if err != nil {
+				return nil, err
+			}
+			changes = append(changes, p.change(part, plan.Minus, template.Compare(old, nil)...))
+		}
+	}
+	return changes, nil
+}

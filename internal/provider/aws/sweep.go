@@ -1,0 +1,217 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"slipway/internal/awsapi"
+	"slipway/internal/awsname"
+	"slipway/internal/provider/aws/template"
+	"slipway/internal/retry"
+)
+
+// sweep deletes what Kubernetes made in the VPC for Services, which no stack knows of.
+func (p *Provider) sweep(ctx context.Context, vpc string) error {
+	if vpc == "" {
+		return nil
+	}
+	for _, step := range []func(context.Context, string) error{p.sweepClassic, p.sweepBalancers, p.sweepTargetGroups, p.sweepSecurityGroups} {
+		if err := step(ctx, vpc); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isOwnerTag knows the cloud controller manager's tag, and the AWS Load Balancer Controller's.
+func (p *Provider) isOwnerTag(key, value *string) bool {
+	tag := sdk.ToString(key) + "=" + sdk.ToString(value)
+	return tag == awsname.OwnerTag(p.about.Name)+"=owned" || tag == "elbv2.k8s.aws/cluster="+p.about.Name
+}
+
+const mostTagged = 20 // Resources in one call for tags.
+
+func (p *Provider) sweepClassic(ctx context.Context, vpc string) error {
+	input := &classic.DescribeLoadBalancersInput{}
+	names, err := all(ctx, p.api.classicBalancers, input, &input.Marker, func(page *classic.DescribeLoadBalancersOutput) (names []string, next *string) {
+		for _, balancer := range page.LoadBalancerDescriptions {
+			if sdk.ToString(balancer.VPCId) == vpc {
+				names = append(names, *balancer.LoadBalancerName)
+			}
+		}
+		return names, page.NextMarker
+	})
+	for batch := range slices.Chunk(names, mostTagged) {
+		out, err := p.api.classicTags(ctx, &classic.DescribeTagsInput{LoadBalancerNames: batch})
+		if err != nil {
+			return err
+		}
+		for _, tagged := range out.TagDescriptions {
+			for _, tag := range tagged.Tags {
+				if !p.isOwnerTag(tag.Key, tag.Value) {
+					continue
+				}
+				p.about.Progress("deleting the load balancer " + *tagged.LoadBalancerName)
+				if _, err := p.api.deleteClassic(ctx, &classic.DeleteLoadBalancerInput{LoadBalancerName: tagged.LoadBalancerName}); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return err
+}
+
+func (p *Provider) sweepBalancers(ctx context.Context, vpc string) error {
+	input := &elb.DescribeLoadBalancersInput{}
+	arns, err := all(ctx, p.api.balancers, input, &input.Marker, func(page *elb.DescribeLoadBalancersOutput) (arns []string, next *string) {
+		for _, balancer := range page.LoadBalancers {
+			if sdk.ToString(balancer.VpcId) == vpc {
+				arns = append(arns, *balancer.LoadBalancerArn)
+			}
+		}
+		return arns, page.NextMarker
+	})
+	if err != nil {
+		return err
+	}
+	return p.deleteOwned(ctx, arns, func(ctx context.Context, arn *string) error {
+		_, err := p.api.deleteBalancer(ctx, &elb.DeleteLoadBalancerInput{LoadBalancerArn: arn})
+		return err
+	})
+}
+
+func (p *Provider) sweepTargetGroups(ctx context.Context, vpc string) error {
+	input := &elb.DescribeTargetGroupsInput{}
+	arns, err := all(ctx, p.api.targetGroups, input, &input.Marker, func(page *elb.DescribeTargetGroupsOutput) (arns []string, next *string) {
+		for _, group := range page.TargetGroups {
+			if sdk.ToString(group.VpcId) == vpc && !p.isInSpec(*group.TargetGroupArn) {
+				arns = append(arns, *group.TargetGroupArn)
+			}
+		}
+		return arns, page.NextMarker
+	})
+	if err != nil {
+		return err
+	}
+	return p.deleteOwned(ctx, arns, func(ctx context.Context, arn *string) error {
+		_, err := p.api.deleteTargetGroup(ctx, &elb.DeleteTargetGroupInput{TargetGroupArn: arn})
+		return err
+	})
+}
+
+// isInSpec reports whether the user brought a target group or a security group, whatever its tags.
+func (p *Provider) isInSpec(id string) bool {
+	plane := p.cluster.Spec.ControlPlane
+	ids := slices.Concat(plane.TargetGroupARNs, plane.SecurityGroupIDs)
+	for _, pool := range p.cluster.Spec.Pools {
+		ids = slices.Concat(ids, pool.TargetGroupARNs, pool.SecurityGroupIDs)
+	}
+	return slices.Contains(ids, id)
+}
+
+func (p *Provider) deleteOwned(ctx context.Context, arns []string, remove func(context.Context, *string) error) error {
+	for batch := range slices.Chunk(arns, mostTagged) {
+		out, err := p.api.balancerTags(ctx, &elb.DescribeTagsInput{ResourceArns: batch})
+		if err != nil {
+			return err
+		}
+		for _, tagged := range out.TagDescriptions {
+			if slices.ContainsFunc(tagged.Tags, func(tag elbtypes.Tag) bool { return p.isOwnerTag(tag.Key, tag.Value) }) {
+				if err := p.deleteOnceFree(ctx, *tagged.ResourceArn, func(ctx context.Context) error { return remove(ctx, tagged.ResourceArn) }); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// deleteOnceFree outlasts the minutes for which a deleted balancer holds on to what it used.
+func (p *Provider) deleteOnceFree(ctx context.Context, id string, remove func(context.Context) error) error {
+	p.about.Progress("deleting " + id)
+	err := retry.For(ctx, 10*time.Minute, 3*time.Second, func(ctx context.Context) error {
+		switch err := remove(ctx); {
+		case err == nil || awsapi.HasCode(err, "InvalidGroup.NotFound", "InvalidNetworkInterfaceID.NotFound"):
+			return nil
+		case awsapi.HasCode(err, "DependencyViolation", "ResourceInUse"):
+			return err
+		default:
+			return retry.Final(err)
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("cannot delete %s, which Kubernetes made: %w", id, err)
+	}
+	return nil
+}
+
+func (p *Provider) sweepSecurityGroups(ctx context.Context, vpc string) error {
+	groups, err := p.securityGroupsOf(ctx, vpc)
+	if err != nil {
+		return err
+	}
+	var doomed []string
+	for _, g := range groups {
+		tags := tagsOf(g.Tags)
+		hasKeeper := tags[awsname.ClusterTag]+tags["aws:cloudformation:stack-id"] != "" || strings.HasPrefix(sdk.ToString(g.GroupName), "eks-cluster-sg-") || p.isInSpec(*g.GroupId)
+		if !hasKeeper && slices.ContainsFunc(g.Tags, func(tag ec2types.Tag) bool { return p.isOwnerTag(tag.Key, tag.Value) }) {
+			doomed = append(doomed, *g.GroupId)
+		}
+	}
+	// A group cannot go while a rule names it, such as the one that lets a balancer reach the nodes.
+	for _, g := range groups {
+		for _, rule := range g.IpPermissions {
+			pairs := slices.DeleteFunc(rule.UserIdGroupPairs, func(pair ec2types.UserIdGroupPair) bool { return !slices.Contains(doomed, sdk.ToString(pair.GroupId)) })
+			if len(pairs) == 0 {
+				continue
+			}
+			if _, err := p.api.revokeIngress(ctx, &ec2.RevokeSecurityGroupIngressInput{GroupId: g.GroupId,
+				IpPermissions: []ec2types.IpPermission{{IpProtocol: rule.IpProtocol, FromPort: rule.FromPort, ToPort: rule.ToPort, UserIdGroupPairs: pairs}}}); err != nil {
+				return err
+			}
+		}
+	}
+	for _, id := range doomed {
+		if err := p.deleteOnceFree(ctx, id, func(ctx context.Context) error {
+			_, err := p.api.deleteSecurityGroup(ctx, &ec2.DeleteSecurityGroupInput{GroupId: &id})
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sweepInterfaces deletes those that the VPC CNI leaves when a node ends while it is attaching one.
+func (p *Provider) sweepInterfaces(ctx context.Context) error {
+	nodes := p.recall().Outputs[template.NetworkPart][template.NodeGroupOutput]
+	if nodes == "" || !p.isEKS() {
+		return nil
+	}
+	input := &ec2.DescribeNetworkInterfacesInput{Filters: filter("group-id", nodes)}
+	found, err := all(ctx, p.api.interfaces, input, &input.NextToken, func(page *ec2.DescribeNetworkInterfacesOutput) ([]ec2types.NetworkInterface, *string) {
+		return page.NetworkInterfaces, page.NextToken
+	})
+	for _, left := range found {
+		if left.Status != ec2types.NetworkInterfaceStatusAvailable || !strings.HasPrefix(sdk.ToString(left.Description), "aws-K8S-") {
+			continue
+		}
+		if err := p.deleteOnceFree(ctx, *left.NetworkInterfaceId, func(ctx context.Context) error {
+			_, err := p.api.deleteInterface(ctx, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: left.NetworkInterfaceId})
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	return err
+}

@@ -1,0 +1,72 @@
+package aws
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"golang.org/x/sync/errgroup"
+
+	"slipway/internal/provider/aws/template"
+)
+
+// Teardown implements provider.Provider. It ends the workers too.
+func (p *Provider) Teardown(ctx context.Context) error {
+	stacks, _, err := p.allStacks(ctx)
+	if err != nil || len(stacks) == 0 {
+		return err
+	}
+	defer p.connections.Drop()
+	vpc := p.recall().Outputs[template.NetworkPart][template.VPCOutput]
+	each := func(chosen func(part string) bool, remove func(ctx context.Context, part string) error) func() error {
+		return func() error {
+			var removing errgroup.Group
+			for _, part := range slices.Sorted(maps.Keys(stacks)) {
+				if chosen(part) {
+					removing.Go(func() error { return remove(ctx, part) })
+				}
+			}
+			return removing.Wait()
+		}
+	}
+	sweep := func() error { return p.sweep(ctx, vpc) }
+	endStrays := func() error { return p.terminate(ctx, "Karpenter's instances", instance.isStray) }
+	// Controllers may make more until their nodes are gone, and on eks until the cluster is; so both sweeps come twice.
+	for _, step := range []func() error{
+		sweep,
+		endStrays,
+		each(func(part string) bool {
+			return part == template.AccessPart || strings.HasPrefix(part, template.PoolPrefix)
+		}, p.removePart),
+		each(func(part string) bool {
+			return memberOfPart(part) > 0 && part == template.MachinePart(memberOfPart(part))
+		},
+			func(ctx context.Context, part string) error { return p.removeInstance(ctx, memberOfPart(part)) }),
+		func() error { return p.terminate(ctx, "the last instances", func(instance) bool { return true }) },
+		each(func(part string) bool { return part != template.NetworkPart }, p.removeStack),
+		sweep,
+		func() error { return p.sweepInterfaces(ctx) },
+		each(func(part string) bool { return part == template.NetworkPart }, p.removeStack),
+	} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removePart deletes a stack. A stopped cluster's group must first be let end its instances.
+func (p *Provider) removePart(ctx context.Context, part string) error {
+	if pool, isPool := strings.CutPrefix(part, template.PoolPrefix); isPool {
+		groups, err := p.groups(ctx, pool)
+		if g := groups[pool]; slices.Contains(g.suspended, "Terminate") {
+			_, err = p.api.resume(ctx, &autoscaling.ResumeProcessesInput{AutoScalingGroupName: &g.name, ScalingProcesses: []string{"Terminate"}})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return p.removeStack(ctx, part)
+}

@@ -1,0 +1,60 @@
+package template
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+
+	"slipway/internal/plan"
+	"slipway/internal/revision"
+)
+
+// lasting names the resources whose data or address goes with them.
+var lasting = []string{"AWS::EC2::Volume", "AWS::EC2::NetworkInterface", "AWS::EC2::EIP", "AWS::EC2::Subnet", "AWS::EC2::VPC",
+	"AWS::AutoScaling::AutoScalingGroup", "AWS::ElasticLoadBalancingV2::LoadBalancer", "AWS::EKS::Cluster"}
+
+// Compare returns a line for each resource that differs. Either template may be nil.
+func Compare(old, next *Template) []plan.Line {
+	whole := old == nil || next == nil
+	if old == nil {
+		old = &Template{}
+	}
+	if next == nil {
+		next = &Template{}
+	}
+	var lines []plan.Line
+	for _, name := range sortedSet(slices.AppendSeq(slices.Collect(maps.Keys(old.Resources)), maps.Keys(next.Resources))) {
+		before, after := old.Resources[name], next.Resources[name]
+		switch {
+		case after == nil:
+			lines = append(lines, plan.Line{Op: plan.Minus, What: name, Note: before.Type, OneWay: slices.Contains(lasting, before.Type)})
+		case before == nil && whole:
+			lines = append(lines, plan.Line{Op: plan.Plus, What: name, Note: after.Type})
+		case before == nil:
+			lines = append(lines, plan.Line{Op: plan.Plus, What: name, Note: after.Type, Diff: plan.Diff(nil, readable(after.Properties))})
+		default:
+			if diff := plan.Diff(readable(before), readable(after)); diff != nil {
+				lines = append(lines, plan.Line{Op: plan.Tilde, What: name, Note: after.Type, Diff: diff, OneWay: name == eksName && old.EKSVersion() != next.EKSVersion()})
+			}
+		}
+	}
+	if diff := plan.Diff(toYAML(old.Outputs), toYAML(next.Outputs)); lines == nil && diff != nil && len(old.Outputs)+len(next.Outputs) > 0 {
+		lines = append(lines, plan.Line{Op: plan.Tilde, What: "outputs", Diff: diff})
+	}
+	return lines
+}
+
+var userDataLine = regexp.MustCompile(`UserData: \S+`)
+
+func readable(value any) []byte {
+	return userDataLine.ReplaceAllFunc(toYAML(value), func(line []byte) []byte { return []byte("UserData: digest " + revision.Hash(line)) })
+}
+
+// EKSVersion returns that of the template's EKS cluster, if it has one.
+func (t *Template) EKSVersion() string {
+	var cluster struct{ Properties struct{ Version string } }
+	data, _ := json.Marshal(t.Resources[eksName]) // Plain data.
+	_ = json.Unmarshal(data, &cluster)
+	return cluster.Properties.Version
+}

@@ -1,0 +1,106 @@
+package template
+
+import (
+	"regexp"
+	"slices"
+
+	"slipway/internal/spec"
+)
+
+var ecrHost = regexp.MustCompile(`^\d{12}\.dkr\.ecr\.([a-z0-9-]+)\.amazonaws\.com(?:\.cn)?(?:/|$)`)
+
+// ECRRegion returns the region of an image or a registry in ECR, and "" for any other.
+func ECRRegion(image string) string {
+	if match := ecrHost.FindStringSubmatch(image); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// HasEndpoints reports whether nodes reach AWS through VPC endpoints that Slipway sees to.
+func (c *Cluster) HasEndpoints() bool {
+	return c.topology() == spec.Isolated && !c.cloud().Network.SkipEndpoints
+}
+
+// services lists what nodes and Slipway's add-ons call, besides S3.
+func (c *Cluster) services() []string {
+	services := []string{"ec2", "sts"}
+	need := func(needed bool, more ...string) {
+		if needed {
+			services = append(services, more...)
+		}
+	}
+	karpenter := slices.ContainsFunc(c.Spec.Pools, func(pool spec.Pool) bool { return pool.Karpenter })
+	need(!c.isEKS(), "elasticloadbalancing")
+	need(c.isEKS() || ECRRegion(c.Spec.Registry.URL) != "", "ecr.api", "ecr.dkr")
+	need(c.Spec.Autoscales(), "autoscaling")
+	need(karpenter, "ssm", "sqs")
+	need(c.isEKS() && karpenter, "eks")
+	need(c.isEKS() && (karpenter || c.Spec.Autoscales()), "eks-auth")
+	for _, pool := range c.Needs.Pools {
+		need(slices.ContainsFunc(pool.Images, func(image string) bool { return ECRRegion(image) != "" }), "ecr.api", "ecr.dkr")
+		for _, remote := range pool.Remotes {
+			services = append(services, serviceOf(remote))
+		}
+	}
+	return sortedSet(services)
+}
+
+// ServicePrefix comes before a service's name in that of its endpoint.
+func (c *Cluster) ServicePrefix() string { return "com.amazonaws." + c.cloud().Region + "." }
+
+func (c *Cluster) addEndpoints(t *Template, vpc Value) {
+	if !c.HasEndpoints() {
+		return
+	}
+	add := func(service string, e endpoint) {
+		e.VPC, e.ServiceName, e.Tags = vpc, c.ServicePrefix()+service, c.tags(service)
+		name := "Endpoint" + logicalName(service)
+		t.output(name, t.add(name, e))
+	}
+	if tables := c.tablesWithoutS3(t); tables != nil {
+		add("s3", endpoint{VpcEndpointType: "Gateway", Tables: tables})
+	}
+	var subnets []Value
+	for _, s := range onePerZone(c.SubnetsOf(spec.Machines{})) {
+		if c.VPC == nil {
+			subnets = append(subnets, ref(s.name))
+		} else {
+			subnets = append(subnets, s.ID)
+		}
+	}
+	for _, service := range c.services() {
+		if c.VPC != nil && slices.Contains(c.VPC.Served, service) {
+			continue
+		}
+		// Private DNS sends the whole VPC to an endpoint, so all of it must get in.
+		group := t.add("EndpointSecurityGroup", securityGroup{GroupDescription: "VPC endpoints", VPC: vpc, Tags: c.tags("endpoints")})
+		t.allow("Endpoints", group, 443, c.Ranges())
+		add(service, endpoint{VpcEndpointType: "Interface", PrivateDNS: true, Subnets: subnets, Groups: []Value{group}})
+	}
+}
+
+// tablesWithoutS3 returns the route tables of nodes that have no way to S3 yet.
+func (c *Cluster) tablesWithoutS3(t *Template) []Value {
+	subnets := c.SubnetsOf(spec.Machines{})
+	var tables []Value
+	if c.VPC == nil {
+		for _, s := range subnets {
+			tables = append(tables, ref(privateRoutes(s)))
+		}
+		return tables
+	}
+	for _, pool := range c.Spec.AllPools() {
+		subnets = append(subnets, c.SubnetsOf(pool.Machines)...)
+	}
+	var ids []string
+	for _, s := range subnets {
+		ids = append(ids, s.RouteTable)
+	}
+	for _, id := range sortedSet(ids) {
+		if !slices.Contains(c.VPC.ServedTables, id) && !slices.Contains(c.VPC.Served, "s3") {
+			tables = append(tables, t.known(id, "RouteTable"))
+		}
+	}
+	return tables
+}

@@ -1,0 +1,88 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/term"
+
+	"slipway/internal/provider"
+)
+
+// Run runs a command as the user who is logged in. host is for messages.
+func Run(ctx context.Context, client *ssh.Client, host string, command provider.Command) error {
+	session, err := client.NewSession()
+	if err != nil {
+		return fmt.Errorf("the connection to %s dropped: %w", host, err)
+	}
+	defer session.Close()
+	defer context.AfterFunc(ctx, func() { session.Close() })()
+	if command.Terminal {
+		restore, err := attachTerminal(session)
+		if err != nil {
+			return err
+		}
+		defer restore()
+	}
+	session.Stdout, session.Stderr = command.Stdout, command.Stderr
+	unread, err := feed(session, command.Stdin)
+	if err != nil {
+		return err
+	}
+	err = session.Run(Quote(command.Args))
+	select {
+	case err := <-unread:
+		return err
+	default:
+	}
+	if exit, ran := errors.AsType[*ssh.ExitError](err); ran {
+		return provider.ExitError(exit.ExitStatus())
+	} else if err != nil {
+		return cmp.Or(ctx.Err(), fmt.Errorf("the connection to %s dropped: %w", host, err))
+	}
+	return nil
+}
+
+// feed copies input apart from the session, which would wait for its end even
+// after the command's. The channel tells why the input could not be read.
+func feed(session *ssh.Session, input io.Reader) (<-chan error, error) {
+	unread := make(chan error, 1)
+	if input == nil {
+		return unread, nil
+	}
+	pipe, err := session.StdinPipe()
+	if err == nil {
+		go func() {
+			defer pipe.Close()
+			if _, err := io.Copy(pipe, input); err != nil && !errors.Is(err, io.EOF) {
+				unread <- err
+			}
+		}()
+	}
+	return unread, err
+}
+
+func attachTerminal(session *ssh.Session) (restore func(), err error) {
+	terminal := int(os.Stdin.Fd())
+	width, height, _ := term.GetSize(terminal)
+	if err := session.RequestPty(cmp.Or(os.Getenv("TERM"), "xterm"), height, width, nil); err != nil {
+		return nil, err
+	}
+	before, err := term.MakeRaw(terminal)
+	return func() { _ = term.Restore(terminal, before) }, err
+}
+
+// Quote keeps the login shell from reading anything into the arguments.
+func Quote(args []string) string {
+	quoted := make([]string, len(args))
+	for i, arg := range args {
+		quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+	}
+	return strings.Join(quoted, " ")
+}
