@@ -53,7 +53,8 @@ e2e)
 		(cd "$root/out/registry" && { apt-get download -qq docker-registry || { apt-get update -qq && apt-get download -qq docker-registry; }; } && dpkg-deb -x docker-registry_*.deb .)
 		ln -sf "$root/out/registry/usr/bin/docker-registry" "$root/out/tools/bin/"
 	fi
-	has moto_server || from_conda moto moto_server moto flask flask-cors
+	# The AWS test bed mends the insides of this very version.
+	[ -x "$root/out/conda/moto/bin/moto_server" ] || from_conda moto moto_server moto=5.1.22 flask flask-cors
 	;;
 lint)
 	need shellcheck shellcheck

@@ -36,9 +36,10 @@ type signInBed struct {
 
 // as runs a program with an identity's AWS credentials.
 func (b signInBed) as(arn, program string, args ...string) result {
-	credentials := b.sts.credentials(arn)
+	credentials := b.sts.Credentials(arn)
 	signedIn := *b.cluster
-	signedIn.env = append(slices.Clone(b.env), "AWS_ACCESS_KEY_ID="+credentials.AccessKeyID, "AWS_SECRET_ACCESS_KEY="+credentials.SecretAccessKey, "AWS_REGION="+stsRegion)
+	signedIn.env = append(slices.Clone(b.env), "AWS_ACCESS_KEY_ID="+credentials.AccessKeyID, "AWS_SECRET_ACCESS_KEY="+credentials.SecretAccessKey,
+		"AWS_SESSION_TOKEN="+credentials.SessionToken, "AWS_REGION="+stsRegion)
 	return signedIn.try(program, args...)
 }
 
@@ -133,12 +134,12 @@ func TestIAMSignIn(t *testing.T) {
 }
 
 func badTokens(t *testing.T, b signInBed) {
-	admin, now := b.sts.credentials(adminRole), time.Now()
+	admin, now := b.sts.Credentials(adminRole), time.Now()
 	forged := admin
 	forged.SecretAccessKey = "guessed"
 	equal(t, "a good token", b.whoami(adminRole, "--token", presignedToken(admin, "iam", now)), adminUser)
 	for what, token := range map[string]string{
-		"unmapped":            presignedToken(b.sts.credentials(session+"Stranger/s"), "iam", now),
+		"unmapped":            presignedToken(b.sts.Credentials(session+"Stranger/s"), "iam", now),
 		"expired":             presignedToken(admin, "iam", now.Add(-16*time.Minute)),
 		"wrongly signed":      presignedToken(forged, "iam", now),
 		"for another cluster": presignedToken(admin, "other", now),
@@ -160,7 +161,7 @@ func mappingsReload(t *testing.T, b signInBed, mode string) {
 	// One token throughout shows that no cache keeps a removed mapping for long.
 	var held []string
 	if mode == "DynamicFile" {
-		held = []string{"--token", presignedToken(b.sts.credentials(runner), "iam", time.Now())}
+		held = []string{"--token", presignedToken(b.sts.Credentials(runner), "iam", time.Now())}
 		b.becomes(t, runner, "second [ci]", held...)
 	}
 	undo()

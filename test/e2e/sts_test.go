@@ -4,23 +4,19 @@ package e2e
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
 	"crypto/tls"
 	"encoding/base64"
-	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+
+	"slipway/test/awsbed"
 )
 
 const (
@@ -29,11 +25,10 @@ const (
 	emptyDigest = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 )
 
-// stsDouble answers GetCallerIdentity for URLs whose SigV4 signature is right.
-// It is an HTTP proxy that leads every CONNECT to itself.
+// stsDouble is an HTTP proxy that leads every CONNECT to its own STS.
 type stsDouble struct {
-	proxy, ca  string
-	identities sync.Map
+	awsbed.STS
+	proxy, ca string
 }
 
 func startSTS(t *testing.T, host string) *stsDouble {
@@ -56,45 +51,6 @@ func startSTS(t *testing.T, host string) *stsDouble {
 		_, _ = io.Copy(client, server)
 	}))
 	return sts
-}
-
-// credentials makes an access key for an identity.
-func (s *stsDouble) credentials(arn string) aws.Credentials {
-	digest := sha256.Sum256([]byte(arn))
-	id := "AKIA" + strings.ToUpper(hex.EncodeToString(digest[:8]))
-	s.identities.Store(id, arn)
-	return aws.Credentials{AccessKeyID: id, SecretAccessKey: "secret-of-" + id}
-}
-
-// ServeHTTP works the signature out itself, so that it shares no code with the signers.
-func (s *stsDouble) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	query := r.URL.Query()
-	id, scope, _ := strings.Cut(query.Get("X-Amz-Credential"), "/")
-	signature, signedHeaders := query.Get("X-Amz-Signature"), query.Get("X-Amz-SignedHeaders")
-	query.Del("X-Amz-Signature")
-	r.Header.Set("Host", r.Host)
-	var headers strings.Builder
-	for name := range strings.SplitSeq(signedHeaders, ";") {
-		fmt.Fprintf(&headers, "%s:%s\n", name, r.Header.Get(name))
-	}
-	canonical := sha256.Sum256([]byte(strings.Join([]string{r.Method, "/", strings.ReplaceAll(query.Encode(), "+", "%20"), headers.String(), signedHeaders, emptyDigest}, "\n")))
-	key := []byte("AWS4secret-of-" + id)
-	for _, part := range append(strings.Split(scope, "/"), strings.Join([]string{"AWS4-HMAC-SHA256", query.Get("X-Amz-Date"), scope, hex.EncodeToString(canonical[:])}, "\n")) {
-		mac := hmac.New(sha256.New, key)
-		mac.Write([]byte(part))
-		key = mac.Sum(nil)
-	}
-	identity, known := s.identities.Load(id)
-	if !known || hex.EncodeToString(key) != signature {
-		http.Error(w, `{"Error":{"Code":"SignatureDoesNotMatch"}}`, http.StatusForbidden)
-		return
-	}
-	arn, userID := fmt.Sprint(identity), "AIDA"+id
-	if strings.Contains(arn, ":assumed-role/") {
-		userID = "AROA" + id + ":" + arn[strings.LastIndex(arn, "/")+1:]
-	}
-	_ = json.NewEncoder(w).Encode(map[string]any{"GetCallerIdentityResponse": map[string]any{
-		"GetCallerIdentityResult": map[string]string{"Account": strings.Split(arn, ":")[4], "Arn": arn, "UserId": userID}}})
 }
 
 // presignedToken is a token as any client makes it.

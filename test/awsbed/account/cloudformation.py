@@ -1,0 +1,245 @@
+"""CloudFormation's API."""
+
+import re
+import threading
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import unquote, urlsplit
+from xml.sax.saxutils import escape
+
+from botocore import xform_name
+from botocore.exceptions import ClientError
+from werkzeug.wrappers import Request, Response
+
+import balancers, compute, eks, network, roles  # noqa: F401  They register their types.
+from calls import Json, Refusal, client, pairs
+from changeset import ChangeSet
+from stack import STACKS, Stack, living
+from template import Template
+
+# Pages are small, so that a caller that reads only the first is found out.
+PAGE = 3
+EVENT_PAGE = 20
+ACTIONS: dict[str, Callable[["Form"], Json]] = {}
+change_sets: list[ChangeSet] = []
+lock = threading.Lock()
+
+
+class Form(dict[str, str]):
+    def members(self, name: str, field: str = "") -> dict[str, str]:
+        pattern = re.compile(rf"{name}\.member\.\d+" + (rf"\.{field}" if field else ""))
+        return {key.removesuffix(field): value for key, value in self.items() if pattern.fullmatch(key)}
+
+    def mapping(self, name: str, key: str, value: str) -> dict[str, str]:
+        return {found: self.get(member + value, "") for member, found in self.members(name, key).items()}
+
+    def page(self, name: str, items: list[Json], size: int = PAGE) -> Json:
+        # The token counts from the end, since new events come first.
+        left = int(self.get("NextToken", len(items)))
+        return {name: items[len(items) - left :][:size], "NextToken": left - size if left > size else None}
+
+    def find(self) -> Stack | None:
+        return next((s for s in STACKS if self["StackName"] == s.id or (self["StackName"] == s.name and s in living())), None)
+
+    def stack(self) -> Stack:
+        if stack := self.find():
+            return stack
+        raise Refusal(f"Stack with id {self['StackName']} does not exist")
+
+    def change_set(self) -> ChangeSet:
+        for found in change_sets:
+            if self["ChangeSetName"] == found.id or (self["ChangeSetName"] == found.name and self.stack() is found.stack):
+                return found
+        raise Refusal(f"ChangeSet [{self['ChangeSetName']}] does not exist", "ChangeSetNotFound")
+
+    def body(self, old: Template | None) -> str:
+        if old and self.get("UsePreviousTemplate") == "true":
+            return old.body
+        if "TemplateURL" in self:
+            url = urlsplit(self["TemplateURL"])
+            bucket, _, key = (re.sub(r"\.?s3\.[a-z0-9-]+\.amazonaws\.com$", "", url.netloc) + unquote(url.path)).lstrip("/").partition("/")
+            return client("s3").get_object(Bucket=bucket, Key=key)["Body"].read().decode()
+        if len(self["TemplateBody"].encode()) > 51200:
+            raise Refusal("Value at 'templateBody' failed to satisfy constraint: Member must have length less than or equal to 51200")
+        return self["TemplateBody"]
+
+    def template(self, old: Template | None = None) -> Template:
+        given, tags = self.mapping("Parameters", "ParameterKey", "ParameterValue"), self.mapping("Tags", "Key", "Value")
+        if old:
+            given |= {key: old.given[key] for key, keep in self.mapping("Parameters", "ParameterKey", "UsePreviousValue").items() if keep == "true"}
+        template = Template(self.body(old), given, old.tags if old and not tags and "Tags" not in self else tags)
+        granted = set(self.members("Capabilities").values())
+        for resource in (r for r in template.resources.values() if r["Type"].startswith("AWS::IAM::")):
+            needed = "CAPABILITY_NAMED_IAM" if {"RoleName", "InstanceProfileName"} & set(resource["Properties"]) else "CAPABILITY_IAM"
+            if not granted & {needed, "CAPABILITY_NAMED_IAM"}:
+                raise Refusal(f"Requires capabilities : [{needed}]", "InsufficientCapabilitiesException")
+        return template
+
+
+def action(function: Callable[[Form], Json]) -> Callable[[Form], Json]:
+    ACTIONS[function.__name__] = function
+    return function
+
+
+def updatable(stack: Stack) -> Stack:
+    if stack.status not in ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE"):
+        raise Refusal(f"Stack:{stack.id} is in {stack.status} state and can not be updated.")
+    return stack
+
+
+def new_stack(form: Form) -> Stack:
+    if form.find():
+        raise Refusal(f"Stack [{form['StackName']}] already exists", "AlreadyExistsException")
+    if not re.fullmatch(r"[a-zA-Z][-a-zA-Z0-9]{0,127}", form["StackName"]):
+        raise Refusal("Value at 'stackName' failed to satisfy constraint")
+    return Stack(form["StackName"], form.template())
+
+
+def summary(stack: Stack) -> Json:
+    return {"StackId": stack.id, "StackName": stack.name, "StackStatus": stack.status, "StackStatusReason": stack.reason, "CreationTime": stack.created}
+
+
+def resources_of(stack: Stack) -> list[Json]:
+    last = {event["LogicalResourceId"]: event for event in stack.events}
+    return [last[name] | {"PhysicalResourceId": r.id, "LastUpdatedTimestamp": last[name]["Timestamp"]} for name, r in list(stack.resources.items())]
+
+
+@action
+def create_stack(form: Form) -> Json:
+    stack = new_stack(form)
+    stack.protected = form.get("EnableTerminationProtection") == "true"
+    on_failure = "DO_NOTHING" if form.get("DisableRollback") == "true" else form.get("OnFailure", "ROLLBACK")
+    stack.begin("CREATE_IN_PROGRESS", form.get("ClientRequestToken"), lambda: stack.create(on_failure))
+    return {"StackId": stack.id}
+
+
+@action
+def update_stack(form: Form) -> Json:
+    stack = updatable(form.stack())
+    template = form.template(stack.template)
+    if template.equals(stack.template):
+        raise Refusal("No updates are to be performed.")
+    stack.begin("UPDATE_IN_PROGRESS", form.get("ClientRequestToken"), lambda: stack.update(template))
+    return {"StackId": stack.id}
+
+
+@action
+def continue_update_rollback(form: Form) -> Json:
+    stack = form.stack()
+    if stack.status != "UPDATE_ROLLBACK_FAILED":
+        raise Refusal(f"RollbackUpdatedStack cannot be called from current stack status {stack.status}")
+    stack.begin("UPDATE_ROLLBACK_IN_PROGRESS", form.get("ClientRequestToken"), stack.roll_back)
+    return {}
+
+
+@action
+def delete_stack(form: Form) -> Json:
+    stack = form.find()
+    if stack is None or stack.status in ("DELETE_IN_PROGRESS", "DELETE_COMPLETE"):
+        return {}
+    if stack.protected:
+        raise Refusal(f"Stack [{stack.name}] cannot be deleted while TerminationProtection is enabled")
+    if stack.status.endswith("_IN_PROGRESS") and stack.status != "REVIEW_IN_PROGRESS":
+        raise Refusal(f"Stack [{stack.name}] cannot be deleted while in status {stack.status}")
+    stack.begin("DELETE_IN_PROGRESS", form.get("ClientRequestToken"), lambda: stack.delete(list(form.members("RetainResources").values())))
+    return {}
+
+
+@action
+def update_termination_protection(form: Form) -> Json:
+    form.stack().protected = form["EnableTerminationProtection"] == "true"
+    return {"StackId": form.stack().id}
+
+
+@action
+def describe_stacks(form: Form) -> Json:
+    return form.page("Stacks", [summary(s) | {
+        "Outputs": s.outputs, "Tags": pairs(s.template.tags), "EnableTerminationProtection": s.protected, "Description": s.template.document.get("Description"),
+        "Parameters": [{"ParameterKey": key, "ParameterValue": value} for key, value in s.template.given.items()],
+    } for s in ([form.stack()] if "StackName" in form else living())])
+
+
+@action
+def list_stacks(form: Form) -> Json:
+    wanted = form.members("StackStatusFilter").values()
+    return form.page("StackSummaries", [summary(s) for s in STACKS if not wanted or s.status in wanted])
+
+
+@action
+def describe_stack_events(form: Form) -> Json:
+    return form.page("StackEvents", form.stack().events[::-1], EVENT_PAGE)
+
+
+@action
+def describe_stack_resources(form: Form) -> Json:
+    return {"StackResources": resources_of(form.stack())}
+
+
+@action
+def list_stack_resources(form: Form) -> Json:
+    return form.page("StackResourceSummaries", resources_of(form.stack()))
+
+
+@action
+def get_template(form: Form) -> Json:
+    return {"TemplateBody": form.stack().template.body}
+
+
+@action
+def create_change_set(form: Form) -> Json:
+    if form.get("ChangeSetType") == "CREATE":
+        stack = next((s for s in [form.find()] if s and s.status == "REVIEW_IN_PROGRESS"), None) or new_stack(form)
+    else:
+        stack = updatable(form.stack())
+    change_sets.append(ChangeSet(form["ChangeSetName"], stack, form.template(stack.template), form.get("OnStackFailure", "ROLLBACK")))
+    return {"Id": change_sets[-1].id, "StackId": stack.id}
+
+
+@action
+def describe_change_set(form: Form) -> Json:
+    return form.change_set().describe() | form.page("Changes", form.change_set().changes)
+
+
+@action
+def delete_change_set(form: Form) -> Json:
+    change_sets.remove(form.change_set())
+    return {}
+
+
+@action
+def execute_change_set(form: Form) -> Json:
+    chosen = form.change_set()
+    stack = chosen.stack
+    if chosen.is_empty:
+        raise Refusal(f"ChangeSet [{chosen.id}] cannot be executed in its current status of [FAILED]", "InvalidChangeSetStatus")
+    if stack.status == "REVIEW_IN_PROGRESS":
+        stack.template = chosen.template
+        stack.begin("CREATE_IN_PROGRESS", form.get("ClientRequestToken"), lambda: stack.create(chosen.on_failure))
+    else:
+        updatable(stack).begin("UPDATE_IN_PROGRESS", form.get("ClientRequestToken"), lambda: stack.update(chosen.template))
+    change_sets[:] = [other for other in change_sets if other.stack is not stack]
+    return {}
+
+
+def xml(value: Any) -> str:
+    match value:
+        case dict():
+            return "".join(f"<{key}>{xml(item)}</{key}>" for key, item in value.items() if item is not None)
+        case list():
+            return "".join(f"<member>{xml(item)}</member>" for item in value)
+        case bool():
+            return str(value).lower()
+    return escape(str(value), {"\r": "&#13;"})
+
+
+def serve(request: Request) -> Response:
+    form = Form(request.form.items())
+    name = form["Action"]
+    try:
+        if xform_name(name) not in ACTIONS:
+            raise Refusal(f"The test bed does not know {name}", "InvalidAction")
+        with lock:
+            return Response(xml({name + "Response": {name + "Result": ACTIONS[xform_name(name)](form)}}), content_type="text/xml")
+    except (Refusal, ClientError) as error:
+        fault = {"Type": "Sender", "Code": getattr(error, "code", "ValidationError"), "Message": str(error)}
+        return Response(xml({"ErrorResponse": {"Error": fault}}), 400, content_type="text/xml")
