@@ -1,17 +1,10 @@
 package aws
 
 import (
-	"bytes"
 	"context"
-	"crypto/ed25519"
-	"crypto/hkdf"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
-	"strconv"
-	"strings"
 
 	"golang.org/x/crypto/ssh"
 
@@ -19,22 +12,6 @@ import (
 	"slipway/internal/provider/aws/template"
 	"slipway/internal/remote"
 )
-
-func (p *Provider) loginKey() (ssh.Signer, error) {
-	secret, err := p.about.Seed()
-	if err != nil {
-		return nil, err
-	}
-	seed, err := hkdf.Key(sha256.New, secret, nil, "slipway ssh login", ed25519.SeedSize)
-	if err != nil {
-		return nil, err
-	}
-	return ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(seed))
-}
-
-func authorizedKey(key ssh.Signer) string {
-	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key.PublicKey())))
-}
 
 // find returns a machine's instance.
 func (p *Provider) find(ctx context.Context, machine provider.Machine) (instance, error) {
@@ -135,9 +112,20 @@ func (p *Provider) tunnel(ctx context.Context, node string) (net.Conn, error) {
 	return p.about.Tunnel(lasting, node, template.SSHPort)
 }
 
-// connectToBalancer logs in to whichever member the balancer chooses.
+// connectToBalancer tries again where the balancer may have chosen a member that is just coming or going.
 func (p *Provider) connectToBalancer(ctx context.Context) (*ssh.Client, error) {
-	members, err := p.runningMembers(ctx)
+	for try := 1; ; try++ {
+		members, err := p.runningMembers(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if client, err := p.logInToAny(ctx, members); err == nil || try >= len(members) {
+			return client, err
+		}
+	}
+}
+
+func (p *Provider) logInToAny(ctx context.Context, members []instance) (_ *ssh.Client, err error) {
 	var keys []ssh.PublicKey
 	for _, member := range members {
 		var key ssh.PublicKey
@@ -149,46 +137,4 @@ func (p *Provider) connectToBalancer(ctx context.Context) (*ssh.Client, error) {
 		return nil, err
 	}
 	return p.logIn(ctx, p.dial, p.apiHost(), p.apiHost(), keys...)
-}
-
-func (p *Provider) hostKey(ctx context.Context, i instance) (ssh.PublicKey, error) {
-	if key, isKnown := p.hostKeys.Load(i.id); isKnown {
-		return key.(ssh.PublicKey), nil
-	}
-	line, err := p.depot.HostKey(ctx, i.id)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s has not announced its SSH host key yet; if it does not within minutes of its start, see why with aws ec2 get-console-output --instance-id %s", i.Name, i.id)
-	} else if err != nil {
-		return nil, err
-	}
-	key, _, _, _, err := ssh.ParseAuthorizedKey(line)
-	if err != nil {
-		return nil, fmt.Errorf("the host key that %s announced cannot be read: %w", i.Name, err)
-	}
-	p.hostKeys.Store(i.id, key)
-	return key, nil
-}
-
-// logIn accepts a host that has one of the keys.
-func (p *Provider) logIn(ctx context.Context, dial remote.Dialer, name, host string, keys ...ssh.PublicKey) (*ssh.Client, error) {
-	signer, err := p.loginKey()
-	if err != nil {
-		return nil, err
-	}
-	config := &ssh.ClientConfig{User: "root", Auth: []ssh.AuthMethod{ssh.PublicKeys(signer)}, HostKeyAlgorithms: []string{ssh.KeyAlgoED25519},
-		HostKeyCallback: func(_ string, _ net.Addr, offered ssh.PublicKey) error {
-			for _, key := range keys {
-				if bytes.Equal(key.Marshal(), offered.Marshal()) {
-					return nil
-				}
-			}
-			return errors.New("its host key is not the one that it announced")
-		}}
-	client, err := remote.Connect(ctx, dial, name, net.JoinHostPort(host, strconv.Itoa(template.SSHPort)), config, func(err error) error {
-		return fmt.Errorf("cannot log in to %s as root: %w", name, err)
-	})
-	if err != nil {
-		p.setListed(nil) // It may have been replaced, or have another public address.
-	}
-	return client, err
 }

@@ -68,10 +68,12 @@ func (p *Provider) instances(ctx context.Context) ([]instance, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Karpenter's have no UID. Before this cluster has made anything, they are another's of its name.
+	hasBegun := p.recall().Layout.Region != ""
 	var list []instance
 	for _, reservation := range reservations {
 		for _, found := range reservation.Instances {
-			if tags := tagsOf(found.Tags); tags[awsname.PoolTag] != "" && cmp.Or(tags[awsname.UIDTag], p.about.UID) == p.about.UID {
+			if tags := tagsOf(found.Tags); tags[awsname.PoolTag] != "" && (tags[awsname.UIDTag] == p.about.UID || (tags[awsname.UIDTag] == "" && hasBegun)) {
 				list = append(list, p.instanceOf(found))
 			}
 		}

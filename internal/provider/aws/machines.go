@@ -29,9 +29,6 @@ func (p *Provider) isPresent() func(instance) bool {
 
 // List implements provider.Provider. A machine of Karpenter's has no shape.
 func (p *Provider) List(ctx context.Context) ([]provider.Machine, error) {
-	if p.recall().Layout.Region == "" {
-		return nil, nil // Nothing was made, so any instance of this name is another cluster's.
-	}
 	list, err := p.instances(ctx)
 	var machines []provider.Machine
 	for _, i := range where(list, p.isPresent()) {

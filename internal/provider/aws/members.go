@@ -1,16 +1,15 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
-	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
-
-	"slipway/internal/awsapi"
+	"slipway/internal/problem"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
 	"slipway/internal/revision"
@@ -60,13 +59,17 @@ func (p *Provider) Create(ctx context.Context, machine provider.Machine) (provid
 	} else if slices.ContainsFunc(list, func(i instance) bool { return i.Name == machine.Name && isPresent(i) }) {
 		return machine, fmt.Errorf("%s exists already; run slipway apply again", machine.Name)
 	}
+	s, err := p.surveyOfMembers(ctx)
+	if err != nil {
+		return machine, err
+	}
 	if err := p.setUnfinished(machine.Name, true); err != nil {
 		return machine, err
 	}
 	if err := p.removeInstance(ctx, member); err != nil {
 		return machine, err
 	}
-	id, volume, err := p.launchMember(ctx, member, machine)
+	id, volume, err := p.launchMember(ctx, s, member, machine)
 	if err != nil {
 		return machine, err
 	}
@@ -84,11 +87,18 @@ func (p *Provider) Create(ctx context.Context, machine provider.Machine) (provid
 	return made.Machine, p.setUnfinished(machine.Name, false)
 }
 
-func (p *Provider) launchMember(ctx context.Context, member int, machine provider.Machine) (id, volume string, err error) {
-	s, err := p.survey()
-	if err != nil {
-		return "", "", err
+// surveyOfMembers makes do with the memory when one node is replaced, for which nothing is planned.
+func (p *Provider) surveyOfMembers(ctx context.Context) (*survey, error) {
+	if s, err := p.survey(); err == nil {
+		return s, nil
 	}
+	m := p.recall()
+	s := &survey{Cluster: template.Cluster{Cluster: p.cluster, Images: maps.Collect(maps.All(m.Images)), Outputs: m.Outputs}, layout: m.Layout}
+	var problems problem.List
+	return s, cmp.Or(p.findOfferings(ctx, s), p.findImage(ctx, s, p.pool(revision.ControlPlanePool), &problems), problems.Err())
+}
+
+func (p *Provider) launchMember(ctx context.Context, s *survey, member int, machine provider.Machine) (id, volume string, err error) {
 	etcd, err := p.deploy(ctx, template.EtcdPart(member), s.Etcd(member))
 	if err != nil {
 		return "", "", err
@@ -148,37 +158,4 @@ func (p *Provider) releaseAddresses(ctx context.Context) error {
 		return nil
 	}
 	return p.deployPart(ctx, template.ControlPlanePart)
-}
-
-// retarget moves the members from the old target groups to the spec's. No group does it for them.
-func (p *Provider) retarget(ctx context.Context, old []string) error {
-	wanted := p.pool(revision.ControlPlanePool).TargetGroupARNs
-	if listOf(old) == listOf(wanted) {
-		return nil
-	}
-	list, err := p.instances(ctx)
-	for _, member := range where(list, func(i instance) bool { return i.isMember() && i.Running }) {
-		if err := p.setTargets(ctx, member, wanted, old); err != nil {
-			return err
-		}
-	}
-	return err
-}
-
-func (p *Provider) setTargets(ctx context.Context, member instance, wanted, old []string) error {
-	targets := []types.TargetDescription{{Id: &member.id}}
-	for _, group := range wanted {
-		if _, err := p.api.register(ctx, &elb.RegisterTargetsInput{TargetGroupArn: &group, Targets: targets}); err != nil {
-			return fmt.Errorf("%s cannot join %s: %w", member.Name, group, err)
-		}
-	}
-	for _, group := range old {
-		if slices.Contains(wanted, group) {
-			continue
-		}
-		if _, err := p.api.deregister(ctx, &elb.DeregisterTargetsInput{TargetGroupArn: &group, Targets: targets}); err != nil && !awsapi.HasCode(err, "TargetGroupNotFound", "InvalidTarget") {
-			return fmt.Errorf("%s cannot leave %s: %w", member.Name, group, err)
-		}
-	}
-	return nil
 }

@@ -1,7 +1,6 @@
 package aws
 
 import (
-	"maps"
 	"slices"
 
 	"slipway/internal/problem"
@@ -39,10 +38,8 @@ func Render(cluster *spec.Cluster, needs provider.Needs) (map[string][]byte, err
 		return files, problems.Err()
 	}
 	pool := cluster.Spec.AllPools()[0]
-	shape := template.Shape(pool)
-	maps.Copy(shape, needs.Pools[pool.Name].Shape)
 	for member := 1; member <= pool.Size(); member++ {
-		t, err := c.Machine(member, pool.Types()[0], userdata.ForEC2(needs.Pools[pool.Name].Parts), shape)
+		t, err := c.Machine(member, pool.Types()[0], userdata.ForEC2(needs.Pools[pool.Name].Parts), needs.Pools[pool.Name].Shape)
 		if err != nil {
 			return nil, err
 		}

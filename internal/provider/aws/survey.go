@@ -3,15 +3,10 @@ package aws
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
-	"sigs.k8s.io/yaml"
 
-	"slipway/internal/plan"
 	"slipway/internal/problem"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
@@ -109,72 +104,4 @@ func (p *Provider) findStacks(ctx context.Context, s *survey, problems *problem.
 	p.checkLayout(s, problems)
 	s.groups, err = p.groupsOf(ctx, s.stacks)
 	return err
-}
-
-func (p *Provider) change(part string, op plan.Op, lines ...plan.Line) provider.Stack {
-	change := provider.Stack{Name: p.stackName(part), Op: op, Changes: lines}
-	if pool, isPool := strings.CutPrefix(part, template.PoolPrefix); isPool {
-		change.Pool = pool
-	}
-	return change
-}
-
-func (p *Provider) compare(ctx context.Context, s *survey, part string) (provider.Stack, error) {
-	next, err := s.Build(part)
-	if err != nil {
-		return provider.Stack{}, err
-	}
-	change, found := p.change(part, plan.Plus), s.stacks[part]
-	if found != nil && found.trouble() != "" {
-		change.Changes = []plan.Line{{Op: plan.Tilde, What: "the stack", Note: found.trouble()}}
-	}
-	if !found.stands() {
-		change.Changes = append(change.Changes, template.Compare(nil, next)...)
-		return change, nil
-	}
-	old, err := p.templateOf(ctx, found)
-	if err != nil {
-		return change, err
-	}
-	lines := slices.Concat(change.Changes, template.Compare(old, next), p.compareTags(found))
-	if _, isKept := s.Outputs[part]; lines == nil && isKept && !maps.Equal(found.outputs, p.recall().Outputs[part]) {
-		lines = []plan.Line{{Op: plan.Tilde, What: "its outputs", Note: "are recorded"}}
-	}
-	if g, exists := s.groups[change.Pool]; lines == nil && exists && !p.Stopped() {
-		lines = g.drift(p.pool(change.Pool))
-	}
-	return p.change(part, plan.Tilde, lines...), p.checkUpgrade(s, old)
-}
-
-func (p *Provider) compareTags(found *stack) []plan.Line {
-	old, _ := yaml.Marshal(found.tags) // Plain data.
-	next, _ := yaml.Marshal(p.stackTags())
-	if diff := plan.Diff(old, next); diff != nil {
-		return []plan.Line{{Op: plan.Tilde, What: "tags", Diff: diff}}
-	}
-	return nil
-}
-
-// compareOthers returns the stacks that the spec no longer has, and those of members.
-func (p *Provider) compareOthers(ctx context.Context, s *survey) (changes []provider.Stack, err error) {
-	wanted := s.Parts()
-	for _, part := range slices.Sorted(maps.Keys(s.stacks)) {
-		found, member := s.stacks[part], memberOfPart(part)
-		switch {
-		case slices.Contains(wanted, part):
-		case member > 0 && member <= p.memberCount():
-			if found.stands() {
-				changes = append(changes, p.change(part, plan.Tilde, p.compareTags(found)...))
-			}
-		case !found.stands():
-			changes = append(changes, p.change(part, plan.Minus, plan.Line{Op: plan.Minus, What: "the stack", Note: fmt.Sprint("is ", found.status)}))
-		default:
-			old, err := p.templateOf(ctx, found)
-			if err != nil {
-				return nil, err
-			}
-			changes = append(changes, p.change(part, plan.Minus, template.Compare(old, nil)...))
-		}
-	}
-	return changes, nil
 }

@@ -86,7 +86,7 @@ func (c *Cluster) Machine(member int, instanceType string, userData []byte, shap
 	common.InstanceType = instanceType
 	made := t.output(InstanceOutput, t.add("Instance", instance{launch: common, IamInstanceProfile: c.roleName(revision.ControlPlanePool), PropagateTagsToVolumeOnCreation: true,
 		NetworkInterfaces: []attachedInterface{{"0", c.from(t, ControlPlanePart, MemberOutput(member, "Interface"))}},
-		Tags:              c.tags(MachinePart(member), c.instanceTags(pool.Name), shapeTags(shape))}))
+		Tags:              c.tags(MachinePart(member), c.instanceTags(pool.Name), shapeTags(shape, Shape(pool)))}))
 	t.add("EtcdAttachment", volumeAttachment{Device: EtcdDevice, Instance: made, Volume: c.from(t, EtcdPart(member), VolumeOutput)})
 	return t, err
 }
