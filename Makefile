@@ -14,7 +14,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CGO_ENABLED,GOFL
 BUNDLE := $(if $(filter 1.34,$(KUBERNETES)),out/bundle,out/bundle-$(KUBERNETES))
 E2E := $(AS_ROOT) env SLIPWAY_E2E_BUNDLE=$(CURDIR)/$(BUNDLE) out/e2e.test -test.v -test.timeout 80m
 
-.PHONY: build setup bundle demo test unit e2e e2e-tools lint docs install clean
+.PHONY: build setup bundle demo test unit e2e e2e-tools lint docs bench install clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/slipway ./cmd/slipway
@@ -56,6 +56,12 @@ lint:
 
 docs:
 	go test ./internal/spec -run TestReferenceIsCurrent -update
+
+# ROWS picks rows of docs/speed.md by name, as in ROWS=create,flag.
+RUNS ?= 3
+bench: bundle
+	go build -ldflags '-s -w' -o out/benchmark ./bench
+	$(AS_ROOT) out/benchmark -runs '$(RUNS)' -rows '$(ROWS)' -bundle $(BUNDLE) -binaries out/binaries/$(KUBERNETES)
 
 install: build
 	install -D -m 755 bin/slipway $(DESTDIR)$(PREFIX)/bin/slipway

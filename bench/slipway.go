@@ -1,0 +1,132 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"slipway/internal/process"
+)
+
+// The flag that both clusters get, and one that crashes the API server.
+const goodFlag, badFlag = "event-ttl", "evnet-ttl"
+
+// design is all that differs between the specs of a run.
+type design struct {
+	workers int
+	flag    string
+	// unit is the version of the workers' service; 0 for none.
+	unit int
+}
+
+func (d design) spec() string {
+	args, units := "", ""
+	if d.flag != "" {
+		args = d.flag + ": 2h"
+	}
+	if d.unit > 0 {
+		units = fmt.Sprintf("{name: sleeper.service, content: %q}", sleeper(d.unit))
+	}
+	return fmt.Sprintf(`apiVersion: slipway/v1
+kind: Cluster
+metadata: {name: bench}
+spec:
+  provider: {local: {isolated: true}}
+  controlPlane: {apiServer: {args: {%s}}}
+  pools: [{name: workers, count: %d, node: {units: [%s]}}]
+`, args, d.workers, units)
+}
+
+// slipwayCluster is driven by the command line, as a user's is.
+type slipwayCluster struct {
+	*bench
+	design
+	home     string
+	timeline *timeline
+}
+
+func (b *bench) slipwayCluster(ctx context.Context) (err error) {
+	if err := b.warmCaches(ctx); err != nil {
+		return err
+	}
+	c := &slipwayCluster{bench: b, design: design{workers: 2}}
+	if c.timeline, err = newTimeline(b.logPath("slipway")); err != nil {
+		return err
+	}
+	defer c.timeline.file.Close()
+	if c.home, err = os.MkdirTemp("", "slipway-bench-"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, c.remove(context.WithoutCancel(ctx))) }()
+	if err := c.create(ctx); err != nil {
+		return err
+	}
+	for _, step := range []struct {
+		row string
+		do  func(context.Context) error
+	}{{"plan", c.plan}, {"flag", c.changeFlag}, {"revert", c.revert}, {"idle", c.idle}, {"unit", c.changeUnit}} {
+		if b.wants(step.row) {
+			if err := step.do(ctx); err != nil {
+				return fmt.Errorf("%s: %w", step.row, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *slipwayCluster) command(ctx context.Context, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, c.slipway, args...)
+	command.Env = append(os.Environ(), "SLIPWAY_HOME="+c.home)
+	command.Cancel = func() error { return command.Process.Signal(os.Interrupt) }
+	return command
+}
+
+// timed runs a command on the spec of a design, and returns its seconds and all that it printed.
+func (c *slipwayCluster) timed(ctx context.Context, d design, args ...string) (float64, string, error) {
+	var output bytes.Buffer
+	command, both := c.command(ctx, append(args, "-f", "-")...), io.MultiWriter(&output, c.timeline)
+	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(d.spec()), both, both
+	c.timeline.note("$ slipway %s, with %+v", args[0], d)
+	began := time.Now()
+	err := command.Run()
+	seconds := time.Since(began).Seconds()
+	c.timeline.note("ended after %s s", format(seconds))
+	if err != nil {
+		err = fmt.Errorf("slipway %s: %w%s", args[0], err, process.Quote(output.String(), 10))
+	}
+	return seconds, output.String(), err
+}
+
+func (c *slipwayCluster) apply(ctx context.Context) (float64, string, error) {
+	return c.timed(ctx, c.design, "apply", "--yes")
+}
+
+func (c *slipwayCluster) on(ctx context.Context, node, script string) (string, error) {
+	output, err := process.Run(c.command(ctx, "exec", "--name", "bench", node, "--", "bash", "-ec", script))
+	return strings.TrimSpace(string(output)), err
+}
+
+func (c *slipwayCluster) nodes() []string {
+	nodes := []string{"control-plane-1"}
+	for i := range c.workers {
+		nodes = append(nodes, fmt.Sprint("workers-", i+1))
+	}
+	return nodes
+}
+
+func (c *slipwayCluster) remove(ctx context.Context) error {
+	for _, node := range c.nodes() {
+		journal, _ := c.on(ctx, node, journalScript) // After a failure the node may not exist.
+		_ = os.WriteFile(c.logPath("slipway-"+node), []byte(journal), 0o644)
+	}
+	if _, err := process.Run(c.command(ctx, "delete", "--name", "bench", "--yes", "--force")); err != nil {
+		return fmt.Errorf("%w; its state is in %s", err, c.home)
+	}
+	return os.RemoveAll(c.home)
+}
