@@ -29,6 +29,8 @@ type Link struct {
 	report revision.Report
 	// published is the report that the Node has; nil while there is no Node.
 	published *revision.Report
+	// underWay is the hash of a report that was written, until the watch shows it.
+	underWay string
 }
 
 // NewLink returns the link of one node.
@@ -38,7 +40,7 @@ func NewLink(client *kube.Client, node, pool string) *Link {
 
 // Run keeps the link up until ctx ends.
 func (l *Link) Run(ctx context.Context) {
-	go kube.Follow(ctx, l.client.Core.Nodes(), l.node, func(nodes map[string]*core.Node, _ *core.Node) { l.see(nodes[l.node]) })
+	go kube.Follow(ctx, l.client.Core.Nodes(), l.node, func(nodes map[string]*core.Node, changed *core.Node) { l.see(nodes[l.node], changed == nil) })
 	// Progress that comes faster than this is summed up by its latest message.
 	const shortestGap = 100 * time.Millisecond
 	for {
@@ -55,13 +57,17 @@ func (l *Link) Run(ctx context.Context) {
 	}
 }
 
-func (l *Link) see(node *core.Node) {
+func (l *Link) see(node *core.Node, listed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	report := kube.Annotation[revision.Report](node, revision.ReportAnnotation)
+	if listed || node == nil || revision.Hash(report) == l.underWay {
+		l.underWay = ""
+	}
 	if l.published = nil; node == nil {
 		return
 	}
-	l.published = new(kube.Annotation[revision.Report](node, revision.ReportAnnotation))
+	l.published = &report
 	signal(l.unsent)
 	if order := kube.Annotation[revision.Order](node, revision.OrderAnnotation); order != l.order {
 		l.order = order
@@ -71,14 +77,25 @@ func (l *Link) see(node *core.Node) {
 
 func (l *Link) send(ctx context.Context) error {
 	l.mu.Lock()
-	report, published := l.report, l.published
+	report, hash := l.report, revision.Hash(l.report)
+	// A watch that is behind means a busy server, which a second write would only make busier.
+	due := l.published != nil && report.Sequence != 0 && hash != revision.Hash(*l.published) && hash != l.underWay
+	if due {
+		l.underWay = hash
+	}
 	l.mu.Unlock()
-	if published == nil || report.Sequence == 0 || revision.Hash(report) == revision.Hash(*published) {
+	if !due {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	return l.client.Annotate(ctx, l.node, revision.ReportAnnotation, report)
+	err := l.client.Annotate(ctx, l.node, revision.ReportAnnotation, report)
+	if err != nil {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.underWay = ""
+	}
+	return err
 }
 
 // Order returns the last order seen.

@@ -1,0 +1,62 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"testing"
+
+	core "k8s.io/api/core/v1"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"slipway/internal/kube"
+	"slipway/internal/revision"
+)
+
+type coreWith struct {
+	coreclient.CoreV1Interface
+	nodes coreclient.NodeInterface
+}
+
+func (c coreWith) Nodes() coreclient.NodeInterface { return c.nodes }
+
+// patchedNodes keeps the Node that each write leaves, for a watch to tell later.
+type patchedNodes struct {
+	coreclient.NodeInterface
+	written []*core.Node
+	err     error
+}
+
+func (p *patchedNodes) Patch(_ context.Context, _ string, _ types.PatchType, patch []byte, _ meta.PatchOptions, _ ...string) (*core.Node, error) {
+	node := &core.Node{}
+	p.written = append(p.written, node)
+	return node, errors.Join(json.Unmarshal(patch, node), p.err)
+}
+
+func TestAReportIsWrittenAgainOnlyIfTheNodeMayLackIt(t *testing.T) {
+	nodes := &patchedNodes{}
+	link := NewLink(&kube.Client{Core: coreWith{nodes: nodes}}, "a", "workers")
+	expect := func(when string, writes int) {
+		t.Helper()
+		if _ = link.send(t.Context()); len(nodes.written) != writes {
+			t.Fatalf("%s: %d writes, want %d", when, len(nodes.written), writes)
+		}
+	}
+	link.see(&core.Node{}, true)
+	link.Publish(revision.Report{Sequence: 1, Phase: revision.Working})
+	expect("the first report", 1)
+	link.Publish(revision.Report{Sequence: 1, Phase: revision.Done})
+	expect("the second report", 2)
+	link.see(nodes.written[0], false)
+	expect("the watch is behind", 2)
+	link.see(nodes.written[1], false)
+	expect("the watch has caught up", 2)
+	link.see(&core.Node{}, false)
+	expect("somebody removed it", 3)
+	nodes.err = errors.New("refused")
+	link.see(&core.Node{}, true)
+	expect("a new listing lacks it", 4)
+	expect("the write failed", 5)
+}
