@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 
-	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"slipway/internal/cluster"
@@ -60,7 +59,7 @@ func (a *app) show(p *plan.Plan) error {
 	if a.output == "json" {
 		return printJSON(p)
 	}
-	styles := map[plan.Op]ansi.Style{"": progress.Bold, plan.Plus: progress.Green, plan.Tilde: progress.Yellow, plan.Minus: progress.Red}
+	styles := map[plan.Op]progress.Style{"": progress.Bold, plan.Plus: progress.Green, plan.Tilde: progress.Yellow, plan.Minus: progress.Red}
 	p.Write(os.Stdout, func(sign plan.Op, text string) string { return progress.Paint(os.Stdout, styles[sign], text) })
 	return nil
 }

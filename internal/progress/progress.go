@@ -11,31 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 )
-
-// Colours for Paint.
-var (
-	Bold   = ansi.NewStyle().Bold()
-	Green  = ansi.NewStyle().ForegroundColor(ansi.Green)
-	Yellow = ansi.NewStyle().ForegroundColor(ansi.Yellow)
-	Red    = ansi.NewStyle().ForegroundColor(ansi.Red)
-)
-
-// IsTerminal reports whether a stream is one that can be drawn on.
-func IsTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
-}
-
-// Paint colours text for a stream, if that is a terminal and the user wants colour.
-func Paint(w io.Writer, style ansi.Style, text string) string {
-	if !IsTerminal(w) || os.Getenv("NO_COLOR") != "" || style == nil {
-		return text
-	}
-	return style.Styled(text)
-}
 
 // Board has a line for each subject that is being worked on.
 type Board struct {
@@ -110,21 +87,18 @@ func (b *Board) redraw(stays string) {
 		_, _ = io.WriteString(b.out, stays)
 		return
 	}
-	var frame strings.Builder
+	var text strings.Builder
 	if b.drawn > 0 {
-		frame.WriteString("\r" + ansi.CursorUp(b.drawn) + ansi.EraseScreenBelow)
+		fmt.Fprintf(&text, upAndErase, b.drawn)
 	}
-	frame.WriteString(stays)
+	text.WriteString(stays)
 	width, height := b.size()
-	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	b.drawn = min(len(b.active), max(height-2, 1))
-	for _, t := range b.active[:b.drawn] {
-		elapsed := time.Since(t.began)
-		message, _, _ := strings.Cut(t.message, "\n")
-		line := fmt.Sprintf("%c %s %s (%ds)", spinner[int(elapsed/tick)%len(spinner)], Paint(b.out, Bold, t.subject), message, int(elapsed.Seconds()))
-		frame.WriteString(ansi.Truncate(line, width-1, "…") + "\n")
+	lines := frame(b.out, b.active, width, height, time.Now())
+	for _, line := range lines {
+		text.WriteString(line + "\n")
 	}
-	_, _ = io.WriteString(b.out, frame.String())
+	b.drawn = len(lines)
+	_, _ = io.WriteString(b.out, text.String())
 	if b.ticker == nil && b.drawn > 0 {
 		b.ticker = time.AfterFunc(tick, func() {
 			b.mu.Lock()
@@ -135,7 +109,8 @@ func (b *Board) redraw(stays string) {
 	}
 }
 
-const tick = 100 * time.Millisecond
+// upAndErase moves the cursor up so many lines, and erases all from there on.
+const upAndErase = "\r\x1b[%dA\x1b[J"
 
 func (b *Board) size() (width, height int) {
 	if file, ok := b.out.(*os.File); ok {
