@@ -78,6 +78,7 @@ func addEnrolment(add adder) {
 
 func addOrders(add adder) {
 	add("observe", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return answer(a.Observe(ctx)) }))
+	add("check", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return answer(a.Check(ctx)) }))
 	add("submit", cobra.NoArgs, given(agent.Submit))
 	add("follow", cobra.ExactArgs(1), onNode(func(ctx context.Context, a *agent.Agent, args []string) error {
 		sequence, err := strconv.ParseInt(args[0], 10, 64)

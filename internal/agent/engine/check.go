@@ -1,0 +1,40 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"slipway/internal/revision"
+)
+
+// Check judges the node as it is now, with nothing excused. It changes nothing.
+func (e *Engine) Check(ctx context.Context) error {
+	ledger, err := e.Ledger()
+	if err != nil {
+		return err
+	}
+	// A unit that systemd will start again gets time to come up. One that it has
+	// given up does not, and in the end the enabled ones must stay up.
+	var ended, enabled []string
+	for _, unit := range ledger.Current.Units {
+		if unit.State == revision.Off || unit.Name == revision.KubeletUnit || unit.Name == revision.ContainerdUnit {
+			continue
+		}
+		status, err := e.Services.Status(ctx, unit.Name)
+		if err != nil {
+			return err
+		}
+		if !status.Active {
+			ended = append(ended, unit.Name)
+		}
+		if unit.State == revision.On {
+			enabled = append(enabled, unit.Name)
+		}
+	}
+	for _, units := range [][]string{ended, enabled} {
+		if _, err := e.Judge.Await(ctx, ledger.Current, Trial{Disturbed: units, Final: true}); err != nil {
+			return errors.New(ledger.mask(err.Error()))
+		}
+	}
+	return nil
+}

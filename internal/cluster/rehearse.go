@@ -1,0 +1,95 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"slipway/internal/artifact"
+	"slipway/internal/provider"
+	"slipway/internal/revision"
+	"slipway/internal/rollout"
+	"slipway/internal/state"
+	"slipway/internal/versions"
+)
+
+// CheckChange refuses what a cluster that runs one target would refuse of another.
+func CheckChange(old, next *Target) error {
+	c := &Cluster{applied: old.Spec, record: &state.Record{Founder: "any"}}
+	member := &node{seen: revision.Observation{Revision: &revision.Revision{Kubernetes: old.Kubernetes.String()}, Facts: revision.Facts{Joined: true}}}
+	if next.Spec.Kubernetes.Version == "" || old.Spec.Kubernetes.Version == "" {
+		return c.checkFixedFields(next) // The version is kept, or only the cluster knows it.
+	}
+	wanted := *next
+	wanted.Desired = new(*next.Desired)
+	wanted.Kubernetes = versions.Choose(next.Spec.Kubernetes.Wanted(), old.Kubernetes, next.Kubernetes)
+	return errors.Join(c.checkFixedFields(next), checkVersion(&wanted, &observed{nodes: []*node{member}}))
+}
+
+// Preload puts more images on the local machines that the change makes.
+func (ch *Change) Preload(images []string) {
+	for arch, needs := range ch.needs {
+		for _, image := range images {
+			needs[revision.ExtraImagePath(image)] = artifact.Key{Kind: artifact.Image, Arch: arch, Name: image}
+		}
+	}
+}
+
+// PowerCycle shuts all machines down at once, and switches them on again. It
+// drains none, and does not wait for them to come up.
+func (c *Cluster) PowerCycle(ctx context.Context) error {
+	power, err := c.power()
+	if err != nil {
+		return err
+	}
+	machines, err := c.machines(ctx)
+	if err != nil {
+		return err
+	}
+	c.reporter.Progress(c.Name(), "rebooting every node")
+	defer c.reporter.Done(c.Name(), "")
+	if err := power.Stop(ctx, machines); err != nil {
+		return err
+	}
+	return power.Start(ctx, machines)
+}
+
+// Check has each node judge itself once its boot is done, and asks cluster DNS from it.
+func (c *Cluster) Check(ctx context.Context) error {
+	machines, err := c.machines(ctx)
+	if err != nil {
+		return err
+	}
+	// A fault of the control plane would show on every worker too, and only after minutes.
+	var controlPlane, workers []*node
+	for _, machine := range machines {
+		if n := (&node{Machine: machine}); n.isControlPlane() {
+			controlPlane = append(controlPlane, n)
+		} else {
+			workers = append(workers, n)
+		}
+	}
+	for _, nodes := range [][]*node{controlPlane, workers} {
+		if err := rollout.Each(nodes, func(n *node) error { return c.check(ctx, n.Machine) }); err != nil {
+			return err
+		}
+	}
+	defer c.reporter.Done(c.Name(), "")
+	return c.awaitDNS(ctx, slices.Concat(controlPlane, workers))
+}
+
+func (c *Cluster) check(ctx context.Context, machine provider.Machine) error {
+	c.reporter.Progress(machine.Name, "checking")
+	var warnings []string
+	if err := c.ask(ctx, machine, nil, &warnings, "check"); err != nil {
+		c.reporter.Done(machine.Name, "")
+		return fmt.Errorf("x %s is not healthy: %s", machine.Name, strings.ReplaceAll(err.Error(), "\n", "\n  "))
+	}
+	for _, warning := range warnings {
+		c.reporter.Warn(machine.Name + ": " + warning)
+	}
+	c.reporter.Done(machine.Name, "is Ready, and its units, hooks and health checks pass")
+	return nil
+}
