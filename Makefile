@@ -1,7 +1,8 @@
 # `make demo` and `make test` set up all that they need; see docs/testing.md.
 KUBERNETES ?= 1.34
 PREFIX ?= /usr/local
-VERSION ?= $(shell git describe --tags --match 'v*' 2>/dev/null)
+# Between releases this is empty, and Go names the commit.
+VERSION ?= $(shell git describe --exact-match --tags --match 'v*' 2>/dev/null)
 
 # One setting for every build, so that they all share Go's cache.
 export CGO_ENABLED := 0
@@ -14,7 +15,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CGO_ENABLED,GOFL
 BUNDLE := $(if $(filter 1.34,$(KUBERNETES)),out/bundle,out/bundle-$(KUBERNETES))
 E2E := $(AS_ROOT) env SLIPWAY_E2E_BUNDLE=$(CURDIR)/$(BUNDLE) out/e2e.test -test.v -test.timeout 80m
 
-.PHONY: build setup bundle demo test unit e2e e2e-tools lint docs bench install clean
+.PHONY: build setup bundle demo test unit e2e e2e-tools lint docs bench dist install clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/slipway ./cmd/slipway
@@ -63,8 +64,21 @@ bench: bundle
 	go build -ldflags '-s -w' -o out/benchmark ./bench
 	$(AS_ROOT) out/benchmark -runs '$(RUNS)' -rows '$(ROWS)' -bundle $(BUNDLE) -binaries out/binaries/$(KUBERNETES)
 
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+dist:
+	hack/dist.sh '$(LDFLAGS)' '$(VERSION)' $(PLATFORMS)
+
+# put FILE,DIR uses sudo only where it must, so that the build stays the user's own.
+put = dir="$(DESTDIR)$(PREFIX)/$(2)"; sudo=; mkdir -p "$$dir" 2>/dev/null && test -w "$$dir" || sudo=sudo; \
+	$$sudo mkdir -p "$$dir" && $$sudo install -v -m 755 $(1) "$$dir/"
+# Nodes run Linux, so any other system needs a second build as their agent.
+AGENT = bin/slipway-linux-$(shell go env GOARCH)
 install: build
-	install -D -m 755 bin/slipway $(DESTDIR)$(PREFIX)/bin/slipway
+	@$(call put,bin/slipway,bin)
+ifneq ($(shell uname -s),Linux)
+	GOOS=linux go build -ldflags '$(LDFLAGS)' -o $(AGENT) ./cmd/slipway
+	@$(call put,$(AGENT),lib/slipway)
+endif
 
 clean:
 	rm -rf bin out dist

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,14 +22,17 @@ var starter string
 
 func (a *app) initCommand() *cobra.Command {
 	var name string
-	c := command("init", "Print a commented starter spec", "slipway init --name dev > slipway.yaml", func(context.Context, []string) error {
+	c := command("init", "Print a commented starter spec, which editors check and complete", "slipway init --name dev > slipway.yaml", func(context.Context, []string) error {
 		text := strings.Replace(starter, "name: dev", "name: "+name, 1)
 		var problems problem.List
 		if spec.Load([]string{"-"}, strings.NewReader(text), &problems); problems.Err() != nil {
 			return fmt.Errorf("%q is not a valid name; use at most 30 lower-case letters, digits and inner dashes", name)
 		}
 		if path, err := saveSchema(); err == nil {
-			text = "# yaml-language-server: $schema=" + path + "\n" + text
+			// As a URL, since the line's value ends at the first space.
+			text = "# yaml-language-server: $schema=" + (&url.URL{Scheme: "file", Path: path}).String() + "\n" + text
+		} else {
+			a.board.Warn(fmt.Sprintf("editors will not check this spec, as its schema cannot be saved: %v; slipway schema prints it", err))
 		}
 		_, err := fmt.Print(text)
 		return err
