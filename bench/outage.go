@@ -59,7 +59,7 @@ func (p *prober) outage(ctx context.Context, t *timeline, work func() error) (fl
 	wasDown := false
 	for last, limit := time.Now(), time.Now().Add(10*time.Minute); last.Before(limit) && retry.Sleep(ctx, 100*time.Millisecond); last = time.Now() {
 		wasOver, err := len(over) > 0, p.ask(ctx)
-		if err != nil {
+		if err != nil || wasDown {
 			total += time.Since(last)
 		}
 		if isDown := err != nil; isDown != wasDown {

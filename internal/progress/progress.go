@@ -89,7 +89,7 @@ func (b *Board) redraw(stays string) {
 	}
 	var text strings.Builder
 	if b.drawn > 0 {
-		fmt.Fprintf(&text, upAndErase, b.drawn)
+		text.WriteString("\r" + eraseLine + strings.Repeat(lineUp+eraseLine, b.drawn))
 	}
 	text.WriteString(stays)
 	width, height := b.size()
@@ -109,8 +109,8 @@ func (b *Board) redraw(stays string) {
 	}
 }
 
-// upAndErase moves the cursor up so many lines, and erases all from there on.
-const upAndErase = "\r\x1b[%dA\x1b[J"
+// Lines are erased one by one: tmux saves a screen that is erased at once in its history.
+const lineUp, eraseLine = "\x1b[A", "\x1b[2K"
 
 func (b *Board) size() (width, height int) {
 	if file, ok := b.out.(*os.File); ok {
