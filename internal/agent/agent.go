@@ -24,6 +24,8 @@ type Agent struct {
 	machine *machine.Machine
 	engine  *engine.Engine
 	link    *Link
+	// home is nil off EC2.
+	home *home
 	// revision is what the background work follows: the one in force, or on a
 	// new node the first one.
 	revision atomic.Pointer[revision.Revision]
@@ -48,9 +50,13 @@ func Open() (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	host, services := &machine.Machine{Identity: identity, Runtime: runtime}, &machine.Systemd{}
+	home, err := readHome()
+	if err != nil {
+		return nil, err
+	}
+	host, services := &machine.Machine{Identity: identity, Runtime: runtime, OnEC2: home != nil}, &machine.Systemd{}
 	judge := health.Judge{Probes: health.Node{Machine: host, Systemd: services}.Probes, Settle: 3 * time.Second, Interval: 100 * time.Millisecond}
-	return &Agent{machine: host, engine: &engine.Engine{Disk: engine.Root("/"), Services: services, Host: host, Judge: judge, Progress: func(int64, string) {}}}, nil
+	return &Agent{machine: host, home: home, engine: &engine.Engine{Disk: engine.Root("/"), Services: services, Host: host, Judge: judge, Progress: func(int64, string) {}}}, nil
 }
 
 const retryPause = 10 * time.Second
@@ -183,7 +189,7 @@ func (a *Agent) obey(ctx context.Context, delivery *revision.Delivery) (err erro
 	order := delivery.Order
 	a.progress(order.Sequence, "got the order")
 	if delivery.Revision == nil {
-		if delivery.Revision, err = a.link.Fetch(ctx, order.Revision); err != nil {
+		if delivery.Revision, err = a.fetchRevision(ctx, order.Revision); err != nil {
 			return a.engine.Refuse(ctx, order, err)
 		}
 	}
@@ -200,6 +206,17 @@ func (a *Agent) obey(ctx context.Context, delivery *revision.Delivery) (err erro
 		return a.join(ctx, delivery)
 	}
 	return a.engine.Apply(ctx, order, delivery.Revision)
+}
+
+func (a *Agent) fetchRevision(ctx context.Context, id string) (*revision.Revision, error) {
+	if a.home == nil {
+		return a.link.Fetch(ctx, id)
+	}
+	store, _, err := a.home.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return store.Revision(ctx, a.home.Pool, id)
 }
 
 // join gives way to an order for something else, since a first boot may wait

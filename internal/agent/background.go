@@ -12,6 +12,9 @@ import (
 )
 
 func (a *Agent) startBackgroundWork(ctx context.Context, client *kube.Client) {
+	if a.machine.Identity.Hosted {
+		return
+	}
 	go a.followPeers(ctx, client)
 	if a.machine.Identity.Pool != revision.ControlPlanePool {
 		return
@@ -24,6 +27,7 @@ func (a *Agent) startBackgroundWork(ctx context.Context, client *kube.Client) {
 		for ctx.Err() == nil {
 			if admin, err := kube.ForControlPlane(); err == nil {
 				go a.holdFloatingAddress(ctx, admin)
+				go a.admitWorkers(ctx, admin)
 				keepPeers(ctx, admin)
 			}
 			retry.Sleep(ctx, 200*time.Millisecond)

@@ -66,5 +66,12 @@ func (a *Agent) backUpIfDue(ctx context.Context, r *revision.Revision) (err erro
 			return err
 		}
 	}
-	return nil
+	if a.home == nil {
+		return nil
+	}
+	store, _, err := a.home.open(ctx)
+	if err != nil {
+		return err
+	}
+	return store.KeepBackup(ctx, path, r.Backup.Keep*max(len(machine.ControlPlane()), 1))
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 
 	"slipway/internal/agent/machine"
 	"slipway/internal/atomicfile"
+	"slipway/internal/kube"
 	"slipway/internal/pki"
 	"slipway/internal/process"
 	"slipway/internal/retry"
@@ -75,13 +75,17 @@ func Enrol(ctx context.Context, enrolment revision.Enrolment) error {
 	} else if found {
 		enrolment.Identity = known
 	}
-	for _, step := range []func(revision.Enrolment) error{storeCredentials, writeNodeFiles, installServices} {
+	steps, units := []func(revision.Enrolment) error{storeIdentity, installServices}, []string{revision.AgentUnit}
+	if !enrolment.Identity.Hosted {
+		steps, units = append(steps, storeCredentials, writeNodeFiles), []string{revision.BalancerUnit, revision.AgentUnit}
+	}
+	for _, step := range steps {
 		if err := step(enrolment); err != nil {
 			return err
 		}
 	}
-	for _, args := range [][]string{{"enable", revision.BalancerUnit, revision.AgentUnit}, {"restart", revision.BalancerUnit, revision.AgentUnit}} {
-		if _, err := process.Output(ctx, "systemctl", args...); err != nil {
+	for _, verb := range []string{"enable", "restart"} {
+		if _, err := process.Output(ctx, "systemctl", append([]string{verb}, units...)...); err != nil {
 			return err
 		}
 	}
@@ -94,13 +98,14 @@ func Enrol(ctx context.Context, enrolment revision.Enrolment) error {
 
 const enrolledPath = revision.DataDir + "/enrolled"
 
-func storeCredentials(enrolment revision.Enrolment) error {
+func storeIdentity(enrolment revision.Enrolment) error {
 	if err := errors.Join(os.MkdirAll(revision.DataDir, 0o700), os.Chmod(revision.DataDir, 0o700)); err != nil {
 		return err
 	}
-	if err := writeJSON(identityPath, enrolment.Identity); err != nil {
-		return err
-	}
+	return writeJSON(identityPath, enrolment.Identity)
+}
+
+func storeCredentials(enrolment revision.Enrolment) error {
 	for name, data := range enrolment.PKI {
 		if err := machine.PKI.Write(name, data); err != nil {
 			return err
@@ -120,11 +125,9 @@ func storeCredentials(enrolment revision.Enrolment) error {
 func writeNodeFiles(enrolment revision.Enrolment) error {
 	identity := enrolment.Identity
 	args := []string{"--hostname-override=" + identity.Name, "--node-ip=" + identity.Address}
-	for _, key := range slices.Sorted(maps.Keys(identity.Labels)) {
-		// A node may not give itself these; the CLI does, once it has registered.
-		if domain, _, _ := strings.Cut(key, "/"); !strings.HasSuffix(domain, "kubernetes.io") && !strings.HasSuffix(domain, "k8s.io") {
-			args = append(args, "--node-labels="+key+"="+identity.Labels[key])
-		}
+	args = append(args, kube.Marks{Labels: identity.Labels}.KubeletFlags()...)
+	if identity.ProviderID != "" {
+		args = append(args, "--provider-id="+identity.ProviderID)
 	}
 	if len(identity.Taints) > 0 {
 		args = append(args, "--register-with-taints="+strings.Join(identity.Taints, ","))

@@ -8,11 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
+	"golang.org/x/sync/errgroup"
+
 	"slipway/internal/agent/machine"
 	"slipway/internal/atomicfile"
+	"slipway/internal/depot"
 	"slipway/internal/revision"
 )
 
@@ -26,26 +30,54 @@ func Receive(r io.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		path := filepath.Join("/", header.Name)
-		if !revision.Within(path, revision.StoreDir) {
-			return fmt.Errorf("%s is outside the store", path)
-		}
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
-		if err := atomicfile.Fill(path, header.FileInfo().Mode(), func(file *os.File) error {
-			digest := sha256.New()
-			if _, err := io.CopyN(io.MultiWriter(file, digest), archive, header.Size); err != nil {
-				return err
-			}
-			if hex.EncodeToString(digest.Sum(nil)) != header.PAXRecords[revision.DigestRecord] {
-				return fmt.Errorf("%s was damaged on its way", path)
-			}
-			return nil
-		}); err != nil {
+		file := depot.File{Path: filepath.Join("/", header.Name), SHA256: header.PAXRecords[revision.DigestRecord]}
+		if err := keep(file, header.FileInfo().Mode(), archive); err != nil {
 			return err
 		}
 	}
+}
+
+func keep(file depot.File, mode fs.FileMode, content io.Reader) error {
+	if !revision.Within(filepath.Clean(file.Path), revision.StoreDir) {
+		return fmt.Errorf("%s is outside the store", file.Path)
+	}
+	if err := os.MkdirAll(filepath.Dir(file.Path), 0o755); err != nil {
+		return err
+	}
+	return atomicfile.Fill(file.Path, mode, func(target *os.File) error {
+		digest := sha256.New()
+		if _, err := io.Copy(io.MultiWriter(target, digest), content); err != nil {
+			return err
+		}
+		if hex.EncodeToString(digest.Sum(nil)) != file.SHA256 {
+			return fmt.Errorf("%s was damaged on its way", file.Path)
+		}
+		return nil
+	})
+}
+
+// Fetch is Receive on EC2, where the files come from the depot.
+func Fetch(ctx context.Context, files []depot.File) error {
+	store, _, _, err := openHome(ctx)
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	for _, file := range files {
+		if _, err := os.Stat(file.Path); err == nil {
+			continue
+		}
+		group.Go(func() error {
+			content, err := store.OpenFile(ctx, file)
+			if err != nil {
+				return err
+			}
+			defer content.Close()
+			return keep(file, map[bool]fs.FileMode{false: 0o644, true: 0o755}[file.Executable], content)
+		})
+	}
+	return group.Wait()
 }
 
 // LoadImages imports the images of an archive.

@@ -12,6 +12,8 @@ import (
 const (
 	ClusterTag = "slipway/cluster"
 	PoolTag    = "slipway/pool"
+	// NodesTag marks the subnets and the security group that are for workers.
+	NodesTag = "slipway/nodes"
 	// UIDTag tells the stacks of two clusters of one name apart.
 	UIDTag = "slipway/uid"
 )
@@ -61,4 +63,13 @@ func ProviderID(zone, instance string) string { return "aws:///" + zone + "/" + 
 // PlacementLabels are the well-known labels that say where and what a node is.
 func PlacementLabels(region, zone, instanceType string) map[string]string {
 	return map[string]string{"topology.kubernetes.io/region": region, "topology.kubernetes.io/zone": zone, "node.kubernetes.io/instance-type": instanceType}
+}
+
+// PrivateDNSName is EC2's name for an instance, whatever domain its VPC gives the host name.
+func PrivateDNSName(hostName, region string) string {
+	label, _, _ := strings.Cut(hostName, ".")
+	if region == "us-east-1" {
+		return label + ".ec2.internal"
+	}
+	return label + "." + region + ".compute.internal"
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/smithy-go"
 
+	"slipway/internal/awsapi"
 	"slipway/internal/revision"
 )
 
@@ -127,5 +128,5 @@ func explain(ref revision.Remote, err error) error {
 			return fmt.Errorf("%s does not exist; check its name and region", Describe(ref))
 		}
 	}
-	return fmt.Errorf("cannot read %s: %w", Describe(ref), err)
+	return fmt.Errorf("cannot read %s: %w", Describe(ref), awsapi.Explain(err))
 }

@@ -30,6 +30,7 @@ func agentCommand() *cobra.Command {
 		return command
 	}
 	addEnrolment(add)
+	addEC2(add)
 	addOrders(add)
 	addControlPlane(add)
 	return root
@@ -74,6 +75,17 @@ func addEnrolment(add adder) {
 	var keepEtcd bool
 	add("reset", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Reset(ctx, keepEtcd) })).
 		Flags().BoolVar(&keepEtcd, "keep-etcd", false, "")
+}
+
+func addEC2(add adder) {
+	add("settle", cobra.ExactArgs(3), func(c *cobra.Command, args []string) error {
+		return agent.Settle(c.Context(), args[0], args[1], args[2])
+	})
+	add("first-boot", cobra.NoArgs, func(c *cobra.Command, _ []string) error { return agent.FirstBoot(c.Context()) })
+	add("fetch", cobra.NoArgs, given(agent.Fetch))
+	add("ecr-credentials", cobra.NoArgs, given(func(ctx context.Context, request struct{ Image string }) error {
+		return answer(agent.ECRCredentials(ctx, request.Image))
+	}))
 }
 
 func addOrders(add adder) {

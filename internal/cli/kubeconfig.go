@@ -63,6 +63,10 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 
 func (o kubeconfigOptions) build(c *cluster.Cluster) (*api.Config, error) {
 	name := "slipway-" + c.Name()
+	if c.IsHosted() && (o.user != "" || o.groups != nil) {
+		return nil, errors.New("EKS takes no certificates, so --user and --group cannot work; map an IAM identity under authentication.aws")
+	}
+	o.iam = o.iam || c.IsHosted()
 	if !o.iam && o.role != "" {
 		return nil, errors.New("--role needs --iam")
 	}

@@ -12,6 +12,9 @@ import (
 func (a *app) stopCommand() *cobra.Command {
 	return a.withCluster(a.withYes(command("stop", "Switch the machines off, and keep their disks", "slipway stop --name dev", func(ctx context.Context, _ []string) error {
 		return a.changing(ctx, "stop", func(c *cluster.Cluster, _ *input) error {
+			if c.IsHosted() {
+				a.board.Warn("the pools go to zero, so the nodes' disks are lost; the control plane of EKS runs on, and still costs money")
+			}
 			if err := a.confirm(ctx, "Stop the cluster "+c.Name()+"?"); err != nil {
 				return err
 			}

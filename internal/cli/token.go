@@ -42,12 +42,15 @@ func (a *app) signIn(ctx context.Context, fromSpec bool) (*spec.AWSSignIn, error
 		}
 		return c.SignIn()
 	}
-	in, _, err := a.checked(ctx)
+	in, err := a.load()
+	if err == nil {
+		err = in.problems.Err()
+	}
 	if err != nil {
 		return nil, err
 	}
-	if in.Cluster.Spec.Authentication.AWS == nil {
-		return nil, errors.New("the spec has no IAM sign-in; add authentication.aws")
+	if signIn := in.Cluster.Spec.SignIn(in.Cluster.Metadata.Name); signIn != nil {
+		return signIn, nil
 	}
-	return in.Cluster.Spec.Authentication.AWS, nil
+	return nil, errors.New("the spec has no IAM sign-in; add authentication.aws")
 }

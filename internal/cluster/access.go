@@ -54,6 +54,9 @@ func (r *run) applyAll(ctx context.Context, objects []runtime.Object) error {
 func (r *run) publish(ctx context.Context, pool string, payload *revision.Revision) error {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
+	if r.cloud != nil {
+		return r.depot.PutRevision(ctx, payload)
+	}
 	packed, err := payload.Pack()
 	if err != nil {
 		return err
@@ -70,8 +73,13 @@ func (r *run) publish(ctx context.Context, pool string, payload *revision.Revisi
 
 // tidyAccess leaves each pool its current payload, and nothing of pools that are gone.
 func (r *run) tidyAccess(ctx context.Context) error {
-	if err := r.grantBasics(ctx); err != nil {
-		return err
+	if !r.IsHosted() {
+		if err := r.grantBasics(ctx); err != nil {
+			return err
+		}
+	}
+	if r.cloud != nil {
+		return r.tidyDepot(ctx)
 	}
 	var current []string
 	for _, pool := range r.target.Pools {

@@ -87,14 +87,20 @@ func (p planner) compareObjects(ctx context.Context) (result objectChanges, err 
 
 // compareObject returns a line with no Op if the object is as it should be.
 func (p planner) compareObject(ctx context.Context, objects *kube.Objects, m resolve.Manifest) (plan.Line, error) {
-	if objects.Client == nil && p.New {
+	if objects.Client == nil && p.New && p.awaitsKarpenter(m) {
+		return plan.Line{}, nil
+	} else if objects.Client == nil && p.New {
 		return plan.Line{Op: plan.Plus, What: describeObject(m.Object)}, nil
 	} else if objects.Client == nil {
 		return plan.Line{Op: plan.Tilde, What: describeObject(m.Object), Note: "cannot be compared while the API is down"}, nil
 	}
 	live, err := objects.Get(ctx, m.Object)
 	line := plan.Line{What: describeObject(m.Object)}
-	if _, isUnknown := errors.AsType[kube.UnknownKindError](err); (live == nil && err == nil) || (isUnknown && p.bringsKind(m.Object)) {
+	_, isUnknown := errors.AsType[kube.UnknownKindError](err)
+	if isUnknown && p.awaitsKarpenter(m) {
+		return line, nil
+	}
+	if (live == nil && err == nil) || (isUnknown && p.bringsKind(m.Object)) {
 		line.Op = plan.Plus
 		return line, nil
 	}
@@ -121,19 +127,35 @@ func objectError(m resolve.Manifest, err error) error {
 	if m.Object.GetKind() == "Secret" && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) && apierrors.ReasonForError(err) != "" {
 		err = fmt.Errorf("the API refuses it as %s", apierrors.ReasonForError(err)) // Its message may quote a value.
 	}
-	if m.Addon == compile.SignInAddon {
+	if compile.IsOwnAddon(m.Addon) {
 		return fmt.Errorf("%s: %w", describeObject(m.Object), err)
 	}
 	return fmt.Errorf("%s: %s: %w", m.At, describeObject(m.Object), err)
 }
 
-// bringsKind reports whether the add-ons may define the object's kind: by a
-// definition of their own, or through a controller that is about to start.
+// bringsKind reports whether the user's add-ons may define the object's kind: by
+// a definition of their own, or through a controller that is about to start.
 func (p planner) bringsKind(object *unstructured.Unstructured) bool {
+	return p.definesKind(object) || slices.ContainsFunc(p.target.Addons, func(m resolve.Manifest) bool {
+		return m.Object.GetKind() == "Deployment" && !compile.IsOwnAddon(m.Addon)
+	})
+}
+
+func (p planner) definesKind(object *unstructured.Unstructured) bool {
 	return slices.ContainsFunc(p.target.Addons, func(m resolve.Manifest) bool {
 		group, _, _ := unstructured.NestedString(m.Object.Object, "spec", "group")
-		return (m.Object.GetKind() == "CustomResourceDefinition" && group == object.GroupVersionKind().Group) || m.Object.GetKind() == "Deployment"
+		return m.Object.GetKind() == "CustomResourceDefinition" && group == object.GroupVersionKind().Group
 	})
+}
+
+// awaitsKarpenter is for an object whose kind the API lacks. Karpenter can only
+// be installed into a cluster that exists, so its absence stops no apply.
+func (p planner) awaitsKarpenter(m resolve.Manifest) bool {
+	waits := m.Addon == compile.KarpenterAddon && !p.definesKind(m.Object)
+	if waits && m.Object.GetKind() == "NodePool" {
+		p.warn("pool %s gets no nodes, since the cluster lacks Karpenter's CRDs; install Karpenter, as under addons, and apply again", m.Object.GetName())
+	}
+	return waits
 }
 
 func withoutBookkeeping(object *unstructured.Unstructured) []byte {

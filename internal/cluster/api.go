@@ -12,7 +12,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/transport"
 
+	"slipway/internal/iam"
 	"slipway/internal/kube"
 	"slipway/internal/pki"
 	"slipway/internal/retry"
@@ -29,17 +31,36 @@ func (c *Cluster) api(ctx context.Context) (*kube.Client, error) {
 	if c.client != nil {
 		return c.client, nil
 	}
-	credential, err := c.credential(ctx)
+	config := &rest.Config{
+		Host:  "https://" + revision.APIAddress,
+		Dial:  func(ctx context.Context, _, _ string) (net.Conn, error) { return c.provider.DialAPI(ctx) },
+		Proxy: func(*http.Request) (*url.URL, error) { return nil, nil },
+	}
+	var credential revision.Credential
+	var err error
+	if c.IsHosted() {
+		config.Host = "https://" + c.provider.Endpoint()
+		config.Wrap(transport.TokenSourceWrapTransport(iam.Tokens(context.WithoutCancel(ctx), c.Name(), c.depot.Region)))
+		credential.CA, err = c.authority()
+	} else {
+		credential, err = c.credential(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	c.client, err = kube.New(&rest.Config{
-		Host:            "https://" + revision.APIAddress,
-		TLSClientConfig: rest.TLSClientConfig{CAData: credential.CA, CertData: credential.Cert, KeyData: credential.Key},
-		Dial:            func(ctx context.Context, _, _ string) (net.Conn, error) { return c.provider.DialAPI(ctx) },
-		Proxy:           func(*http.Request) (*url.URL, error) { return nil, nil },
-	})
+	config.CAData, config.CertData, config.KeyData = credential.CA, credential.Cert, credential.Key
+	c.client, err = kube.New(config)
 	return c.client, err
+}
+
+// authority returns the certificate of the CA behind the API.
+func (c *Cluster) authority() ([]byte, error) {
+	if c.IsHosted() {
+		site, err := c.cloud.Site()
+		return site.CA, err
+	}
+	keys, err := c.store.Keys()
+	return keys[pki.ClusterCA+".crt"], err
 }
 
 // credential asks a control-plane node if the keys cannot be read, so that
@@ -85,8 +106,12 @@ func (c *Cluster) Kubeconfig(context string, user func(pki.Keys) (*api.AuthInfo,
 	if err != nil {
 		return nil, err
 	}
+	ca, err := c.authority()
+	if err != nil {
+		return nil, err
+	}
 	auth, err := user(keys)
-	return pki.Kubeconfig(context, &api.Cluster{Server: "https://" + c.provider.Endpoint(), CertificateAuthorityData: keys[pki.ClusterCA+".crt"]}, auth), err
+	return pki.Kubeconfig(context, &api.Cluster{Server: "https://" + c.provider.Endpoint(), CertificateAuthorityData: ca}, auth), err
 }
 
 // withAPI repeats work that is safe to repeat, through a restart of the API.

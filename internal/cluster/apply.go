@@ -34,6 +34,9 @@ type run struct {
 
 	mu      sync.Mutex
 	journey []*visit
+	// arrived holds the nodes that groups have brought during this run.
+	arrived  []*node
+	stocking sync.Mutex
 }
 
 const apiTimeout = 10 * time.Minute
@@ -52,7 +55,10 @@ func (r *run) apply(ctx context.Context) error {
 	if err := r.prepare(ctx); err != nil {
 		return err
 	}
-	if r.New {
+	if err := r.layFoundation(ctx); err != nil {
+		return err
+	}
+	if r.New && !r.IsHosted() {
 		if err := r.makeFirstMachines(ctx); err != nil {
 			return err
 		}
@@ -104,7 +110,10 @@ func (r *run) checkRegistry(ctx context.Context) error {
 		return nil
 	}
 	r.reporter.Progress(r.Name(), "checking the registry")
-	missing, err := r.target.Registry().Missing(ctx, r.target.Images.List())
+	registry := r.target.Registry()
+	// The autoscaler may have a registry of its own.
+	images := slices.DeleteFunc(r.target.Images.List(), func(image string) bool { return !strings.HasPrefix(image, registry.Host+"/") })
+	missing, err := registry.Missing(ctx, images)
 	if len(missing) > 0 && err == nil {
 		err = fmt.Errorf("the registry lacks %s; slipway images mirror copies them:\n  %s", plan.Count(len(missing), "image"), strings.Join(missing, "\n  "))
 	}
@@ -147,19 +156,21 @@ func (r *run) begin(ctx context.Context) (err error) {
 		return err
 	}
 	if err := r.update(func(record *state.Record) {
-		if record.Unfinished = record.Unfinished || r.makesMachines(); !record.Founded {
+		if record.Unfinished = record.Unfinished || r.makesMachines() || r.stacks != nil; !record.Founded {
 			record.Kubernetes, record.Spec, r.applied = r.target.Kubernetes, given, located(r.target.Spec)
 		}
 	}); err != nil {
 		return err
 	}
-	r.exists = true
+	if r.exists = true; r.IsHosted() && !r.record.Founded {
+		return nil // Its API has no address yet.
+	}
 	return r.connect(ctx)
 }
 
 func (r *run) connect(ctx context.Context) error {
 	client, err := r.api(ctx)
-	if err == nil {
+	if err == nil && r.board == nil {
 		r.board, r.objects = rollout.Watch(ctx, client), &kube.Objects{Client: client}
 	}
 	return err
@@ -169,7 +180,7 @@ func (r *run) connect(ctx context.Context) error {
 // in both directions, so they all run at once, and each waits for what it needs.
 func (r *run) runSteps(ctx context.Context) error {
 	if !r.New {
-		for _, work := range r.work {
+		for _, work := range r.work[r.foundation:] {
 			if err := work(r, ctx); err != nil {
 				return err
 			}
@@ -177,7 +188,7 @@ func (r *run) runSteps(ctx context.Context) error {
 		return nil
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, work := range r.work {
+	for _, work := range r.work[r.foundation:] {
 		group.Go(func() error { return work(r, ctx) })
 	}
 	return group.Wait()
@@ -192,24 +203,30 @@ func (r *run) finish(ctx context.Context) error {
 		return err
 	}
 	if r.record.Unfinished || slices.ContainsFunc(r.Steps, func(s plan.Step) bool { return s.Drains || s.Subject == coreAddonsSubject }) {
-		if err := r.awaitDNS(ctx, r.staying()); err != nil {
+		if err := r.awaitDNS(ctx, append(r.staying(), r.arrived...)); err != nil {
 			return err
 		}
 	}
 	return r.recordSuccess()
 }
 
-// staying lists the nodes that the cluster has after the change, but for those away.
+// staying lists the nodes that the cluster has after the change, but for those
+// away and those of groups, which come and go.
 func (r *run) staying() []*node {
 	var nodes []*node
 	for _, pool := range r.target.Pools {
-		nodes = append(nodes, r.members[pool.Name]...)
+		if !r.isGrouped(pool.Name) {
+			nodes = append(nodes, r.members[pool.Name]...)
+		}
 	}
 	return slices.DeleteFunc(nodes, func(n *node) bool { return n.unreachable != nil })
 }
 
 // awaitDNS asks from each node, as each has its own proxy and routes.
 func (c *Cluster) awaitDNS(ctx context.Context, nodes []*node) error {
+	if c.IsHosted() {
+		return nil // Its DNS is AWS's add-on, which may have no node to run on.
+	}
 	c.reporter.Progress(c.Name(), "waiting for cluster DNS")
 	return rollout.Each(nodes, func(n *node) error {
 		if err := c.ask(ctx, n.Machine, nil, nil, "await-dns", compile.DNSAddress(c.applied.Kubernetes.ServiceCIDR)); err != nil {

@@ -22,7 +22,9 @@ func (c *Cluster) Backends(ctx context.Context) ([]iam.Backend, error) {
 	backends := signIn.Backends()
 	for i, declared := range backends {
 		read := map[string]func(context.Context) (iam.Backend, error){iam.EKSConfigMap: c.readAWSAuth, iam.CRD: c.readMappingObjects}[declared.Name]
-		if read == nil {
+		if declared.Name == iam.AccessEntries {
+			continue // They are in a stack, as last applied.
+		} else if read == nil {
 			read = c.readMappingFile
 		}
 		if backends[i], err = read(ctx); err != nil {

@@ -15,6 +15,9 @@ import (
 
 // Backup writes etcd, the keys and the state to a file.
 func (c *Cluster) Backup(ctx context.Context, path string, recipients []string) error {
+	if c.IsHosted() {
+		return errHosted
+	}
 	o, err := c.observe(ctx)
 	if err != nil {
 		return err
@@ -53,11 +56,25 @@ func (c *Cluster) backUp(ctx context.Context, o *observed, recipients []string, 
 
 // planSnapshot comes before the first node of an upgrade, while all is of the old version.
 func (p planner) planSnapshot() {
-	if inForce := p.observed.versionsInForce(); len(inForce) != 1 || inForce[0] == p.target.Kubernetes || p.New {
+	if inForce := p.observed.versionsInForce(); len(inForce) != 1 || inForce[0] == p.target.Kubernetes || p.New || p.IsHosted() {
 		return
 	}
 	step := plan.Step{Action: plan.Configure, Subject: "backup", Disruption: plan.Reload, Changes: []plan.Line{{Op: plan.Plus, What: "snapshot of etcd", Note: "kept with the state"}}}
 	p.add(step, func(r *run, ctx context.Context) error {
 		return r.backUp(ctx, r.observed, nil, r.store.KeepSnapshot)
 	})
+}
+
+// keepLastSnapshot is for a cluster on EC2 whose machines are about to stop or go.
+func (c *Cluster) keepLastSnapshot(ctx context.Context) {
+	if c.applied.Provider.AWS == nil || !c.record.Founded || c.cloud.Stopped() {
+		return
+	}
+	o, err := c.observe(ctx)
+	if err == nil {
+		err = c.backUp(ctx, o, nil, c.store.KeepSnapshot)
+	}
+	if err != nil {
+		c.reporter.Warn(err.Error())
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"slipway/internal/depot"
 	"slipway/internal/kube"
 	"slipway/internal/provider"
 	"slipway/internal/provider/local"
@@ -33,6 +34,9 @@ type Cluster struct {
 	record   *state.Record
 	exists   bool
 	provider provider.Provider
+	// cloud is the provider, and depot is of use, only on aws and eks.
+	cloud    provider.Cloud
+	depot    depot.Depot
 	reporter Reporter
 	// applied is the last applied spec; for a new cluster, the given one.
 	applied *spec.ClusterSpec
@@ -87,9 +91,12 @@ func open(ctx context.Context, store state.Store, record *state.Record, given *s
 			data, err := json.Marshal(memory)
 			return errors.Join(err, c.update(func(r *state.Record) { r.Provider = data }))
 		}}
-	if access.Provider.SSH != nil {
+	switch {
+	case access.Provider.Cloud() != nil:
+		err = c.openCloud(ctx, about, access)
+	case access.Provider.SSH != nil:
 		c.provider, err = ssh.New(about, access)
-	} else {
+	default:
 		c.provider, err = local.New(ctx, about, *access.Provider.Local)
 	}
 	return c, err
@@ -140,16 +147,18 @@ func storable(given *spec.ClusterSpec) (json.RawMessage, error) { return json.Ma
 
 // Doctor checks what a spec's provider needs; with no spec, what local needs.
 func Doctor(ctx context.Context, store state.Store, given *spec.Cluster, reporter Reporter) ([]provider.Finding, error) {
-	if given == nil || given.Spec.Provider.SSH == nil {
+	if given == nil || given.Spec.Provider.Local != nil {
 		return local.Doctor(ctx), nil
 	}
 	c, err := Open(ctx, store, given, reporter)
 	if err != nil {
 		return nil, err
 	}
-	hosts, ok := c.provider.(*ssh.Provider)
-	if !ok {
+	if c.applied.Provider.Name() != given.Spec.Provider.Name() {
 		return nil, fmt.Errorf("the cluster %s exists on another provider", c.Name())
 	}
-	return hosts.Doctor(ctx, &given.Spec), nil
+	if hosts, ok := c.provider.(*ssh.Provider); ok {
+		return hosts.Doctor(ctx, &given.Spec), nil
+	}
+	return c.cloud.Doctor(ctx), nil
 }

@@ -20,6 +20,9 @@ import (
 const coreAddonsSubject = "cluster DNS and proxy"
 
 func (p planner) planCoreAddons() {
+	if p.IsHosted() {
+		return
+	}
 	dns, proxy := p.target.Images.Of(versions.CoreDNS), p.target.Images.Of(versions.KubeProxy)
 	digest := revision.Hash([]string{string(p.target.CoreAddons), dns, proxy})
 	if digest == p.record.CoreAddons && !p.New {

@@ -3,6 +3,11 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
+	"time"
+
+	core "k8s.io/api/core/v1"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/provider"
 	"slipway/internal/rollout"
@@ -25,6 +30,9 @@ func (c *Cluster) Delete(ctx context.Context, force bool) error {
 	if err != nil {
 		return err
 	}
+	c.keepLastSnapshot(ctx)
+	c.releaseBalancers(ctx)
+	machines = slices.DeleteFunc(machines, func(m provider.Machine) bool { return c.isGrouped(m.Pool) }) // They go with their groups.
 	if err := rollout.Each(machines, func(machine provider.Machine) error {
 		c.reporter.Progress(machine.Name, "deleting")
 		if err := c.provider.Destroy(ctx, machine, provider.Removal{Force: force}); err != nil {
@@ -39,9 +47,30 @@ func (c *Cluster) Delete(ctx context.Context, force bool) error {
 	if err := c.provider.Teardown(ctx); err != nil {
 		return err
 	}
+	c.reporter.Done(c.Name(), "")
 	kept, err := c.store.Remove()
 	if kept != "" {
 		c.reporter.Done(c.Name(), "its last snapshot stays at "+kept)
 	}
 	return err
+}
+
+// releaseBalancers keeps Kubernetes from making anew the load balancers that the
+// provider is about to clear. If the API is down, nothing is there to do so.
+func (c *Cluster) releaseBalancers(ctx context.Context) {
+	if c.cloud == nil || !c.record.Founded {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	client, err := c.awaitAPI(ctx, 3*time.Second)
+	if err != nil {
+		return
+	}
+	services, _ := client.Core.Services(meta.NamespaceAll).List(ctx, meta.ListOptions{})
+	for _, service := range services.Items {
+		if service.Spec.Type == core.ServiceTypeLoadBalancer {
+			_ = client.Core.Services(service.Namespace).Delete(ctx, service.Name, meta.DeleteOptions{})
+		}
+	}
 }

@@ -33,7 +33,7 @@ func (p planner) planPool(ctx context.Context, pool *compile.Pool) error {
 		states[n] = n.seen
 	}
 	for _, goal := range stages(pool.Revision, nodes) {
-		step := plan.Step{Action: plan.Change, Pool: pool.Name, Batch: pool.MaxUnavailable}
+		step := plan.Step{Action: plan.Change, Pool: pool.Name, Batch: p.batchOf(pool)}
 		var parts []inPlace
 		for _, n := range nodes {
 			seen := states[n]
@@ -124,7 +124,7 @@ func (r *run) changeInPlace(ctx context.Context, pool *compile.Pool, goal *revis
 	// Without the payload in the API, each node is given it directly.
 	direct := r.observed.apiDown != nil || r.publish(ctx, pool.Name, goal) != nil
 	touched := len(r.journey)
-	err := rollout.InBatches(parts, pool.MaxUnavailable, func(part inPlace) error { return r.changeNode(ctx, pool, goal, part, direct) })
+	err := rollout.InBatches(parts, r.batchOf(pool), func(part inPlace) error { return r.changeNode(ctx, pool, goal, part, direct) })
 	if err == nil && goal.IsControlPlane() {
 		r.observed.apiDown = nil // Its health check has just shown the API to work.
 	}

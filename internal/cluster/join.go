@@ -68,6 +68,11 @@ func (r *run) makeMachine(ctx context.Context, n *node) error {
 		return nil
 	}
 	r.reporter.Progress(n.Name, "creating the machine")
+	if r.cloud != nil {
+		if _, err := r.publishBoot(ctx, r.target.Pool(n.Pool)); err != nil {
+			return err
+		}
+	}
 	if !n.absent {
 		if err := r.provider.Destroy(ctx, n.Machine, provider.Removal{KeepEtcd: true}); err != nil {
 			return err
@@ -188,20 +193,23 @@ func (r *run) enrol(ctx context.Context, pool *compile.Pool, n *node) error {
 }
 
 func (r *run) enrolment(pool *compile.Pool, n *node, publicKey []byte) (revision.Enrolment, error) {
-	enrolment := revision.Enrolment{ControlPlane: r.controlPlaneAddresses(), PKI: pki.Keys{"ca.crt": r.keys["ca.crt"]}, Identity: revision.Identity{
+	enrolment := revision.Enrolment{ControlPlane: r.controlPlaneAddresses(), PKI: r.keys.Public(), Identity: revision.Identity{
 		Format: revision.Format, Cluster: r.Name(), ClusterUID: r.record.UID, Name: n.Name, Pool: n.Pool, Address: n.Address,
-		Founder: r.New && n.Name == r.record.Founder, Labels: pool.Marks.Labels}}
-	for _, taint := range pool.Marks.Taints {
-		enrolment.Identity.Taints = append(enrolment.Identity.Taints, taint.ToString())
-	}
+		Founder: r.New && n.Name == r.record.Founder, Labels: merged(n.Labels, pool.Marks.Labels), Taints: pool.Marks.TaintTexts(), ProviderID: n.ID}}
 	if n.isControlPlane() {
 		enrolment.PKI = r.keys
+	}
+	if r.cloud != nil {
+		site, err := r.cloud.Site()
+		if err != nil {
+			return enrolment, err
+		}
+		enrolment.Identity.Names = site.Names
 	}
 	key, err := pki.ParsePublicKey(publicKey)
 	if err != nil {
 		return enrolment, err
 	}
-	subject := pki.Subject{Name: "system:node:" + n.Name, Groups: []string{"system:nodes"}, Client: true}
-	enrolment.Certificate, err = r.keys.Issue(pki.ClusterCA, subject, key, r.target.Spec.Kubernetes.CertificateLifetime.Or(compile.DefaultCertificateLifetime))
+	enrolment.Certificate, err = r.keys.IssueForNode(n.Name, key, r.target.Spec.Kubernetes.CertificateLifetime.Or(compile.DefaultCertificateLifetime))
 	return enrolment, err
 }

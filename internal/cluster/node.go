@@ -95,8 +95,11 @@ func (c *Cluster) Replace(ctx context.Context, name string, force bool, fromSpec
 	if err := r.replace(ctx, pool, n, force); err != nil {
 		return err
 	}
+	if !n.absent {
+		r.arrived = append(r.arrived, n)
+	}
 	defer c.reporter.Done(c.Name(), "")
-	return errors.Join(c.awaitDNS(ctx, []*node{n}), c.update(func(record *state.Record) { record.Unfinished = wasUnfinished }))
+	return errors.Join(c.awaitDNS(ctx, r.arrived), c.update(func(record *state.Record) { record.Unfinished = wasUnfinished }))
 }
 
 func (r *run) targetFor(ctx context.Context, n *node, fromSpec func() (*Target, error)) (*Target, error) {
@@ -114,7 +117,7 @@ func (r *run) targetFor(ctx context.Context, n *node, fromSpec func() (*Target, 
 	if inForce := append(others.versionsInForce(), r.record.Kubernetes); !slices.Contains(inForce, target.Kubernetes) {
 		return nil, fmt.Errorf("the spec asks for Kubernetes %s, which no node runs yet; replace the node at %s, and upgrade afterwards", target.Kubernetes, inForce[0])
 	}
-	return target, errors.Join(r.checkFixedFields(target), checkVersion(target, others))
+	return target, errors.Join(r.checkFixedFields(target), r.checkVersion(target, others))
 }
 
 // lastTarget rebuilds the pools of the last apply from the state and the cluster.
@@ -125,20 +128,32 @@ func (c *Cluster) lastTarget(ctx context.Context) (target *Target, err error) {
 			return nil, err
 		}
 	}
+	for _, pool := range c.applied.AllPools() {
+		known, wasApplied := c.record.Pools[pool.Name]
+		if !wasApplied {
+			continue
+		}
+		payload, err := c.readPayload(ctx, pool.Name, known.Revision)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the Revision of pool %s: %w; run slipway apply", pool.Name, err)
+		}
+		target.Pools = append(target.Pools, compile.Pool{Name: pool.Name, Revision: payload, UserData: known.UserData, Marks: known.Marks,
+			DrainTimeout: known.DrainTimeout, Arch: pool.Arch(), Karpenter: pool.Karpenter})
+	}
+	return target, nil
+}
+
+func (c *Cluster) readPayload(ctx context.Context, pool, id string) (*revision.Revision, error) {
+	if c.cloud != nil {
+		return c.depot.Revision(ctx, pool, id)
+	}
 	client, err := c.api(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for name, known := range c.record.Pools {
-		secret, err := client.Core.Secrets(revision.Namespace).Get(ctx, revision.PayloadName(name, known.Revision), meta.GetOptions{})
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the Revision of pool %s: %w; run slipway apply", name, err)
-		}
-		payload, err := revision.Unpack(secret.Data[revision.PayloadKey])
-		if err != nil {
-			return nil, err
-		}
-		target.Pools = slices.Insert(target.Pools, 0, compile.Pool{Name: name, Revision: payload, UserData: known.UserData, Marks: known.Marks, DrainTimeout: known.DrainTimeout})
+	secret, err := client.Core.Secrets(revision.Namespace).Get(ctx, revision.PayloadName(pool, id), meta.GetOptions{})
+	if err != nil {
+		return nil, err
 	}
-	return target, nil
+	return revision.Unpack(secret.Data[revision.PayloadKey])
 }

@@ -75,7 +75,7 @@ func (c *Cluster) observe(ctx context.Context) (*observed, error) {
 }
 
 func (c *Cluster) listNodes(ctx context.Context, objects map[string]*core.Node) error {
-	if c.record.Founder == "" {
+	if c.record.Founder == "" && !c.record.Founded {
 		return errors.New("the cluster has no control plane yet")
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)

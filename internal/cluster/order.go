@@ -48,8 +48,10 @@ func (r *run) failure(n *node, outcome string, began time.Time, cause error) err
 	if errors.Is(cause, context.Canceled) {
 		return cause
 	}
-	return fmt.Errorf("x %s %s after %s: %s", n.Name, outcome, since(began), strings.ReplaceAll(cause.Error(), "\n", "\n  "))
+	return fmt.Errorf("x %s %s after %s: %s", n.Name, outcome, since(began), indented(cause.Error()))
 }
+
+func indented(text string) string { return strings.ReplaceAll(text, "\n", "\n  ") }
 
 func since(began time.Time) string {
 	elapsed := time.Since(began)

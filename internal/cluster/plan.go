@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"slipway/internal/artifact"
 	"slipway/internal/compile"
+	"slipway/internal/depot"
 	"slipway/internal/plan"
+	"slipway/internal/provider"
 	"slipway/internal/revision"
 )
 
@@ -27,6 +30,12 @@ type Change struct {
 	members map[string][]*node
 	// needs is what some node lacks, by architecture and path.
 	needs map[string]map[string]artifact.Key
+	// stacks are those that must change, and foundation counts the steps that come before any machine.
+	stacks     []provider.Stack
+	foundation int
+	// earlierBoots holds what each group's new nodes got before the change.
+	earlierBoots map[string]depot.Boot
+	warning      sync.Mutex
 }
 
 func (ch *Change) add(step plan.Step, work func(*run, context.Context) error) {
@@ -35,6 +44,8 @@ func (ch *Change) add(step plan.Step, work func(*run, context.Context) error) {
 }
 
 func (ch *Change) warn(format string, args ...any) {
+	ch.warning.Lock()
+	defer ch.warning.Unlock()
 	ch.Warnings = append(ch.Warnings, fmt.Sprintf(format, args...))
 }
 
@@ -50,14 +61,14 @@ func (c *Cluster) Plan(ctx context.Context, target *Target) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(o.nodes) > 0 && len(o.where(func(n *node) bool { return n.Running })) == 0 {
+	if (c.cloud != nil && c.cloud.Stopped()) || (len(o.nodes) > 0 && len(o.where(func(n *node) bool { return n.Running })) == 0 && c.cloud == nil) {
 		return nil, fmt.Errorf("the cluster %s is stopped; run slipway start", c.Name())
 	}
 	return c.planFor(ctx, target, o)
 }
 
 func (c *Cluster) planFor(ctx context.Context, target *Target, o *observed) (*Change, error) {
-	if err := checkVersion(target, o); err != nil {
+	if err := c.checkVersion(target, o); err != nil {
 		return nil, err
 	}
 	supply, err := c.newSupply(target.Kubernetes, target.Bundle, target.Spec.Registry.URL == "")
@@ -65,8 +76,9 @@ func (c *Cluster) planFor(ctx context.Context, target *Target, o *observed) (*Ch
 		return nil, err
 	}
 	p := planner{c, &Change{Plan: plan.Plan{Cluster: c.Name(), New: !c.record.Founded, Steps: []plan.Step{}},
-		target: target, observed: o, supply: supply, members: map[string][]*node{}, needs: map[string]map[string]artifact.Key{}}}
-	for _, part := range []func(context.Context) error{p.assign, p.planSteps, p.checkSupplies} {
+		target: target, observed: o, supply: supply, members: map[string][]*node{}, needs: map[string]map[string]artifact.Key{},
+		earlierBoots: map[string]depot.Boot{}}}
+	for _, part := range []func(context.Context) error{p.survey, p.assign, p.planSteps, p.checkSupplies} {
 		if err := part(ctx); err != nil {
 			return nil, err
 		}
@@ -82,32 +94,52 @@ func (p planner) planSteps(ctx context.Context) error {
 		return err
 	}
 	early, late := p.leavers()
+	p.planFoundation()
 	p.planSnapshot()
 	p.planObjects("sign-in", objects.own)
 	if err := p.planMappings(ctx); err != nil {
 		return err
 	}
 	p.planRemovals(early)
+	p.planStacks(func(s provider.Stack) bool { return s.Pool != "" && s.Op != plan.Minus && !p.comesWithPool(s) })
 	for i := range target.Pools {
 		if err := p.planPool(ctx, &target.Pools[i]); err != nil {
 			return err
 		}
-		if i == 0 && p.isUpgrade() {
+		if target.Pools[i].Revision.IsControlPlane() && p.isUpgrade() {
 			p.planReplacements(&target.Pools[i]) // No worker may get ahead of the control plane.
 		}
 	}
 	for i := range target.Pools {
-		if i > 0 || !p.isUpgrade() {
-			p.planReplacements(&target.Pools[i])
+		if err := p.planMachines(ctx, &target.Pools[i]); err != nil {
+			return err
 		}
-		p.planAdditions(&target.Pools[i])
 	}
 	p.planMarks()
 	p.planCoreAddons()
 	p.planObjects("add-ons", objects.users)
 	p.planRemovals(late)
+	p.planStacks(func(s provider.Stack) bool { return s.Op == plan.Minus })
 	p.planSettings()
 	return nil
+}
+
+func (p planner) planMachines(ctx context.Context, pool *compile.Pool) error {
+	if p.isGrouped(pool.Name) {
+		err := p.planGroup(ctx, pool)
+		p.planReplacements(pool)
+		return err
+	}
+	if !pool.Revision.IsControlPlane() || !p.isUpgrade() {
+		p.planReplacements(pool)
+	}
+	p.planAdditions(pool)
+	return nil
+}
+
+// batchOf is how many of a pool's nodes are worked on at once, after the first.
+func (ch *Change) batchOf(pool *compile.Pool) int {
+	return pool.MaxUnavailable.Of(len(ch.members[pool.Name]))
 }
 
 // planner works a Change out.
@@ -129,12 +161,16 @@ func (p planner) assign(ctx context.Context) error {
 		for _, wanted := range machines {
 			wanted.UserData, wanted.Shape = pool.UserData, merged(wanted.Shape, pool.Shape)
 			n := p.observed.find(wanted.Name)
-			if n == nil {
+			if n == nil && p.isGrouped(pool.Name) {
+				n = &node{Machine: wanted, unreachable: errors.New("it has just been launched"), seen: revision.Observation{Revision: &revision.Revision{}}}
+			} else if n == nil {
 				n = &node{Machine: wanted, absent: true, seen: revision.Observation{Revision: &revision.Revision{}}}
-			} else if n.unreachable != nil {
+			} else if n.unreachable != nil && !p.isOnItsWay(n) {
 				p.Unreachable = append(p.Unreachable, plan.Unreachable{Node: n.Name, Cause: n.unreachable.Error()})
 			}
-			n.wanted = wanted
+			if n.wanted = wanted; pool.Karpenter {
+				n.wanted.Shape = n.Shape // Karpenter replaces its own nodes.
+			}
 			p.members[pool.Name] = append(p.members[pool.Name], n)
 		}
 	}
@@ -151,7 +187,7 @@ func merged(a, b map[string]string) map[string]string {
 func (n *node) misfits() []string {
 	var names []string
 	for name := range merged(n.Shape, n.wanted.Shape) {
-		if n.Shape[name] != n.wanted.Shape[name] && n.unreachable == nil {
+		if n.Shape[name] != n.wanted.Shape[name] && (n.unreachable == nil || n.ID != "") {
 			names = append(names, name)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"slipway/internal/retry"
 	"slipway/internal/revision"
 	"slipway/internal/rollout"
+	"slipway/internal/spec"
 )
 
 func (c *Cluster) power() (provider.Power, error) {
@@ -33,6 +34,7 @@ func (c *Cluster) Stop(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.keepLastSnapshot(ctx)
 	c.reporter.Progress(c.Name(), "stopping")
 	defer c.reporter.Done(c.Name(), "")
 	return power.Stop(ctx, machines)
@@ -53,12 +55,25 @@ func (c *Cluster) Start(ctx context.Context) error {
 	if err := power.Start(ctx, machines); err != nil {
 		return err
 	}
+	// Addresses may be new, and so may the machines of groups.
+	if machines, err = c.machines(ctx); err != nil {
+		return err
+	}
 	var nodes []*node
 	for _, machine := range machines {
-		machine.Running = true
-		nodes = append(nodes, &node{Machine: machine})
+		if machine.Running = true; !c.isGrouped(machine.Pool) {
+			nodes = append(nodes, &node{Machine: machine})
+		}
 	}
 	if err := rollout.Each(nodes, func(n *node) error { return c.awaitBoot(ctx, n, "") }); err != nil || c.record.Unfinished {
+		return err
+	}
+	if err := rollout.Each(c.applied.Pools, func(pool spec.Pool) error {
+		if !c.isGrouped(pool.Name) {
+			return nil
+		}
+		return c.awaitGroup(ctx, pool.Name, map[string]bool{}, func(*node) error { return nil })
+	}); err != nil {
 		return err
 	}
 	return c.awaitDNS(ctx, nodes)
@@ -77,17 +92,12 @@ func (c *Cluster) awaitBoot(ctx context.Context, n *node, earlierBoot string) er
 			return errors.New("it has not gone down")
 		case !n.seen.Facts.Joined:
 			return nil // An apply must finish it.
-		case n.seen.Boot.Phase == revision.Failed:
-			return retry.Final(errors.New(n.seen.Boot.Message))
-		case hasExpired(n.seen):
-			return retry.Final(errors.New("its certificate ran out while it was off; run slipway apply"))
-		case n.seen.Boot.Phase != revision.Done:
-			return errors.New("its boot has not finished")
+		default:
+			return bootState(n)
 		}
-		return nil
 	})
 	if err == nil && n.seen.Facts.Joined {
-		err = c.awaitReady(ctx, n)
+		err = retry.For(ctx, apiTimeout, 250*time.Millisecond, func(ctx context.Context) error { return c.checkReady(ctx, n) })
 	}
 	if err != nil {
 		c.reporter.Done(n.Name, "")
@@ -100,16 +110,28 @@ func (c *Cluster) awaitBoot(ctx context.Context, n *node, earlierBoot string) er
 	return nil
 }
 
-func (c *Cluster) awaitReady(ctx context.Context, n *node) error {
-	client, err := c.awaitAPI(ctx, apiTimeout)
+// bootState returns nil once a member has done the work of its boot, and a final error if it cannot.
+func bootState(n *node) error {
+	switch {
+	case n.seen.Boot.Phase == revision.Failed:
+		return retry.Final(errors.New(n.seen.Boot.Message))
+	case hasExpired(n.seen):
+		return retry.Final(errors.New("its certificate ran out while it was off; run slipway apply"))
+	case n.seen.Boot.Phase != revision.Done:
+		return errors.New("its boot has not finished")
+	default:
+		return nil
+	}
+}
+
+func (c *Cluster) checkReady(ctx context.Context, n *node) error {
+	client, err := c.awaitAPI(ctx, 5*time.Second)
 	if err != nil {
 		return err
 	}
-	return retry.For(ctx, apiTimeout, 250*time.Millisecond, func(ctx context.Context) error {
-		object, err := client.Core.Nodes().Get(ctx, n.Name, meta.GetOptions{})
-		if err == nil && (!kube.IsReady(object) || object.Status.NodeInfo.BootID != n.seen.BootID) {
-			err = errors.New("it is not Ready")
-		}
-		return err
-	})
+	object, err := client.Core.Nodes().Get(ctx, n.Name, meta.GetOptions{})
+	if err == nil && (!kube.IsReady(object) || object.Status.NodeInfo.BootID != n.seen.BootID) {
+		err = errors.New("it is not Ready")
+	}
+	return err
 }

@@ -20,7 +20,7 @@ func (c *Cluster) checkFixedFields(target *Target) error {
 		}
 	}
 	fixed(next.Provider.At, old.Provider.Name(), next.Provider.Name(), "the machines cannot move")
-	if c.record.Founder == "" && !c.record.Restoring && len(c.record.Pools) == 0 {
+	if c.record.Founder == "" && !c.record.Founded && !c.record.Restoring && len(c.record.Pools) == 0 {
 		return problems.Err() // No machine has been made.
 	}
 	fixed(next.Kubernetes.At.Field("podCIDR"), old.Kubernetes.PodCIDR, next.Kubernetes.PodCIDR, "every node has its part of the old range")
@@ -29,6 +29,16 @@ func (c *Cluster) checkFixedFields(target *Target) error {
 	if before, after := old.Provider.Local, next.Provider.Local; before != nil && after != nil {
 		fixed(after.At.Field("isolated"), before.Isolated, after.Isolated, "each machine's routes are set when it is made")
 		fixed(after.At.Field("subnet"), fmt.Sprintf("%q", before.Subnet), fmt.Sprintf("%q", after.Subnet), "every node has its address from the old range")
+	}
+	if before, after := old.Provider.Cloud(), next.Provider.Cloud(); before != nil && after != nil {
+		const why = "every machine is in the old network"
+		quoted := func(value any) string { return fmt.Sprintf("%q", value) }
+		fixed(after.Network.At.Field("topology"), before.Network.Topology, after.Network.Topology, why)
+		fixed(after.Network.At.Field("cidr"), quoted(before.Network.CIDR), quoted(after.Network.CIDR), why)
+		fixed(after.Network.At.Field("vpcID"), quoted(before.Network.VPCID), quoted(after.Network.VPCID), why)
+		if next.Provider.AWS != nil {
+			fixed(next.ControlPlane.Endpoint.At.Field("internal"), old.IsPrivate(), next.IsPrivate(), "the API would get another address")
+		}
 	}
 	return problems.Err()
 }
@@ -45,8 +55,11 @@ func (o *observed) versionsInForce() []versions.Kubernetes {
 	return slices.Compact(found)
 }
 
-func checkVersion(target *Target, o *observed) error {
+func (c *Cluster) checkVersion(target *Target, o *observed) error {
 	inForce := o.versionsInForce()
+	if c.IsHosted() && c.record.Founded {
+		inForce = append(inForce, c.record.Kubernetes) // No node is newer than the control plane.
+	}
 	if len(inForce) == 0 {
 		return nil
 	}

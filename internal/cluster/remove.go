@@ -33,7 +33,9 @@ func (p planner) leavers() (early, late []*node) {
 		hostIsReused := n.Host != "" && slices.ContainsFunc(staying, func(other *node) bool { return other.absent && other.Address == n.Address })
 		// A lone control-plane node runs without leader election, so it must be alone first.
 		shrinksToOne := n.isControlPlane() && len(p.members[n.Pool]) == 1 && p.members[n.Pool][0].isMember()
-		if hostIsReused || shrinksToOne {
+		// A group that is told to shrink would pick its own victims, and drain none.
+		groupShrinks := p.isGrouped(n.Pool) && p.target.Pool(n.Pool) != nil
+		if hostIsReused || shrinksToOne || groupShrinks {
 			early = append(early, n)
 		} else {
 			late = append(late, n)
@@ -62,7 +64,7 @@ func (p planner) planRemovals(nodes []*node) {
 		step := plan.Step{Action: plan.Remove, Pool: pool, Nodes: namesOf(byPool[pool]), Batch: 1, Disruption: plan.Replace, Drains: true, Reason: "nodes leave the spec"}
 		timeout := p.drainTimeout(pool)
 		if wanted := p.target.Pool(pool); wanted != nil {
-			step.Batch, timeout = wanted.MaxUnavailable, wanted.DrainTimeout
+			step.Batch, timeout = p.batchOf(wanted), wanted.DrainTimeout
 		}
 		for _, n := range byPool[pool] {
 			step.Changes = append(step.Changes, plan.Line{Op: plan.Minus, What: "node " + n.Name, OneWay: true})
@@ -92,7 +94,7 @@ func (p planner) planReplacements(pool *compile.Pool) {
 	if len(nodes) == 0 {
 		return
 	}
-	step := plan.Step{Action: plan.ReplaceNodes, Pool: pool.Name, Nodes: namesOf(nodes), Batch: pool.MaxUnavailable, Disruption: plan.Replace, Drains: true,
+	step := plan.Step{Action: plan.ReplaceNodes, Pool: pool.Name, Nodes: namesOf(nodes), Batch: p.batchOf(pool), Disruption: plan.Replace, Drains: true,
 		Reason: "only a new machine can change " + strings.Join(nodes[0].misfits(), " and ")}
 	for _, n := range nodes {
 		for _, misfit := range n.misfits() {
@@ -105,13 +107,17 @@ func (p planner) planReplacements(pool *compile.Pool) {
 		p.needWholeStore(n)
 	}
 	p.add(step, func(r *run, ctx context.Context) error {
-		return rollout.InBatches(nodes, pool.MaxUnavailable, func(n *node) error { return r.replace(ctx, pool, n, false) })
+		return rollout.InBatches(nodes, step.Batch, func(n *node) error { return r.replace(ctx, pool, n, false) })
 	})
 }
 
 func (r *run) replace(ctx context.Context, pool *compile.Pool, n *node, force bool) error {
 	if err := r.retire(ctx, n, pool.DrainTimeout, force); err != nil {
 		return r.failure(n, "was not replaced", time.Now(), err)
+	}
+	if r.isGrouped(pool.Name) {
+		r.reporter.Done(n.Name, "removed")
+		return r.unlessUnproven(ctx, pool, r.earlierBoots[pool.Name], r.fillGroup(ctx, pool, nil))
 	}
 	return r.addNode(ctx, pool, n)
 }
@@ -141,8 +147,11 @@ func (r *run) retire(ctx context.Context, n *node, drainTimeout time.Duration, f
 		}
 	}
 	r.reporter.Progress(n.Name, "destroying the machine")
-	if err := r.provider.Destroy(ctx, n.Machine, provider.Removal{KeepEtcd: onlyCopy, Force: force || n.unreachable != nil}); err != nil {
-		return err
+	if !n.absent || !r.isGrouped(n.Pool) {
+		how := provider.Removal{KeepEtcd: onlyCopy, Force: force || n.unreachable != nil, Shrink: !slices.Contains(r.members[n.Pool], n)}
+		if err := r.provider.Destroy(ctx, n.Machine, how); err != nil {
+			return err
+		}
 	}
 	r.mu.Lock()
 	n.absent, n.unreachable, n.seen = true, nil, revision.Observation{}

@@ -29,6 +29,9 @@ type Restoration struct {
 
 // PlanRestore plans to make the control plane anew from a backup. It changes nothing.
 func PlanRestore(ctx context.Context, store state.Store, from *backup.Backup, input *spec.Input, problems *problem.List, reporter Reporter) (*Restoration, error) {
+	if input.Cluster.Spec.Provider.EKS != nil {
+		return nil, errHosted
+	}
 	c, err := openForRestore(ctx, store, from, &input.Cluster, reporter)
 	if err != nil {
 		return nil, err
@@ -80,7 +83,10 @@ func openForRestore(ctx context.Context, store state.Store, from *backup.Backup,
 	case err == nil && record.UID != from.UID:
 		return nil, errors.New("the backup is of another cluster of the same name; delete this one first, if you mean to replace it")
 	case errors.Is(err, state.ErrNotFound) && from.State != nil:
-		record, err = state.ParseRecord("the backup's state", from.State)
+		// What a cloud's provider remembers is of stacks that are gone.
+		if record, err = state.ParseRecord("the backup's state", from.State); err == nil && given.Spec.Provider.Cloud() != nil {
+			record.Provider = nil
+		}
 	case errors.Is(err, state.ErrNotFound):
 		record, err = state.NewRecord(from.Cluster), nil
 		record.UID = from.UID
@@ -115,6 +121,9 @@ func (s *Restoration) Run(ctx context.Context) error {
 		return err
 	}
 	if err := s.clear(ctx); err != nil {
+		return err
+	}
+	if err := r.layFoundation(ctx); err != nil {
 		return err
 	}
 	if err := r.makeFirstMachines(ctx); err != nil {

@@ -23,10 +23,10 @@ const awsAuthName = "aws-auth"
 
 // SignIn returns the IAM settings in force.
 func (c *Cluster) SignIn() (*spec.AWSSignIn, error) {
-	if c.applied.Authentication.AWS == nil {
-		return nil, fmt.Errorf("the cluster %s has no IAM sign-in; add authentication.aws to its spec, and apply", c.Name())
+	if signIn := c.applied.SignIn(c.Name()); signIn != nil {
+		return signIn, nil
 	}
-	return c.applied.Authentication.AWS, nil
+	return nil, fmt.Errorf("the cluster %s has no IAM sign-in; add authentication.aws to its spec, and apply", c.Name())
 }
 
 // awsAuth reads the ConfigMap; an empty one that is not stored, if there is none.
@@ -60,7 +60,8 @@ func awsAuthMappings(signIn *spec.AWSSignIn) (mappings []iam.Mapping, arns []str
 func (p planner) planMappings(ctx context.Context) error {
 	signIn := p.target.Spec.Authentication.AWS
 	if p.applied.Authentication.AWS.HasAdmin() && !signIn.HasAdmin() {
-		p.warn("no IAM mapping gives system:masters after this change; the certificate from slipway kubeconfig still gets in")
+		fallback := map[bool]string{false: "the certificate from slipway kubeconfig", true: "the identity that created the cluster"}[p.IsHosted()]
+		p.warn("no IAM mapping gives system:masters after this change; %s still gets in", fallback)
 	}
 	wanted, arns := awsAuthMappings(signIn)
 	if p.observed.apiDown != nil && !p.New && wanted != nil {

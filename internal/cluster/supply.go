@@ -53,6 +53,9 @@ func (s *supply) agent(ctx context.Context, arch string) (artifact.File, error) 
 // needs returns what a Revision needs in a node's store and the node lacks, by path.
 func (s *supply) needs(r *revision.Revision, arch string, has []string) map[string]artifact.Key {
 	needs := map[string]artifact.Key{}
+	if r.Hosted {
+		return needs
+	}
 	for _, name := range versions.Binaries() {
 		needs[revision.BinaryPath(r.Kubernetes, name)] = artifact.Key{Kind: artifact.Binary, Arch: arch, Name: name}
 	}
@@ -107,13 +110,35 @@ func (r *run) send(ctx context.Context, n *node, receiver string, wanted *revisi
 		return nil
 	}
 	r.reporter.Progress(n.Name, "receiving programs and images")
-	archive := set.Tar(ctx)
-	defer archive.Close()
-	if err := r.call(ctx, n.Machine, receiver, archive, nil, "receive"); err != nil {
-		return err
+	paths := slices.Collect(maps.Keys(set))
+	if r.cloud != nil {
+		if set, err = r.sendByDepot(ctx, n, receiver, set); err != nil {
+			return err
+		}
 	}
-	n.seen.Store = slices.AppendSeq(n.seen.Store, maps.Keys(set))
+	if len(set) > 0 {
+		archive := set.Tar(ctx)
+		defer archive.Close()
+		if err := r.call(ctx, n.Machine, receiver, archive, nil, "receive"); err != nil {
+			return err
+		}
+	}
+	n.seen.Store = append(n.seen.Store, paths...)
 	return nil
+}
+
+// sendByDepot returns what it leaves unsent: a snapshot, as every node can read the depot's store.
+func (r *run) sendByDepot(ctx context.Context, n *node, receiver string, set artifact.Set) (artifact.Set, error) {
+	secret := artifact.Set{}
+	if snapshot, has := set[revision.SnapshotPath]; has {
+		secret[revision.SnapshotPath] = snapshot
+		delete(set, revision.SnapshotPath)
+	}
+	files, err := r.stock(ctx, set)
+	if err != nil {
+		return nil, err
+	}
+	return secret, r.askAgent(ctx, n.Machine, receiver, files, nil, "fetch")
 }
 
 // sendAgent needs nothing on the machine but a shell and coreutils.

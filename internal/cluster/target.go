@@ -59,6 +59,9 @@ func build(ctx context.Context, input *spec.Input, inputs compile.Inputs, needsB
 		}
 	}
 	inputs.Spec, inputs.Kubernetes = input, versions.Choose(target.Spec.Kubernetes.Wanted(), candidates...)
+	if target.Spec.Provider.EKS != nil {
+		inputs.Kubernetes.Patch = versions.AnyPatch // AWS chooses it.
+	}
 	inputs.Addons = resolve.Resolve(ctx, input, beyond, problems)
 	target.Desired = compile.Compile(inputs, problems)
 	return target, problems.Err()

@@ -15,7 +15,7 @@ import (
 var applyFirst = []string{"Namespace", "CustomResourceDefinition", "PriorityClass", "ServiceAccount", "ClusterRole", "Role",
 	"ClusterRoleBinding", "RoleBinding", "Secret", "ConfigMap"}
 
-func addons(in Inputs, images *Images, problems *problem.List) []resolve.Manifest {
+func addons(in Inputs, pools []Pool, images *Images, problems *problem.List) []resolve.Manifest {
 	var manifests []resolve.Manifest
 	for _, manifest := range in.Addons {
 		manifest.Object = manifest.Object.DeepCopy()
@@ -25,7 +25,10 @@ func addons(in Inputs, images *Images, problems *problem.List) []resolve.Manifes
 	if kubernetes := in.Spec.Cluster.Spec.Kubernetes; kubernetes.CNI == "none" && len(manifests) == 0 {
 		problems.Errorf(kubernetes.At.Field("cni"), "no node becomes Ready without a pod network; add one under addons")
 	}
-	manifests = append(signInObjects(in.Spec.Cluster.Spec.Authentication.AWS), manifests...)
+	manifests = slices.Concat(signInObjects(&in.Spec.Cluster.Spec), cloudControllerObjects(in, images), autoscalerObjects(in, images, problems), manifests)
+	for i, pool := range in.Spec.Cluster.Spec.AllPools() {
+		manifests = append(manifests, karpenterObjects(in, pool, pools[i])...)
+	}
 	slices.SortStableFunc(manifests, func(a, b resolve.Manifest) int { return cmp.Compare(rank(a), rank(b)) })
 	return manifests
 }

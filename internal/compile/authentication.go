@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"slipway/internal/awsname"
 	"slipway/internal/iam"
 	"slipway/internal/pki"
 	"slipway/internal/problem"
@@ -77,17 +78,11 @@ func (b *builder) refuseSecondWebhook(declared *spec.Component) {
 }
 
 func partitionOf(signIn *spec.AWSSignIn) string {
-	switch {
-	case strings.HasPrefix(signIn.Region, "cn-"):
-		return "aws-cn"
-	case strings.HasPrefix(signIn.Region, "us-gov-"):
-		return "aws-us-gov"
-	case signIn.Region == "" && len(signIn.IdentityMappings) > 0:
-		partition, _, _ := strings.Cut(strings.TrimPrefix(signIn.IdentityMappings[0].ARN, "arn:"), ":")
-		return partition
-	default:
-		return "aws"
+	if signIn.Region != "" || len(signIn.IdentityMappings) == 0 {
+		return awsname.Partition(signIn.Region)
 	}
+	partition, _, _ := strings.Cut(strings.TrimPrefix(signIn.IdentityMappings[0].ARN, "arn:"), ":")
+	return partition
 }
 
 func (b *builder) authenticatorPod(image string) core.Pod {

@@ -35,8 +35,9 @@ func newBuilder(in Inputs, pool spec.Pool, images *Images, problems *problem.Lis
 		in: in, cluster: cluster, node: in.Spec.NodeOf(pool), images: images, problems: problems,
 		shape: map[string]string{}, states: map[string]revision.UnitState{},
 		revision: &revision.Revision{
-			Pool: pool.Name, Kubernetes: in.Kubernetes.String(), Sysctls: map[string]string{},
-			Network: revision.Network{PodCIDR: cluster.Kubernetes.PodCIDR, ServiceCIDR: cluster.Kubernetes.ServiceCIDR, Managed: cluster.Kubernetes.CNI != "none"},
+			Pool: pool.Name, Kubernetes: in.Kubernetes.String(), Sysctls: map[string]string{}, Hosted: cluster.Provider.EKS != nil,
+			Network: revision.Network{PodCIDR: cluster.Kubernetes.PodCIDR, ServiceCIDR: cluster.Kubernetes.ServiceCIDR,
+				Managed: cluster.Kubernetes.CNI != "none" && cluster.Provider.EKS == nil, Tunnel: cluster.Provider.AWS != nil},
 		},
 	}
 }

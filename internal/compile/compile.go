@@ -12,6 +12,7 @@ import (
 	"slipway/internal/resolve"
 	"slipway/internal/revision"
 	"slipway/internal/spec"
+	"slipway/internal/userdata"
 	"slipway/internal/versions"
 )
 
@@ -27,7 +28,7 @@ type Inputs struct {
 // Desired is what the cluster should be.
 type Desired struct {
 	Kubernetes versions.Kubernetes
-	// Pools starts with the control plane.
+	// Pools starts with the control plane, unless AWS runs that.
 	Pools []Pool
 	// Addons are the user's objects and Slipway's own.
 	Addons []resolve.Manifest
@@ -38,13 +39,15 @@ type Desired struct {
 
 // Pool is what one pool's nodes should be.
 type Pool struct {
-	Name           string
-	Size           int
-	Hosts          []string
-	Revision       *revision.Revision
-	UserData       []byte
+	Name     string
+	Size     int
+	Hosts    []string
+	Revision *revision.Revision
+	UserData []byte
+	// Parts are what UserData is made of.
+	Parts          []userdata.Part
 	Marks          kube.Marks
-	MaxUnavailable int
+	MaxUnavailable spec.Portion
 	DrainTimeout   time.Duration
 	// Shape holds what only a new machine can change, each under the words
 	// that a plan uses for it.
@@ -73,31 +76,37 @@ func Compile(in Inputs, problems *problem.List) *Desired {
 		desired.Pools = append(desired.Pools, b.build(pool))
 	}
 	desired.CoreAddons = coreAddonConfig(in)
-	desired.Addons = addons(in, desired.Images, problems)
+	desired.Addons = addons(in, desired.Pools, desired.Images, problems)
 	return desired
 }
 
 func (b *builder) build(pool spec.Pool) Pool {
 	b.proxy()
-	b.programs()
-	b.containerd()
+	if b.revision.Hosted {
+		b.hostedKubelet()
+	} else {
+		b.programs()
+		b.containerd()
+		b.kubelet()
+	}
 	b.registry()
-	b.kubelet()
 	b.system()
 	b.userFiles()
 	b.units()
 	b.mounts()
-	userData := b.userData()
+	parts := b.userData()
 	b.hooks()
 	b.healthChecks()
 	if b.revision.IsControlPlane() {
 		b.controlPlane()
 	}
 	b.checkPaths()
+	b.checkIsolation(pool)
 	b.finish(pool)
 	return Pool{
-		Name: pool.Name, Size: pool.Size(), Revision: b.revision, UserData: userData, Marks: b.marks(pool), Hosts: pool.Hosts,
-		MaxUnavailable: pool.Rollout.MaxUnavailable.Of(pool.Size()),
+		Name: pool.Name, Size: pool.Size(), Revision: b.revision, UserData: b.pack(pool, parts), Parts: parts, Marks: b.marks(pool), Hosts: pool.Hosts,
+		Arch: pool.Arch(), Karpenter: pool.Karpenter,
+		MaxUnavailable: pool.Rollout.MaxUnavailable,
 		DrainTimeout:   pool.Rollout.DrainTimeout.Or(DefaultDrainTimeout),
 		Shape:          b.shape,
 	}
@@ -119,7 +128,7 @@ func (b *builder) marks(pool spec.Pool) kube.Marks {
 	labels[revision.ControlPlaneRole] = ""
 	// Workloads run on the control plane as long as no other node would take them.
 	for _, workers := range b.cluster.Pools {
-		if workers.Size() > 0 && !repelsWorkloads(workers) {
+		if (workers.Size() > 0 || (workers.Scales() && b.cluster.Autoscales())) && !repelsWorkloads(workers) {
 			return kube.Marks{Labels: labels, Taints: []core.Taint{{Key: revision.ControlPlaneRole, Effect: core.TaintEffectNoSchedule}}}
 		}
 	}

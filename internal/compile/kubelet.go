@@ -57,9 +57,8 @@ func (b *builder) kubelet() {
 	readers := []string{revision.KubeletUnit}
 	b.addDropIn(revision.KubeletUnit, "00-slipway.conf", readers, systemd.Section("Service",
 		"EnvironmentFile", revision.KubeletNodeEnv, "EnvironmentFile", "-/etc/default/kubelet", "ExecStart", "",
-		"ExecStart", binDir+"/kubelet --config="+kubeletConfig+" --kubeconfig="+revision.KubeletKubeconfig+" $SLIPWAY_NODE_ARGS $KUBELET_EXTRA_ARGS"))
-	b.addDropIn(revision.KubeletUnit, "90-slipway-gate.conf", readers, systemd.Section("Service",
-		"ExecStartPre", "/bin/sh -c 'until test -e "+revision.KubeletGate+"; do sleep 0.1; done'", "TimeoutStartSec", "infinity"))
+		"ExecStart", binDir+"/kubelet --config="+kubeletConfig+" --kubeconfig="+revision.KubeletKubeconfig+b.ecrLogin()+" $SLIPWAY_NODE_ARGS $KUBELET_EXTRA_ARGS"))
+	b.add(problem.Place{}, revision.Gate())
 }
 
 func (b *builder) addKubeconfig(path, certFile, keyFile string, readers ...string) {

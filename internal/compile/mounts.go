@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"slipway/internal/awsname"
 	"slipway/internal/revision"
 	"slipway/internal/spec"
 	"slipway/internal/systemd"
@@ -32,11 +33,13 @@ func (b *builder) mounts() {
 		names = append(names, name)
 		switch {
 		case mount.EFS != "":
-			b.revision.Packages = append(b.revision.Packages, "nfs-common")
+			b.revision.Packages = append(b.revision.Packages, map[bool]string{false: "nfs-common", true: "nfs-utils"}[b.revision.Hosted])
 		case slices.ContainsFunc(reservedDirs, func(dir string) bool { return revision.Within(dir, mount.Path) }) && !isDataDir(mount.Path):
 			b.problems.Errorf(mount.At.Field("path"), "would hide the agent's own files; mount a narrower path")
 		}
-		if isDataDir(mount.Path) {
+		if mount.Path == revision.EtcdDir && b.cluster.Provider.AWS != nil {
+			b.problems.Errorf(mount.At.Field("path"), "has a volume of its own on aws; take the mount away")
+		} else if isDataDir(mount.Path) {
 			b.shape[MountShape(mount.Path)] = revision.Hash(file.Content)
 		}
 	}
@@ -54,7 +57,7 @@ func mountUnit(mount spec.Mount) []byte {
 	if mount.EFS != "" {
 		mount.What, mount.Type, options = mount.EFS+":/", "nfs4", slices.Concat(efsOptions, options)
 		if !strings.Contains(mount.EFS, ".") {
-			mount.What = mount.EFS + ".efs." + mount.Region + "." + awsDomain(mount.Region) + ":/"
+			mount.What = mount.EFS + "." + awsname.Host("efs", mount.Region) + ":/"
 		}
 	}
 	settings := systemd.Section("Mount", "What", systemd.Literal(mount.What), "Where", systemd.Literal(mount.Path))
@@ -65,11 +68,4 @@ func mountUnit(mount spec.Mount) []byte {
 		settings = append(settings, systemd.Section("Mount", "Options", systemd.Literal(strings.Join(options, ",")))...)
 	}
 	return systemd.Format(settings, systemd.Section("Install", "WantedBy", "multi-user.target"))
-}
-
-func awsDomain(region string) string {
-	if strings.HasPrefix(region, "cn-") {
-		return "amazonaws.com.cn"
-	}
-	return "amazonaws.com"
 }

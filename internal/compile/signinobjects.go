@@ -1,11 +1,8 @@
 package compile
 
 import (
-	"encoding/json"
 	"regexp"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"slipway/internal/iam"
 	"slipway/internal/resolve"
@@ -14,7 +11,7 @@ import (
 	"slipway/internal/versions"
 )
 
-// SignInAddon is the add-on of Slipway's own that serves IAM sign-in. No user's can have its name.
+// SignInAddon is the add-on of Slipway's own that serves IAM sign-in.
 const SignInAddon = "slipway/sign-in"
 
 // The API of the authenticator's CRD backend.
@@ -31,19 +28,19 @@ func Outlives(m resolve.Manifest) bool {
 }
 
 // signInObjects returns what the backends in the API need, and no more.
-func signInObjects(signIn *spec.AWSSignIn) []resolve.Manifest {
-	if signIn == nil {
+func signInObjects(cluster *spec.ClusterSpec) []resolve.Manifest {
+	signIn, server := cluster.Authentication.AWS, grantee{"User", versions.Authenticator}
+	if signIn == nil || cluster.Provider.EKS != nil {
 		return nil
 	}
 	var objects []fields
 	for _, backend := range signIn.Backends() {
 		switch backend.Name {
 		case iam.EKSConfigMap:
-			objects = append(objects, grant("Role", "kube-system",
-				fields{"apiGroups": []string{""}, "resources": []string{"configmaps"}, "resourceNames": []string{"aws-auth"}, "verbs": []string{"get", "list", "watch"}})...)
+			objects = append(objects, server.grant("", named(reading("", "configmaps"), "aws-auth"))...)
 		case iam.CRD:
 			objects = append(objects, mappingDefinition())
-			objects = append(objects, grant("ClusterRole", "", rule(MappingGroup, MappingResource, "get", "list", "watch"),
+			objects = append(objects, server.grant("Cluster", rule(MappingGroup, MappingResource, "get", "list", "watch"),
 				rule(MappingGroup, MappingResource+"/status", "patch", "update"), rule("", "events", "create", "patch", "update"))...)
 			for _, mapping := range backend.Mappings {
 				objects = append(objects, fields{"apiVersion": MappingGroup + "/" + MappingVersion, "kind": "IAMIdentityMapping",
@@ -51,12 +48,7 @@ func signInObjects(signIn *spec.AWSSignIn) []resolve.Manifest {
 			}
 		}
 	}
-	manifests := make([]resolve.Manifest, len(objects))
-	for i, object := range objects {
-		manifests[i] = resolve.Manifest{Addon: SignInAddon, At: signIn.At, Object: &unstructured.Unstructured{}}
-		must(0, json.Unmarshal(toJSON(object), manifests[i].Object))
-	}
-	return manifests
+	return manifestsOf(SignInAddon, signIn.At, objects)
 }
 
 var unfitForName = regexp.MustCompile(`[^a-z0-9]+`)
@@ -64,23 +56,6 @@ var unfitForName = regexp.MustCompile(`[^a-z0-9]+`)
 func mappingName(arn string) string {
 	arn = strings.ToLower(arn)
 	return "slipway-" + unfitForName.ReplaceAllString(arn[strings.LastIndexAny(arn, ":/")+1:], "-") + "-" + revision.Hash(arn)[:8]
-}
-
-func rule(group, resource string, verbs ...string) fields {
-	return fields{"apiGroups": []string{group}, "resources": []string{resource}, "verbs": verbs}
-}
-
-func grant(kind, namespace string, rules ...fields) []fields {
-	const group, name = "rbac.authorization.k8s.io", "slipway:" + versions.Authenticator
-	metadata := fields{"name": name}
-	if namespace != "" {
-		metadata["namespace"] = namespace
-	}
-	return []fields{
-		{"apiVersion": group + "/v1", "kind": kind, "metadata": metadata, "rules": rules},
-		{"apiVersion": group + "/v1", "kind": kind + "Binding", "metadata": metadata, "roleRef": fields{"apiGroup": group, "kind": kind, "name": name},
-			"subjects": []fields{{"apiGroup": group, "kind": "User", "name": versions.Authenticator}}},
-	}
 }
 
 func mappingDefinition() fields {

@@ -2,29 +2,25 @@ package compile
 
 import (
 	"bytes"
-	"encoding/base64"
+	"crypto/sha256"
 	"fmt"
-	"mime"
-	"mime/multipart"
-	"net/textproto"
 	"path"
-	"slices"
-	"unicode"
+	"strings"
 
 	"slipway/internal/document"
 	"slipway/internal/revision"
 	"slipway/internal/spec"
+	"slipway/internal/userdata"
 )
-
-// appendLists keeps one cloud-config's write_files or runcmd from erasing another's.
-const appendLists = "list(append)+dict(no_replace,recurse_list)+str()"
 
 // maxUserData is what fits, in base64, into one variable of a container.
 const maxUserData = 90 << 10
 
-// userData returns the pool's cloud-init input, or nil if it has no parts.
-func (b *builder) userData() []byte {
-	var parts []spec.UserData
+// userData returns the pool's cloud-init parts.
+func (b *builder) userData() (parts []userdata.Part) {
+	if b.cluster.Provider.Cloud() != nil {
+		parts = append(parts, userdata.Stub(b.in.Spec.Cluster.Folder(), b.revision.Pool))
+	}
 	var identities []string
 	for _, part := range b.node.UserData {
 		file := b.fileOf(path.Join(revision.ConfigDir, "user-data", part.Name), part.Value, 0o500)
@@ -43,20 +39,54 @@ func (b *builder) userData() []byte {
 		}
 		identities = append(identities, part.Type+file.Identity())
 		b.checkPart(&part)
-		parts = append(parts, part)
+		parts = append(parts, userdata.Part{Name: part.Name, Type: part.Type, Body: part.Value.Data})
 	}
 	if identities != nil {
 		b.shape["user data"] = revision.Hash(identities)
 	}
+	return parts
+}
+
+// pack returns what a machine of the pool gets as its user data.
+func (b *builder) pack(pool spec.Pool, parts []userdata.Part) []byte {
 	if parts == nil {
 		return nil
 	}
-	archive := mimeArchive(parts)
-	if len(archive) > maxUserData {
-		b.problems.Errorf(parts[0].At, "the user data of pool %s is %d KiB, above the limit of %d KiB; move large parts to files or hooks",
-			b.revision.Pool, len(archive)>>10, maxUserData>>10)
+	pack, limit, form := userdata.ForEC2, userdata.EC2Limit, " after compression"
+	switch {
+	case b.cluster.Provider.Cloud() == nil:
+		pack, limit, form = userdata.Archive, maxUserData, ""
+	case pool.Karpenter:
+		pack, form = userdata.Archive, ", which Karpenter does not compress"
 	}
-	return archive
+	packed := pack(parts)
+	size := len(packed)
+	if b.revision.Hosted {
+		cluster := userdata.UnbornEKS(b.in.Spec.Cluster.Metadata.Name, b.revision.Network.ServiceCIDR)
+		if !pool.Karpenter {
+			packed = pack(append(parts[:len(parts):len(parts)], userdata.NodeConfig(cluster, b.marks(pool))))
+		}
+		cluster.CA = asLargeAsACA()
+		size = len(pack(append(parts[:len(parts):len(parts)], userdata.NodeConfig(cluster, b.marks(pool)))))
+	}
+	if size > limit {
+		var names []string
+		for _, part := range parts {
+			names = append(names, fmt.Sprintf("%s (%d)", part.Name, len(part.Body)))
+		}
+		b.problems.Errorf(pool.At, "the user data of pool %s is %d bytes%s, above the limit of %d; its parts are %s; move large ones to files or hooks",
+			pool.Name, size, form, limit, strings.Join(names, ", "))
+	}
+	return packed
+}
+
+// asLargeAsACA compresses no better than a certificate does.
+func asLargeAsACA() (noise []byte) {
+	for len(noise) < 1300 {
+		block := sha256.Sum256(noise)
+		noise = append(noise, block[:]...)
+	}
+	return noise
 }
 
 func (b *builder) checkPart(part *spec.UserData) {
@@ -68,6 +98,8 @@ func (b *builder) checkPart(part *spec.UserData) {
 		}
 	}
 	switch {
+	case part.Name == userdata.StubName:
+		b.problems.Errorf(part.At.Field("name"), "is that of Slipway's own part; choose another")
 	case !part.Value.Known:
 	case part.Type == spec.ShellScript && !bytes.HasPrefix(data, []byte("#!")):
 		b.problems.Errorf(part.At, "cloud-init runs no script without a #! line; add one, or set type")
@@ -76,32 +108,4 @@ func (b *builder) checkPart(part *spec.UserData) {
 			doc.Decode(&fields{}, b.problems)
 		}
 	}
-}
-
-func mimeArchive(parts []spec.UserData) []byte {
-	var archive bytes.Buffer
-	writer := multipart.NewWriter(&archive)
-	var bodies [][]byte
-	for _, part := range parts {
-		bodies = append(bodies, part.Value.Data)
-	}
-	// No body can hold its own digest, and the same parts give the same bytes.
-	_ = writer.SetBoundary("slipway-" + revision.Hash(bodies))
-	fmt.Fprintf(&archive, "Content-Type: multipart/mixed; boundary=%q\r\nMIME-Version: 1.0\r\n\r\n", writer.Boundary())
-	for _, part := range parts {
-		body := part.Value.Data
-		header := textproto.MIMEHeader{"Content-Type": {part.Type + `; charset="utf-8"`},
-			"Content-Disposition": {mime.FormatMediaType("attachment", map[string]string{"filename": part.Name})}}
-		if part.Type == spec.CloudConfig {
-			header.Set("Merge-Type", appendLists)
-		}
-		// cloud-init garbles raw bytes outside ASCII.
-		if slices.ContainsFunc(body, func(c byte) bool { return c > unicode.MaxASCII }) {
-			header.Set("Content-Transfer-Encoding", "base64")
-			body = []byte(base64.StdEncoding.EncodeToString(body))
-		}
-		must(must(writer.CreatePart(header)).Write(body))
-	}
-	_ = writer.Close()
-	return archive.Bytes()
 }

@@ -2,6 +2,7 @@
 package kube
 
 import (
+	"os"
 	"sync"
 
 	core "k8s.io/api/core/v1"
@@ -9,6 +10,7 @@ import (
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"slipway/internal/revision"
 )
@@ -45,7 +47,16 @@ func New(config *rest.Config) (*Client, error) {
 
 // ForNode returns the client of the node that this runs on, with kubelet's
 // credential, so with no more rights than that has.
-var ForNode = sync.OnceValues(func() (*Client, error) { return onNode(revision.KubeletCredential, revision.KubeletCredential) })
+var ForNode = sync.OnceValues(func() (*Client, error) {
+	if _, err := os.Lstat(revision.KubeletCredential); err == nil {
+		return onNode(revision.KubeletCredential, revision.KubeletCredential)
+	}
+	config, err := clientcmd.BuildConfigFromFlags("", revision.HostedKubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	return New(config)
+})
 
 // ForControlPlane returns the administrator's client of a control-plane node.
 func ForControlPlane() (*Client, error) {

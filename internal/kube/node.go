@@ -66,6 +66,11 @@ func WithMarks(node *core.Node, marks Marks) *core.Node {
 	return marked
 }
 
+// NoteMarks records as Slipway's the marks that a node registered with.
+func (c *Client) NoteMarks(ctx context.Context, name string, marks Marks) error {
+	return c.Annotate(ctx, name, marksAnnotation, marks)
+}
+
 // Mark gives a node its labels and taints.
 func (c *Client) Mark(ctx context.Context, name string, marks Marks) error {
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {

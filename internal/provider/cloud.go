@@ -22,6 +22,10 @@ type Cloud interface {
 	Deploy(ctx context.Context, stack Stack) error
 	// Capacity is how many machines a pool's group is aiming at.
 	Capacity(ctx context.Context, pool string) (int, error)
+	// Doctor looks at the credentials and the account.
+	Doctor(ctx context.Context) []Finding
+	// Stopped reports whether Stop has not been undone by Start.
+	Stopped() bool
 	// Site is known once the shared stacks are deployed.
 	Site() (Site, error)
 }

@@ -28,10 +28,13 @@ type file struct {
 }
 
 // Write renders into dir. Secrets are left out.
-func Write(dir string, desired *compile.Desired) error {
+func Write(dir string, desired *compile.Desired, templates map[string][]byte) error {
 	files, err := collect(desired)
 	if err != nil {
 		return err
+	}
+	for name, template := range templates {
+		files[filepath.Join("cloudformation", name)] = file{content: template, mode: 0o644}
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
@@ -78,8 +81,8 @@ func collect(desired *compile.Desired) (map[string]file, error) {
 			if f.Secret {
 				f.Content = []byte(revision.Masked + "\n")
 			}
-			// Links into the store would lead nowhere here.
-			if !revision.Within(f.Link, revision.StoreDir) {
+			// Links to programs would lead nowhere here.
+			if !revision.Within(f.Link, revision.StoreDir) && f.Link != revision.AgentPath {
 				files[filepath.Join(pool.Name, "root", f.Path)] = file{f.Content, f.Link, fs.FileMode(f.Mode).Perm()}
 			}
 		}
@@ -107,6 +110,9 @@ func collect(desired *compile.Desired) (map[string]file, error) {
 			return nil, err
 		}
 		name := filepath.Join("manifests", strings.ReplaceAll(manifest.Addon, "/", "-")+".yaml")
+		if manifest.Addon == compile.KarpenterAddon {
+			name = filepath.Join("karpenter", manifest.Object.GetName()+".yaml")
+		}
 		files[name] = file{content: slices.Concat(files[name].content, []byte("---\n"), text), mode: 0o644}
 	}
 	return files, nil

@@ -13,10 +13,10 @@ import (
 
 func TestASecondRenderRemovesOnlyWhatTheFirstWrote(t *testing.T) {
 	out := t.TempDir()
-	problemtest.ExpectError(t, render.Write(out, compiletest.Compile(t, "pools: [{name: gone}]")), "")
+	problemtest.ExpectError(t, render.Write(out, compiletest.Compile(t, "pools: [{name: gone}]"), nil), "")
 	notes := filepath.Join(out, "gone", "notes")
 	problemtest.ExpectError(t, os.WriteFile(notes, nil, 0o644), "")
-	problemtest.ExpectError(t, render.Write(out, compiletest.Compile(t, "")), "")
+	problemtest.ExpectError(t, render.Write(out, compiletest.Compile(t, ""), nil), "")
 	if left, _ := filepath.Glob(filepath.Join(out, "gone", "*")); len(left) != 1 || left[0] != notes {
 		t.Errorf("left: %v", left)
 	}

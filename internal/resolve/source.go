@@ -1,12 +1,15 @@
 package resolve
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
 	"slipway/internal/awsvalue"
 	"slipway/internal/document"
@@ -75,6 +78,11 @@ func (r *resolver) file(at problem.Place, written string) spec.Value {
 }
 
 func (r *resolver) remote(at problem.Place, remote revision.Remote) spec.Value {
+	if parsed, err := arn.Parse(remote.Name); err == nil {
+		remote.Region = cmp.Or(remote.Region, parsed.Region)
+	} else if cloud := r.input.Cluster.Spec.Provider.Cloud(); cloud != nil {
+		remote.Region = cmp.Or(remote.Region, cloud.Region)
+	}
 	if r.outside != nil && remote.Name != "" {
 		var err error
 		if remote, err = r.outside.Pin(r.ctx, remote); err != nil {

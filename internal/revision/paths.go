@@ -19,6 +19,8 @@ const (
 	// KubeletGate exists once all that kubelet waits for is done in this boot.
 	KubeletGate       = "/run/slipway/prepared"
 	KubeletKubeconfig = "/etc/kubernetes/kubelet.conf"
+	// HostedKubeconfig is kubelet's on EKS.
+	HostedKubeconfig  = "/var/lib/kubelet/kubeconfig"
 	KubeletCredential = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 	KubeletNodeEnv    = ConfigDir + "/node.env"
 	AdminKubeconfig   = "/etc/kubernetes/admin.conf"
@@ -41,6 +43,8 @@ const (
 	ContainerdUnit = "containerd.service"
 	AgentUnit      = "slipway-agent.service"
 	BalancerUnit   = "slipway-api.service"
+	// FirstBootUnit is on EC2 only.
+	FirstBootUnit = "slipway-first-boot.service"
 )
 
 // Each node reaches the API through a balancer of its own, so a Revision holds

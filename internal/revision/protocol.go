@@ -37,6 +37,12 @@ type Identity struct {
 	// Labels and Taints are those that the node registers with.
 	Labels map[string]string `json:"labels,omitempty"`
 	Taints []string          `json:"taints,omitempty"`
+	// ProviderID is how a cloud names the machine.
+	ProviderID string `json:"providerID,omitempty"`
+	// Names are those of a cloud's balancer, for a control-plane node's certificate.
+	Names []string `json:"names,omitempty"`
+	// Hosted marks a node of EKS.
+	Hosted bool `json:"hosted,omitempty"`
 }
 
 // Peer is what every node knows of each other one.

@@ -20,10 +20,12 @@ const ControlPlanePool = "control-plane"
 
 // Revision is everything that one pool's nodes should have.
 type Revision struct {
-	Format     int               `json:"format"`
-	ID         string            `json:"id"`
-	Pool       string            `json:"pool"`
-	Kubernetes string            `json:"kubernetes"`
+	Format     int    `json:"format"`
+	ID         string `json:"id"`
+	Pool       string `json:"pool"`
+	Kubernetes string `json:"kubernetes"`
+	// Hosted marks a node of EKS, whose kubelet and containerd come with its image.
+	Hosted     bool              `json:"hosted,omitempty"`
 	Network    Network           `json:"network"`
 	Files      []File            `json:"files,omitempty"`
 	Units      []Unit            `json:"units,omitempty"`
@@ -48,6 +50,8 @@ type Network struct {
 	ServiceCIDR string `json:"serviceCIDR"`
 	// Managed is false when an add-on provides the pod network.
 	Managed bool `json:"managed"`
+	// Tunnel is set where even a node's own subnet drops the addresses of pods.
+	Tunnel bool `json:"tunnel,omitempty"`
 }
 
 // Certificates says what a control-plane node issues for its components.

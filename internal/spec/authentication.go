@@ -128,3 +128,11 @@ func (m *IdentityMapping) check(modes []string, problems *problem.List) {
 		}
 	}
 }
+
+// SignIn returns the IAM settings in force, which EKS has even if the spec names none; else nil.
+func (s *ClusterSpec) SignIn(cluster string) *AWSSignIn {
+	if s.Authentication.AWS == nil && s.Provider.EKS != nil {
+		return &AWSSignIn{ClusterID: cluster, Region: s.Provider.EKS.Region, BackendMode: Values{iam.AccessEntries}}
+	}
+	return s.Authentication.AWS
+}

@@ -103,6 +103,9 @@ func (s *ClusterSpec) checkEKS(problems *problem.List) {
 	refuse(kubernetes.CNI == "none", kubernetes.At.Field("cni"), "EKS comes with the VPC CNI; chain another to it under addons")
 	refuse(kubernetes.CertificateLifetime != 0, kubernetes.At.Field("certificateLifetime"), "AWS issues the certificates of EKS; take it away")
 	refuse(kubernetes.Version != "" && kubernetes.Wanted().Patch > 0, kubernetes.At.Field("version"), "AWS chooses the patch on EKS; name the minor alone")
+	if len(s.Pools) == 0 {
+		problems.Errorf(s.At.Field("pools"), "EKS runs no pod without a pool; add one")
+	}
 	if network := s.Provider.EKS.Network; len(network.Zones) == 1 || len(network.SubnetIDs) == 1 || len(plane.Zones) == 1 || len(plane.SubnetIDs) == 1 {
 		problems.Errorf(network.At, "EKS needs subnets in two zones at least")
 	}

@@ -23,7 +23,7 @@ type Node struct {
 	Sysctls      map[string]Text `json:"sysctls,omitempty" doc:"Kernel settings."`
 	Hosts        []Host          `json:"hosts,omitempty" doc:"Lines for /etc/hosts."`
 	Proxy        *Proxy          `json:"proxy,omitempty" doc:"The HTTP proxy of containerd, kubelet, the control plane, hooks and packages."`
-	Packages     []string        `json:"packages,omitempty" doc:"Debian packages to install, each NAME or NAME=VERSION. They are never removed."`
+	Packages     []string        `json:"packages,omitempty" doc:"The system's packages to install, each NAME or NAME=VERSION. They are never removed."`
 }
 
 // File is a file on a node.
@@ -107,7 +107,7 @@ func checkUnitName(name string, at problem.Place, problems *problem.List) {
 	}
 	if err := systemd.CheckName(name); err != nil {
 		problems.Unreadablef(at, "%v", err)
-	} else if strings.HasPrefix(name, "slipway-agent.") || strings.HasPrefix(name, "slipway-api.") {
+	} else if hasAnyPrefix(name, "slipway-agent.", "slipway-api.", "slipway-first-boot.") {
 		problems.Unreadablef(at, "%s is Slipway's own and cannot be changed", name)
 	}
 }

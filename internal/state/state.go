@@ -39,6 +39,8 @@ type Record struct {
 	Objects []Object `json:"objects,omitempty"`
 	// AWSAuth lists the ARNs whose entries in the aws-auth ConfigMap are Slipway's.
 	AWSAuth []string `json:"awsAuth,omitempty"`
+	// Agents holds, by architecture, the digest of the agent that new instances fetch.
+	Agents map[string]string `json:"agents,omitempty"`
 	// Pools is what the last apply that ended well made of each pool.
 	Pools map[string]Pool `json:"pools,omitempty"`
 	// Unfinished is set from when an apply adds nodes until it has ended well.

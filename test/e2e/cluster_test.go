@@ -47,7 +47,11 @@ func (c *cluster) describe(t *testing.T) {
 	t.Helper()
 	t.Log(c.try(slipwayBin, "status", "--name", c.name).all())
 	t.Log(c.tryOn("control-plane-1", `journalctl -u slipway-agent -n 25 --no-pager
-		kubectl --kubeconfig /etc/kubernetes/admin.conf --request-timeout=5s get pods -A -o wide`).all())
+		export KUBECONFIG=/etc/kubernetes/admin.conf
+		kubectl --request-timeout=5s get pods -A -o wide
+		kubectl --request-timeout=5s logs -n kube-system -l 'k8s-app in (kube-proxy, kube-dns)' --prefix --tail=8
+		kubectl --request-timeout=5s logs client --tail=3
+		ip route`).all())
 }
 
 func (c *cluster) path(parts ...string) string {
@@ -336,7 +340,8 @@ func (c *cluster) reachesServiceAcrossNodes(t *testing.T, image string) {
 	others := strings.Fields(c.kubectl(t, "get", "nodes", "-l", "kubernetes.io/hostname!="+server, "-o", "jsonpath={.items[*].metadata.name}"))
 	c.kubectl(t, "run", "client", "--image="+image, "--restart=Never", "--overrides", `{"spec":{"nodeName":"`+others[len(others)-1]+`"}}`, "--",
 		"sh", "-c", "until timeout 2 wget -qO- http://web.default.svc.cluster.local; do sleep 0.2; done")
-	c.kubectl(t, "wait", "pod/client", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=2m")
-	contains(t, c.kubectl(t, "logs", "client"), "served on "+server)
+	c.kubectl(t, "wait", "pod/client", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=1m")
+	// The API server drops its connections to kubelets when its certificate is renewed.
+	c.await(t, 10*time.Second, "sh", "-c", `"$0" logs client | grep -F "served on $1"`, kubectlBin, server)
 	c.kubectl(t, "delete", "pod", "client", "--wait=false")
 }

@@ -31,7 +31,7 @@ func (m *Machine) leaves(r *revision.Revision) []pki.Leaf {
 		return pki.Subject{Name: name, Groups: groups, Client: true}
 	}
 	member := pki.Subject{Name: m.Identity.Name, Hosts: own, Client: true}
-	names := slices.Compact(slices.Sorted(slices.Values(slices.Concat(own, r.Certificates.Names))))
+	names := slices.Compact(slices.Sorted(slices.Values(slices.Concat(own, m.Identity.Names, r.Certificates.Names))))
 	leaves := []pki.Leaf{
 		leaf("apiserver", pki.ClusterCA, pki.Subject{Name: versions.APIServer, Hosts: names}),
 		leaf("apiserver-kubelet-client", pki.ClusterCA, client(revision.KubeletClient)),

@@ -116,7 +116,7 @@ func runContainer(ctx context.Context, hook revision.Hook, env []string) (string
 func RunImage(ctx context.Context, image string, env, options, command []string) (string, error) {
 	id := "slipway-" + strings.ToLower(rand.Text())
 	args := slices.Concat([]string{"--namespace", "k8s.io", "run", "--rm", "--net-host", "--env-file", "/dev/stdin"}, options, []string{image, id}, command)
-	run := exec.CommandContext(ctx, ctrPath, args...)
+	run := exec.CommandContext(ctx, "ctr", args...)
 	run.Env = append(os.Environ(), "CONTAINERD_SUPPRESS_DEPRECATION_WARNINGS=true")
 	run.Stdin = strings.NewReader(strings.Join(env, "\n"))
 	output, err := capture(run)

@@ -16,18 +16,16 @@ import (
 	"google.golang.org/grpc/status"
 	api "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"slipway/internal/awsapi"
 	"slipway/internal/process"
 	"slipway/internal/retry"
 	"slipway/internal/revision"
 )
 
-const (
-	ctrPath        = "/usr/local/bin/ctr"
-	parallelImages = 4
-)
+const parallelImages = 4
 
 func ctr(ctx context.Context, args ...string) ([]byte, error) {
-	return process.Output(ctx, ctrPath, append([]string{"--namespace", "k8s.io"}, args...)...)
+	return process.Output(ctx, "ctr", append([]string{"--namespace", "k8s.io"}, args...)...)
 }
 
 // Prepare implements engine.Host.
@@ -70,6 +68,11 @@ func (m *Machine) ensureImage(ctx context.Context, r *revision.Revision, image s
 	// kubelet's login never reaches the pause image, so that too is pulled here.
 	request := &api.PullImageRequest{Image: name, Auth: loginFor(r, image)}
 	var err error
+	if _, _, isECR := awsapi.ParseECR(image); isECR && m.OnEC2 && request.Auth == nil {
+		if request.Auth, err = ECRLogin(ctx, image); err != nil {
+			return fmt.Errorf("cannot pull %s: %w", image, err)
+		}
+	}
 	for attempt := range time.Duration(3) {
 		retry.Sleep(ctx, attempt*time.Second)
 		if _, err = m.Runtime.PullImage(ctx, request); err == nil {
@@ -103,4 +106,18 @@ func loginFor(r *revision.Revision, image string) *api.AuthConfig {
 		return &api.AuthConfig{Username: login.Username, Password: login.Password}
 	}
 	return nil
+}
+
+// ECRLogin returns the login of the instance's role for an image in ECR.
+func ECRLogin(ctx context.Context, image string) (*api.AuthConfig, error) {
+	_, region, isECR := awsapi.ParseECR(image)
+	if !isECR {
+		return nil, fmt.Errorf("%s is not in ECR", image)
+	}
+	cfg, err := awsapi.InstanceConfig(ctx, region)
+	if err != nil {
+		return nil, err
+	}
+	user, password, err := awsapi.ECRLogin(ctx, cfg)
+	return &api.AuthConfig{Username: user, Password: password}, err
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -26,6 +25,8 @@ import (
 type Machine struct {
 	Identity revision.Identity
 	Runtime  *cri.Client
+	// OnEC2 is set if the machine has a role. Elsewhere the metadata address is somebody else's.
+	OnEC2 bool
 }
 
 // Complete implements engine.Host.
@@ -37,7 +38,7 @@ func (m *Machine) Complete(ctx context.Context, r *revision.Revision) error {
 			}
 		}
 		if file.Remote != nil && file.Content == nil {
-			content, err := fetch(ctx, r, *file.Remote)
+			content, err := m.fetch(ctx, r, *file.Remote)
 			if err != nil {
 				return err
 			}
@@ -55,7 +56,7 @@ func (m *Machine) Complete(ctx context.Context, r *revision.Revision) error {
 
 // fetch reads a value with the node's own AWS files: those of the Revision,
 // which are not in place yet, or else those on its disk.
-func fetch(ctx context.Context, r *revision.Revision, remote revision.Remote) (content []byte, err error) {
+func (m *Machine) fetch(ctx context.Context, r *revision.Revision, remote revision.Remote) (content []byte, err error) {
 	staging, err := os.MkdirTemp("/run", "slipway-aws-")
 	if err != nil {
 		return nil, err
@@ -68,9 +69,10 @@ func fetch(ctx context.Context, r *revision.Revision, remote revision.Remote) (c
 		}
 		return []string{path}
 	}
-	options := []func(*config.LoadOptions) error{config.WithSharedConfigFiles(locate("config")), config.WithSharedCredentialsFiles(locate("credentials")),
-		// No provider runs on EC2, and elsewhere that address is somebody else's.
-		config.WithEC2IMDSClientEnableState(imds.ClientDisabled)}
+	options := []func(*config.LoadOptions) error{config.WithSharedConfigFiles(locate("config")), config.WithSharedCredentialsFiles(locate("credentials"))}
+	if !m.OnEC2 {
+		options = append(options, config.WithEC2IMDSClientEnableState(imds.ClientDisabled))
+	}
 	err = retry.For(ctx, time.Minute, 2*time.Second, func(ctx context.Context) error {
 		if content, err = awsvalue.Read(ctx, remote, options...); errors.Is(err, awsvalue.ErrContent) {
 			return retry.Final(err)
@@ -93,30 +95,6 @@ func (*Machine) Sysctl(key string) (string, error) {
 // SetSysctl implements engine.Host.
 func (*Machine) SetSysctl(key, value string) error {
 	return errors.Unwrap(os.WriteFile(sysctlPath(key), []byte(value+"\n"), 0))
-}
-
-// Install implements engine.Host.
-func (*Machine) Install(ctx context.Context, r *revision.Revision, packages []string) error {
-	var missing []string
-	for _, entry := range packages {
-		name, version, _ := strings.Cut(entry, "=")
-		status, _ := process.Output(ctx, "dpkg-query", "--show", "--showformat=${db:Status-Status}=${Version}", name)
-		if state, installed, _ := strings.Cut(string(status), "="); state != "installed" || (version != "" && version != installed) {
-			missing = append(missing, entry)
-		}
-	}
-	if missing == nil {
-		return nil
-	}
-	install := []string{"install", "--yes", "--no-install-recommends", "--allow-downgrades", "--option=Dpkg::Options::=--force-confold"}
-	for _, args := range [][]string{{"update"}, append(install, missing...)} {
-		command := exec.CommandContext(ctx, "apt-get", append([]string{"--quiet", "--option=DPkg::Lock::Timeout=300"}, args...)...)
-		command.Env = append(environment(r), "DEBIAN_FRONTEND=noninteractive")
-		if _, err := process.Run(command); err != nil {
-			return fmt.Errorf("cannot install %s: %w", strings.Join(missing, ", "), err)
-		}
-	}
-	return nil
 }
 
 // BootID implements engine.Host.

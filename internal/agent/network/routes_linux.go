@@ -39,7 +39,7 @@ func Ensure(view View) error {
 		if route.Dst == nil || route.Gw == nil {
 			continue
 		}
-		if !subnet.Contains(route.Gw) {
+		if view.Ranges.Tunnel || !subnet.Contains(route.Gw) {
 			troubles = append(troubles, viaTunnel(&route, link, view.Self))
 		}
 		routes = append(routes, route)

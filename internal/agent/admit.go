@@ -1,0 +1,46 @@
+package agent
+
+import (
+	"context"
+	"crypto/tls"
+	"log"
+	"net"
+	"net/http"
+	"time"
+
+	"slipway/internal/agent/machine"
+	"slipway/internal/join"
+	"slipway/internal/kube"
+	"slipway/internal/retry"
+	"slipway/internal/revision"
+)
+
+// admitWorkers serves the join service, on EC2.
+func (a *Agent) admitWorkers(ctx context.Context, admin *kube.Client) {
+	for a.home != nil && ctx.Err() == nil {
+		log.Printf("admitting workers: %v", a.serveJoins(ctx, admin))
+		retry.Sleep(ctx, time.Second)
+	}
+}
+
+func (a *Agent) serveJoins(ctx context.Context, admin *kube.Client) error {
+	store, cfg, err := a.home.open(ctx)
+	if err != nil {
+		return err
+	}
+	keys, err := machine.PKI.Keys()
+	if err != nil {
+		return err
+	}
+	identity := a.machine.Identity
+	service := &join.Service{Cluster: identity.Cluster, ClusterUID: identity.ClusterUID, Region: cfg.Region, Keys: keys,
+		AWS: join.NewAWS(cfg), Boot: store.Boot, Nodes: admin.Core.Nodes(), ControlPlane: machine.ControlPlane,
+		Lifetime: func() time.Duration { return a.revision.Load().Certificates.Lifetime }}
+	server := &http.Server{Addr: net.JoinHostPort(identity.Address, revision.JoinPort), Handler: service.Handler(), ReadTimeout: 10 * time.Second,
+		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS13, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+			certificate, err := tls.LoadX509KeyPair(machine.PKI.Path("apiserver.crt"), machine.PKI.Path("apiserver.key"))
+			return &certificate, err
+		}}}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	return server.ListenAndServeTLS("", "")
+}

@@ -1,0 +1,171 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	"slipway/internal/awsapi"
+	"slipway/internal/awsname"
+	"slipway/internal/depot"
+	"slipway/internal/join"
+	"slipway/internal/kube"
+	"slipway/internal/process"
+	"slipway/internal/retry"
+	"slipway/internal/revision"
+)
+
+// newcomer is an instance on its way into its cluster.
+type newcomer struct {
+	depot depot.Depot
+	aws   aws.Config
+	boot  depot.Boot
+}
+
+// FirstBoot makes an instance a node, with no CLI involved. A control-plane
+// machine only lets the CLI in, since that alone decides who founds etcd.
+func FirstBoot(ctx context.Context) error {
+	log.SetFlags(0) // The journal has the time.
+	var n newcomer
+	said := ""
+	err := retry.For(ctx, 20*time.Minute, time.Second, func(ctx context.Context) error {
+		err := n.arrive(ctx)
+		if err != nil && err.Error() != said {
+			said = err.Error()
+			log.Print(said)
+		}
+		return err
+	})
+	if err == nil && n.boot.Pool != revision.ControlPlanePool {
+		err = n.takeRevision(ctx)
+	}
+	if err == nil {
+		_, err = process.Output(ctx, "systemctl", "disable", "--no-reload", revision.FirstBootUnit)
+	}
+	return err
+}
+
+func (n *newcomer) arrive(ctx context.Context) (err error) {
+	var pool string
+	if n.depot, n.aws, pool, err = openHome(ctx); err != nil {
+		return err
+	}
+	isFirstTry := n.boot.Pool == ""
+	boot, err := n.depot.Boot(ctx, pool)
+	if err != nil {
+		return err
+	}
+	if isFirstTry {
+		if err := n.letCLIIn(ctx, boot.LoginKey); err != nil {
+			return err
+		}
+	}
+	if n.boot = boot; pool == revision.ControlPlanePool {
+		return nil
+	}
+	if err := Fetch(ctx, boot.Files); err != nil {
+		return err
+	}
+	if enrolled, _ := readJSON(enrolledPath, &struct{}{}); enrolled {
+		return nil
+	}
+	enrolment, err := n.enrolment(ctx)
+	if err != nil {
+		return err
+	}
+	return Enrol(ctx, enrolment)
+}
+
+const authorizedKeys = "/root/.ssh/authorized_keys"
+
+func (n *newcomer) letCLIIn(ctx context.Context, loginKey string) error {
+	keys, _ := os.ReadFile(authorizedKeys) // There may be none.
+	if loginKey = strings.TrimSpace(loginKey); !bytes.Contains(keys, []byte(loginKey)) {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(authorizedKeys), 0o700), writeFile(authorizedKeys, fmt.Appendf(nil, "%s\n%s", loginKey, keys), 0o600)); err != nil {
+			return err
+		}
+	}
+	hostKey, err := os.ReadFile("/etc/ssh/ssh_host_ed25519_key.pub")
+	if err != nil {
+		return err
+	}
+	caller, err := sts.NewFromConfig(n.aws).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+	if err != nil {
+		return awsapi.Explain(err)
+	}
+	return n.depot.Announce(ctx, aws.ToString(caller.UserId), hostKey)
+}
+
+func (n *newcomer) enrolment(ctx context.Context) (enrolment revision.Enrolment, err error) {
+	if !n.boot.Hosted {
+		introduction, err := Introduce(ctx)
+		if err != nil {
+			return enrolment, err
+		}
+		return join.Ask(ctx, n.aws, n.boot, introduction.PublicKey)
+	}
+	if _, err := awaitBoot(ctx); err != nil {
+		return enrolment, err
+	}
+	if _, err := process.Output(ctx, "systemctl", "is-active", revision.ContainerdUnit); err != nil {
+		return enrolment, errors.New("nodeadm has not started containerd; see journalctl -u nodeadm-config -u nodeadm-run")
+	}
+	host, hostErr := metadata(ctx, "local-hostname")
+	address, addressErr := metadata(ctx, "local-ipv4")
+	enrolment.Identity = revision.Identity{Format: revision.Format, Cluster: n.boot.Cluster, ClusterUID: n.boot.ClusterUID, Pool: n.boot.Pool,
+		Name: awsname.PrivateDNSName(host, n.aws.Region), Address: address, Hosted: true}
+	return enrolment, errors.Join(hostErr, addressErr)
+}
+
+func metadata(ctx context.Context, path string) (string, error) {
+	out, err := imds.New(imds.Options{}).GetMetadata(ctx, &imds.GetMetadataInput{Path: path})
+	if err != nil {
+		return "", err
+	}
+	defer out.Content.Close()
+	value, err := io.ReadAll(out.Content)
+	return string(value), err
+}
+
+// takeRevision gives the node the order that the CLI would, unless that has.
+func (n *newcomer) takeRevision(ctx context.Context) error {
+	a, err := Open()
+	if err != nil {
+		return err
+	}
+	report, err := a.report()
+	if err != nil {
+		return err
+	}
+	if report.Revision == "" && report.Phase != revision.Working {
+		report.Sequence++
+		if err := Submit(ctx, revision.Delivery{Order: revision.Order{Sequence: report.Sequence, Revision: n.boot.Revision, Agent: n.boot.Agent}}); err != nil {
+			return err
+		}
+	}
+	if err := a.Follow(ctx, report.Sequence, func(latest revision.Report) error { report = latest; return nil }); err != nil {
+		return err
+	}
+	if report.Revision == "" {
+		return errors.New(report.Message)
+	}
+	if !n.boot.Hosted {
+		return nil
+	}
+	client, err := kube.ForNode()
+	if err != nil {
+		return err
+	}
+	return client.NoteMarks(ctx, a.machine.Identity.Name, n.boot.Marks)
+}

@@ -1,0 +1,59 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"slipway/internal/agent/machine"
+	"slipway/internal/awsapi"
+	"slipway/internal/awsname"
+	"slipway/internal/bucket"
+	"slipway/internal/depot"
+	"slipway/internal/revision"
+)
+
+const homePath = revision.DataDir + "/home.json"
+
+// home is what an instance's user data told it: where its cluster's depot is.
+type home struct {
+	Format int            `json:"format"`
+	Folder awsname.Folder `json:"folder"`
+	Pool   string         `json:"pool"`
+}
+
+// readHome returns nil off EC2.
+func readHome() (*home, error) {
+	var h home
+	if found, err := readJSON(homePath, &h); !found {
+		return nil, err
+	}
+	return &h, revision.CheckFormat(homePath, h.Format, revision.Format)
+}
+
+func (h *home) open(ctx context.Context) (depot.Depot, aws.Config, error) {
+	cfg, err := awsapi.InstanceConfig(ctx, h.Folder.Region)
+	return depot.Depot{Folder: bucket.New(cfg, h.Folder)}, cfg, err
+}
+
+func openHome(ctx context.Context) (store depot.Depot, cfg aws.Config, pool string, err error) {
+	h, err := readHome()
+	if err != nil || h == nil {
+		return store, cfg, "", errors.Join(errors.New("this machine knows no depot"), err)
+	}
+	store, cfg, err = h.open(ctx)
+	return store, cfg, h.Pool, err
+}
+
+// ECRCredentials answers kubelet as its credential provider.
+func ECRCredentials(ctx context.Context, image string) (any, error) {
+	login, err := machine.ECRLogin(ctx, image)
+	if err != nil {
+		return nil, err
+	}
+	registry, _, _ := strings.Cut(image, "/")
+	return map[string]any{"apiVersion": "credentialprovider.kubelet.k8s.io/v1", "kind": "CredentialProviderResponse", "cacheKeyType": "Registry",
+		"auth": map[string]any{registry: map[string]string{"username": login.Username, "password": login.Password}}}, nil
+}

@@ -1,0 +1,136 @@
+package cluster
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+
+	"slipway/internal/depot"
+	"slipway/internal/plan"
+	"slipway/internal/provider"
+	"slipway/internal/provider/aws"
+	"slipway/internal/revision"
+	"slipway/internal/spec"
+	"slipway/internal/state"
+)
+
+func (c *Cluster) openCloud(ctx context.Context, about provider.Cluster, access *spec.ClusterSpec) error {
+	described := &spec.Cluster{Metadata: spec.Metadata{Name: c.Name()}, Spec: *access}
+	switch folder, wanted := c.store.Bucket(), described.Folder(); {
+	case folder == nil || folder.String() != wanted.String():
+		return fmt.Errorf("the state is in %s, but nodes boot from %s; keep it where the spec says", c.store, wanted)
+	case folder.Region != wanted.Region:
+		return fmt.Errorf("the bucket %s is in %s, but the cluster in %s; use a bucket of the cluster's region", folder.Bucket, folder.Region, wanted.Region)
+	default:
+		c.depot = depot.Depot{Folder: folder}
+	}
+	about.Seed = func() ([]byte, error) {
+		keys, err := c.store.Keys()
+		seed := sha256.Sum256(keys["sa.key"])
+		return seed[:], err
+	}
+	about.Tunnel = func(ctx context.Context, node string, port int) (net.Conn, error) {
+		client, err := c.api(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return client.Tunnel(ctx, node, port)
+	}
+	cloud, err := aws.New(ctx, about, described, c.depot)
+	c.provider, c.cloud = cloud, cloud
+	return err
+}
+
+// IsHosted reports whether AWS runs the control plane.
+func (c *Cluster) IsHosted() bool { return c.applied.Provider.EKS != nil }
+
+var errHosted = errors.New("AWS runs the control plane of EKS, and gives no access to etcd; back objects up with AWS Backup or Velero")
+
+// isGrouped reports whether a pool's machines are made by a group or by Karpenter, and join by themselves.
+func (c *Cluster) isGrouped(pool string) bool {
+	return c.cloud != nil && pool != revision.ControlPlanePool
+}
+
+func (t *Target) cloudNeeds() provider.Needs {
+	needs := provider.Needs{Kubernetes: t.Kubernetes, Pools: map[string]provider.PoolNeeds{}}
+	images := t.Images.List()
+	for _, pool := range t.Pools {
+		ofPool := provider.PoolNeeds{Parts: pool.Parts, Shape: pool.Shape, Marks: pool.Marks, Images: images}
+		for _, file := range pool.Revision.Files {
+			if file.Remote != nil {
+				ofPool.Remotes = append(ofPool.Remotes, *file.Remote)
+			}
+		}
+		needs.Pools[pool.Name] = ofPool
+	}
+	return needs
+}
+
+// Templates returns the CloudFormation of a spec, by file name; none off AWS.
+func (t *Target) Templates(cluster *spec.Cluster) (map[string][]byte, error) {
+	if t.Spec.Provider.Cloud() == nil {
+		return nil, nil
+	}
+	return aws.Render(cluster, t.cloudNeeds())
+}
+
+func (p planner) survey(ctx context.Context) (err error) {
+	if p.cloud != nil {
+		p.stacks, err = p.cloud.Survey(ctx, p.target.cloudNeeds())
+	}
+	return err
+}
+
+// planStacks adds a step for each of the chosen stacks.
+func (p planner) planStacks(choose func(provider.Stack) bool) {
+	for _, stack := range p.stacks {
+		if choose(stack) {
+			p.add(plan.Step{Action: plan.Configure, Subject: "stack " + stack.Name, Disruption: plan.Reload, Changes: stack.Changes},
+				func(r *run, ctx context.Context) error { return r.deploy(ctx, stack) })
+		}
+	}
+}
+
+func (r *run) deploy(ctx context.Context, stack provider.Stack) error {
+	defer r.reporter.Done(r.Name(), "")
+	return r.cloud.Deploy(ctx, stack)
+}
+
+// planFoundation adds the steps that come before all else, even on a new cluster.
+func (p planner) planFoundation() {
+	p.planStacks(func(s provider.Stack) bool { return s.Pool == "" && s.Op != plan.Minus })
+	p.foundation = len(p.Steps)
+}
+
+func (r *run) layFoundation(ctx context.Context) error {
+	for _, work := range r.work[:r.foundation] {
+		if err := work(r, ctx); err != nil {
+			return err
+		}
+	}
+	if !r.IsHosted() {
+		return nil
+	}
+	if err := r.update(func(record *state.Record) { record.Founded, record.Kubernetes = true, r.target.Kubernetes }); err != nil {
+		return err
+	}
+	return r.connect(ctx)
+}
+
+// newStackOf returns the stack of a pool that has none yet.
+func (ch *Change) newStackOf(pool string) (provider.Stack, bool) {
+	i := slices.IndexFunc(ch.stacks, func(s provider.Stack) bool { return s.Pool == pool && ch.comesWithPool(s) })
+	if i < 0 {
+		return provider.Stack{}, false
+	}
+	return ch.stacks[i], true
+}
+
+// comesWithPool tells a stack that must wait for its pool's boot record from
+// one whose role may need new rights before the pool's nodes change.
+func (ch *Change) comesWithPool(s provider.Stack) bool {
+	return s.Op == plan.Plus || (ch.New && s.Op == plan.Tilde)
+}
