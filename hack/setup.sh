@@ -30,6 +30,14 @@ from_conda() {
 	ln -sf "$root/out/conda/$1/bin/$2" "$root/out/tools/bin/$2"
 }
 
+# published_crds NAME MODULE@VERSION PREFIX
+published_crds() {
+	local target=$root/out/schemas/$1 source
+	[ ! -d "$target" ] || return 0
+	source=$(go -C / mod download -json "$2" | sed -n 's/.*"Dir": "\(.*\)",/\1/p')
+	install -D -m 644 -t "$target" "$source/$3"*.yaml
+}
+
 case ${1:-cluster} in
 cluster)
 	if ! docker info >/dev/null 2>&1; then
@@ -55,6 +63,9 @@ e2e)
 	fi
 	# The AWS test bed mends the insides of this very version.
 	[ -x "$root/out/conda/moto/bin/moto_server" ] || from_conda moto moto_server moto=5.1.22 flask flask-cors
+	has cfn-lint || from_conda cfn-lint cfn-lint cfn-lint
+	published_crds karpenter github.com/aws/karpenter-provider-aws@v1.14.1 pkg/apis/crds/karpenter
+	published_crds nodeadm github.com/awslabs/amazon-eks-ami/nodeadm@v0.0.0-20240229193347-cfab22a10647 crds/
 	;;
 lint)
 	need shellcheck shellcheck

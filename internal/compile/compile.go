@@ -39,11 +39,14 @@ type Desired struct {
 
 // Pool is what one pool's nodes should be.
 type Pool struct {
-	Name     string
-	Size     int
-	Hosts    []string
-	Revision *revision.Revision
-	UserData []byte
+	Name  string
+	Size  int
+	Hosts []string
+	// Arch and Karpenter are for aws and eks.
+	Arch      string
+	Karpenter bool
+	Revision  *revision.Revision
+	UserData  []byte
 	// Parts are what UserData is made of.
 	Parts          []userdata.Part
 	Marks          kube.Marks

@@ -24,14 +24,14 @@ func TestASecondRenderRemovesOnlyWhatTheFirstWrote(t *testing.T) {
 
 func TestRenderOverwritesNothingOfOthers(t *testing.T) {
 	desired := compiletest.Compile(t, "\n-- out/control-plane/user-data --\nmine")
-	problemtest.ExpectError(t, render.Write("out", desired), "out/control-plane/user-data is in the way, and render did not write it; name another directory")
+	problemtest.ExpectError(t, render.Write("out", desired, nil), "out/control-plane/user-data is in the way, and render did not write it; name another directory")
 	kept, _ := os.ReadFile("out/control-plane/user-data")
 	problemtest.Equal(t, string(kept), "mine\n")
 }
 
 func TestFilesHaveTheirModeAndMasksAreLinks(t *testing.T) {
 	desired := compiletest.Compile(t, "node: {files: [{path: /a, content: x, mode: 0750}], units: [{name: a.service, mask: true}]}")
-	problemtest.ExpectError(t, render.Write("out", desired), "")
+	problemtest.ExpectError(t, render.Write("out", desired, nil), "")
 	if info, err := os.Stat("out/control-plane/root/a"); err != nil || info.Mode() != fs.FileMode(0o750) {
 		t.Errorf("got %v, %v", info, err)
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func TestNoSecretIsRendered(t *testing.T) {
-	problemtest.ExpectError(t, render.Write("out", compiletest.Compile(t, compiletest.SecretsEverywhere("1"))), "")
+	problemtest.ExpectError(t, render.Write("out", compiletest.Compile(t, compiletest.SecretsEverywhere("1")), nil), "")
 	err := filepath.WalkDir("out", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return err

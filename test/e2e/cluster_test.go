@@ -20,6 +20,8 @@ type cluster struct {
 	// gateway is this machine's address on the cluster's network, which has no route out.
 	gateway string
 	env     []string
+	// state is where the state is, for commands that get no spec.
+	state string
 }
 
 // newCluster gives a cluster the network 10.214.N.0/24.
@@ -29,7 +31,8 @@ func newCluster(t *testing.T, name string, network int) *cluster {
 	if kept := os.Getenv("SLIPWAY_E2E_KEEP"); kept != "" {
 		c.dir = filepath.Join(kept, name)
 	}
-	c.env = []string{"SLIPWAY_HOME=" + c.path("state"), "KUBECONFIG=" + c.path("kubeconfig"), "KUBECACHEDIR=" + c.path("kubectl-cache"), "DOCKER_CONFIG=" + c.path("docker")}
+	c.state = c.path("state")
+	c.env = []string{"SLIPWAY_HOME=" + c.state, "KUBECONFIG=" + c.path("kubeconfig"), "KUBECACHEDIR=" + c.path("kubectl-cache"), "DOCKER_CONFIG=" + c.path("docker")}
 	c.write(t, "slipway.yaml", fmt.Sprintf("apiVersion: slipway/v1\nkind: Cluster\nmetadata: {name: %s}\nspec:\n  provider: {local: {isolated: true, subnet: 10.214.%d.0/24}}\n", name, network))
 	c.write(t, "docker/config.json", "{}")
 	t.Cleanup(func() {
@@ -45,7 +48,7 @@ func newCluster(t *testing.T, name string, network int) *cluster {
 
 func (c *cluster) describe(t *testing.T) {
 	t.Helper()
-	t.Log(c.try(slipwayBin, "status", "--name", c.name).all())
+	t.Log(c.try(slipwayBin, "status", "--name", c.name, "--state", c.state).all())
 	t.Log(c.tryOn("control-plane-1", `journalctl -u slipway-agent -n 25 --no-pager
 		export KUBECONFIG=/etc/kubernetes/admin.conf
 		kubectl --request-timeout=5s get pods -A -o wide
@@ -167,7 +170,7 @@ func (c *cluster) planIsEmpty(t *testing.T) {
 func (c *cluster) node(short string) string { return c.name + "-" + short }
 
 func (c *cluster) tryOn(node, script string) result {
-	return c.try(slipwayBin, "exec", "--name", c.name, node, "--", "bash", "-ec", script)
+	return c.try(slipwayBin, "exec", "--name", c.name, "--state", c.state, node, "--", "bash", "-ec", script)
 }
 
 func (c *cluster) on(t *testing.T, node, script string) string {
@@ -178,7 +181,7 @@ func (c *cluster) on(t *testing.T, node, script string) string {
 // awaitOn waits until a script succeeds on a node.
 func (c *cluster) awaitOn(t *testing.T, node, script string) {
 	t.Helper()
-	c.await(t, 2*time.Minute, slipwayBin, "exec", "--name", c.name, node, "--", "bash", "-ec", script)
+	c.await(t, 2*time.Minute, slipwayBin, "exec", "--name", c.name, "--state", c.state, node, "--", "bash", "-ec", script)
 }
 
 func (c *cluster) await(t *testing.T, limit time.Duration, program string, args ...string) {
@@ -207,7 +210,7 @@ type status struct {
 
 func (c *cluster) status(t *testing.T) (s status) {
 	t.Helper()
-	check(t, json.Unmarshal([]byte(c.slipway(t, "status", "--name", c.name, "-o", "json")), &s))
+	check(t, json.Unmarshal([]byte(c.slipway(t, "status", "--name", c.name, "--state", c.state, "-o", "json")), &s))
 	return s
 }
 

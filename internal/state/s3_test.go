@@ -1,0 +1,69 @@
+package state
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"slipway/internal/bucket/buckettest"
+)
+
+func inS3(t *testing.T) Store {
+	t.Helper()
+	root, err := OpenRoot(t.Context(), "s3://acme/clusters/", "eu-west-1")
+	must(t, err)
+	store, err := root.Store("prod")
+	must(t, err)
+	return store
+}
+
+func TestTheBucketIsMadeByTheFirstWrite(t *testing.T) {
+	s3, store := buckettest.Start(t), inS3(t)
+	release, err := store.Lock("apply")
+	must(t, err)
+	if _, err := store.Load(); !errors.Is(err, ErrNotFound) || s3.Made {
+		t.Fatalf("before any write: %v; bucket made: %t", err, s3.Made)
+	}
+	must(t, store.Save(NewRecord("prod")))
+	for name, want := range map[string]string{"": "eu-west-1", "versioning": "Enabled", "publicAccessBlock": "<BlockPublicPolicy>true",
+		"acme/clusters/prod/lock": "slipway apply", "acme/clusters/prod/state.json": `"name": "prod"`} {
+		if got := string(s3.Objects[name]); !strings.Contains(got, want) {
+			t.Errorf("%q is %q, without %q", name, got, want)
+		}
+	}
+	if release(); s3.Objects["acme/clusters/prod/lock"] != nil {
+		t.Error("the lock stays")
+	}
+}
+
+func TestALockInS3HasOneHolder(t *testing.T) {
+	s3 := buckettest.Start(t)
+	s3.Made = true
+	s3.Objects["acme/clusters/prod/lock"] = []byte(`{"holder":"one who died","expires":"2020-01-01T00:00:00Z"}`)
+	first, second := inS3(t), inS3(t)
+	releaseFirst, err := first.Lock("apply")
+	must(t, err)
+	if _, err := second.Lock("delete"); err == nil || !strings.Contains(err.Error(), "(slipway apply, process") {
+		t.Fatalf("a second lock: %v", err)
+	}
+	if holder, err := second.Unlock(); err != nil || !strings.Contains(holder, "slipway apply") {
+		t.Fatalf("unlock: %q, %v", holder, err)
+	}
+	release, err := second.Lock("delete")
+	must(t, err)
+	defer release()
+	if err := first.Save(NewRecord("prod")); !errors.Is(err, errLockLost) {
+		t.Errorf("a write by the earlier holder: %v", err)
+	}
+	if releaseFirst(); !strings.Contains(string(s3.Objects["acme/clusters/prod/lock"]), "slipway delete") {
+		t.Error("the earlier holder released the later one's lock")
+	}
+}
+
+func TestStateInS3IsNotWrittenOverUnseen(t *testing.T) {
+	buckettest.Start(t).Made = true
+	first, second := inS3(t), inS3(t)
+	must(t, first.Save(NewRecord("prod")))
+	must(t, second.Save(NewRecord("other")))
+	wantError(t, first.Save(NewRecord("prod")), "cannot write the state, which stays as it was: s3://acme/clusters/prod/state.json: somebody else has changed it")
+}
