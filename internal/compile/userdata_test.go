@@ -68,6 +68,6 @@ func TestUserDataThatWouldNotRunIsRefused(t *testing.T) {
 		{"malformed", "node: {userData: [{name: a, from: {file: a.cfg}}]}\n-- a.cfg --\n#cloud-config\nruncmd: []\nruncmd: []", "a.cfg:3:1: runcmd: duplicate key; it is already set at line 2"},
 		{"secret cloud-config with no type", "node: {userData: [{name: a, from: {env: CONFIG}}]}", "c.yaml:5:21: spec.node.userData[0]: a text/cloud-config part from a secret would put it in user data; only text/x-shellscript can be secret"},
 		{"on ssh", "node: {userData: [{name: a, content: '#!/bin/sh'}]}\n  provider: {ssh: }\n  controlPlane: {hosts: [a]}", "c.yaml:5:21: spec.node.userData[0]: ssh hosts have booted already, so cloud-init would not read it; use hooks and files"},
-		{"too large", "node: {userData: [{name: a, content: '#!" + strings.Repeat("x", 100<<10) + "'}]}", "c.yaml:5:21: spec.node.userData[0]: the user data of pool control-plane is 100 KiB, above the limit of 90 KiB; move large parts to files or hooks"},
+		{"too large", "node: {userData: [{name: a, content: '#!" + strings.Repeat("x", 100<<10) + "'}]}", "c.yaml:4:1: spec.controlPlane: the user data of pool control-plane is 102649 bytes, above the limit of 92160; its parts are a (102402); move large ones to files or hooks"},
 	})
 }
