@@ -25,7 +25,7 @@ func CheckChange(old, next *Target) error {
 	wanted := *next
 	wanted.Desired = new(*next.Desired)
 	wanted.Kubernetes = versions.Choose(next.Spec.Kubernetes.Wanted(), old.Kubernetes, next.Kubernetes)
-	return errors.Join(c.checkFixedFields(next), checkVersion(&wanted, &observed{nodes: []*node{member}}))
+	return errors.Join(c.checkFixedFields(next), c.checkVersion(&wanted, &observed{nodes: []*node{member}}))
 }
 
 // Preload puts more images on the local machines that the change makes.
