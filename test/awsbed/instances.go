@@ -37,8 +37,8 @@ func (b *Bed) Group(pool string) (Group, bool) {
 	return Group{}, false
 }
 
-// scenario is the configuration of what a test does to the account, which is no action of the operator's.
-func (b *Bed) scenario() aws.Config { return b.ConfigOf(b.sts.Credentials(rootUser)) }
+// RootConfig is for what a test does to the account, so that it is not among the OperatorActions.
+func (b *Bed) RootConfig() aws.Config { return b.ConfigOf(b.sts.Credentials(rootUser)) }
 
 // SetCapacity sizes a pool's group, as an autoscaler would.
 func (b *Bed) SetCapacity(pool string, capacity int32) error {
@@ -46,7 +46,7 @@ func (b *Bed) SetCapacity(pool string, capacity int32) error {
 	if !exists {
 		return fmt.Errorf("no group is tagged %s=%s", awsname.PoolTag, pool)
 	}
-	_, err := autoscaling.NewFromConfig(b.scenario()).SetDesiredCapacity(context.Background(),
+	_, err := autoscaling.NewFromConfig(b.RootConfig()).SetDesiredCapacity(context.Background(),
 		&autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: &group.Name, DesiredCapacity: &capacity})
 	return err
 }
@@ -66,7 +66,7 @@ type Launch struct {
 func (b *Bed) Run(l Launch) (Instance, error) {
 	ctx, image := context.Background(), cmp.Or(l.Image, "/aws/service/debian/release/13/latest/amd64")
 	if strings.HasPrefix(image, "/") {
-		found, err := ssm.NewFromConfig(b.scenario()).GetParameter(ctx, &ssm.GetParameterInput{Name: &image})
+		found, err := ssm.NewFromConfig(b.RootConfig()).GetParameter(ctx, &ssm.GetParameterInput{Name: &image})
 		if err != nil {
 			return Instance{}, err
 		}
@@ -87,7 +87,7 @@ func (b *Bed) Run(l Launch) (Instance, error) {
 	if tags != nil {
 		input.TagSpecifications = []types.TagSpecification{{ResourceType: types.ResourceTypeInstance, Tags: tags}}
 	}
-	made, err := ec2.NewFromConfig(b.scenario()).RunInstances(ctx, input)
+	made, err := ec2.NewFromConfig(b.RootConfig()).RunInstances(ctx, input)
 	if err != nil {
 		return Instance{}, err
 	}
@@ -97,7 +97,7 @@ func (b *Bed) Run(l Launch) (Instance, error) {
 
 // Terminate ends an instance behind the back of its group, its stack and its cluster.
 func (b *Bed) Terminate(id string) error {
-	_, err := ec2.NewFromConfig(b.scenario()).TerminateInstances(context.Background(), &ec2.TerminateInstancesInput{InstanceIds: []string{id}})
+	_, err := ec2.NewFromConfig(b.RootConfig()).TerminateInstances(context.Background(), &ec2.TerminateInstancesInput{InstanceIds: []string{id}})
 	return err
 }
 

@@ -13,7 +13,6 @@ from werkzeug.wrappers import Request, Response
 
 import balancers, compute, eks, network, roles  # noqa: F401  They register their types.
 from calls import Json, Refusal, client, pairs
-from changeset import ChangeSet
 from stack import STACKS, Stack, living
 from template import Template
 
@@ -21,7 +20,6 @@ from template import Template
 PAGE = 3
 EVENT_PAGE = 20
 ACTIONS: dict[str, Callable[["Form"], Json]] = {}
-change_sets: list[ChangeSet] = []
 lock = threading.Lock()
 
 
@@ -45,12 +43,6 @@ class Form(dict[str, str]):
         if stack := self.find():
             return stack
         raise Refusal(f"Stack with id {self['StackName']} does not exist")
-
-    def change_set(self) -> ChangeSet:
-        for found in change_sets:
-            if self["ChangeSetName"] == found.id or (self["ChangeSetName"] == found.name and self.stack() is found.stack):
-                return found
-        raise Refusal(f"ChangeSet [{self['ChangeSetName']}] does not exist", "ChangeSetNotFound")
 
     def body(self, old: Template | None) -> str:
         if old and self.get("UsePreviousTemplate") == "true":
@@ -99,15 +91,9 @@ def summary(stack: Stack) -> Json:
     return {"StackId": stack.id, "StackName": stack.name, "StackStatus": stack.status, "StackStatusReason": stack.reason, "CreationTime": stack.created}
 
 
-def resources_of(stack: Stack) -> list[Json]:
-    last = {event["LogicalResourceId"]: event for event in stack.events}
-    return [last[name] | {"PhysicalResourceId": r.id, "LastUpdatedTimestamp": last[name]["Timestamp"]} for name, r in list(stack.resources.items())]
-
-
 @action
 def create_stack(form: Form) -> Json:
     stack = new_stack(form)
-    stack.protected = form.get("EnableTerminationProtection") == "true"
     on_failure = "DO_NOTHING" if form.get("DisableRollback") == "true" else form.get("OnFailure", "ROLLBACK")
     stack.begin("CREATE_IN_PROGRESS", form.get("ClientRequestToken"), lambda: stack.create(on_failure))
     return {"StackId": stack.id}
@@ -137,32 +123,18 @@ def delete_stack(form: Form) -> Json:
     stack = form.find()
     if stack is None or stack.status in ("DELETE_IN_PROGRESS", "DELETE_COMPLETE"):
         return {}
-    if stack.protected:
-        raise Refusal(f"Stack [{stack.name}] cannot be deleted while TerminationProtection is enabled")
-    if stack.status.endswith("_IN_PROGRESS") and stack.status != "REVIEW_IN_PROGRESS":
+    if stack.status.endswith("_IN_PROGRESS"):
         raise Refusal(f"Stack [{stack.name}] cannot be deleted while in status {stack.status}")
     stack.begin("DELETE_IN_PROGRESS", form.get("ClientRequestToken"), lambda: stack.delete(list(form.members("RetainResources").values())))
     return {}
 
 
 @action
-def update_termination_protection(form: Form) -> Json:
-    form.stack().protected = form["EnableTerminationProtection"] == "true"
-    return {"StackId": form.stack().id}
-
-
-@action
 def describe_stacks(form: Form) -> Json:
     return form.page("Stacks", [summary(s) | {
-        "Outputs": s.outputs, "Tags": pairs(s.template.tags), "EnableTerminationProtection": s.protected, "Description": s.template.document.get("Description"),
+        "Outputs": s.outputs, "Tags": pairs(s.template.tags), "Description": s.template.document.get("Description"),
         "Parameters": [{"ParameterKey": key, "ParameterValue": value} for key, value in s.template.given.items()],
     } for s in ([form.stack()] if "StackName" in form else living())])
-
-
-@action
-def list_stacks(form: Form) -> Json:
-    wanted = form.members("StackStatusFilter").values()
-    return form.page("StackSummaries", [summary(s) for s in STACKS if not wanted or s.status in wanted])
 
 
 @action
@@ -171,54 +143,8 @@ def describe_stack_events(form: Form) -> Json:
 
 
 @action
-def describe_stack_resources(form: Form) -> Json:
-    return {"StackResources": resources_of(form.stack())}
-
-
-@action
-def list_stack_resources(form: Form) -> Json:
-    return form.page("StackResourceSummaries", resources_of(form.stack()))
-
-
-@action
 def get_template(form: Form) -> Json:
     return {"TemplateBody": form.stack().template.body}
-
-
-@action
-def create_change_set(form: Form) -> Json:
-    if form.get("ChangeSetType") == "CREATE":
-        stack = next((s for s in [form.find()] if s and s.status == "REVIEW_IN_PROGRESS"), None) or new_stack(form)
-    else:
-        stack = updatable(form.stack())
-    change_sets.append(ChangeSet(form["ChangeSetName"], stack, form.template(stack.template), form.get("OnStackFailure", "ROLLBACK")))
-    return {"Id": change_sets[-1].id, "StackId": stack.id}
-
-
-@action
-def describe_change_set(form: Form) -> Json:
-    return form.change_set().describe() | form.page("Changes", form.change_set().changes)
-
-
-@action
-def delete_change_set(form: Form) -> Json:
-    change_sets.remove(form.change_set())
-    return {}
-
-
-@action
-def execute_change_set(form: Form) -> Json:
-    chosen = form.change_set()
-    stack = chosen.stack
-    if chosen.is_empty:
-        raise Refusal(f"ChangeSet [{chosen.id}] cannot be executed in its current status of [FAILED]", "InvalidChangeSetStatus")
-    if stack.status == "REVIEW_IN_PROGRESS":
-        stack.template = chosen.template
-        stack.begin("CREATE_IN_PROGRESS", form.get("ClientRequestToken"), lambda: stack.create(chosen.on_failure))
-    else:
-        updatable(stack).begin("UPDATE_IN_PROGRESS", form.get("ClientRequestToken"), lambda: stack.update(chosen.template))
-    change_sets[:] = [other for other in change_sets if other.stack is not stack]
-    return {}
 
 
 def xml(value: Any) -> str:

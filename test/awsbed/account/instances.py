@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from moto.ec2.exceptions import EC2ClientError
+from moto.ec2.models import nat_gateways
 from moto.ec2.models.elastic_block_store import EBSBackend
 from moto.ec2.models.elastic_ip_addresses import ElasticAddress
 from moto.ec2.models.elastic_network_interfaces import NetworkInterface, NetworkInterfaceBackend
@@ -59,6 +60,9 @@ def primary_interface(backend: Any, data: Json, options: Json) -> Any:
             raise EC2ClientError("InvalidNetworkInterface.InUse", f"Interface: [{nic.id}] in use.")
         if options.get("security_group_ids") or data.get("SecurityGroupIds") or options.get("subnet_id"):
             raise EC2ClientError("InvalidParameterCombination", "Network interfaces and an instance-level subnet or security groups may not be specified on the same request")
+        # An interface inherits this from its subnet.
+        nic.public_ip_auto_assign = nic.subnet.map_public_ip_on_launch is True
+        nic.start()
         return nic
     subnet = backend.get_subnet(options.get("subnet_id") or wanted.get("SubnetId"))
     groups = wanted.get("Groups") or options.get("security_group_ids") or data.get("SecurityGroupIds") or []
@@ -149,6 +153,7 @@ def allocate_address(inner: Callable[..., Any], address: Any, *args: Any, **kwar
 
 
 def mend() -> None:
+    nat_gateways.random_private_ip = lambda: None
     NetworkInterface.check_auto_public_ip = assign_public_address
     around(ElasticAddress, "__init__", allocate_address)
     around(NetworkInterfaceBackend, "create_network_interface", create_interface)

@@ -33,14 +33,14 @@ class Stack:
     def __init__(self, name: str, template: Template) -> None:
         self.name, self.template = name, template
         self.id = f"arn:aws:cloudformation:{REGION}:{ACCOUNT}:stack/{name}/{uuid.uuid4()}"
-        self.created, self.token, self.protected = now(), None, False
+        self.created, self.token = now(), None
         self.resources: dict[str, Resource] = {}
         self.outputs: list[Json] = []
         self.imported: set[str] = set()
         self.events: list[Json] = []
         self.undo: list[Callable[[], bool]] = []
         self.before = template
-        self.status, self.reason = "REVIEW_IN_PROGRESS", None
+        self.status, self.reason = "CREATE_IN_PROGRESS", None
         STACKS.append(self)
 
     def tell(self, status: str, resource: Resource | None = None, reason: str | None = None) -> None:
