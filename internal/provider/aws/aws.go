@@ -29,6 +29,7 @@ type Provider struct {
 	depot   depot.Depot
 	api     api
 
+	direct      remote.Dialer
 	bastion     *remote.Hosts
 	connections remote.Pool
 	hostKeys    sync.Map
@@ -75,13 +76,12 @@ type layout struct {
 // New returns the provider of one cluster. It calls nothing yet.
 func New(_ context.Context, about provider.Cluster, cluster *spec.Cluster, d depot.Depot) (*Provider, error) {
 	cloud := cluster.Spec.Provider.Cloud()
-	p := &Provider{about: about, cluster: cluster, depot: d}
+	p := &Provider{about: about, cluster: cluster, depot: d, api: newAPI(cloud.Region), direct: (&net.Dialer{}).DialContext}
 	if about.Memory != nil {
 		if err := json.Unmarshal(about.Memory, &p.memory); err != nil {
 			return nil, fmt.Errorf("the state of %s is damaged: %w", about.Name, err)
 		}
 	}
-	p.api = newAPI(cloud.Region)
 	if b := cloud.Bastion; b != nil {
 		p.bastion = remote.NewHosts(spec.SSH{IdentityFile: b.IdentityFile, KnownHostsFile: b.KnownHostsFile}, "provider."+cluster.Spec.Provider.Name()+".bastion")
 	}

@@ -65,7 +65,7 @@ func (p *Provider) runningMembers(ctx context.Context) ([]instance, error) {
 // dial goes through the bastion, if there is one.
 func (p *Provider) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	if p.bastion == nil {
-		return (&net.Dialer{}).DialContext(ctx, network, address)
+		return p.direct(ctx, network, address)
 	}
 	bastion, err := p.bastion.Get(ctx, p.cloud().Bastion.Host)
 	if err != nil {
