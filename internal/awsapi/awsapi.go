@@ -19,7 +19,7 @@ import (
 // Config returns that of the standard credential chain. With no region given,
 // it has the chain's own, if any.
 func Config(ctx context.Context, region string) (aws.Config, error) {
-	cfg, err := load(ctx, config.WithRegion(region))
+	cfg, err := Load(ctx, config.WithRegion(region))
 	if err != nil {
 		return cfg, err
 	}
@@ -31,11 +31,12 @@ func Config(ctx context.Context, region string) (aws.Config, error) {
 
 // InstanceConfig returns that of the instance's role, whatever other credentials the node has.
 func InstanceConfig(ctx context.Context, region string) (aws.Config, error) {
-	return load(ctx, config.WithRegion(region), config.WithSharedConfigFiles([]string{}), config.WithSharedCredentialsFiles([]string{}),
+	return Load(ctx, config.WithRegion(region), config.WithSharedConfigFiles([]string{}), config.WithSharedCredentialsFiles([]string{}),
 		config.WithCredentialsProvider(ec2rolecreds.New()))
 }
 
-func load(ctx context.Context, options ...func(*config.LoadOptions) error) (aws.Config, error) {
+// Load reads the standard settings, and calls nothing.
+func Load(ctx context.Context, options ...func(*config.LoadOptions) error) (aws.Config, error) {
 	// A large cluster is throttled for a while, which the default of three tries does not outlast.
 	patient := config.WithRetryer(func() aws.Retryer {
 		return retry.NewStandard(func(o *retry.StandardOptions) {

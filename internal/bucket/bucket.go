@@ -25,14 +25,12 @@ import (
 // Folder is a place in S3, and a way to it. Names are relative to it.
 type Folder struct {
 	awsname.Folder
-	client *s3.Client
+	client client
 }
 
 // New returns a folder whose region is known.
 func New(cfg aws.Config, folder awsname.Folder) *Folder {
-	return &Folder{folder, s3.NewFromConfig(cfg, func(o *s3.Options) {
-		o.Region, o.RequestChecksumCalculation, o.ResponseChecksumValidation = folder.Region, aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
-	})}
+	return &Folder{folder, newClient(cfg, folder.Region)}
 }
 
 // ErrChanged says that an object is not as a conditional write expected.

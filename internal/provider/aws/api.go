@@ -2,7 +2,6 @@ package aws
 
 import (
 	"context"
-	"sync"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -16,8 +15,8 @@ import (
 	"slipway/internal/awsapi"
 )
 
-// call is one operation of AWS. A client that an interface could reach would
-// keep all its operations in the program, so none is held but by these.
+// call is one operation of AWS. A client that an interface or a type parameter
+// could reach would keep all its operations in the program, so none is held but by these.
 type call[In, Out any] func(context.Context, *In) (*Out, error)
 
 // api lists every call that this package makes.
@@ -68,98 +67,60 @@ type api struct {
 	deleteClassic     call[classic.DeleteLoadBalancerInput, classic.DeleteLoadBalancerOutput]
 }
 
-func newAPI(region string) api {
-	config := lazily(func(ctx context.Context) (*sdk.Config, error) {
-		cfg, err := awsapi.Config(ctx, region)
-		return &cfg, err
-	})
-	c, e, a := client(config, cfn.NewFromConfig), client(config, ec2.NewFromConfig), client(config, autoscaling.NewFromConfig)
-	l, old := client(config, elb.NewFromConfig), client(config, classic.NewFromConfig)
+func newAPI(cfg sdk.Config) api {
+	c, e, a := cfn.NewFromConfig(cfg), ec2.NewFromConfig(cfg), autoscaling.NewFromConfig(cfg)
+	l, old := elb.NewFromConfig(cfg), classic.NewFromConfig(cfg)
 	return api{
-		callerIdentity: bind(client(config, sts.NewFromConfig), (*sts.Client).GetCallerIdentity),
-		parameter:      bind(client(config, ssm.NewFromConfig), (*ssm.Client).GetParameter),
+		callerIdentity: bind(sts.NewFromConfig(cfg).GetCallerIdentity),
+		parameter:      bind(ssm.NewFromConfig(cfg).GetParameter),
 
-		stacks:           bind(c, (*cfn.Client).DescribeStacks),
-		stackEvents:      bind(c, (*cfn.Client).DescribeStackEvents),
-		stackTemplate:    bind(c, (*cfn.Client).GetTemplate),
-		createStack:      bind(c, (*cfn.Client).CreateStack),
-		updateStack:      bind(c, (*cfn.Client).UpdateStack),
-		deleteStack:      bind(c, (*cfn.Client).DeleteStack),
-		continueRollback: bind(c, (*cfn.Client).ContinueUpdateRollback),
+		stacks:           bind(c.DescribeStacks),
+		stackEvents:      bind(c.DescribeStackEvents),
+		stackTemplate:    bind(c.GetTemplate),
+		createStack:      bind(c.CreateStack),
+		updateStack:      bind(c.UpdateStack),
+		deleteStack:      bind(c.DeleteStack),
+		continueRollback: bind(c.ContinueUpdateRollback),
 
-		zones:               bind(e, (*ec2.Client).DescribeAvailabilityZones),
-		vpcs:                bind(e, (*ec2.Client).DescribeVpcs),
-		subnets:             bind(e, (*ec2.Client).DescribeSubnets),
-		routeTables:         bind(e, (*ec2.Client).DescribeRouteTables),
-		endpoints:           bind(e, (*ec2.Client).DescribeVpcEndpoints),
-		securityGroups:      bind(e, (*ec2.Client).DescribeSecurityGroups),
-		revokeIngress:       bind(e, (*ec2.Client).RevokeSecurityGroupIngress),
-		deleteSecurityGroup: bind(e, (*ec2.Client).DeleteSecurityGroup),
-		interfaces:          bind(e, (*ec2.Client).DescribeNetworkInterfaces),
-		deleteInterface:     bind(e, (*ec2.Client).DeleteNetworkInterface),
-		images:              bind(e, (*ec2.Client).DescribeImages),
-		offerings:           bind(e, (*ec2.Client).DescribeInstanceTypeOfferings),
-		instances:           bind(e, (*ec2.Client).DescribeInstances),
-		startInstances:      bind(e, (*ec2.Client).StartInstances),
-		stopInstances:       bind(e, (*ec2.Client).StopInstances),
-		terminateInstances:  bind(e, (*ec2.Client).TerminateInstances),
+		zones:               bind(e.DescribeAvailabilityZones),
+		vpcs:                bind(e.DescribeVpcs),
+		subnets:             bind(e.DescribeSubnets),
+		routeTables:         bind(e.DescribeRouteTables),
+		endpoints:           bind(e.DescribeVpcEndpoints),
+		securityGroups:      bind(e.DescribeSecurityGroups),
+		revokeIngress:       bind(e.RevokeSecurityGroupIngress),
+		deleteSecurityGroup: bind(e.DeleteSecurityGroup),
+		interfaces:          bind(e.DescribeNetworkInterfaces),
+		deleteInterface:     bind(e.DeleteNetworkInterface),
+		images:              bind(e.DescribeImages),
+		offerings:           bind(e.DescribeInstanceTypeOfferings),
+		instances:           bind(e.DescribeInstances),
+		startInstances:      bind(e.StartInstances),
+		stopInstances:       bind(e.StopInstances),
+		terminateInstances:  bind(e.TerminateInstances),
 
-		groups:           bind(a, (*autoscaling.Client).DescribeAutoScalingGroups),
-		updateGroup:      bind(a, (*autoscaling.Client).UpdateAutoScalingGroup),
-		suspend:          bind(a, (*autoscaling.Client).SuspendProcesses),
-		resume:           bind(a, (*autoscaling.Client).ResumeProcesses),
-		terminateInGroup: bind(a, (*autoscaling.Client).TerminateInstanceInAutoScalingGroup),
+		groups:           bind(a.DescribeAutoScalingGroups),
+		updateGroup:      bind(a.UpdateAutoScalingGroup),
+		suspend:          bind(a.SuspendProcesses),
+		resume:           bind(a.ResumeProcesses),
+		terminateInGroup: bind(a.TerminateInstanceInAutoScalingGroup),
 
-		balancers:         bind(l, (*elb.Client).DescribeLoadBalancers),
-		targetGroups:      bind(l, (*elb.Client).DescribeTargetGroups),
-		balancerTags:      bind(l, (*elb.Client).DescribeTags),
-		deleteBalancer:    bind(l, (*elb.Client).DeleteLoadBalancer),
-		deleteTargetGroup: bind(l, (*elb.Client).DeleteTargetGroup),
-		register:          bind(l, (*elb.Client).RegisterTargets),
-		deregister:        bind(l, (*elb.Client).DeregisterTargets),
-		classicBalancers:  bind(old, (*classic.Client).DescribeLoadBalancers),
-		classicTags:       bind(old, (*classic.Client).DescribeTags),
-		deleteClassic:     bind(old, (*classic.Client).DeleteLoadBalancer),
+		balancers:         bind(l.DescribeLoadBalancers),
+		targetGroups:      bind(l.DescribeTargetGroups),
+		balancerTags:      bind(l.DescribeTags),
+		deleteBalancer:    bind(l.DeleteLoadBalancer),
+		deleteTargetGroup: bind(l.DeleteTargetGroup),
+		register:          bind(l.RegisterTargets),
+		deregister:        bind(l.DeregisterTargets),
+		classicBalancers:  bind(old.DescribeLoadBalancers),
+		classicTags:       bind(old.DescribeTags),
+		deleteClassic:     bind(old.DeleteLoadBalancer),
 	}
 }
 
-type lazy[T any] func(context.Context) (*T, error)
-
-// lazily makes a value at its first use, and tries again after a failure.
-func lazily[T any](build lazy[T]) lazy[T] {
-	var mu sync.Mutex
-	var made *T
-	return func(ctx context.Context) (*T, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if made == nil {
-			value, err := build(ctx)
-			if err != nil {
-				return nil, err
-			}
-			made = value
-		}
-		return made, nil
-	}
-}
-
-func client[Client, Options any](config lazy[sdk.Config], build func(sdk.Config, ...func(*Options)) *Client) lazy[Client] {
-	return lazily(func(ctx context.Context) (*Client, error) {
-		cfg, err := config(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return build(*cfg), nil
-	})
-}
-
-func bind[Client, In, Out, Options any](get lazy[Client], operation func(*Client, context.Context, *In, ...func(*Options)) (*Out, error)) call[In, Out] {
+func bind[In, Out, Options any](operation func(context.Context, *In, ...func(*Options)) (*Out, error)) call[In, Out] {
 	return func(ctx context.Context, input *In) (*Out, error) {
-		c, err := get(ctx)
-		if err != nil {
-			return nil, err
-		}
-		output, err := operation(c, ctx, input)
+		output, err := operation(ctx, input)
 		return output, awsapi.Explain(err)
 	}
 }

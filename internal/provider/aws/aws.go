@@ -14,7 +14,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/aws/aws-sdk-go-v2/config"
+
 	"slipway/internal/artifact"
+	"slipway/internal/awsapi"
 	"slipway/internal/depot"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
@@ -74,9 +77,13 @@ type layout struct {
 }
 
 // New returns the provider of one cluster. It calls nothing yet.
-func New(_ context.Context, about provider.Cluster, cluster *spec.Cluster, d depot.Depot) (*Provider, error) {
+func New(ctx context.Context, about provider.Cluster, cluster *spec.Cluster, d depot.Depot) (*Provider, error) {
 	cloud := cluster.Spec.Provider.Cloud()
-	p := &Provider{about: about, cluster: cluster, depot: d, api: newAPI(cloud.Region), direct: (&net.Dialer{}).DialContext}
+	cfg, err := awsapi.Load(ctx, config.WithRegion(cloud.Region))
+	if err != nil {
+		return nil, err
+	}
+	p := &Provider{about: about, cluster: cluster, depot: d, api: newAPI(cfg), direct: (&net.Dialer{}).DialContext}
 	if about.Memory != nil {
 		if err := json.Unmarshal(about.Memory, &p.memory); err != nil {
 			return nil, fmt.Errorf("the state of %s is damaged: %w", about.Name, err)
