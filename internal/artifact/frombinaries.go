@@ -187,10 +187,16 @@ func librariesOf(ctx context.Context, program string) (map[string]string, error)
 	return libraries, nil
 }
 
+// Without their names nft lists protocols by number, and a restarted kube-proxy
+// deletes every Service's rule as one that it does not know.
+const protocols = "icmp 1 ICMP\ntcp 6 TCP\nudp 17 UDP\nsctp 132 SCTP\n"
+
 func layerOf(files, links map[string]string) ([]byte, error) {
 	var layer bytes.Buffer
 	archive := tar.NewWriter(&layer)
 	err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "tmp/", Mode: 0o1777})
+	err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: "etc/protocols", Mode: 0o644, Size: int64(len(protocols))}))
+	_, _ = io.WriteString(archive, protocols)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		data, readErr := os.ReadFile(files[name])
 		err = errors.Join(err, readErr, archive.WriteHeader(&tar.Header{Name: name[1:], Mode: 0o755, Size: int64(len(data))}))
