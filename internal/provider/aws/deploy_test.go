@@ -100,12 +100,12 @@ func TestEachStuckStateHasAWayOut(t *testing.T) {
 }
 
 func TestOutputsThatAnInterruptionLostAreRecorded(t *testing.T) {
-	r := newRig(t)
-	r.apply(onEKS)
+	r, fields := newRig(t), onEKS+"pools: [{name: a}]"
+	r.apply(fields)
 	r.memory = nil
-	r.apply(onEKS)
+	r.apply(fields)
 	expect(t, r.changes, nil)
-	p, _ := r.open(onEKS)
+	p, _ := r.open(fields)
 	expect(t, p.Endpoint(), "api.eks.test:443")
 }
 

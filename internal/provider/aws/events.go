@@ -78,7 +78,7 @@ func (w *watcher) read(ctx context.Context) error {
 		}
 		w.about.Progress(fmt.Sprintf("%s: %s %s", w.name, resource, strings.ToLower(strings.ReplaceAll(status, "_", " "))))
 		// One failure cancels the other resources, whose events may come first.
-		if reason := sdk.ToString(event.ResourceStatusReason); strings.HasSuffix(status, "_FAILED") && !strings.HasSuffix(reason, " cancelled") { //nolint:misspell // AWS's spelling.
+		if reason := sdk.ToString(event.ResourceStatusReason); strings.HasSuffix(status, "_FAILED") && !strings.HasSuffix(reason, " cancelled") {
 			w.failure = cmp.Or(w.failure, fmt.Sprintf("%s (%s): %s", resource, sdk.ToString(event.ResourceType), reason))
 		}
 	}

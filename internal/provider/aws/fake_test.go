@@ -166,7 +166,7 @@ func (s *fakeStack) event(resource, status, reason string) {
 func (a *account) fails(name string) bool {
 	reasons := a.failures[name]
 	if len(reasons) > 0 {
-		a.stacks[name].event("Bystander", "CREATE_FAILED", "Resource creation cancelled") //nolint:misspell // AWS's spelling.
+		a.stacks[name].event("Bystander", "CREATE_FAILED", "Resource creation cancelled")
 		a.stacks[name].event("Culprit", "CREATE_FAILED", reasons[0])
 		a.stacks[name].event("Follower", "CREATE_FAILED", "an echo")
 		a.failures[name] = reasons[1:]
@@ -281,19 +281,21 @@ func (a *account) serveMachines(calls *api) {
 		}
 		return nil
 	})
-	change := func(verb string, state types.InstanceStateName, ids []string) error {
+	change := func(verb string, state types.InstanceStateName, ids []string) {
 		a.note(append([]string{verb}, ids...)...)
 		a.setState(state, ids...)
-		return nil
 	}
 	calls.startInstances = serve(a, func(in *ec2.StartInstancesInput, _ *ec2.StartInstancesOutput) error {
-		return change("start", "running", in.InstanceIds)
+		change("start", "running", in.InstanceIds)
+		return nil
 	})
 	calls.stopInstances = serve(a, func(in *ec2.StopInstancesInput, _ *ec2.StopInstancesOutput) error {
-		return change("stop", "stopped", in.InstanceIds)
+		change("stop", "stopped", in.InstanceIds)
+		return nil
 	})
 	calls.terminateInstances = serve(a, func(in *ec2.TerminateInstancesInput, _ *ec2.TerminateInstancesOutput) error {
-		return change("terminate", "terminated", in.InstanceIds)
+		change("terminate", "terminated", in.InstanceIds)
+		return nil
 	})
 }
 

@@ -120,6 +120,7 @@ func newKey(t *testing.T) ssh.Signer {
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	s3 := &objects{hostKey: newKey(t)}
 	server := httptest.NewServer(s3)
 	t.Cleanup(server.Close)

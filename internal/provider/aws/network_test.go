@@ -79,7 +79,7 @@ func TestWhatWouldFailIsFoundBeforeAnyChange(t *testing.T) {
 			"spec.provider.aws.network.subnetIDs: have no public subnet in eu-west-1b for the API's load balancer; add one, or set controlPlane.endpoint.internal"},
 		{"a VPC in the pods' range", inVPC("subnetIDs: [subnet-0000000a]") + "kubernetes: {podCIDR: 172.20.0.0/16}",
 			"spec.kubernetes.podCIDR: 172.20.0.0/16 overlaps the VPC's 172.20.0.0/16; use another range"},
-		{"EKS in one zone", strings.Replace(inVPC("subnetIDs: [subnet-0000000a, subnet-0000001a]"), "aws", "eks", 1),
+		{"EKS in one zone", strings.Replace(inVPC("subnetIDs: [subnet-0000000a, subnet-0000001a]"), "aws", "eks", 1) + "pools: [{name: a}]",
 			"spec.controlPlane: has subnets in eu-west-1a alone, but EKS needs two zones"},
 	} {
 		t.Run(c.name, func(t *testing.T) { newRig(t).expectRefusal(c.fields, c.want) })
@@ -126,11 +126,10 @@ func TestTeardownClearsWhatKubernetesMadeFirst(t *testing.T) {
 	p, _ := r.open(fields)
 	owner, owned, vpc := new("kubernetes.io/cluster/dev"), new("owned"), new("id-VPC")
 	isLeft := func(name string) bool { return !slices.Contains(r.changes, "remove "+name) }
-	remove := func(name *string) error {
+	remove := func(name *string) {
 		if isLeft(*name) {
 			r.note("remove", *name)
 		}
-		return nil
 	}
 	p.api.classicBalancers = always[classic.DescribeLoadBalancersInput](classic.DescribeLoadBalancersOutput{LoadBalancerDescriptions: []classictypes.LoadBalancerDescription{
 		{LoadBalancerName: new("classic"), VPCId: vpc}, {LoadBalancerName: new("elsewhere"), VPCId: new("vpc-other")}}})
@@ -165,16 +164,20 @@ func TestTeardownClearsWhatKubernetesMadeFirst(t *testing.T) {
 		return nil
 	})
 	p.api.deleteClassic = serve(r.account, func(in *classic.DeleteLoadBalancerInput, _ *classic.DeleteLoadBalancerOutput) error {
-		return remove(in.LoadBalancerName)
+		remove(in.LoadBalancerName)
+		return nil
 	})
 	p.api.deleteBalancer = serve(r.account, func(in *elb.DeleteLoadBalancerInput, _ *elb.DeleteLoadBalancerOutput) error {
-		return remove(in.LoadBalancerArn)
+		remove(in.LoadBalancerArn)
+		return nil
 	})
 	p.api.deleteTargetGroup = serve(r.account, func(in *elb.DeleteTargetGroupInput, _ *elb.DeleteTargetGroupOutput) error {
-		return remove(in.TargetGroupArn)
+		remove(in.TargetGroupArn)
+		return nil
 	})
 	p.api.deleteSecurityGroup = serve(r.account, func(in *ec2.DeleteSecurityGroupInput, _ *ec2.DeleteSecurityGroupOutput) error {
-		return remove(in.GroupId)
+		remove(in.GroupId)
+		return nil
 	})
 
 	r.failures["slipway-dev-network"] = []string{"The vpc has dependencies."}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path"
+	"reflect"
 	"regexp"
 	"slices"
 	"testing"
@@ -20,11 +21,9 @@ func TestTheOperatorsPolicyAllowsEveryCall(t *testing.T) {
 	for _, statement := range policy.Statement {
 		allowed = append(allowed, statement.Action...)
 	}
-	services := map[string]string{"cfn": "cloudformation", "elb": "elasticloadbalancing", "classic": "elasticloadbalancing", "ec2": "ec2", "autoscaling": "autoscaling", "ssm": "ssm", "sts": "sts"}
-	calls := regexp.MustCompile(`\(\*(\w+)\.Client\)\.(\w+)`).FindAllStringSubmatch(string(source), -1)
-	if calls == nil {
-		t.Fatal("api.go has no calls")
-	}
+	services := map[string]string{"c": "cloudformation", "l": "elasticloadbalancing", "old": "elasticloadbalancing", "e": "ec2", "a": "autoscaling", "ssm": "ssm", "sts": "sts"}
+	calls := regexp.MustCompile(`bind\((\w+)\S*\.(\w+)\),`).FindAllStringSubmatch(string(source), -1)
+	expect(t, len(calls), reflect.TypeFor[api]().NumField())
 	for _, call := range calls {
 		action := services[call[1]] + ":" + call[2]
 		if !slices.ContainsFunc(allowed, func(pattern string) bool { matches, _ := path.Match(pattern, action); return matches }) {

@@ -88,7 +88,7 @@ func topology(provider, network string) string {
 func TestTheStacksOfACluster(t *testing.T) {
 	for fields, want := range map[string]string{
 		onAWS + "pools: [{name: a}]":         "control-plane control-plane-1 etcd-1 network pool-a",
-		onEKS:                                "control-plane network",
+		onEKS + "pools: [{name: a}]":         "control-plane network pool-a",
 		onEKS + "pools: [{name: a, max: 1}]": "access control-plane network pool-a",
 	} {
 		expect(t, strings.Join(slices.Sorted(maps.Keys(render(t, fields, nil))), " "), want)
@@ -142,7 +142,7 @@ func TestAnIsolatedClusterHasTheEndpointsThatItNeeds(t *testing.T) {
 		{onAWS + "pools: [{name: a}]", func(n *provider.PoolNeeds) {
 			n.Images, n.Remotes = []string{"111122223333.dkr.ecr.eu-west-1.amazonaws.com/pause:3"}, []revision.Remote{{Name: "s"}, {Name: "p", Parameter: true}}
 		}, "ec2 ecr.api ecr.dkr elasticloadbalancing s3 secretsmanager ssm sts"},
-		{onEKS, nil, "ec2 ecr.api ecr.dkr s3 sts"},
+		{onEKS + "pools: [{name: a}]", nil, "ec2 ecr.api ecr.dkr s3 sts"},
 		{onEKS + "pools: [{name: a, max: 2}]", nil, "autoscaling ec2 ecr.api ecr.dkr eks-auth s3 sts"},
 		{onEKS + "pools: [{name: a, karpenter: true}]", nil, "ec2 ecr.api ecr.dkr eks eks-auth s3 sqs ssm sts"},
 		{topology("aws", "isolated, skipEndpoints: true"), nil, ""},

@@ -3,6 +3,7 @@ package template
 import (
 	"slices"
 
+	"slipway/internal/awsname"
 	"slipway/internal/spec"
 )
 
@@ -31,7 +32,7 @@ func (c *Cluster) addSecurityGroups(t *Template, vpc Value) {
 		return t.output(name, t.add(name, securityGroup{GroupDescription: description, VPC: vpc, Tags: c.tags(short, tags...)}))
 	}
 	// Kubernetes opens ports for Services in the one group of an instance that has its tag.
-	nodes := group(NodeGroupOutput, "nodes", "All nodes", c.owned(), map[string]string{nodesTag: "true"})
+	nodes := group(NodeGroupOutput, "nodes", "All nodes", c.owned(), map[string]string{awsname.NodesTag: "true"})
 	plane := group(planeGroup, "control-plane", "The control plane")
 	t.add("NodesFromNodes", ingress{Group: nodes, Protocol: "-1", Source: nodes})
 	var bastion []string

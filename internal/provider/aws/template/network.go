@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strings"
 
+	"slipway/internal/awsname"
 	"slipway/internal/spec"
 )
 
@@ -15,11 +16,7 @@ const (
 	balancerGroup   = "BalancerSecurityGroup"
 )
 
-const (
-	anywhere = "0.0.0.0/0"
-	// nodesTag marks the subnets and the security group that Karpenter is to choose.
-	nodesTag = "slipway/nodes"
-)
+const anywhere = "0.0.0.0/0"
 
 func (c *Cluster) network() *Template {
 	t := c.newTemplate("The network")
@@ -71,7 +68,7 @@ func (c *Cluster) subnetTags(s Subnet) map[string]string {
 		tags["kubernetes.io/role/elb"] = "1"
 	}
 	if s.Public == (c.topology() == spec.Public) {
-		maps.Copy(tags, map[string]string{nodesTag: "true", "kubernetes.io/role/internal-elb": "1"})
+		maps.Copy(tags, map[string]string{awsname.NodesTag: "true", "kubernetes.io/role/internal-elb": "1"})
 	}
 	return tags
 }

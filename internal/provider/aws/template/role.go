@@ -34,8 +34,8 @@ func (c *Cluster) managed(policy string) string { return c.arn("iam", "", "aws",
 
 func (c *Cluster) roleName(pool string) string { return awsname.Role(c.name(), c.cloud().Region, pool) }
 
-// addRole adds a pool's role, and returns its instance profile.
-func (c *Cluster) addRole(t *Template, pool spec.Pool, more ...statement) Value {
+// addRole adds a pool's role and its instance profile.
+func (c *Cluster) addRole(t *Template, pool spec.Pool, more ...statement) {
 	r := role{RoleName: c.roleName(pool.Name), Path: "/", Trust: trust("ec2.amazonaws.com", "sts:AssumeRole"), Managed: pool.IAM.PolicyARNs,
 		Policies: []policy{{"slipway", documentOf(slices.Concat(c.bootRights(pool.Name), c.remoteRights(pool.Name), more))}}}
 	if c.isEKS() {
@@ -44,7 +44,7 @@ func (c *Cluster) addRole(t *Template, pool spec.Pool, more ...statement) Value 
 	if r.Managed = sortedSet(r.Managed); len(pool.IAM.Statements) > 0 {
 		r.Policies = append(r.Policies, policy{"spec", documentOf(pool.IAM.Statements)})
 	}
-	return t.add("InstanceProfile", instanceProfile{InstanceProfileName: r.RoleName, Path: "/", Roles: []Value{t.add("Role", r)}})
+	t.add("InstanceProfile", instanceProfile{InstanceProfileName: r.RoleName, Path: "/", Roles: []Value{t.add("Role", r)}})
 }
 
 func (c *Cluster) object(parts ...string) Value {
