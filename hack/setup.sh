@@ -63,7 +63,11 @@ e2e)
 	fi
 	# The AWS test bed mends the insides of this very version.
 	[ -x "$root/out/conda/moto/bin/moto_server" ] || from_conda moto moto_server moto=5.1.22 flask flask-cors
-	has cfn-lint || from_conda cfn-lint cfn-lint cfn-lint
+	if ! cfn-lint --version >/dev/null 2>&1; then
+		from_conda cfn-lint cfn-lint cfn-lint=1.47.1
+		# The package's launcher names a module that is gone; this is the entry point that it declares.
+		sed -i 's/cfnlint.__main__/cfnlint.runner/' "$root/out/conda/cfn-lint/bin/cfn-lint"
+	fi
 	published_crds karpenter github.com/aws/karpenter-provider-aws@v1.14.1 pkg/apis/crds/karpenter
 	published_crds nodeadm github.com/awslabs/amazon-eks-ami/nodeadm@v0.0.0-20240229193347-cfab22a10647 crds/
 	;;

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -64,8 +65,9 @@ func bundleWithStandIns(t *testing.T) string {
 		entry["name"] = name
 		index.Files = append(index.Files, entry)
 	}
-	dir := t.TempDir()
-	check(t, os.Symlink(filepath.Join(bundleDir, runtime.GOARCH), filepath.Join(dir, runtime.GOARCH)))
+	dir := must(os.MkdirTemp(filepath.Dir(bundleDir), "stand-ins-"))
+	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
+	check(t, exec.Command("cp", "--archive", "--link", filepath.Join(bundleDir, runtime.GOARCH), dir).Run())
 	check(t, os.WriteFile(filepath.Join(dir, "bundle.json"), must(json.Marshal(index)), 0o644))
 	return dir
 }
