@@ -208,17 +208,6 @@ func (a *Agent) obey(ctx context.Context, delivery *revision.Delivery) (err erro
 	return a.engine.Apply(ctx, order, delivery.Revision)
 }
 
-func (a *Agent) fetchRevision(ctx context.Context, id string) (*revision.Revision, error) {
-	if a.home == nil {
-		return a.link.Fetch(ctx, id)
-	}
-	store, _, err := a.home.open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return store.Revision(ctx, a.home.Pool, id)
-}
-
 // join gives way to an order for something else, since a first boot may wait
 // for minutes on a control plane that the new order is about to mend.
 func (a *Agent) join(ctx context.Context, delivery *revision.Delivery) error {

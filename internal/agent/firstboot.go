@@ -129,7 +129,7 @@ func (n *newcomer) enrolment(ctx context.Context) (enrolment revision.Enrolment,
 }
 
 func metadata(ctx context.Context, path string) (string, error) {
-	out, err := imds.New(imds.Options{}).GetMetadata(ctx, &imds.GetMetadataInput{Path: path})
+	out, err := awsapi.Metadata.GetMetadata(ctx, &imds.GetMetadataInput{Path: path})
 	if err != nil {
 		return "", err
 	}

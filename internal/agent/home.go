@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
@@ -12,6 +13,7 @@ import (
 	"slipway/internal/awsname"
 	"slipway/internal/bucket"
 	"slipway/internal/depot"
+	"slipway/internal/retry"
 	"slipway/internal/revision"
 )
 
@@ -45,6 +47,20 @@ func openHome(ctx context.Context) (store depot.Depot, cfg aws.Config, pool stri
 	}
 	store, cfg, err = h.open(ctx)
 	return store, cfg, h.Pool, err
+}
+
+func (a *Agent) fetchRevision(ctx context.Context, id string) (r *revision.Revision, err error) {
+	if a.home == nil {
+		return a.link.Fetch(ctx, id)
+	}
+	store, _, err := a.home.open(ctx)
+	if err == nil {
+		err = retry.For(ctx, 30*time.Second, time.Second, func(ctx context.Context) (err error) {
+			r, err = store.Revision(ctx, a.home.Pool, id)
+			return err
+		})
+	}
+	return r, err
 }
 
 // ECRCredentials answers kubelet as its credential provider.

@@ -10,12 +10,13 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 
 	"slipway/internal/awsapi"
+	"slipway/internal/awsname"
 )
 
 // CreateRepositories makes those of the images, if the registry is ECR, which
 // takes no push to a repository that does not exist.
 func (r Registry) CreateRepositories(ctx context.Context, images []string) error {
-	account, region, isECR := awsapi.ParseECR(r.Host)
+	account, region, isECR := awsname.ParseECR(r.Host)
 	if !isECR {
 		return nil
 	}
@@ -50,7 +51,7 @@ type ecrKeychain struct{ ctx context.Context }
 
 // Resolve implements authn.Keychain.
 func (k ecrKeychain) Resolve(target authn.Resource) (authn.Authenticator, error) {
-	_, region, isECR := awsapi.ParseECR(target.RegistryStr())
+	_, region, isECR := awsname.ParseECR(target.RegistryStr())
 	if !isECR {
 		return authn.Anonymous, nil
 	}

@@ -5,14 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/smithy-go"
 )
 
@@ -32,8 +35,14 @@ func Config(ctx context.Context, region string) (aws.Config, error) {
 // InstanceConfig returns that of the instance's role, whatever other credentials the node has.
 func InstanceConfig(ctx context.Context, region string) (aws.Config, error) {
 	return Load(ctx, config.WithRegion(region), config.WithSharedConfigFiles([]string{}), config.WithSharedCredentialsFiles([]string{}),
-		config.WithCredentialsProvider(ec2rolecreds.New()))
+		config.WithCredentialsProvider(instanceRole))
 }
+
+// Metadata is the instance's service. The SDK would give it half a second, too little on a busy node.
+var Metadata = imds.New(imds.Options{HTTPClient: &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{}}, DisableDefaultTimeout: true})
+
+var instanceRole = aws.NewCredentialsCache(ec2rolecreds.New(func(o *ec2rolecreds.Options) { o.Client = Metadata }),
+	func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 5 * time.Minute })
 
 // Load reads the standard settings, and calls nothing.
 func Load(ctx context.Context, options ...func(*config.LoadOptions) error) (aws.Config, error) {

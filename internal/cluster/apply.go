@@ -156,7 +156,7 @@ func (r *run) begin(ctx context.Context) (err error) {
 		return err
 	}
 	if err := r.update(func(record *state.Record) {
-		if record.Unfinished = record.Unfinished || r.makesMachines() || r.stacks != nil; !record.Founded {
+		if record.Unfinished = record.Unfinished || r.makesMachines() || len(r.stacks) > 0; !record.Founded {
 			record.Kubernetes, record.Spec, r.applied = r.target.Kubernetes, given, located(r.target.Spec)
 		}
 	}); err != nil {

@@ -97,9 +97,9 @@ func TestPrivateClusterOnEC2(t *testing.T) {
 	})
 	step(t, "StrangersAreRefused", func(t *testing.T) { refusesStrangers(t, c) })
 	step(t, "DeleteClearsAllButASnapshot", func(t *testing.T) {
-		store := c.depotAs(must(c.bed.Config().Credentials.Retrieve(t.Context())))
+		store := c.depotAs(must(c.bed.RootConfig().Credentials.Retrieve(t.Context())))
 		equal(t, "scheduled backups", len(must(store.List(t.Context(), awsname.BackupDir))) > 0, true)
-		must(elasticloadbalancingv2.NewFromConfig(c.bed.Config()).CreateLoadBalancer(t.Context(), &elasticloadbalancingv2.CreateLoadBalancerInput{Name: new("of-a-service"),
+		must(elasticloadbalancingv2.NewFromConfig(c.bed.RootConfig()).CreateLoadBalancer(t.Context(), &elasticloadbalancingv2.CreateLoadBalancerInput{Name: new("of-a-service"),
 			Type: types.LoadBalancerTypeEnumNetwork, Subnets: []string{c.bed.Instances("")[0].Subnet}, Tags: []types.Tag{{Key: new(awsname.OwnerTag(c.name)), Value: new("owned")}}}))
 		_, deleted := c.stopsAndGoes(t)
 		contains(t, deleted, "its last snapshot stays at "+c.state+"/prod/")

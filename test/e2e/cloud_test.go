@@ -90,13 +90,13 @@ spec:
 func (c cloudCluster) writeMonitoring(t *testing.T) {
 	t.Helper()
 	c.write(t, "slipway.yaml", c.read("slipway.yaml")+strings.TrimPrefix(monitoring, "\n"))
-	must(secretsmanager.NewFromConfig(c.bed.Config()).CreateSecret(t.Context(),
+	must(secretsmanager.NewFromConfig(c.bed.RootConfig()).CreateSecret(t.Context(),
 		&secretsmanager.CreateSecretInput{Name: new("prod/monitor"), SecretString: new(`{"token":"` + marker + `"}`)}))
 }
 
 func (c cloudCluster) rotateSecret(t *testing.T) {
 	t.Helper()
-	must(secretsmanager.NewFromConfig(c.bed.Config()).PutSecretValue(t.Context(),
+	must(secretsmanager.NewFromConfig(c.bed.RootConfig()).PutSecretValue(t.Context(),
 		&secretsmanager.PutSecretValueInput{SecretId: new("prod/monitor"), SecretString: new(`{"token":"` + marker + `-two"}`)}))
 }
 
@@ -169,9 +169,8 @@ func (c cloudCluster) stopsAndGoes(t *testing.T) (stopped, deleted string) {
 	deletion.ok(t)
 	equal(t, "what is left", fmt.Sprint(slices.DeleteFunc(c.bed.Left(), func(thing string) bool { return strings.HasPrefix(thing, "snapshot ") })), "[]")
 	c.try(slipwayBin, "status").fails(t, "no such cluster")
-	ofTests := []string{"secretsmanager:CreateSecret", "secretsmanager:PutSecretValue"}
 	ungranted := c.bed.NotGrantedBy(must(os.ReadFile(filepath.Join(root, "docs", "aws-operator-policy.json"))))
-	equal(t, "what the operator's policy lacks", fmt.Sprint(slices.DeleteFunc(ungranted, func(action string) bool { return slices.Contains(ofTests, action) })), "[]")
+	equal(t, "what the operator's policy lacks", fmt.Sprint(ungranted), "[]")
 	return stop.stderr, deletion.stderr
 }
 

@@ -17,6 +17,7 @@ import (
 	api "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"slipway/internal/awsapi"
+	"slipway/internal/awsname"
 	"slipway/internal/process"
 	"slipway/internal/retry"
 	"slipway/internal/revision"
@@ -68,7 +69,7 @@ func (m *Machine) ensureImage(ctx context.Context, r *revision.Revision, image s
 	// kubelet's login never reaches the pause image, so that too is pulled here.
 	request := &api.PullImageRequest{Image: name, Auth: loginFor(r, image)}
 	var err error
-	if _, _, isECR := awsapi.ParseECR(image); isECR && m.OnEC2 && request.Auth == nil {
+	if _, _, isECR := awsname.ParseECR(image); isECR && m.OnEC2 && request.Auth == nil {
 		if request.Auth, err = ECRLogin(ctx, image); err != nil {
 			return fmt.Errorf("cannot pull %s: %w", image, err)
 		}
@@ -110,7 +111,7 @@ func loginFor(r *revision.Revision, image string) *api.AuthConfig {
 
 // ECRLogin returns the login of the instance's role for an image in ECR.
 func ECRLogin(ctx context.Context, image string) (*api.AuthConfig, error) {
-	_, region, isECR := awsapi.ParseECR(image)
+	_, region, isECR := awsname.ParseECR(image)
 	if !isECR {
 		return nil, fmt.Errorf("%s is not in ECR", image)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"slipway/internal/awsname"
 	"slipway/internal/awsvalue"
 	"slipway/internal/problem"
 	"slipway/internal/provider/aws/template"
@@ -137,6 +138,7 @@ func (s *survey) checkReach(pool spec.Pool, problems *problem.List) {
 		refuse(awsvalue.Describe(remote), s.RegionOf(remote))
 	}
 	for _, image := range s.Needs.Pools[pool.Name].Images {
-		refuse("the image "+image, template.ECRRegion(image))
+		_, region, _ := awsname.ParseECR(image)
+		refuse("the image "+image, region)
 	}
 }

@@ -1,21 +1,11 @@
 package template
 
 import (
-	"regexp"
 	"slices"
 
+	"slipway/internal/awsname"
 	"slipway/internal/spec"
 )
-
-var ecrHost = regexp.MustCompile(`^\d{12}\.dkr\.ecr\.([a-z0-9-]+)\.amazonaws\.com(?:\.cn)?(?:/|$)`)
-
-// ECRRegion returns the region of an image or a registry in ECR, and "" for any other.
-func ECRRegion(image string) string {
-	if match := ecrHost.FindStringSubmatch(image); match != nil {
-		return match[1]
-	}
-	return ""
-}
 
 // HasEndpoints reports whether nodes reach AWS through VPC endpoints that Slipway sees to.
 func (c *Cluster) HasEndpoints() bool {
@@ -32,18 +22,23 @@ func (c *Cluster) services() []string {
 	}
 	karpenter := slices.ContainsFunc(c.Spec.Pools, func(pool spec.Pool) bool { return pool.Karpenter })
 	need(!c.isEKS(), "elasticloadbalancing")
-	need(c.isEKS() || ECRRegion(c.Spec.Registry.URL) != "", "ecr.api", "ecr.dkr")
+	need(c.isEKS() || isInECR(c.Spec.Registry.URL), "ecr.api", "ecr.dkr")
 	need(c.Spec.Autoscales(), "autoscaling")
 	need(karpenter, "ssm", "sqs")
 	need(c.isEKS() && karpenter, "eks")
 	need(c.isEKS() && (karpenter || c.Spec.Autoscales()), "eks-auth")
 	for _, pool := range c.Needs.Pools {
-		need(slices.ContainsFunc(pool.Images, func(image string) bool { return ECRRegion(image) != "" }), "ecr.api", "ecr.dkr")
+		need(slices.ContainsFunc(pool.Images, isInECR), "ecr.api", "ecr.dkr")
 		for _, remote := range pool.Remotes {
 			services = append(services, serviceOf(remote))
 		}
 	}
 	return sortedSet(services)
+}
+
+func isInECR(image string) bool {
+	_, _, isECR := awsname.ParseECR(image)
+	return isECR
 }
 
 // ServicePrefix comes before a service's name in that of its endpoint.
