@@ -8,9 +8,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"slipway/internal/cluster"
 	"slipway/internal/plan"
+	"slipway/internal/retry"
 	"slipway/internal/state"
 )
 
@@ -165,5 +167,8 @@ func (r *Rehearsal) Remove(ctx context.Context) error {
 	if !r.Exists() {
 		return nil
 	}
-	return r.cluster.Delete(context.WithoutCancel(ctx), true)
+	// On a busy machine, the engine may give up on a container that is still ending.
+	return retry.For(context.WithoutCancel(ctx), time.Minute, time.Second, func(ctx context.Context) error {
+		return r.cluster.Delete(context.WithoutCancel(ctx), true)
+	})
 }

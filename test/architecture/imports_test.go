@@ -55,7 +55,7 @@ var allowed = map[string]string{
 	"provider/aws":          "artifact awsapi awsname awsvalue depot plan problem process provider provider/aws/template remote retry revision spec userdata versions",
 	"provider/aws/template": "awsname iam plan problem provider revision spec userdata",
 	"remote":                "provider revision spec",
-	"rehearsal":             "artifact cluster iam plan problem resolve revision spec state systemd versions",
+	"rehearsal":             "artifact cluster iam plan problem resolve retry revision spec state systemd versions",
 	"render":                "compile revision",
 	"resolve":               "awsvalue document problem revision spec systemd",
 	"revision":              "systemd versions",

@@ -119,9 +119,14 @@ func (c *cluster) standInSTS(t *testing.T) string {
 	sts := &stsDouble{}
 	listener := tls.NewListener(listen(t, gateway+":443"), &tls.Config{Certificates: []tls.Certificate{must(tls.X509KeyPair([]byte(ca), []byte(key)))}})
 	go func() { _ = (&http.Server{Handler: sts, ReadHeaderTimeout: time.Minute}).Serve(listener) }()
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(c.tryOn("control-plane-1", "tail -n 15 /var/log/pods/*authenticator*/*/*.log").all())
+		}
+	})
 	pid := strings.Fields(c.pids(t, "control-plane-1", "aws-iam-authenticator"))[1]
 	c.feed(ca, slipwayBin, "exec", "--name", c.name, "control-plane-1", "--", "sh", "-ec",
-		`cat >/etc/ssl/certs/sts.pem; echo "$1 $2" >>/etc/hosts; kill "$3"`, "sh", gateway, stsHost, pid).ok(t)
+		`cat >/etc/ssl/certs/sts.pem; echo "$1 $2" | tee -a /etc/hosts /var/lib/containerd/*/sandboxes/*/hosts; kill "$3"`, "sh", gateway, stsHost, pid).ok(t)
 	return presignedToken(sts.Credentials(adminRole), "shop-id", time.Now())
 }
 
@@ -133,7 +138,7 @@ func TestRehearsalCatchesFaults(t *testing.T) {
 		c.write(t, "slipway.yaml", header+spec)
 		r := c.try(slipwayBin, append([]string{"rehearse"}, args...)...)
 		standIn := c.standIn(t, r.all())
-		r.fails(t, words...)
+		lacks(t, r.fails(t, words...), "was not removed")
 		standIn.isGone(t)
 		return r
 	}
