@@ -126,7 +126,7 @@ func (c *cluster) standInSTS(t *testing.T) string {
 	})
 	pid := strings.Fields(c.pids(t, "control-plane-1", "aws-iam-authenticator"))[1]
 	c.feed(ca, slipwayBin, "exec", "--name", c.name, "control-plane-1", "--", "sh", "-ec",
-		`cat >/etc/ssl/certs/sts.pem; echo "$1 $2" | tee -a /etc/hosts /var/lib/containerd/*/sandboxes/*/hosts; kill "$3"`, "sh", gateway, stsHost, pid).ok(t)
+		`cat >/etc/ssl/certs/sts.pem; echo "$1 $2" | tee -a /etc/hosts /var/lib/kubelet/pods/*/etc-hosts; kill -KILL "$3"`, "sh", gateway, stsHost, pid).ok(t)
 	return presignedToken(sts.Credentials(adminRole), "shop-id", time.Now())
 }
 
