@@ -63,6 +63,8 @@ type Host interface {
 	RunHook(ctx context.Context, r *revision.Revision, hook revision.Hook) error
 	// StopComponent ends the containers of a component that began before a time.
 	StopComponent(ctx context.Context, name string, before time.Time) error
+	// ReplacePods calls write, which changes their manifests, once the components' old pods are gone.
+	ReplacePods(ctx context.Context, names []string, before time.Time, write func() error) error
 	// Join makes a new node a full member, once its kubelet runs.
 	Join(ctx context.Context, r *revision.Revision) error
 	BootID() string

@@ -234,6 +234,10 @@ func (n *node) StopComponent(_ context.Context, name string, _ time.Time) error 
 	return nil
 }
 
+func (*node) ReplacePods(_ context.Context, _ []string, _ time.Time, write func() error) error {
+	return write()
+}
+
 func (n *node) Join(context.Context, *revision.Revision) error {
 	n.step("join")
 	return nil

@@ -78,14 +78,17 @@ func (e *Engine) forward(ctx context.Context, ledger *Ledger, j *journal, change
 	}
 	// kubelet acts on a manifest at once, so these wait for images and hooks.
 	var files, manifests []revision.FileChange
+	var replaced []string
 	for _, file := range change.Files {
-		if isManifest(file.Path) {
-			manifests = append(manifests, file)
-		} else {
+		if !isManifest(file.Path) {
 			files = append(files, file)
+		} else if manifests = append(manifests, file); file.Old != nil && file.New != nil && file.New.Generated && ledger.Joined {
+			replaced = slices.Insert(replaced, 0, file.New.Restart[0]) // So the API server stops before etcd.
 		}
 	}
-	a.writeManifests = func() error { return e.writeFiles(ledger, manifests) }
+	a.writeManifests = func() error {
+		return e.Host.ReplacePods(ctx, replaced, a.trial.Since, func() error { return e.writeFiles(ledger, manifests) })
+	}
 
 	if err := e.stopLeavers(ctx, ledger, change); err != nil {
 		return err

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	api "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"slipway/internal/cri"
@@ -18,35 +20,68 @@ import (
 	"slipway/internal/revision"
 )
 
+// ReplacePods implements engine.Host. A pod that finds its predecessor still there is put off
+// for ten seconds, so kubelet sees no manifest until that is gone. After a crash, the journal puts it back.
+func (m *Machine) ReplacePods(ctx context.Context, names []string, before time.Time, write func() error) (err error) {
+	if len(names) == 0 || !kubeletRuns(ctx) {
+		return write()
+	}
+	var outgoing []cri.Container
+	for _, name := range names {
+		containers, err := m.Runtime.Component(ctx, name)
+		if err != nil {
+			return err
+		}
+		outgoing = append(outgoing, slices.DeleteFunc(containers, func(c cri.Container) bool { return !c.Created.Before(before) })...)
+	}
+	for _, name := range names {
+		path, hidden := revision.ManifestPath(name), filepath.Join(revision.ManifestDir, "."+name)
+		if os.Rename(path, hidden) == nil {
+			defer func() {
+				if _, missing := os.Stat(path); missing != nil {
+					err = errors.Join(err, os.Rename(hidden, path))
+				}
+				_ = os.Remove(hidden)
+			}()
+		}
+	}
+	if err := m.stop(ctx, outgoing); err != nil {
+		return err
+	}
+	for limit := time.Now().Add(5 * time.Second); slices.ContainsFunc(outgoing, hasCgroup) && time.Now().Before(limit); {
+		retry.Sleep(context.WithoutCancel(ctx), 50*time.Millisecond)
+	}
+	return write()
+}
+
 // StopComponent implements engine.Host.
-func (m *Machine) StopComponent(ctx context.Context, name string, before time.Time) (err error) {
+func (m *Machine) StopComponent(ctx context.Context, name string, before time.Time) error {
 	containers, err := m.Runtime.Component(ctx, name)
 	if err != nil {
 		return err
 	}
-	path := revision.ManifestPath(name)
-	manifest, _ := os.ReadFile(path)
-	isOutgoing := func(c cri.Container) bool { return !bytes.Contains(manifest, []byte(c.Digest)) && hasCgroup(c.PodUID) }
-	// A pod that finds its predecessor still there is put off for ten seconds, so it
-	// is shown to kubelet only afterwards. After a crash, the journal puts it back.
-	if hidden := filepath.Join(revision.ManifestDir, "."+name); slices.ContainsFunc(containers, isOutgoing) && kubeletRuns(ctx) && os.Rename(path, hidden) == nil {
-		defer func() {
-			for limit := time.Now().Add(5 * time.Second); slices.ContainsFunc(containers, isOutgoing) && time.Now().Before(limit); {
-				retry.Sleep(context.WithoutCancel(ctx), 50*time.Millisecond)
-			}
-			err = errors.Join(err, os.Rename(hidden, path))
-		}()
+	containers = slices.DeleteFunc(containers, func(c cri.Container) bool { return !c.Created.Before(before) })
+	manifest, _ := os.ReadFile(revision.ManifestPath(name))
+	// A revert has put the earlier manifest back already.
+	if slices.ContainsFunc(containers, func(c cri.Container) bool { return !bytes.Contains(manifest, []byte(c.Digest)) && hasCgroup(c) }) && kubeletRuns(ctx) {
+		return m.ReplacePods(ctx, []string{name}, before, func() error { return nil })
 	}
+	return m.stop(ctx, containers)
+}
+
+func (m *Machine) stop(ctx context.Context, containers []cri.Container) error {
 	// With peers to serve meanwhile, requests may finish. Alone, each second is an outage.
 	grace := int64(1)
 	if len(ControlPlane()) > 1 {
 		grace = 20
 	}
 	for _, container := range containers {
-		if container.Running && container.Created.Before(before) {
-			if _, err := m.Runtime.StopContainer(ctx, &api.StopContainerRequest{ContainerId: container.ID, Timeout: grace}); err != nil {
-				return fmt.Errorf("cannot stop %s: %w", name, err)
-			}
+		if !container.Running {
+			continue
+		}
+		// kubelet may have removed it since it was listed.
+		if _, err := m.Runtime.StopContainer(ctx, &api.StopContainerRequest{ContainerId: container.ID, Timeout: grace}); err != nil && status.Code(err) != codes.NotFound {
+			return fmt.Errorf("cannot stop the container %s: %w", container.ID, err)
 		}
 	}
 	return nil
@@ -59,9 +94,9 @@ func kubeletRuns(ctx context.Context) bool {
 
 // hasCgroup reports whether kubelet has yet to finish with a pod; removing its
 // cgroup is the last thing that it does.
-func hasCgroup(podUID string) bool {
+func hasCgroup(c cri.Container) bool {
 	return slices.ContainsFunc([]string{"/sys/fs/cgroup", "/sys/fs/cgroup/memory"}, func(root string) bool {
-		found, _ := filepath.Glob(root + "/kubepods.slice/*/*-pod" + podUID + ".slice")
+		found, _ := filepath.Glob(root + "/kubepods.slice/*/*-pod" + c.PodUID + ".slice")
 		return len(found) > 0
 	})
 }
