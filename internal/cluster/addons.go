@@ -85,12 +85,14 @@ func (p planner) compareObjects(ctx context.Context) (result objectChanges, err 
 
 // compareObject returns a line with no Op if the object is as it should be.
 func (p planner) compareObject(ctx context.Context, objects *kube.Objects, m resolve.Manifest) (plan.Line, error) {
-	if objects.Client == nil && p.New && p.awaitsKarpenter(m) {
-		return plan.Line{}, nil
-	} else if objects.Client == nil && p.New {
-		return plan.Line{Op: plan.Plus, What: describeObject(m.Object)}, nil
-	} else if objects.Client == nil {
+	switch {
+	case objects.Client != nil:
+	case !p.New:
 		return plan.Line{Op: plan.Tilde, What: describeObject(m.Object), Note: "cannot be compared while the API is down"}, nil
+	case p.awaitsKarpenter(m):
+		return plan.Line{}, nil
+	default:
+		return plan.Line{Op: plan.Plus, What: describeObject(m.Object)}, nil
 	}
 	live, err := objects.Get(ctx, m.Object)
 	line := plan.Line{What: describeObject(m.Object)}

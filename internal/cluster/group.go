@@ -101,7 +101,10 @@ func (r *run) unlessUnproven(ctx context.Context, pool *compile.Pool, earlier de
 	if failure == nil || ctx.Err() != nil || isProven || earlier.Revision == "" || earlier.Revision == pool.Revision.ID {
 		return failure
 	}
-	return errors.Join(failure, r.depot.PutBoot(ctx, earlier), errors.New("  New nodes get the earlier Revision again."))
+	if err := r.depot.PutBoot(ctx, earlier); err != nil {
+		return errors.Join(failure, err)
+	}
+	return fmt.Errorf("%w\n  New nodes get the earlier Revision again.", failure) //nolint:staticcheck,revive // A sentence for the user.
 }
 
 // fillGroup returns once the pool has all its machines, each Ready with the pool's Revision.

@@ -161,11 +161,12 @@ func (p planner) assign(ctx context.Context) error {
 		for _, wanted := range machines {
 			wanted.UserData, wanted.Shape = pool.UserData, merged(wanted.Shape, pool.Shape)
 			n := p.observed.find(wanted.Name)
-			if n == nil && p.isGrouped(pool.Name) {
+			switch {
+			case n == nil && p.isGrouped(pool.Name):
 				n = &node{Machine: wanted, unreachable: errors.New("it has just been launched"), seen: revision.Observation{Revision: &revision.Revision{}}}
-			} else if n == nil {
+			case n == nil:
 				n = &node{Machine: wanted, absent: true, seen: revision.Observation{Revision: &revision.Revision{}}}
-			} else if n.unreachable != nil && !p.isOnItsWay(n) {
+			case n.unreachable != nil && !p.isOnItsWay(n):
 				p.Unreachable = append(p.Unreachable, plan.Unreachable{Node: n.Name, Cause: n.unreachable.Error()})
 			}
 			if n.wanted = wanted; pool.Karpenter {

@@ -96,11 +96,12 @@ func (a *AWSSignIn) checkModes(problems *problem.List) {
 	}
 	for mode := range strings.SplitSeq(strings.Join(a.BackendMode, ","), ",") {
 		mode = strings.TrimSpace(mode)
-		if slices.Contains(modes, mode) {
+		switch {
+		case slices.Contains(modes, mode):
 			problems.Errorf(a.At.Field("backendMode"), "lists %s twice; keep one", mode)
-		} else if a.hosted && slices.Contains(iam.Backends, mode) && !slices.Contains(known, mode) {
+		case a.hosted && slices.Contains(iam.Backends, mode) && !slices.Contains(known, mode):
 			problems.Errorf(a.At.Field("backendMode"), "EKS has no %s backend; use %s or %s, or the aws provider", mode, known[0], known[1])
-		} else if mode != "" || len(a.BackendMode) == 0 {
+		case mode != "" || len(a.BackendMode) == 0:
 			checkChoice(&mode, a.At.Field("backendMode"), problems, known...)
 			modes = append(modes, mode)
 		}

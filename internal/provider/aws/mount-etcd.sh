@@ -1,3 +1,4 @@
+#!/bin/sh
 # Mounts a member's volume for good. Arguments: the directory, the table of mounts, the device's possible names.
 set -eu
 dir=$1 table=$2
