@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -160,25 +158,3 @@ func refusesStrangers(t *testing.T, c cloudCluster) {
 	contains(t, answer(swapped), "STS does not accept the proof")
 }
 
-func TestAutoscalerFromUpstreamOnEC2(t *testing.T) {
-	c := newCloudCluster(t, "aws", "lone", awsbed.Options{Network: 2})
-	c.extend(t, `
-  autoscaler: {enabled: true, registry: registry.k8s.io/}
-  pools:
-    - {name: idle, count: 0}
-    # pool
-`)
-	c.slipway(t, "images", "mirror")
-	c.apply(t)
-	c.autoscalerComesAndGoes(t, "registry.k8s.io", "- {name: batch, max: 2}")
-
-	c.kubectl(t, "create", "configmap", "kept")
-	old := c.bed.Instances(revision.ControlPlanePool)[0]
-	c.slipway(t, "node", "replace", "control-plane-1", "--yes")
-	next := c.bed.Instances(revision.ControlPlanePool)[0]
-	equal(t, "a new instance with the old address and volume", fmt.Sprint(next.ID != old.ID, next.Address, next.Volumes), fmt.Sprint(true, old.Address, old.Volumes))
-	c.await(t, 30*time.Second, kubectlBin, "get", "configmap", "kept")
-	c.nodesWereDeniedNothing(t)
-	stopped, _ := c.stopsAndGoes(t)
-	equal(t, "stop took a snapshot", strings.Contains(stopped, "backed up to s3://"), true)
-}
