@@ -15,7 +15,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CGO_ENABLED,GOFL
 BUNDLE := $(if $(filter 1.34,$(KUBERNETES)),out/bundle,out/bundle-$(KUBERNETES))
 E2E := $(AS_ROOT) env SLIPWAY_E2E_BUNDLE=$(CURDIR)/$(BUNDLE) out/e2e.test -test.v -test.timeout 80m
 
-.PHONY: build setup bundle demo test unit e2e e2e-tools lint docs bench dist install clean
+.PHONY: build setup bundle demo test unit e2e e2e-long e2e-tools lint docs bench dist install clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/slipway ./cmd/slipway
@@ -38,11 +38,17 @@ out/e2e.test: FORCE
 test: unit bundle out/e2e.test
 	$(E2E) -test.run '^TestClusterLife$$'
 
-# RUN picks scenarios by name. By default it is all but the one that `make test`
-# runs; on another version of Kubernetes, the main ones.
+# These do not fit into CI's time. Run them before a release.
+LONG := TestThreeControlPlaneNodes|TestVirtualAddressSurvivesAHost|TestUpgradeRenewAndRestore|TestControlPlaneLifeOnEC2|TestInstalledWithoutTheCheckout
+
+# RUN picks scenarios by name. By default it is all but the long ones and the one
+# that `make test` runs; on another version of Kubernetes, the main ones.
 RUN ?= $(if $(filter 1.34,$(KUBERNETES)),,TestClusterLife|TestChangesInPlace|TestVersionTable)
 e2e: bundle e2e-tools out/e2e.test
-	$(E2E) $(if $(RUN),-test.run '$(RUN)',-test.skip '^TestClusterLife$$')
+	$(E2E) $(if $(RUN),-test.run '$(RUN)',-test.skip '^(TestClusterLife|$(LONG))$$')
+
+e2e-long:
+	$(MAKE) e2e RUN='$(LONG)'
 
 e2e-tools: build
 	hack/setup.sh e2e
