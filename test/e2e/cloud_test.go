@@ -46,7 +46,8 @@ spec:
   provider: {%s: {region: %s, network: {topology: isolated, cidr: %s}}}
   registry: {url: %s}
   kubernetes: {version: "1.34"}
-`, name, c.state, provider, awsbed.Region, bed.VPC(), privateRegistry))
+  node: {%s}
+`, name, c.state, provider, awsbed.Region, bed.VPC(), privateRegistry, ignoreTheDisk))
 	return c
 }
 

@@ -29,6 +29,7 @@ func TestOwnHostsOverSSH(t *testing.T) {
     hosts: [`+one+`]
     apiServer: {args: {audit-log-maxage: 7}}
   node:
+    `+ignoreTheDisk+`
     unitsDir: units
     mounts: [{path: /mnt/shared-data, what: tmpfs, type: tmpfs}]
     hosts: [{ip: 10.9.8.7, hostnames: [db.example.test]}]
@@ -101,7 +102,7 @@ func TestVirtualAddressSurvivesAHost(t *testing.T) {
 	b := newHostBed(t, "floating", 7)
 	c, virtual := b.cluster, b.prefix+"100"
 	hosts := []string{b.add(t, 11), b.add(t, 12), b.add(t, 13)}
-	c.extend(t, "  controlPlane:\n    hosts: ["+strings.Join(hosts, ", ")+"]\n    endpoint: {virtualIP: "+virtual+"}\n")
+	c.extend(t, "  node: {"+ignoreTheDisk+"}\n  controlPlane:\n    hosts: ["+strings.Join(hosts, ", ")+"]\n    endpoint: {virtualIP: "+virtual+"}\n")
 	c.apply(t)
 	contains(t, c.read("kubeconfig"), "https://"+virtual+":7445")
 	c.await(t, time.Minute, kubectlBin, "get", "nodes", "--request-timeout=3s")
