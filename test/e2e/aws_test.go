@@ -157,4 +157,3 @@ func refusesStrangers(t *testing.T, c cloudCluster) {
 	swapped.PublicKey = must(pki.PublicKeyPEM(key))
 	contains(t, answer(swapped), "STS does not accept the proof")
 }
-
