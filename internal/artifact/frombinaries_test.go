@@ -53,7 +53,7 @@ func TestProgramsBecomeImagesUnderUpstreamNames(t *testing.T) {
 	for header, err := archive.Next(); err == nil; header, err = archive.Next() {
 		names = append(names, header.Name)
 	}
-	if want := []string{"tmp", "usr/local/bin/busybox", "bin/sh", "bin/sleep"}; !slices.Equal(names, want) {
+	if want := []string{"tmp", "etc/protocols", "usr/local/bin/busybox", "bin/sh", "bin/sleep"}; !slices.Equal(names, want) {
 		t.Errorf("the image holds %q, want %q", names, want)
 	}
 }
