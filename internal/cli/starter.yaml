@@ -6,7 +6,7 @@ metadata:
   name: dev
 spec:
   provider:
-    local: {}                # containers on this machine; or ssh, for your own hosts
+    local: {}                # containers on this machine; or ssh, aws or eks
   # kubernetes:
   #   version: "1.34"        # left out: the bundle's, else the newest; then kept
   # controlPlane:
