@@ -116,7 +116,7 @@ func (c *kubeadmCluster) join(ctx context.Context, places ...int) error {
 				return err
 			}
 		}
-		if err := c.run(ctx, 0, "the wait for "+c.nodes[place].Name, `kubectl wait --for=condition=Ready --timeout=5m "node/$1"`, c.nodes[place].Name); err != nil {
+		if err := c.run(ctx, 0, "the wait for "+c.nodes[place].Name, isReady, c.nodes[place].Name); err != nil {
 			return err
 		}
 		// The very question with which `apply` ends.
@@ -156,3 +156,7 @@ func (c *kubeadmCluster) replace(ctx context.Context, place int) error {
 	}
 	return c.add(ctx, place)
 }
+
+// isReady first waits for the Node, which kubelet may register after kubeadm has ended.
+const isReady = `for _ in $(seq 600); do kubectl get "node/$1" >/dev/null 2>&1 && break; sleep 0.1; done
+kubectl wait --for=condition=Ready --timeout=5m "node/$1"`
