@@ -62,7 +62,7 @@ func (p planner) planGroup(ctx context.Context, pool *compile.Pool) error {
 				return err
 			}
 		}
-		return r.unlessUnproven(ctx, pool, earlier, r.fillGroup(ctx, pool, unjoined))
+		return r.unlessUnproven(ctx, pool, r.fillGroup(ctx, pool, unjoined))
 	})
 	p.earlierBoots[pool.Name] = earlier
 	return nil
@@ -83,8 +83,12 @@ func (p planner) compareBoot(ctx context.Context, pool *compile.Pool) (earlier d
 	decided := func(b depot.Boot) string { return revision.Hash([]any{b.Revision, b.Marks, b.Agent, b.Karpenter}) }
 	if decided(earlier) == decided(wanted) {
 		line.Op = ""
-	} else if old, err := p.depot.Revision(ctx, pool.Name, earlier.Revision); err == nil && len(p.members[pool.Name]) == 0 {
-		// No node shows the change, and none can try it.
+	}
+	if line.Op == "" || len(p.members[pool.Name]) > 0 {
+		return earlier, line, nil
+	}
+	// No node shows the change, and none can try it.
+	if old, err := p.depot.Revision(ctx, pool.Name, earlier.Revision); err == nil {
 		for _, change := range plan.Describe(old, pool.Revision, revision.Diff(old, pool.Revision, revision.Facts{Joined: true})) {
 			line.Diff = append(append(line.Diff, string(change.Op)+" "+change.What), change.Diff...)
 		}
@@ -93,7 +97,8 @@ func (p planner) compareBoot(ctx context.Context, pool *compile.Pool) (earlier d
 }
 
 // unlessUnproven gives new nodes the earlier Revision again, if the first to try the new one failed.
-func (r *run) unlessUnproven(ctx context.Context, pool *compile.Pool, earlier depot.Boot, failure error) error {
+func (r *run) unlessUnproven(ctx context.Context, pool *compile.Pool, failure error) error {
+	earlier := r.earlierBoots[pool.Name]
 	r.mu.Lock()
 	isProven := slices.ContainsFunc(r.arrived, func(n *node) bool { return n.Pool == pool.Name }) ||
 		slices.ContainsFunc(r.journey, func(v *visit) bool { return v.Pool == pool.Name && v.changed })

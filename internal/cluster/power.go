@@ -16,21 +16,19 @@ import (
 	"slipway/internal/spec"
 )
 
-func (c *Cluster) power() (provider.Power, error) {
+// switchable returns the machines, and what switches them off and on.
+func (c *Cluster) switchable(ctx context.Context) (provider.Power, []provider.Machine, error) {
 	power, ok := c.provider.(provider.Power)
 	if !ok {
-		return nil, fmt.Errorf("the %s provider cannot switch machines off or on; do that yourself, and they come back by themselves", c.applied.Provider.Name())
+		return nil, nil, fmt.Errorf("the %s provider cannot switch machines off or on; do that yourself, and they come back by themselves", c.applied.Provider.Name())
 	}
-	return power, nil
+	machines, err := c.machines(ctx)
+	return power, machines, err
 }
 
 // Stop switches the machines off, and keeps their disks.
 func (c *Cluster) Stop(ctx context.Context) error {
-	power, err := c.power()
-	if err != nil {
-		return err
-	}
-	machines, err := c.machines(ctx)
+	power, machines, err := c.switchable(ctx)
 	if err != nil {
 		return err
 	}
@@ -42,11 +40,7 @@ func (c *Cluster) Stop(ctx context.Context) error {
 
 // Start switches the machines on, and returns once the cluster works.
 func (c *Cluster) Start(ctx context.Context) error {
-	power, err := c.power()
-	if err != nil {
-		return err
-	}
-	machines, err := c.machines(ctx)
+	power, machines, err := c.switchable(ctx)
 	if err != nil {
 		return err
 	}

@@ -40,11 +40,7 @@ func (ch *Change) Preload(images []string) {
 // PowerCycle shuts all machines down at once, and switches them on again. It
 // drains none, and does not wait for them to come up.
 func (c *Cluster) PowerCycle(ctx context.Context) error {
-	power, err := c.power()
-	if err != nil {
-		return err
-	}
-	machines, err := c.machines(ctx)
+	power, machines, err := c.switchable(ctx)
 	if err != nil {
 		return err
 	}

@@ -117,7 +117,7 @@ func (r *run) replace(ctx context.Context, pool *compile.Pool, n *node, force bo
 	}
 	if r.isGrouped(pool.Name) {
 		r.reporter.Done(n.Name, "removed")
-		return r.unlessUnproven(ctx, pool, r.earlierBoots[pool.Name], r.fillGroup(ctx, pool, nil))
+		return r.unlessUnproven(ctx, pool, r.fillGroup(ctx, pool, nil))
 	}
 	return r.addNode(ctx, pool, n)
 }
