@@ -1,17 +1,14 @@
 package agent
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 
 	"slipway/internal/atomicfile"
-	"slipway/internal/process"
 	"slipway/internal/revision"
 )
 
@@ -21,7 +18,6 @@ const (
 	runDir         = "/run/slipway"
 	progressPath   = runDir + "/progress.json"
 	bootReportPath = runDir + "/boot.json"
-	doorbellPath   = runDir + "/doorbell"
 )
 
 func readJSON(path string, target any) (found bool, err error) {
@@ -50,51 +46,4 @@ func writeFile(path string, data []byte, mode fs.FileMode) error {
 		return err
 	}
 	return atomicfile.Write(path, data, mode)
-}
-
-// listenForDoorbell tells the service that the inbox has something new.
-func listenForDoorbell(ctx context.Context) (<-chan struct{}, error) {
-	if err := errors.Join(os.MkdirAll(runDir, 0o755), atomicfile.Remove(doorbellPath)); err != nil {
-		return nil, err
-	}
-	socket, err := (&net.ListenConfig{}).ListenPacket(ctx, "unixgram", doorbellPath)
-	if err != nil {
-		return nil, err
-	}
-	rang := make(chan struct{}, 1)
-	go func() {
-		for {
-			if _, _, err := socket.ReadFrom(make([]byte, 1)); err != nil {
-				return
-			}
-			signal(rang)
-		}
-	}()
-	return rang, nil
-}
-
-// ringDoorbell starts a service that does not listen; it reads its inbox then.
-func ringDoorbell(ctx context.Context) {
-	if socket, err := (&net.Dialer{}).DialContext(ctx, "unixgram", doorbellPath); err == nil {
-		_, _ = socket.Write([]byte{0})
-		socket.Close()
-	} else {
-		_, _ = process.Output(ctx, "systemctl", "start", "--no-block", revision.AgentUnit)
-	}
-}
-
-func isServing(ctx context.Context) bool {
-	socket, err := (&net.Dialer{}).DialContext(ctx, "unixgram", doorbellPath)
-	if err == nil {
-		socket.Close()
-	}
-	return err == nil
-}
-
-// signal wakes whoever waits on a channel with a buffer of one.
-func signal(channel chan<- struct{}) {
-	select {
-	case channel <- struct{}{}:
-	default:
-	}
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"slipway/internal/artifact"
 	"slipway/internal/compile"
 	"slipway/internal/depot"
 	"slipway/internal/kube"
@@ -120,7 +119,7 @@ func (r *run) fillGroup(ctx context.Context, pool *compile.Pool, unjoined []*nod
 		}
 		// It may have failed on, or be waiting in vain with, the Revision that this apply replaces.
 		if r.look(ctx, n); n.seen.Enrolled && !n.isMember() {
-			return r.catchUp(ctx, pool, n)
+			return r.giveFirstRevision(ctx, pool, n, nil, time.Now())
 		}
 		return nil
 	}); err != nil {
@@ -135,8 +134,9 @@ func (r *run) fillGroup(ctx context.Context, pool *compile.Pool, unjoined []*nod
 	}
 	r.mu.Unlock()
 	return r.awaitGroup(ctx, pool.Name, known, func(n *node) error {
+		// It may have booted before its pool's Revision was published.
 		if n.seen.Revision.ID != pool.Revision.ID {
-			if err := r.catchUp(ctx, pool, n); err != nil {
+			if err := r.giveFirstRevision(ctx, pool, n, nil, time.Now()); err != nil {
 				return err
 			}
 		}
@@ -145,18 +145,4 @@ func (r *run) fillGroup(ctx context.Context, pool *compile.Pool, unjoined []*nod
 		r.mu.Unlock()
 		return r.mark(ctx, n, pool.Marks)
 	})
-}
-
-// catchUp is for a new node that booted before its pool's Revision was published.
-func (r *run) catchUp(ctx context.Context, pool *compile.Pool, n *node) error {
-	began := time.Now()
-	agent, err := r.supply.agent(ctx, n.Arch)
-	if err == nil {
-		err = r.send(ctx, n, revision.AgentPath, pool.Revision, artifact.Set{revision.AgentBinaryPath(agent.SHA256): agent})
-	}
-	if err != nil {
-		return r.failure(n, "failed", began, err)
-	}
-	report, err := r.order(ctx, n, revision.Order{Revision: pool.Revision.ID, Agent: agent.SHA256}, pool.Revision, true)
-	return r.judge(n, began, report, err)
 }

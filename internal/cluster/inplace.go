@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/artifact"
 	"slipway/internal/compile"
 	"slipway/internal/plan"
 	"slipway/internal/revision"
@@ -155,10 +154,7 @@ func (r *run) makeWay(ctx context.Context, part inPlace) error {
 func (r *run) changeNode(ctx context.Context, pool *compile.Pool, goal *revision.Revision, part inPlace, direct bool) error {
 	n, began := part.node, time.Now()
 	visit := r.visit(part)
-	agent, err := r.supply.agent(ctx, n.Arch)
-	if err == nil {
-		err = r.send(ctx, n, revision.AgentPath, goal, artifact.Set{revision.AgentBinaryPath(agent.SHA256): agent})
-	}
+	order, err := r.equip(ctx, n, goal, nil)
 	if err == nil && hasExpired(n.seen) {
 		err = r.enrol(ctx, pool, n)
 	}
@@ -168,7 +164,7 @@ func (r *run) changeNode(ctx context.Context, pool *compile.Pool, goal *revision
 	if err != nil {
 		return r.failure(n, "was not changed", began, err)
 	}
-	report, err := r.order(ctx, n, revision.Order{Revision: goal.ID, Agent: agent.SHA256}, goal, direct)
+	report, err := r.order(ctx, n, order, goal, direct)
 	if part.drain && report.Phase != revision.Failed && err == nil {
 		err = r.uncordon(ctx, n)
 	}

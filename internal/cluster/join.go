@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -10,7 +9,6 @@ import (
 
 	"slipway/internal/artifact"
 	"slipway/internal/compile"
-	"slipway/internal/pki"
 	"slipway/internal/plan"
 	"slipway/internal/provider"
 	"slipway/internal/revision"
@@ -59,7 +57,12 @@ func (r *run) makeFirstMachines(ctx context.Context) error {
 			return err
 		}
 	}
-	return rollout.Each(r.staying(), func(n *node) error { return r.makeMachine(ctx, n) })
+	return rollout.Each(controlPlane, func(n *node) error {
+		if n.unreachable != nil {
+			return nil
+		}
+		return r.makeMachine(ctx, n)
+	})
 }
 
 // makeMachine creates the machine. One that never joined and does not fit is made anew.
@@ -140,76 +143,31 @@ func (r *run) addNode(ctx context.Context, pool *compile.Pool, n *node) error {
 }
 
 func (r *run) setUp(ctx context.Context, pool *compile.Pool, n *node, founds bool, began time.Time) error {
-	agent, err := r.supply.agent(ctx, n.Arch)
 	// A node that failed to join may have been told of a control plane that has since changed.
-	if err == nil && (!n.seen.Enrolled || n.seen.Report.Phase == revision.Failed) {
-		err = r.enrol(ctx, pool, n)
-	}
-	if err == nil {
-		more := artifact.Set{revision.AgentBinaryPath(agent.SHA256): agent}
-		if snapshot, ok := r.snapshot[revision.SnapshotPath]; ok && founds {
-			more[revision.SnapshotPath] = snapshot
+	if !n.seen.Enrolled || n.seen.Report.Phase == revision.Failed {
+		if err := r.enrol(ctx, pool, n); err != nil {
+			return r.failure(n, "failed", began, err)
 		}
-		err = r.send(ctx, n, revision.AgentPath, pool.Revision, more)
 	}
+	var snapshot artifact.Set
+	if founds {
+		snapshot = r.snapshot
+	}
+	if err := r.giveFirstRevision(ctx, pool, n, snapshot, began); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	n.seen.Facts.Joined, n.seen.Revision = true, pool.Revision
+	return nil
+}
+
+// giveFirstRevision goes by the direct line, as the API cannot steer a node that has not joined.
+func (r *run) giveFirstRevision(ctx context.Context, pool *compile.Pool, n *node, more artifact.Set, began time.Time) error {
+	order, err := r.equip(ctx, n, pool.Revision, more)
 	if err != nil {
 		return r.failure(n, "failed", began, err)
 	}
-	report, err := r.order(ctx, n, revision.Order{Revision: pool.Revision.ID, Agent: agent.SHA256}, pool.Revision, true)
-	if err = r.judge(n, began, report, err); err == nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		n.seen.Facts.Joined, n.seen.Revision = true, pool.Revision
-	}
-	return err
-}
-
-// enrol signs a key that the node made itself. There is no join token to leak.
-func (r *run) enrol(ctx context.Context, pool *compile.Pool, n *node) error {
-	agent, err := r.supply.agent(ctx, n.Arch)
-	if err != nil {
-		return err
-	}
-	r.reporter.Progress(n.Name, "booting")
-	binary := revision.AgentBinaryPath(agent.SHA256)
-	var introduction revision.Introduction
-	if err = r.askAgent(ctx, n.Machine, binary, nil, &introduction, "introduce"); errors.Is(err, errNoAgent) {
-		if err = r.sendAgent(ctx, n, agent); err == nil {
-			err = r.askAgent(ctx, n.Machine, binary, nil, &introduction, "introduce")
-		}
-	}
-	if err != nil {
-		return err
-	}
-	for _, warning := range introduction.Warnings {
-		r.reporter.Warn(n.Name + ": " + warning)
-	}
-	n.seen.Store = introduction.Store
-	enrolment, err := r.enrolment(pool, n, introduction.PublicKey)
-	if err != nil {
-		return err
-	}
-	return r.askAgent(ctx, n.Machine, binary, enrolment, nil, "enrol")
-}
-
-func (r *run) enrolment(pool *compile.Pool, n *node, publicKey []byte) (revision.Enrolment, error) {
-	enrolment := revision.Enrolment{ControlPlane: r.controlPlaneAddresses(), PKI: r.keys.Public(), Identity: revision.Identity{
-		Format: revision.Format, Cluster: r.Name(), ClusterUID: r.record.UID, Name: n.Name, Pool: n.Pool, Address: n.Address,
-		Founder: r.New && n.Name == r.record.Founder, Labels: merged(n.Labels, pool.Marks.Labels), Taints: pool.Marks.TaintTexts(), ProviderID: n.ID}}
-	if n.isControlPlane() {
-		enrolment.PKI = r.keys
-	}
-	if r.cloud != nil {
-		site, err := r.cloud.Site()
-		if err != nil {
-			return enrolment, err
-		}
-		enrolment.Identity.Names = site.Names
-	}
-	key, err := pki.ParsePublicKey(publicKey)
-	if err != nil {
-		return enrolment, err
-	}
-	enrolment.Certificate, err = r.keys.IssueForNode(n.Name, key, r.target.Spec.Kubernetes.CertificateLifetime.Or(compile.DefaultCertificateLifetime))
-	return enrolment, err
+	report, err := r.order(ctx, n, order, pool.Revision, true)
+	return r.judge(n, began, report, err)
 }

@@ -7,21 +7,26 @@ import (
 	"slipway/internal/compile"
 	"slipway/internal/problem"
 	"slipway/internal/revision"
+	"slipway/internal/spec"
 	"slipway/internal/versions"
 )
 
-// checkFixedFields refuses changes that no running cluster can take.
 func (c *Cluster) checkFixedFields(target *Target) error {
+	hasMachines := c.record.Founder != "" || c.record.Founded || c.record.Restoring || len(c.record.Pools) > 0
+	return refuseFixedFields(c.applied, target.Spec, hasMachines)
+}
+
+// refuseFixedFields lists the changes that no running cluster can take.
+func refuseFixedFields(old, next *spec.ClusterSpec, hasMachines bool) error {
 	var problems problem.List
-	old, next := c.applied, target.Spec
 	fixed := func(at problem.Place, before, after any, why string) {
 		if before != after {
 			problems.Errorf(at, "cannot change from %v to %v, since %s; change it back, or create a new cluster", before, after, why)
 		}
 	}
 	fixed(next.Provider.At, old.Provider.Name(), next.Provider.Name(), "the machines cannot move")
-	if c.record.Founder == "" && !c.record.Founded && !c.record.Restoring && len(c.record.Pools) == 0 {
-		return problems.Err() // No machine has been made.
+	if !hasMachines {
+		return problems.Err()
 	}
 	fixed(next.Kubernetes.At.Field("podCIDR"), old.Kubernetes.PodCIDR, next.Kubernetes.PodCIDR, "every node has its part of the old range")
 	fixed(next.Kubernetes.At.Field("serviceCIDR"), old.Kubernetes.ServiceCIDR, next.Kubernetes.ServiceCIDR, "every Service has its address from the old range")
@@ -60,20 +65,24 @@ func (c *Cluster) checkVersion(target *Target, o *observed) error {
 	if c.IsHosted() && c.record.Founded {
 		inForce = append(inForce, c.record.Kubernetes) // No node is newer than the control plane.
 	}
+	away := o.where(func(n *node) bool { return n.isControlPlane() && n.unreachable != nil })
+	return refuseVersion(target.Spec, target.Kubernetes, inForce, namesOf(away))
+}
+
+// refuseVersion is given the versions in force, the oldest first, and the control-plane nodes that are away.
+func refuseVersion(next *spec.ClusterSpec, wanted versions.Kubernetes, inForce []versions.Kubernetes, away []string) error {
 	if len(inForce) == 0 {
 		return nil
 	}
 	var problems problem.List
-	at, wanted := target.Spec.Kubernetes.At.Field("version"), target.Kubernetes
-	oldest, newest := inForce[0], inForce[len(inForce)-1]
-	away := o.where(func(n *node) bool { return n.isControlPlane() && n.unreachable != nil })
+	at, oldest, newest := next.Kubernetes.At.Field("version"), inForce[0], inForce[len(inForce)-1]
 	switch {
 	case wanted.Compare(newest) < 0:
 		problems.Errorf(at, "%s is older than the %s that the cluster runs, and there is no downgrade; to go back, restore a backup made before the upgrade", wanted, newest)
 	case wanted.Minor > oldest.Minor+1:
 		problems.Errorf(at, "%s skips a minor, as the cluster runs %s; upgrade to 1.%d first", wanted, oldest, oldest.Minor+1)
 	case wanted != oldest && len(away) > 0:
-		problems.Errorf(at, "an upgrade needs the whole control plane, but %s is unreachable; bring it back, or replace it with slipway node replace --force", away[0].Name)
+		problems.Errorf(at, "an upgrade needs the whole control plane, but %s is unreachable; bring it back, or replace it with slipway node replace --force", away[0])
 	}
 	return problems.Err()
 }

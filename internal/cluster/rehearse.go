@@ -5,27 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"slipway/internal/artifact"
 	"slipway/internal/provider"
 	"slipway/internal/revision"
 	"slipway/internal/rollout"
-	"slipway/internal/state"
 	"slipway/internal/versions"
 )
 
 // CheckChange refuses what a cluster that runs one target would refuse of another.
 func CheckChange(old, next *Target) error {
-	c := &Cluster{applied: old.Spec, record: &state.Record{Founder: "any"}}
-	member := &node{seen: revision.Observation{Revision: &revision.Revision{Kubernetes: old.Kubernetes.String()}, Facts: revision.Facts{Joined: true}}}
+	err := refuseFixedFields(old.Spec, next.Spec, true)
 	if next.Spec.Kubernetes.Version == "" || old.Spec.Kubernetes.Version == "" {
-		return c.checkFixedFields(next) // The version is kept, or only the cluster knows it.
+		return err // The version is kept, or only the cluster knows it.
 	}
-	wanted := *next
-	wanted.Desired = new(*next.Desired)
-	wanted.Kubernetes = versions.Choose(next.Spec.Kubernetes.Wanted(), old.Kubernetes, next.Kubernetes)
-	return errors.Join(c.checkFixedFields(next), c.checkVersion(&wanted, &observed{nodes: []*node{member}}))
+	wanted := versions.Choose(next.Spec.Kubernetes.Wanted(), old.Kubernetes, next.Kubernetes)
+	return errors.Join(err, refuseVersion(next.Spec, wanted, []versions.Kubernetes{old.Kubernetes}, nil))
 }
 
 // Preload puts more images on the local machines that the change makes.
@@ -81,7 +76,7 @@ func (c *Cluster) check(ctx context.Context, machine provider.Machine) error {
 	var warnings []string
 	if err := c.ask(ctx, machine, nil, &warnings, "check"); err != nil {
 		c.reporter.Done(machine.Name, "")
-		return fmt.Errorf("x %s is not healthy: %s", machine.Name, strings.ReplaceAll(err.Error(), "\n", "\n  "))
+		return fmt.Errorf("x %s is not healthy: %s", machine.Name, indented(err.Error()))
 	}
 	for _, warning := range warnings {
 		c.reporter.Warn(machine.Name + ": " + warning)
