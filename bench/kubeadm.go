@@ -42,7 +42,7 @@ func (c *kubeadmCluster) run(ctx context.Context, place int, what, script string
 	return err
 }
 
-// boot makes a machine, with containerd running and its images loaded.
+// boot makes a machine, with containerd running.
 func (c *kubeadmCluster) boot(ctx context.Context, place int) (err error) {
 	pool, number := "workers", place
 	if place == 0 {
@@ -52,15 +52,11 @@ func (c *kubeadmCluster) boot(ctx context.Context, place int) (err error) {
 		return err
 	}
 	c.timeline.note("%s: created", c.nodes[place].Name)
-	wanted, args := c.target.Pool(pool).Revision, []string{podRange(place)}
-	for _, image := range wanted.Images {
-		args = append(args, revision.ImagePath(image))
-	}
-	files, err := runtimeFiles(wanted)
+	files, err := runtimeFiles(c.target.Pool(pool).Revision)
 	if err == nil {
-		_, err = c.shell(ctx, c.nodes[place], files, prepareScript, args...)
+		_, err = c.shell(ctx, c.nodes[place], files, prepareScript, podRange(place))
 	}
-	c.timeline.note("%s: booted, with its images", c.nodes[place].Name)
+	c.timeline.note("%s: booted", c.nodes[place].Name)
 	return err
 }
 

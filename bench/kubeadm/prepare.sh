@@ -1,10 +1,10 @@
 #!/bin/bash
 # Makes a machine that is still booting fit for kubeadm, as its manual says.
 # Standard input is a tar of containerd's files and links to the programs.
-# usage: prepare.sh POD_RANGE IMAGE_ARCHIVE...
+# usage: prepare.sh POD_RANGE
 set -eu
 
-until [ -e /run/cloud-init/result.json ]; do sleep 0.05; done
+until [ -e /run/systemd/private ]; do sleep 0.05; done
 tar -xf - -C /
 echo 1 >/proc/sys/net/ipv4/ip_forward
 ip route add 10.96.0.0/12 dev eth0
@@ -26,5 +26,3 @@ RestartSec=2
 UNIT
 systemctl daemon-reload
 systemctl start containerd
-
-printf '%s\n' "${@:2}" | xargs --max-args=1 --max-procs=4 ctr --namespace k8s.io images import --local

@@ -13,7 +13,9 @@ import (
 	"strconv"
 	"sync"
 
+	"slipway/internal/artifact"
 	"slipway/internal/provider"
+	"slipway/internal/revision"
 	"slipway/internal/spec"
 )
 
@@ -22,7 +24,8 @@ type Provider struct {
 	cluster provider.Cluster
 	config  spec.Local
 	memory  memory
-	image   string
+	// image and preload are what new machines start from; preload is a volume, and may be empty.
+	image, preload string
 
 	mu sync.Mutex
 	// taken holds the addresses of the machines that exist or are being made.
@@ -66,6 +69,23 @@ func Doctor(ctx context.Context) []provider.Finding {
 		findings = append(findings, provider.Finding{Subject: "runc", Err: err})
 	}
 	return findings
+}
+
+// Prepare implements provider.Provider.
+func (p *Provider) Prepare(ctx context.Context, store artifact.Set, agent artifact.File) (err error) {
+	if err := p.cluster.Remember(p.memory); err != nil {
+		return err
+	}
+	if p.image, err = p.ensureImage(ctx, store, agent); err != nil {
+		return err
+	}
+	if p.preload, err = p.ensurePreload(ctx, store); err != nil {
+		p.cluster.Warn("each node will import its images by itself, since unpacking them failed: " + err.Error())
+	}
+	if err := p.ensureNetwork(ctx); err != nil {
+		return err
+	}
+	return p.ensureFront(ctx, revision.AgentBinaryPath(agent.SHA256))
 }
 
 func (p *Provider) filter() string { return "--filter=label=" + clusterLabel + "=" + p.cluster.UID }

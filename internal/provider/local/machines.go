@@ -41,8 +41,12 @@ func (p *Provider) Create(ctx context.Context, machine provider.Machine) (provid
 	args := slices.Concat(p.containerArgs(machine.Name, machine.Address), e.machineFlags(), []string{
 		"--label=" + machineLabel + "=" + string(label), "--env=SLIPWAY_ISOLATED=" + strconv.FormatBool(p.config.Isolated),
 		"--env=SLIPWAY_ADDRESS=" + machine.Address, "--env=SLIPWAY_NAMESERVERS=" + strings.Join(p.nameServers(), " "), "--env=SLIPWAY_USER_DATA=" + encode(userData)})
+	if p.preload != "" {
+		args = append(args, "--volume="+p.preload+":"+preloadDir+":ro")
+	}
 	if machine.Pool == revision.ControlPlanePool {
-		args = append(args, "--volume="+p.etcdVolume(machine)+":"+revision.EtcdDir)
+		// Every node waits for the API, so on a busy machine that comes first.
+		args = append(args, "--cpu-shares=8192", "--volume="+p.etcdVolume(machine)+":"+revision.EtcdDir)
 	}
 	if p.publishesPorts(machine) {
 		for _, port := range p.config.Ports {
@@ -54,6 +58,9 @@ func (p *Provider) Create(ctx context.Context, machine provider.Machine) (provid
 }
 
 func encode(userData []byte) string {
+	if len(userData) == 0 {
+		return ""
+	}
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
 	_, _ = zipper.Write(userData) // Into memory.

@@ -13,7 +13,6 @@ import (
 	"strconv"
 	"strings"
 
-	"slipway/internal/artifact"
 	"slipway/internal/provider"
 	"slipway/internal/revision"
 )
@@ -54,20 +53,6 @@ func (p *Provider) addressFor(machine provider.Machine) string {
 	}
 	p.taken[machine.Address] = true
 	return machine.Address
-}
-
-// Prepare implements provider.Provider.
-func (p *Provider) Prepare(ctx context.Context, store artifact.Set, agent artifact.File) (err error) {
-	if err := p.cluster.Remember(p.memory); err != nil {
-		return err
-	}
-	if p.image, err = p.ensureImage(ctx, store, agent); err != nil {
-		return err
-	}
-	if err := p.ensureNetwork(ctx); err != nil {
-		return err
-	}
-	return p.ensureFront(ctx, revision.AgentBinaryPath(agent.SHA256))
 }
 
 func (p *Provider) hasNetwork(ctx context.Context) (bool, error) {

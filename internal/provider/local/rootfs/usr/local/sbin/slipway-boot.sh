@@ -11,6 +11,22 @@ own_network_files() {
 	if [ "$SLIPWAY_ISOLATED" = true ]; then ip route flush default; fi
 }
 
+# containerd gets copies of the shared volume's records, and links to its layers, which never change.
+adopt_images() {
+	shared=/opt/slipway-images/containerd
+	own=/var/lib/containerd
+	if [ ! -d $shared ]; then return; fi
+	rm -rf $own
+	for layers in io.containerd.content.v1.content/blobs/sha256 io.containerd.snapshotter.v1.overlayfs/snapshots; do
+		mkdir -p $own/$layers
+		ln -s $shared/$layers/* $own/$layers/
+	done
+	for records in io.containerd.metadata.v1.bolt/meta.db io.containerd.snapshotter.v1.overlayfs/metadata.db; do
+		install -D -m 600 $shared/$records $own/$records
+	done
+	chmod 700 $own
+}
+
 first_boot() {
 	seed=/var/lib/cloud/seed/nocloud
 	name=$(uname -n)
@@ -21,12 +37,23 @@ first_boot() {
 	systemd-id128 new >/etc/machine-id
 	# These would act on the host's kernel, or only cost time.
 	for unit in systemd-binfmt.service systemd-modules-load.service systemd-pstore.service getty.target \
+		ldconfig.service systemd-journal-catalog-update.service \
 		proc-sys-fs-binfmt_misc.automount sys-kernel-config.mount sys-kernel-debug.mount sys-kernel-tracing.mount; do
 		ln -sf /dev/null /etc/systemd/system/$unit
 	done
+	mkdir -p /etc/systemd/system-generators
+	for generator in debug getty gpt-auto hibernate-resume run ssh system-update tpm2; do
+		ln -sf /dev/null /etc/systemd/system-generators/systemd-$generator-generator
+	done
 	systemctl --root=/ --quiet enable slipway-halt-shims.service
+	adopt_images
 	mkdir -p $seed
-	echo "$SLIPWAY_USER_DATA" | base64 -d | gzip -d >$seed/user-data
+	if [ -n "$SLIPWAY_USER_DATA" ]; then
+		echo "$SLIPWAY_USER_DATA" | base64 -d | gzip -d
+	else
+		# Nobody should wait for it to find that it has nothing to do.
+		init_env=KERNEL_CMDLINE=cloud-init=disabled
+	fi >$seed/user-data
 	echo "instance-id: $name" >$seed/meta-data
 }
 
@@ -59,9 +86,10 @@ shadow() {
 	mount --bind "$copy" "/proc/sys/$1"
 }
 
+init_env=
 own_network_files
 first_boot
 make_cgroups_writable
 fence_kernel_settings
 mount --make-rshared /
-exec env -i container="${container:?}" /sbin/init
+exec env -i container="${container:?}" ${init_env:+"$init_env"} /sbin/init
