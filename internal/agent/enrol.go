@@ -84,8 +84,12 @@ func Enrol(ctx context.Context, enrolment revision.Enrolment) error {
 			return err
 		}
 	}
-	for _, verb := range []string{"enable", "restart"} {
-		if _, err := process.Output(ctx, "systemctl", append([]string{verb}, units...)...); err != nil {
+	enable := []string{"enable"}
+	if known.Name == "" {
+		enable = append(enable, "--no-reload") // systemd reads a unit that is new to it as it starts it.
+	}
+	for _, verb := range [][]string{enable, {"restart"}} {
+		if _, err := process.Output(ctx, "systemctl", slices.Concat(verb, units)...); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"slipway/internal/kube"
 	"slipway/internal/revision"
 	"slipway/internal/rollout"
+	"slipway/internal/versions"
 )
 
 func kindOf(apiVersion, kind string) meta.TypeMeta {
@@ -21,9 +22,9 @@ func kindOf(apiVersion, kind string) meta.TypeMeta {
 
 func rbacKind(kind string) meta.TypeMeta { return kindOf(rbac.SchemeGroupVersion.String(), kind) }
 
-// readerOf lets subjects read the named objects of Slipway's namespace, and no others.
-func readerOf(name, resource string, objects []string, verbs []string, subjects []rbac.Subject) []runtime.Object {
-	object := meta.ObjectMeta{Name: name, Namespace: revision.Namespace}
+// readerOf lets subjects read the named objects of a namespace, and no others.
+func readerOf(namespace, name, resource string, objects, verbs []string, subjects []rbac.Subject) []runtime.Object {
+	object := meta.ObjectMeta{Name: name, Namespace: namespace}
 	return []runtime.Object{
 		&rbac.Role{TypeMeta: rbacKind("Role"), ObjectMeta: object,
 			Rules: []rbac.PolicyRule{{APIGroups: []string{""}, Resources: []string{resource}, ResourceNames: objects, Verbs: verbs}}},
@@ -41,7 +42,11 @@ func (r *run) grantBasics(ctx context.Context) error {
 	if err := r.objects.ApplyTyped(ctx, &core.Namespace{TypeMeta: kindOf("v1", "Namespace"), ObjectMeta: meta.ObjectMeta{Name: revision.Namespace}}); err != nil {
 		return err
 	}
-	return r.applyAll(ctx, append(readerOf("peers", "configmaps", []string{revision.PeersConfigMap}, []string{"get", "list", "watch"}, nodes),
+	follow := []string{"get", "list", "watch"}
+	return r.applyAll(ctx, append(slices.Concat(
+		readerOf(revision.Namespace, "peers", "configmaps", []string{revision.PeersConfigMap}, follow, nodes),
+		// kubelet may ask for these before the Node authorizer has heard of their pod, and would then back off.
+		readerOf(meta.NamespaceSystem, "slipway:core-addons", "configmaps", []string{versions.KubeProxy, versions.CoreDNS, "kube-root-ca.crt"}, follow, nodes)),
 		bind("slipway:renew-node-certificates", "system:certificates.k8s.io:certificatesigningrequests:selfnodeclient", nodes),
 		bind("slipway:call-kubelets", "system:kubelet-api-admin", []rbac.Subject{{Kind: rbac.UserKind, Name: revision.KubeletClient}})))
 }
@@ -68,7 +73,7 @@ func (r *run) publish(ctx context.Context, pool string, payload *revision.Revisi
 	name := revision.PayloadName(pool, payload.ID)
 	secret := &core.Secret{TypeMeta: kindOf("v1", "Secret"), Data: map[string][]byte{revision.PayloadKey: packed},
 		ObjectMeta: meta.ObjectMeta{Name: name, Namespace: revision.Namespace, Labels: map[string]string{revision.PoolLabel: pool}}}
-	return r.applyAll(ctx, append(readerOf("pool-"+pool, "secrets", []string{name}, []string{"get"}, subjects), secret))
+	return r.applyAll(ctx, append(readerOf(revision.Namespace, "pool-"+pool, "secrets", []string{name}, []string{"get"}, subjects), secret))
 }
 
 // tidyAccess leaves each pool its current payload, and nothing of pools that are gone.
@@ -98,7 +103,7 @@ func (r *run) tidyAccess(ctx context.Context) error {
 			return nil
 		}
 		if pool := secret.Labels[revision.PoolLabel]; r.target.Pool(pool) == nil {
-			for _, object := range readerOf("pool-"+pool, "", nil, nil, nil) {
+			for _, object := range readerOf(revision.Namespace, "pool-"+pool, "", nil, nil, nil) {
 				if err := r.objects.Delete(ctx, kube.Unstructured(object)); err != nil {
 					return err
 				}

@@ -53,7 +53,7 @@ func (d *Desired) FinishCoreAddon(object *unstructured.Unstructured) {
 		container["image"] = d.Images.Of(program)
 		if probe, ok := container["readinessProbe"].(fields); ok && program == versions.CoreDNS {
 			// At the default of 10, a new pod would answer for that long before it gets a query.
-			probe["periodSeconds"] = int64(2)
+			probe["periodSeconds"] = int64(1)
 		}
 	}
 }

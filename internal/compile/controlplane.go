@@ -62,6 +62,8 @@ func (b *builder) controlPlane() {
 
 	controllerManager := b.controller(versions.ControllerManager, "controller-manager", &plane.ControllerManager)
 	controllerManager.args["cluster-signing-duration"] = []string{lifetime.String()}
+	// Each controller asks for its account as it starts, and none works until all have.
+	controllerManager.args["kube-api-burst"] = []string{"200"}
 	b.addPod(controllerManager, "controllerManager", "https://127.0.0.1:10257/healthz")
 	b.addPod(b.controller(versions.Scheduler, "scheduler", &plane.Scheduler), "scheduler", "https://127.0.0.1:10259/readyz")
 }

@@ -44,7 +44,7 @@ func Ensure(view View) error {
 		}
 		routes = append(routes, route)
 	}
-	return errors.Join(append(troubles, setRoutes(routes), masquerade(view), writeCNIConfig(view.Self.PodCIDR, link.Attrs().MTU))...)
+	return errors.Join(append(troubles, setRoutes(routes), setRules(view.Ranges), writeCNIConfig(view.Self.PodCIDR, link.Attrs().MTU))...)
 }
 
 func parseRange(text string) *net.IPNet {
