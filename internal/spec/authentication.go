@@ -63,11 +63,29 @@ func (a *AWSSignIn) HasAdmin() bool {
 	return a != nil && slices.ContainsFunc(a.IdentityMappings, func(m IdentityMapping) bool { return slices.Contains(m.Groups, "system:masters") })
 }
 
+// fitSignIn gives IAM sign-in the defaults of its provider.
+func (s *ClusterSpec) fitSignIn(cluster string, problems *problem.List) {
+	signIn := s.Authentication.AWS
+	if cloud := s.Provider.Cloud(); cloud != nil {
+		// Without a way out, only the region's own STS can be reached.
+		signIn.Region = cmp.Or(signIn.Region, cloud.Region)
+	}
+	if signIn.hosted = s.Provider.EKS != nil; !signIn.hosted {
+		return
+	}
+	if signIn.Image != "" {
+		problems.Errorf(signIn.At.Field("image"), "AWS runs the authenticator on eks; take it away, or use the aws provider")
+	}
+	if signIn.ClusterID != "" && signIn.ClusterID != cluster {
+		problems.Errorf(signIn.At.Field("clusterID"), "is always the cluster's name on eks; take it away")
+	}
+}
+
 func (a *AWSSignIn) check(cluster string, problems *problem.List) {
 	a.ClusterID = cmp.Or(a.ClusterID, cluster)
 	checkLine(a.ClusterID, a.At.Field("clusterID"), problems)
-	if a.Region != "" && !regionPattern.MatchString(a.Region) {
-		problems.Errorf(a.At.Field("region"), "%q is not a region; write one like eu-west-1", a.Region)
+	if a.Region != "" {
+		checkRegion(a.Region, a.At.Field("region"), problems)
 	}
 	if a.Image != "" {
 		checkImage(a.Image, a.At.Field("image"), problems)

@@ -45,16 +45,11 @@ type Network struct {
 	APIAccess     []string      `json:"apiAccess,omitempty" doc:"The ranges that may reach the API and SSH. Default: anywhere for a public endpoint, else all private ranges."`
 }
 
-// IsPrivate reports whether the API has private addresses only.
-func (s *ClusterSpec) IsPrivate() bool {
-	return s.ControlPlane.Endpoint.Internal || s.Provider.Cloud().Network.Topology == Isolated
-}
-
 var tagPattern = regexp.MustCompile(`^[\pL\pN\pZ_.:/=+@-]*$`)
 
 func (a *AWS) check(problems *problem.List) {
-	if required(a.Region, a.At.Field("region"), problems) && !regionPattern.MatchString(a.Region) {
-		problems.Unreadablef(a.At.Field("region"), "%q is not a region; write one like eu-west-1", a.Region)
+	if required(a.Region, a.At.Field("region"), problems) {
+		checkRegion(a.Region, a.At.Field("region"), problems)
 	}
 	const mostTags = 25 // Of AWS's 50, the rest are for Slipway and the autoscaler.
 	if len(a.Tags) > mostTags {
@@ -74,15 +69,6 @@ func (a *AWS) check(problems *problem.List) {
 			problems.Errorf(a.Bastion.At.Field("host"), "must name a user and a host, like admin@bastion.example.com")
 		}
 	}
-}
-
-func hasAnyPrefix(text string, prefixes ...string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(text, prefix) {
-			return true
-		}
-	}
-	return false
 }
 
 func (n *Network) check(region string, problems *problem.List) {
@@ -109,6 +95,14 @@ func (n *Network) check(region string, problems *problem.List) {
 		if checkRange(text, 0, 32, n.At.Field("apiAccess").Item(i), problems) == netip.MustParsePrefix("0.0.0.0/0") && n.Topology == Isolated {
 			problems.Warnf(n.At.Field("apiAccess").Item(i), "does not make an isolated cluster's API public")
 		}
+	}
+}
+
+var regionPattern = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]+)+-\d+$`)
+
+func checkRegion(region string, at problem.Place, problems *problem.List) {
+	if !regionPattern.MatchString(region) {
+		problems.Unreadablef(at, "%q is not a region; write one like eu-west-1", region)
 	}
 }
 

@@ -1,12 +1,16 @@
 package spec
 
 import (
+	"net/netip"
 	"net/url"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/distribution/reference"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"slipway/internal/problem"
 )
@@ -72,6 +76,30 @@ func checkURL(value string, at problem.Place, problems *problem.List) {
 	if parsed, err := url.Parse(value); err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
 		problems.Unreadablef(at, "is not an address like https://host:port")
 	}
+}
+
+func checkImage(image string, at problem.Place, problems *problem.List) {
+	if _, err := reference.ParseNormalizedNamed(image); required(image, at, problems) && err != nil {
+		problems.Unreadablef(at, "%q is not an image; write one like registry.example.com/team/tool:1.2", image)
+	}
+}
+
+// isHostName takes IPv4 addresses too, but no mistyped one such as 10.0.0.256.
+func isHostName(name string) bool {
+	if strings.Trim(name, "0123456789.") == "" {
+		_, err := netip.ParseAddr(name)
+		return err == nil
+	}
+	return len(validation.IsDNS1123Subdomain(strings.ToLower(name))) == 0
+}
+
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	for _, prefix := range prefixes {
+		if strings.HasPrefix(text, prefix) {
+			return true
+		}
+	}
+	return false
 }
 
 // exactlyOne demands that one of the named fields is set.

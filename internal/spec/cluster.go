@@ -98,7 +98,7 @@ func (c *Cluster) check(problems *problem.List) {
 	if s.Backup != nil {
 		s.Backup.check(problems)
 	}
-	s.checkMachines(problems)
+	s.checkHosts(problems)
 	s.checkCloud(problems)
 	s.checkNodeAddresses(problems)
 	s.checkSize(c.Metadata.Name, problems)

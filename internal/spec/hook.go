@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/distribution/reference"
-
 	"slipway/internal/problem"
 )
 
@@ -41,20 +39,6 @@ type EnvSource struct {
 	// Value is the variables as a JSON object, filled in when the input is resolved.
 	Value Value `json:"-"`
 }
-
-// UserData is one cloud-init part.
-type UserData struct {
-	At   problem.Place `json:"-"`
-	Name string        `json:"name" doc:"The part's file name. cloud-init runs scripts in the order of their names."`
-	Type string        `json:"type,omitempty" doc:"Its MIME type. Default: text/cloud-config if it starts with #cloud-config, else text/x-shellscript."`
-	Body
-}
-
-// The part types that Slipway treats specially.
-const (
-	ShellScript = "text/x-shellscript"
-	CloudConfig = "text/cloud-config"
-)
 
 var variablePattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
@@ -92,28 +76,5 @@ func (h *Hook) validate(problems *problem.List) {
 				ref.check(source.At.Field(field), problems)
 			}
 		}
-	}
-}
-
-func checkImage(image string, at problem.Place, problems *problem.List) {
-	if _, err := reference.ParseNormalizedNamed(image); required(image, at, problems) && err != nil {
-		problems.Unreadablef(at, "%q is not an image; write one like registry.example.com/team/tool:1.2", image)
-	}
-}
-
-func (u UserData) key() string          { return u.Name }
-func (u UserData) place() problem.Place { return u.At }
-
-func (u *UserData) validate(problems *problem.List) {
-	checkEntryName(u.Name, u.At.Field("name"), problems)
-	u.check(u.At, problems)
-	if u.Type == "" {
-		return
-	}
-	checkChoice(&u.Type, u.At.Field("type"), problems, ShellScript, CloudConfig, "text/cloud-boothook",
-		ShellScript+"-per-boot", ShellScript+"-per-instance", ShellScript+"-per-once", "text/cloud-config-archive",
-		"text/cloud-config-jsonp", "text/jinja2", "text/part-handler", "text/x-include-url", "text/x-include-once-url")
-	if u.From != nil && u.From.IsSecret() && u.Type != ShellScript {
-		problems.Errorf(u.At.Field("type"), "a %s part from a secret would put it in user data; only %s can be secret", u.Type, ShellScript)
 	}
 }

@@ -101,14 +101,6 @@ func (m Machines) check(at problem.Place, provider Provider, problems *problem.L
 	}
 }
 
-// Systems lists the stock images of aws or eks, the default first.
-func (p Provider) Systems() []string {
-	if p.EKS != nil {
-		return []string{"al2023"}
-	}
-	return []string{"debian", "ubuntu"}
-}
-
 func (m Machines) checkPlacement(at problem.Place, cloud *AWS, problems *problem.List) {
 	checkZones(m.Zones, cloud.Region, at.Field("zones"), problems)
 	for i, zone := range m.Zones {

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"slipway/internal/problem"
-	"slipway/internal/systemd"
 )
 
 // Node is what goes on a node, besides Kubernetes.
@@ -99,15 +98,4 @@ func (c HealthCheck) place() problem.Place { return c.At }
 func (c *HealthCheck) validate(problems *problem.List) {
 	checkEntryName(c.Name, c.At.Field("name"), problems)
 	required(strings.TrimSpace(c.Script), c.At.Field("script"), problems)
-}
-
-func checkUnitName(name string, at problem.Place, problems *problem.List) {
-	if !required(name, at, problems) {
-		return
-	}
-	if err := systemd.CheckName(name); err != nil {
-		problems.Unreadablef(at, "%v", err)
-	} else if hasAnyPrefix(name, "slipway-agent.", "slipway-api.", "slipway-first-boot.") {
-		problems.Unreadablef(at, "%s is Slipway's own and cannot be changed", name)
-	}
 }

@@ -42,6 +42,14 @@ func (p Provider) Name() string {
 // Cloud returns the settings of aws or eks; nil on another provider.
 func (p Provider) Cloud() *AWS { return cmp.Or(p.AWS, p.EKS) }
 
+// Systems lists the stock images of aws or eks, the default first.
+func (p Provider) Systems() []string {
+	if p.EKS != nil {
+		return []string{"al2023"}
+	}
+	return []string{"debian", "ubuntu"}
+}
+
 var portPattern = regexp.MustCompile(`^(\d{1,5}):(\d{1,5})(/tcp|/udp)?$`)
 
 func (p *Provider) check(problems *problem.List) {

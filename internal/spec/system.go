@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-
 	"slipway/internal/problem"
 )
 
@@ -81,13 +79,4 @@ func (h *Host) validate(problems *problem.List) {
 			problems.Errorf(h.At.Field("hostnames").Item(i), "%q is not a host name", name)
 		}
 	}
-}
-
-// isHostName takes IPv4 addresses too, but no mistyped one such as 10.0.0.256.
-func isHostName(name string) bool {
-	if strings.Trim(name, "0123456789.") == "" {
-		_, err := netip.ParseAddr(name)
-		return err == nil
-	}
-	return len(validation.IsDNS1123Subdomain(strings.ToLower(name))) == 0
 }
