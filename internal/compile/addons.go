@@ -2,7 +2,9 @@ package compile
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -42,6 +44,19 @@ func rank(m resolve.Manifest) int {
 	default:
 		return len(applyFirst)
 	}
+}
+
+// IsOwnAddon reports whether an add-on is Slipway's. No user's can have such a name.
+func IsOwnAddon(name string) bool { return strings.HasPrefix(name, "slipway/") }
+
+// manifestsOf turns objects of Slipway's own into those of an add-on.
+func manifestsOf(addon string, at problem.Place, objects []fields) []resolve.Manifest {
+	manifests := make([]resolve.Manifest, len(objects))
+	for i, object := range objects {
+		manifests[i] = resolve.Manifest{Addon: addon, At: at, Object: &unstructured.Unstructured{}}
+		must(0, json.Unmarshal(toJSON(object), manifests[i].Object))
+	}
+	return manifests
 }
 
 // FinishCoreAddon fits one of kubeadm's DNS or proxy objects to the cluster.

@@ -4,8 +4,6 @@ import (
 	"path"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"slipway/internal/document"
 	"slipway/internal/problem"
 )
@@ -64,19 +62,4 @@ func (b *builder) checkKMSSockets(p *pod, config fields, at problem.Place) {
 			}
 		}
 	}
-}
-
-// mappings returns the elements of a list; nil for one that is no mapping.
-func mappings(parent fields, name string) []fields {
-	list, _ := parent[name].([]any)
-	result := make([]fields, len(list))
-	for i, item := range list {
-		result[i], _ = item.(fields)
-	}
-	return result
-}
-
-func text(parent fields, names ...string) string {
-	value, _, _ := unstructured.NestedString(parent, names...)
-	return value
 }

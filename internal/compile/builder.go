@@ -4,10 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"slices"
-
-	"sigs.k8s.io/yaml"
 
 	"slipway/internal/problem"
 	"slipway/internal/revision"
@@ -94,28 +91,4 @@ func (b *builder) finish(pool spec.Pool) {
 		b.problems.Errorf(pool.At, "the files of pool %s are %d KiB compressed, above the limit of %d KiB; the largest is %s; fetch it with a hook",
 			pool.Name, len(packed)>>10, revision.MaxPayloadBytes>>10, largest.Path)
 	}
-}
-
-// fields is a part of a document whose Go type is not worth importing.
-type fields = map[string]any
-
-func toYAML(documents ...any) []byte {
-	var text []byte
-	for i, document := range documents {
-		if i > 0 {
-			text = append(text, "---\n"...)
-		}
-		text = append(text, must(yaml.Marshal(document))...)
-	}
-	return text
-}
-
-func toJSON(value any) []byte { return append(must(json.MarshalIndent(value, "", "  ")), '\n') }
-
-// must is for encoding plain data into memory, which cannot fail.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }

@@ -5,8 +5,6 @@ package compile
 import (
 	"time"
 
-	core "k8s.io/api/core/v1"
-
 	"slipway/internal/kube"
 	"slipway/internal/problem"
 	"slipway/internal/resolve"
@@ -113,36 +111,4 @@ func (b *builder) build(pool spec.Pool) Pool {
 		DrainTimeout:   pool.Rollout.DrainTimeout.Or(DefaultDrainTimeout),
 		Shape:          b.shape,
 	}
-}
-
-func (b *builder) marks(pool spec.Pool) kube.Marks {
-	labels := map[string]string{revision.PoolLabel: pool.Name}
-	for key, value := range pool.Labels {
-		labels[key] = string(value)
-	}
-	var taints []core.Taint
-	for _, text := range pool.Taints {
-		taint, _ := spec.ParseTaint(text) // Checked on loading.
-		taints = append(taints, core.Taint{Key: taint.Key, Value: taint.Value, Effect: core.TaintEffect(taint.Effect)})
-	}
-	if !b.revision.IsControlPlane() {
-		return kube.Marks{Labels: labels, Taints: taints}
-	}
-	labels[revision.ControlPlaneRole] = ""
-	// Workloads run on the control plane as long as no other node would take them.
-	for _, workers := range b.cluster.Pools {
-		if (workers.Size() > 0 || (workers.Scales() && b.cluster.Autoscales())) && !repelsWorkloads(workers) {
-			return kube.Marks{Labels: labels, Taints: []core.Taint{{Key: revision.ControlPlaneRole, Effect: core.TaintEffectNoSchedule}}}
-		}
-	}
-	return kube.Marks{Labels: labels}
-}
-
-func repelsWorkloads(pool spec.Pool) bool {
-	for _, text := range pool.Taints {
-		if taint, _ := spec.ParseTaint(text); taint.Effect != "PreferNoSchedule" {
-			return true
-		}
-	}
-	return false
 }

@@ -99,7 +99,7 @@ func (b *builder) declareUnit(unit spec.Unit, settings map[string]systemd.File, 
 		b.states[unit.Name] = revision.Triggered
 		if !unit.Value.Known {
 			b.problems.Warnf(unit.At, "the content is not known here, so its [Install] is not either; set enable")
-		} else if kind := systemd.Type(unit.Name); !started[unit.Name] && kind != "slice" && kind != "target" && !isShipped(unit.Name, b.node.Files) {
+		} else if kind := systemd.Type(unit.Name); !started[unit.Name] && kind != "slice" && kind != "target" && !isNamedIn(unit.Name, b.node.Files) {
 			b.problems.Warnf(unit.At, "%s has no [Install] and no unit here starts it, so it will not run; add WantedBy=multi-user.target under [Install]", unit.Name)
 		}
 	case len(unit.DropIns) == 0 && unit.Mask == nil:
@@ -107,8 +107,8 @@ func (b *builder) declareUnit(unit spec.Unit, settings map[string]systemd.File, 
 	}
 }
 
-// isShipped reports whether a file names the unit, which may be what starts it.
-func isShipped(unit string, files []spec.File) bool {
+// isNamedIn reports whether a file names the unit, and so may be what starts it.
+func isNamedIn(unit string, files []spec.File) bool {
 	return slices.ContainsFunc(files, func(f spec.File) bool { return strings.Contains(string(f.Value.Data), unit) })
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"slipway/internal/document"
@@ -13,8 +14,8 @@ import (
 	"slipway/internal/userdata"
 )
 
-// maxUserData is what fits, in base64, into one variable of a container.
-const maxUserData = 90 << 10
+// localUserDataLimit is what fits, in base64, into one variable of a container.
+const localUserDataLimit = 90 << 10
 
 // userData returns the pool's cloud-init parts.
 func (b *builder) userData() (parts []userdata.Part) {
@@ -55,19 +56,22 @@ func (b *builder) pack(pool spec.Pool, parts []userdata.Part) []byte {
 	pack, limit, form := userdata.ForEC2, userdata.EC2Limit, " after compression"
 	switch {
 	case b.cluster.Provider.Cloud() == nil:
-		pack, limit, form = userdata.Archive, maxUserData, ""
+		pack, limit, form = userdata.Archive, localUserDataLimit, ""
 	case pool.Karpenter:
 		pack, form = userdata.Archive, ", which Karpenter does not compress"
 	}
 	packed := pack(parts)
 	size := len(packed)
 	if b.revision.Hosted {
+		joining := func(cluster userdata.EKS) []byte {
+			return pack(append(slices.Clip(parts), userdata.NodeConfig(cluster, b.marks(pool))))
+		}
 		cluster := userdata.UnbornEKS(b.in.Spec.Cluster.Metadata.Name, b.revision.Network.ServiceCIDR)
-		if !pool.Karpenter {
-			packed = pack(append(parts[:len(parts):len(parts)], userdata.NodeConfig(cluster, b.marks(pool))))
+		if !pool.Karpenter { // Karpenter adds the NodeConfig itself, but that counts towards the limit too.
+			packed = joining(cluster)
 		}
 		cluster.CA = asLargeAsACA()
-		size = len(pack(append(parts[:len(parts):len(parts)], userdata.NodeConfig(cluster, b.marks(pool)))))
+		size = len(joining(cluster))
 	}
 	if size > limit {
 		var names []string
@@ -89,6 +93,7 @@ func asLargeAsACA() (noise []byte) {
 	return noise
 }
 
+// checkPart also gives a part that names no type the one that its first line shows.
 func (b *builder) checkPart(part *spec.UserData) {
 	data := part.Value.Data
 	if part.Type == "" {

@@ -1,29 +1,6 @@
 package compile
 
-import (
-	"encoding/json"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"slipway/internal/problem"
-	"slipway/internal/resolve"
-)
-
 const systemNamespace = "kube-system"
-
-// IsOwnAddon reports whether an add-on is Slipway's. No user's can have such a name.
-func IsOwnAddon(name string) bool { return strings.HasPrefix(name, "slipway/") }
-
-// manifestsOf turns objects of Slipway's own into those of an add-on.
-func manifestsOf[T any](addon string, at problem.Place, objects []T) []resolve.Manifest {
-	manifests := make([]resolve.Manifest, len(objects))
-	for i, object := range objects {
-		manifests[i] = resolve.Manifest{Addon: addon, At: at, Object: &unstructured.Unstructured{}}
-		must(0, json.Unmarshal(toJSON(object), manifests[i].Object))
-	}
-	return manifests
-}
 
 func rule(group, resource string, verbs ...string) fields {
 	return fields{"apiGroups": []string{group}, "resources": []string{resource}, "verbs": verbs}
