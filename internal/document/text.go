@@ -4,46 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 )
-
-// MaxBytes is the size limit of any one input file.
-const MaxBytes = 8 << 20
-
-// ReadFile reads a file of at most MaxBytes. Its errors leave out the path,
-// which callers already show.
-func ReadFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, withoutPath(err)
-	}
-	defer file.Close()
-	return ReadAll(file)
-}
-
-// ReadAll reads a stream of at most MaxBytes.
-func ReadAll(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
-	if err != nil {
-		return nil, withoutPath(err)
-	}
-	if len(data) > MaxBytes {
-		return nil, fmt.Errorf("is larger than the limit of %d MiB", MaxBytes>>20)
-	}
-	return data, nil
-}
-
-func withoutPath(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
-}
 
 // Text turns text as editors save it (a byte order mark, UTF-16, CRLF) into
 // UTF-8 with LF line ends.

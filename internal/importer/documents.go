@@ -1,44 +1,12 @@
 package importer
 
 import (
-	"io"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"slipway/internal/document"
 	"slipway/internal/importer/source"
 	"slipway/internal/problem"
 )
-
-func load(input *source.Input, paths []string, stdin io.Reader) {
-	add := func(name string, data []byte, err error) {
-		if err != nil {
-			input.Problems.Errorf(problem.Start(problem.Position{File: name}), "%v", err)
-		} else {
-			input.Read(name, data)
-		}
-	}
-	var seen []string
-	for _, path := range paths {
-		if path == "-" {
-			data, err := document.ReadAll(stdin)
-			add("<stdin>", data, err)
-			continue
-		}
-		files, err := document.Files(path)
-		if err != nil {
-			add(path, nil, err)
-		}
-		for _, file := range files {
-			if absolute, _ := filepath.Abs(file); !slices.Contains(seen, absolute) {
-				seen = append(seen, absolute)
-				data, err := document.ReadFile(file)
-				add(file, data, err)
-			}
-		}
-	}
-}
 
 // kinds holds all those of each API group, the ones that are not imported too.
 var kinds = map[string]string{

@@ -18,7 +18,7 @@ func FuzzImport(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		specText, notes, err := tryImport(text)
 		if err != nil {
-			if !strings.HasPrefix(err.Error(), "<stdin>") && !strings.HasPrefix(err.Error(), "-: ") {
+			if !strings.HasPrefix(err.Error(), "<stdin>") {
 				t.Fatalf("an error with no place: %v", err)
 			}
 			return

@@ -5,7 +5,6 @@ package importer
 import (
 	"fmt"
 	"io"
-	"strings"
 
 	"slipway/internal/document"
 	"slipway/internal/importer/awsauth"
@@ -40,10 +39,10 @@ const unknown = "it is no kOps, eksctl, Karpenter, Talos, aws-auth or authentica
 // Import reads files, directories and "-". What check refuses is left out of the spec, and listed.
 func Import(paths []string, stdin io.Reader, check draft.Check) (Result, error) {
 	var input source.Input
-	load(&input, paths, stdin)
+	document.ReadEach(paths, stdin, &input.Problems, input.Read)
 	docs := unwrap(input.Documents)
 	if len(docs) == 0 && input.Problems.Err() == nil {
-		return Result{}, fmt.Errorf("%s: there is no document to import", strings.Join(paths, ", "))
+		return Result{}, fmt.Errorf("%s: there is no document to import", document.Names(paths))
 	}
 	if err := input.Problems.Err(); err != nil {
 		return Result{}, err

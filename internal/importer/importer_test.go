@@ -157,7 +157,7 @@ func TestBadInputIsRefusedWithItsLine(t *testing.T) {
 		{eksHead + "---\napiVersion: karpenter.sh/v1\nkind: NodePool.\n", "<stdin>:6:1: kind: unknown kind; did you mean NodePool?"},
 		{"apiVersion: kops.k8s.io/v1alpha2\nspec: {hooks: []}\n", "<stdin>:1:1: has no kind; the choices are Cluster, InstanceGroup, SSHCredential, Keyset"},
 		{"kind: Deployment\n", "<stdin>:1:1: nothing to import: it is no kOps, eksctl, Karpenter, Talos, aws-auth or authenticator document that import reads"},
-		{"# nothing\n", "-: there is no document to import"},
+		{"# nothing\n", "<stdin>: there is no document to import"},
 	} {
 		if specText, _, err := tryImport(test[0]); fmt.Sprint(err) != test[1] || specText != "" {
 			t.Errorf("%s\ngave %v\nwant %s", test[0], err, test[1])

@@ -4,7 +4,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"slipway/internal/document"
@@ -18,9 +17,6 @@ type Input struct {
 	Objects  map[ObjectKey]map[string][]byte
 }
 
-// StandardInput is the file name that stands for standard input in messages.
-const StandardInput = "<stdin>"
-
 // Load reads files, directories and "-", fills in defaults and checks all that
 // needs no other file. It returns nil if there is no Cluster to go on with.
 func Load(paths []string, stdin io.Reader, problems *problem.List) *Input {
@@ -28,19 +24,15 @@ func Load(paths []string, stdin io.Reader, problems *problem.List) *Input {
 		input:    Input{Snippets: map[string]*Snippet{}, Objects: map[ObjectKey]map[string][]byte{}},
 		problems: problems,
 		names:    newUnique("document", problems),
-		read:     map[string]bool{},
 	}
-	for _, path := range paths {
-		l.loadPath(path, stdin)
-	}
+	document.ReadEach(paths, stdin, problems, func(file string, data []byte) {
+		for _, doc := range document.Parse(file, data, problems) {
+			l.loadDocument(doc)
+		}
+	})
 	if !l.hasCluster {
 		if problems.Err() == nil {
-			names := slices.Clone(paths)
-			if i := slices.Index(names, "-"); i >= 0 {
-				names[i] = StandardInput
-			}
-			problems.Errorf(problem.Start(problem.Position{File: strings.Join(names, ", ")}),
-				"there is no Cluster document; slipway init writes one")
+			problems.Errorf(problem.Start(problem.Position{File: document.Names(paths)}), "there is no Cluster document; slipway init writes one")
 		}
 		return nil
 	}
@@ -68,37 +60,7 @@ type loader struct {
 	input      Input
 	problems   *problem.List
 	names      unique
-	read       map[string]bool
 	hasCluster bool
-}
-
-func (l *loader) loadPath(path string, stdin io.Reader) {
-	if path == "-" {
-		data, err := document.ReadAll(stdin)
-		l.loadFile(StandardInput, data, err)
-		return
-	}
-	files, err := document.Files(path)
-	if err != nil {
-		l.loadFile(path, nil, err)
-	}
-	for _, file := range files {
-		if absolute, _ := filepath.Abs(file); !l.read[absolute] {
-			l.read[absolute] = true
-			data, err := document.ReadFile(file)
-			l.loadFile(file, data, err)
-		}
-	}
-}
-
-func (l *loader) loadFile(file string, data []byte, err error) {
-	if err != nil {
-		l.problems.Errorf(problem.Start(problem.Position{File: file}), "%v", err)
-		return
-	}
-	for _, doc := range document.Parse(file, data, l.problems) {
-		l.loadDocument(doc)
-	}
 }
 
 var apiVersions = map[string]string{"Cluster": APIVersion, "Snippet": APIVersion, "Secret": "v1", "ConfigMap": "v1"}
