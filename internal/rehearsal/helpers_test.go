@@ -13,7 +13,6 @@ import (
 	"slipway/internal/compile/compiletest"
 	"slipway/internal/problem"
 	"slipway/internal/problem/problemtest"
-	"slipway/internal/spec"
 	"slipway/internal/versions"
 )
 
@@ -78,5 +77,3 @@ func contentOf(t *testing.T, target *cluster.Target, pool, path string) string {
 	}
 	return string(file.Content)
 }
-
-func apiServerOf(target *cluster.Target) spec.Component { return target.Spec.ControlPlane.APIServer }

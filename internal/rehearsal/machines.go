@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
-	"reflect"
 	"runtime"
 	"slices"
 	"strings"
 
 	"slipway/internal/plan"
-	"slipway/internal/problem"
 	"slipway/internal/spec"
 )
 
@@ -82,18 +80,8 @@ func (s *standIn) notePool(pool spec.Pool, provider spec.Provider) {
 	if pool.Arch() != runtime.GOARCH {
 		s.notes.replacef(pool.At.Field("instanceTypes"), "%s stands in for %s", runtime.GOARCH, pool.Arch())
 	}
-	s.noteMachineFields(pool.Machines, pool.At)
-}
-
-func (s *standIn) noteMachineFields(machines spec.Machines, at problem.Place) {
-	var names []string
-	for field, value := range reflect.ValueOf(machines).Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); !value.IsZero() && name != "image" {
-			names = append(names, name)
-		}
-	}
-	if names != nil {
-		s.notes.skipf(at, "only AWS knows %s", strings.Join(names, ", "))
+	if names := slices.DeleteFunc(pool.Given(), func(name string) bool { return name == "image" }); len(names) > 0 {
+		s.notes.skipf(pool.At, "only AWS knows %s", strings.Join(names, ", "))
 	}
 }
 
@@ -102,7 +90,7 @@ func (s *standIn) noteMachineFields(machines spec.Machines, at problem.Place) {
 func subnetBeside(kubernetes spec.Kubernetes) string {
 	taken := []netip.Prefix{netip.MustParsePrefix(kubernetes.PodCIDR), netip.MustParsePrefix(kubernetes.ServiceCIDR)}
 	isFree := func(prefix string) bool { return !slices.ContainsFunc(taken, netip.MustParsePrefix(prefix).Overlaps) }
-	if isFree("10.213.0.0/16") {
+	if isFree(spec.LocalSubnets) {
 		return ""
 	}
 	// Two ranges, of which one is in 10/8, cannot cover both of these.

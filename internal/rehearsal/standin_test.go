@@ -158,7 +158,7 @@ func TestWhatWouldBeNonsenseIsLeftOutWithAllThatNeedsIt(t *testing.T) {
     files: [{path: /srv/oidc/ca.pem, from: {env: UNSET}, restart: [a@1.service]}, {path: /etc/containerd/conf.d/a.toml, from: {env: UNSET}}]
     hooks: [{name: h, from: {env: UNSET}}]
     userData: [{name: u, from: {env: UNSET}}]`)
-	apiServer, node := apiServerOf(target), target.Spec.ControlPlane.Node
+	apiServer, node := target.Spec.ControlPlane.APIServer, target.Spec.ControlPlane.Node
 	problemtest.Equal(t, fmt.Sprint(apiServer.Args), "map[audit-log-maxage:[7] authorization-mode:[Node,RBAC]]")
 	if len(apiServer.Files) != 1 || len(node.Files) != 1 || node.Files[0].Restart != nil || len(node.Units)+len(node.Hooks)+len(node.UserData) > 0 {
 		t.Errorf("left are %+v and %+v", apiServer.Files, node)

@@ -109,17 +109,17 @@ func valueFor(what string) []byte { return []byte("stand-in-" + revision.Hash(wh
 // makeUpVariables stands in for the objects of a hook that are not in the input.
 // Their keys are unknown, so the hook's script must tell.
 func (s *standIn) makeUpVariables(hook *spec.Hook) {
-	var isMissing []int
+	var missing []int
 	names := variablesReadBy(*hook)
 	hook.EnvFrom = slices.Clone(hook.EnvFrom)
 	for i, source := range hook.EnvFrom {
 		if values := s.Objects[objectOf(source)]; values == nil {
-			isMissing = append(isMissing, i)
+			missing = append(missing, i)
 		} else {
 			names = slices.DeleteFunc(names, func(name string) bool { return values[name] != nil })
 		}
 	}
-	for _, i := range isMissing {
+	for _, i := range missing {
 		source, key := &hook.EnvFrom[i], objectOf(hook.EnvFrom[i])
 		values := map[string][]byte{}
 		for _, name := range names {

@@ -33,7 +33,7 @@ func (s *ClusterSpec) refuseCloudFields(problems *problem.List) {
 		problems.Errorf(at, "is for the aws and eks providers%s", advice)
 	}
 	for _, pool := range s.AllPools() {
-		for _, field := range pool.given() {
+		for _, field := range pool.Given() {
 			refuse(pool.At.Field(field), "")
 		}
 		if pool.Max != nil {

@@ -22,7 +22,7 @@ func (s *ClusterSpec) checkEKS(problems *problem.List) {
 		refuse(component.Files != nil, component.At.Field("files"), "EKS takes no files; put an admission webhook under addons")
 		refuse(component.ExtraVolumes != nil, component.At.Field("extraVolumes"), "EKS takes no volumes; take them away")
 	}
-	for _, field := range plane.given() {
+	for _, field := range plane.Given() {
 		refuse(!slices.Contains([]string{"subnetIDs", "securityGroupIDs", "zones"}, field), plane.At.Field(field), noMachines)
 	}
 	refuse(plane.Labels != nil, plane.At.Field("labels"), noMachines)

@@ -69,8 +69,8 @@ func checkRange(text string, widest, narrowest int, at problem.Place, problems *
 	return netip.Prefix{}
 }
 
-// localSubnets is the range out of which a local cluster takes its /24 by default.
-const localSubnets = "10.213.0.0/16"
+// LocalSubnets is the range out of which a local cluster takes its /24 by default.
+const LocalSubnets = "10.213.0.0/16"
 
 // checkNodeAddresses keeps the nodes' own addresses out of the cluster's ranges,
 // whose routes would cut the nodes off from each other.
@@ -84,7 +84,7 @@ func (s *ClusterSpec) checkNodeAddresses(problems *problem.List) {
 		}
 	}
 	if local := s.Provider.Local; local != nil {
-		check(cmp.Or(local.Subnet, localSubnets), local.At.Field("subnet"))
+		check(cmp.Or(local.Subnet, LocalSubnets), local.At.Field("subnet"))
 	}
 	if cloud := s.Provider.Cloud(); cloud != nil {
 		check(cloud.Network.CIDR, cloud.Network.At.Field("cidr"))

@@ -63,8 +63,8 @@ func archOf(instanceType string) string {
 	return "amd64"
 }
 
-// given names the fields that are set.
-func (m Machines) given() []string {
+// Given names the fields that are set.
+func (m Machines) Given() []string {
 	var names []string
 	for field, value := range reflect.ValueOf(m).Fields() {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); !value.IsZero() {
@@ -110,7 +110,7 @@ func (m Machines) checkPlacement(at problem.Place, cloud *AWS, problems *problem
 	}
 	checkIDs(m.SubnetIDs, "subnet", at.Field("subnetIDs"), problems)
 	checkIDs(m.SecurityGroupIDs, "sg", at.Field("securityGroupIDs"), problems)
-	for _, field := range m.given() {
+	for _, field := range m.Given() {
 		if cloud.Network.VPCID == "" && (field == "subnetIDs" || field == "securityGroupIDs") {
 			problems.Errorf(at.Field(field), "would not be in the new VPC; name theirs in network.vpcID")
 		}
