@@ -1,6 +1,8 @@
 package document_test
 
 import (
+	"encoding/binary"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -14,11 +16,12 @@ func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		"name: a\ncount: 3\nitems: [x, {on: true}]\n", "base: &b {name: a}\nother: {<<: [*b], name: c}\n---\n- |\n  text\n",
 		`{"name": "\ud83d\ude00", "items": [1.5, null]}`, "\ufeffname: a\r\n", "\xff\xfea\x00:\x00 \x001\x00", "a: &a [*a]", "name: !x\n\tcount: 1",
+		"? [a]\n: b", inUTF16(binary.BigEndian, "a: 😀"),
 	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if text, err := document.Text(data); err == nil && !utf8.Valid(text) {
+		if text, err := document.Text(data); err == nil && (!utf8.Valid(text) || slices.Contains(text, 0)) {
 			t.Fatalf("Text gave %q", text)
 		}
 		var problems problem.List

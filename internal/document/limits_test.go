@@ -33,14 +33,3 @@ func TestTheSizeLimitIsExact(t *testing.T) {
 		problemtest.ExpectError(t, err, want)
 	}
 }
-
-func FuzzEveryProblemNamesItsFile(f *testing.F) {
-	for _, seed := range []string{"name: a\n---\ncount: x", "items: [&a {name: x}, {<<: *a}]", `{"free": {"a": ["\ud83d\ude00"]}}`, "? [a]\n: b"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		if _, problems := decode(text); problems.Err() != nil && !strings.HasPrefix(problems.Err().Error(), "a.yaml") {
-			t.Errorf("no place in %q", problems.Err())
-		}
-	})
-}

@@ -1,13 +1,10 @@
 package document_test
 
 import (
-	"bytes"
 	"encoding/binary"
 	"testing"
 	"unicode/utf16"
-	"unicode/utf8"
 
-	"slipway/internal/document"
 	"slipway/internal/problem/problemtest"
 )
 
@@ -42,14 +39,4 @@ func TestOtherEncodingsAreRefused(t *testing.T) {
 		_, problems := decode(text)
 		problemtest.Expect(t, problems, want)
 	}
-}
-
-func FuzzTextIsCleanOrRefused(f *testing.F) {
-	f.Add([]byte("\ufeffa: 1\r\n"))
-	f.Add([]byte(inUTF16(binary.BigEndian, "a: 😀")))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if text, err := document.Text(data); err == nil && (!utf8.Valid(text) || bytes.Contains(text, []byte{0})) {
-			t.Errorf("%q became %q", data, text)
-		}
-	})
 }

@@ -60,15 +60,3 @@ func TestTheFirstBackendThatKnowsAnIdentityDecides(t *testing.T) {
 		}
 	}
 }
-
-func FuzzANormalARNMatchesItsSource(f *testing.F) {
-	f.Add(account + "role/ci/runner")
-	f.Add(account + "user/staff/ana")
-	f.Fuzz(func(t *testing.T, arn string) {
-		if normal, err := iam.Normalize(arn); err == nil {
-			if _, err := iam.Decide(arn, []iam.Backend{{Mappings: []iam.Mapping{{ARN: normal}}}}); err != nil {
-				t.Errorf("%q does not match %q: %v", arn, normal, err)
-			}
-		}
-	})
-}

@@ -11,10 +11,7 @@ import (
 )
 
 // Setting is one Key=Value line of a unit file.
-type Setting struct {
-	Section, Key, Value string
-	Line                int
-}
+type Setting struct{ Section, Key, Value string }
 
 // File is a parsed unit file or drop-in. Keys may repeat.
 type File []Setting
@@ -52,7 +49,7 @@ func Parse(kind, text string) (File, []Fault) {
 		case section == "":
 			fault("a setting comes before any section header; add one such as [%s]", sections(kind)[1])
 		default:
-			file = append(file, Setting{section, key, strings.TrimSpace(value), line.number})
+			file = append(file, Setting{section, key, strings.TrimSpace(value)})
 		}
 	}
 	return file, faults

@@ -52,22 +52,3 @@ func TestTriggersNameWhatTheyStart(t *testing.T) {
 		problemtest.Equal(t, strings.Join(file.Starts(c.name), " "), c.want)
 	}
 }
-
-func FuzzSettingsAndFaultsLieInTheFile(f *testing.F) {
-	f.Add(service)
-	f.Add("\\\n[\n=\\")
-	f.Fuzz(func(t *testing.T, text string) {
-		file, faults := systemd.Parse("service", text)
-		lines := strings.Count(text, "\n") + 1
-		for _, fault := range faults {
-			if fault.Line < 1 || fault.Line > lines {
-				t.Errorf("fault %v in %d lines", fault, lines)
-			}
-		}
-		for _, setting := range file {
-			if setting.Section == "" || setting.Key == "" || setting.Line > lines || strings.Contains(setting.Value, "\n") {
-				t.Errorf("setting %+v in %d lines", setting, lines)
-			}
-		}
-	})
-}

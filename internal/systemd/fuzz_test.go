@@ -11,7 +11,7 @@ import (
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		"[Unit]\nWants=a.service b.service\n[Service]\nExecStart=\nExecStart=/bin/echo a \\\n# note\n  b\n[Install]\nWantedBy=multi-user.target\n",
-		"Key=early\n[Servce\n; note\n[X-Own]\nA = b\\\\\n\\",
+		"Key=early\n[Servce\n; note\n[X-Own]\nA = b\\\\\n\\", "\\\n[\n=\\",
 	} {
 		f.Add(seed)
 	}
@@ -23,8 +23,11 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 		for _, setting := range file {
+			if setting.Section == "" || setting.Key == "" || strings.Contains(setting.Value, "\n") {
+				t.Fatalf("%+v is no setting", setting)
+			}
 			if len(faults) > 0 || strings.HasSuffix(setting.Value, `\`) {
-				return // Written last on a line, a backslash would continue it.
+				continue // Written last on a line, a backslash would continue it.
 			}
 			again, faults := systemd.Parse("service", string(systemd.Format(systemd.File{setting})))
 			if len(faults) > 0 || again.Value(setting.Section, setting.Key) != setting.Value {

@@ -45,8 +45,8 @@ func Type(name string) string {
 	return kind
 }
 
-// IsTemplate reports whether name is like getty@.service.
-func IsTemplate(name string) bool {
+// isTemplate reports whether name is like getty@.service.
+func isTemplate(name string) bool {
 	stem, _ := split(name)
 	return stem != "" && strings.Index(stem, "@") == len(stem)-1
 }
@@ -69,7 +69,7 @@ func Instance(template, instance string) string {
 // template, a prefix such as foo-.service, or a bare type.
 func IsFamily(name string) bool {
 	stem, _ := split(name)
-	return slices.Contains(Types, name) || IsTemplate(name) || (strings.HasSuffix(stem, "-") && stem != "-")
+	return slices.Contains(Types, name) || isTemplate(name) || (strings.HasSuffix(stem, "-") && stem != "-")
 }
 
 // InFamily reports whether the unit called member reads the family's drop-ins.
