@@ -44,23 +44,28 @@ func Write(dir string, desired *compile.Desired, templates map[string][]byte) er
 		return err
 	}
 	defer root.Close()
+	removeEarlier(root)
+	for name := range files {
+		if _, err := root.Lstat(name); err == nil {
+			return fmt.Errorf("%s is in the way, and render did not write it; name another directory", filepath.Join(dir, name))
+		}
+	}
+	var index strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		index.WriteString(name + "\n")
+		err = errors.Join(err, put(root, name, files[name]))
+	}
+	return errors.Join(err, root.WriteFile(indexName, []byte(index.String()), 0o644))
+}
+
+// removeEarlier removes what the last render wrote, and the directories that this empties.
+func removeEarlier(root *os.Root) {
 	earlier, _ := root.ReadFile(indexName)
 	for name := range strings.Lines(string(earlier)) {
 		for name = strings.TrimSuffix(name, "\n"); name != "." && root.Remove(name) == nil; {
 			name = filepath.Dir(name)
 		}
 	}
-	var index strings.Builder
-	for name := range files {
-		if _, err := root.Lstat(name); err == nil {
-			return fmt.Errorf("%s is in the way, and render did not write it; name another directory", filepath.Join(dir, name))
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		index.WriteString(name + "\n")
-		err = errors.Join(err, put(root, name, files[name]))
-	}
-	return errors.Join(err, root.WriteFile(indexName, []byte(index.String()), 0o644))
 }
 
 func put(root *os.Root, name string, f file) error {
@@ -93,19 +98,7 @@ func collect(desired *compile.Desired) (map[string]file, error) {
 		}
 	}
 	for _, manifest := range desired.Addons {
-		object := manifest.Object.DeepCopy().Object
-		for _, field := range []string{"data", "stringData"} {
-			if values, _ := object[field].(map[string]any); manifest.Object.GetKind() == "Secret" {
-				for key := range values {
-					values[key] = revision.Masked
-				}
-			}
-		}
-		if manifest.Object.GetKind() == "Secret" {
-			// A Secret that was saved from a cluster has its values here again.
-			unstructured.RemoveNestedField(object, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
-		}
-		text, err := yaml.Marshal(object)
+		text, err := yaml.Marshal(masked(manifest.Object))
 		if err != nil {
 			return nil, err
 		}
@@ -116,4 +109,21 @@ func collect(desired *compile.Desired) (map[string]file, error) {
 		files[name] = file{content: slices.Concat(files[name].content, []byte("---\n"), text), mode: 0o644}
 	}
 	return files, nil
+}
+
+// masked returns an object's fields, without its values if it is a Secret.
+func masked(object *unstructured.Unstructured) map[string]any {
+	if object.GetKind() != "Secret" {
+		return object.Object
+	}
+	fields := object.DeepCopy().Object
+	for _, field := range []string{"data", "stringData"} {
+		values, _ := fields[field].(map[string]any)
+		for key := range values {
+			values[key] = revision.Masked
+		}
+	}
+	// A Secret that was saved from a cluster has its values here again.
+	unstructured.RemoveNestedField(fields, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
+	return fields
 }
