@@ -150,8 +150,9 @@ func malformed(key string, err error) error {
 // key in which nothing changes keeps its text.
 func MergeAWSAuth(data map[string]string, owned []string, wanted []Mapping) (map[string]string, error) {
 	merged := maps.Collect(maps.All(data))
+	owned = slices.Clone(owned)
 	for _, m := range wanted {
-		owned = append(slices.Clone(owned), m.ARN)
+		owned = append(owned, m.ARN)
 	}
 	for _, key := range []string{rolesKey, usersKey} {
 		var present []json.RawMessage

@@ -25,7 +25,7 @@ const (
 	AccessEntries = "AccessEntries"
 )
 
-// Backends lists them, the default first.
+// Backends lists the authenticator's, the default first.
 var Backends = []string{DynamicFile, MountedFile, EKSConfigMap, CRD}
 
 // IsFile reports whether a backend is served from the file on the node.

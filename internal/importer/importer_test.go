@@ -165,7 +165,7 @@ func TestBadInputIsRefusedWithItsLine(t *testing.T) {
 	}
 }
 
-func TestDetails(t *testing.T) {
+func TestOddInputIsCarriedOverOrNoted(t *testing.T) {
 	for _, test := range []struct{ name, source, inSpec, inNotes string }{
 		{"MIME with no blank lines",
 			classHead + "  userData: |\n    MIME-Version: 1.0\n    Content-Type: multipart/mixed; boundary=\"B\"\n    --B\n" +

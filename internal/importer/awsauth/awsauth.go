@@ -12,8 +12,11 @@ import (
 	"slipway/internal/importer/source"
 )
 
-// WholeAccounts is the reason for a mapping of an account.
-const WholeAccounts = "Slipway maps no whole account; map each role or user"
+// The reasons for leaving out the mapping of an account, and that of nodes.
+const (
+	WholeAccounts = "Slipway maps no whole account; map each role or user"
+	OldNodes      = "it lets the old cluster's nodes in; Slipway signs its own in"
+)
 
 var lists = []string{"mapRoles", "mapUsers", "mapAccounts"}
 
@@ -130,7 +133,7 @@ func Add(d *draft.Draft, entry *source.Field) {
 			group.Errorf("takes in the next line, which is indented too far; line the dashes up, or quote the group if it is meant")
 		}
 		if group.Is("system:nodes", "system:bootstrappers") {
-			entry.Refuse("it lets the old cluster's nodes in; Slipway signs its own in")
+			entry.Refuse(OldNodes)
 			return
 		}
 		mapping.Add("groups", draft.Text(group))

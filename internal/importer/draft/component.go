@@ -8,11 +8,12 @@ import (
 	"strings"
 
 	"slipway/internal/revision"
+	"slipway/internal/versions"
 )
 
 var fileFlag = regexp.MustCompile(`(-file|config)$`)
 
-var programs = [][2]string{{"apiServer", "kube-apiserver"}, {"controllerManager", "kube-controller-manager"}, {"scheduler", "kube-scheduler"}}
+var programs = [][2]string{{"apiServer", versions.APIServer}, {"controllerManager", versions.ControllerManager}, {"scheduler", versions.Scheduler}}
 
 // gatherComponentFiles makes one entry of a node's file, the volume that shows it to a component, and the flag that names it.
 func (d *Draft) gatherComponentFiles() {

@@ -127,7 +127,7 @@ func (r reader) access(doc *source.Field) {
 
 func (r reader) accessEntry(entry *source.Field) {
 	if kind := entry.Get("type"); kind != nil && !kind.Is("STANDARD") {
-		entry.Refuse("it lets the old cluster's nodes in; Slipway signs its own in")
+		entry.Refuse(awsauth.OldNodes)
 		return
 	}
 	if entry.Get("principalARN").Text() == "" {

@@ -64,7 +64,6 @@ func readPool(d *draft.Draft, doc *source.Field, classes []*class) {
 		if requirement.Get("operator").Is("In") && len(requirement.Get("values").Items()) > 0 {
 			requirements[strings.ToLower(requirement.Get("key").Text())] = requirement
 		}
-
 	}
 	if (c != nil && c.refuseWindows()) || only(requirements["kubernetes.io/os"], "windows") {
 		doc.Refuse(noWindows)

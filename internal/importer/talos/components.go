@@ -46,8 +46,8 @@ func (r *reader) auditPolicy(policy *source.Field) {
 	}
 }
 
-// gatheredFiles writes the authorizers and the admission plugins, each as one file.
-func (r *reader) gatheredFiles() {
+// writeGathered writes the authorizers and the admission plugins, each as one file.
+func (r *reader) writeGathered() {
 	add := func(config *draft.Node, kind, name, flag string) {
 		r.ConfigFile("apiServer", name, flag, typed(config, serverConfig, kind))
 	}

@@ -53,7 +53,7 @@ func Read(d *draft.Draft, docs []*source.Field) {
 			r.read(doc)
 		}
 	}
-	r.gatheredFiles()
+	r.writeGathered()
 	if r.wantsLogin && d.Spec.Get("registry", "mirrors") != nil {
 		d.Spec.At("registry").Set("credentials", draft.SecretPlaceholder("config.json", "give the logins as a Docker config.json, in this Secret or a secretFile"))
 	}
