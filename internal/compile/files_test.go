@@ -26,6 +26,7 @@ func TestPathsThatClashAreRefused(t *testing.T) {
 		{"a unit as a file", file("/etc/systemd/system/a.service"), "warning: c.yaml:5:19: spec.node.files[0].path: is a unit, but a file is neither checked nor started; declare it under units"},
 		{"a file where a directory must be", file("/a") + "\n  pools: [{name: a, " + file("/a/b") + "}]", "c.yaml:6:37: spec.pools[0].node.files[0].path: /a must be a directory for /a/b, which clashes with the entry at c.yaml:5:19; move one of them"},
 		{"under a mount", file("/mnt/a") + "\n  controlPlane: {node: {mounts: [{path: /mnt, what: tmpfs}]}}", "c.yaml:5:19: spec.node.files[0].path: the mount at /mnt would hide /mnt/a, which clashes with the entry at c.yaml:6:35; write it with a hook, or move one of them"},
+		{"EFS over the agent", "node: {mounts: [{path: /var/lib/slipway, efs: fs-01234567, region: eu-west-1}]}", "c.yaml:5:20: spec.node.mounts[0].path: would hide the agent's own files; mount a narrower path"},
 		{"a mount over the agent", "node: {mounts: [{path: /var/lib, what: tmpfs}]}", `c.yaml:5:20: spec.node.mounts[0].path: would hide the agent's own files; mount a narrower path
 c.yaml:5:20: spec.node.mounts[0].path: the mount at /var/lib would hide /var/lib/kubelet/config.yaml, which clashes with Slipway itself; write it with a hook, or move one of them`},
 	})

@@ -31,10 +31,10 @@ func (b *builder) mounts() {
 		b.add(mount.At.Field("path"), file)
 		b.states[name] = revision.On
 		names = append(names, name)
-		switch {
-		case mount.EFS != "":
+		if mount.EFS != "" {
 			b.revision.Packages = append(b.revision.Packages, map[bool]string{false: "nfs-common", true: "nfs-utils"}[b.revision.Hosted])
-		case slices.ContainsFunc(reservedDirs, func(dir string) bool { return revision.Within(dir, mount.Path) }) && !isDataDir(mount.Path):
+		}
+		if slices.ContainsFunc(reservedDirs, func(dir string) bool { return revision.Within(dir, mount.Path) }) && !isDataDir(mount.Path) {
 			b.problems.Errorf(mount.At.Field("path"), "would hide the agent's own files; mount a narrower path")
 		}
 		if mount.Path == revision.EtcdDir && b.cluster.Provider.AWS != nil {
