@@ -105,6 +105,7 @@ func TestIsolatedNodesFetchNothingFromOutside(t *testing.T) {
 		{"packages", isolated + "pools: [{name: a, node: {packages: [jq]}}]",
 			"c.yaml:8:11: spec.pools[0]: pool a needs the packages jq, but isolated nodes reach no package mirror; name yours in a file under /etc/apt, or set proxy"},
 		{"packages and a mirror", isolated + "node: {packages: [jq], files: [{path: /etc/apt/sources.list, content: deb}]}", ""},
+		{"a mirror in a cloud-config's first line", isolated + "node: {packages: [jq], userData: [{name: a, type: text/cloud-config, content: 'apt: {}'}]}", ""},
 		{"another region", isolated + "node: {files: [{path: /f, from: {awsSecret: {name: s, region: us-east-1}}}]}",
 			"c.yaml:8:19: spec.node.files[0].path: comes from us-east-1, but an isolated node reaches only eu-west-1; replicate the value there"},
 	})
