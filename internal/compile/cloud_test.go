@@ -76,6 +76,14 @@ func TestBootContentStaysOutOfUserDataAndKarpentersObjects(t *testing.T) {
 	expect(t, strings.Count(seen[0], "agent settle"), 2)
 }
 
+func TestAnEmptyListAsksNothingOfKarpenter(t *testing.T) {
+	objects := func(fields string) string {
+		const inVPC = "state: s3://acme\n  provider: {aws: {region: eu-west-1, network: {vpcID: vpc-01234567, subnetIDs: [subnet-01234567]}}}\n  "
+		return addon(compiletest.Compile(t, inVPC+"pools: [{name: a, karpenter: true"+fields+"}]"), "karpenter")
+	}
+	expect(t, objects(", instanceTypes: [], zones: [], subnetIDs: []"), objects(""))
+}
+
 func TestUserDataHasEC2sLimitToTheByte(t *testing.T) {
 	var noise []byte
 	for len(noise) < 20000 {

@@ -27,10 +27,10 @@ func karpenterObjects(in Inputs, pool spec.Pool, compiled Pool) []resolve.Manife
 	}
 	capacity := oneOf("karpenter.sh/capacity-type", map[bool]string{true: "spot", false: "on-demand"}[pool.Spot])
 	requirements := []fields{oneOf("kubernetes.io/arch", pool.Arch()), oneOf("kubernetes.io/os", "linux"), capacity}
-	if pool.InstanceTypes != nil {
+	if len(pool.InstanceTypes) > 0 {
 		requirements = append(requirements, oneOf("node.kubernetes.io/instance-type", pool.InstanceTypes...))
 	}
-	if pool.Zones != nil {
+	if len(pool.Zones) > 0 {
 		requirements = append(requirements, oneOf("topology.kubernetes.io/zone", pool.Zones...))
 	}
 	claim := fields{"requirements": requirements, "nodeClassRef": fields{"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": pool.Name}}
@@ -52,7 +52,7 @@ func nodeClass(in Inputs, pool spec.Pool, compiled Pool) fields {
 	cloud := provider.Cloud()
 	ours := []fields{{"tags": fields{awsname.ClusterTag: name, awsname.NodesTag: "true"}}}
 	subnets := ours
-	if pool.SubnetIDs != nil {
+	if len(pool.SubnetIDs) > 0 {
 		subnets = byID(pool.SubnetIDs)
 	} else if cloud.Network.SubnetIDs != nil {
 		subnets = byID(cloud.Network.SubnetIDs)
