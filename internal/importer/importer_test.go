@@ -165,6 +165,15 @@ func TestBadInputIsRefusedWithItsLine(t *testing.T) {
 	}
 }
 
+func TestTheAPIServersRangeWinsEveryTime(t *testing.T) {
+	const text = "spec: {kubeAPIServer: {serviceClusterIPRange: 10.1.0.0/16}, kubeControllerManager: {serviceClusterIPRange: 10.2.0.0/16}}"
+	for range 20 {
+		if specText, _ := mustImport(t, text); !strings.Contains(specText, "serviceCIDR: 10.1.0.0/16") {
+			t.Fatal(specText)
+		}
+	}
+}
+
 func TestOddInputIsCarriedOverOrNoted(t *testing.T) {
 	for _, test := range []struct{ name, source, inSpec, inNotes string }{
 		{"MIME with no blank lines",

@@ -51,7 +51,9 @@ func flags(block *source.Field) []*source.Field {
 }
 
 func (r *reader) components(spec *source.Field) {
-	for block, component := range map[string]string{"kubeAPIServer": "apiServer", "kubeControllerManager": "controllerManager", "kubeScheduler": "scheduler"} {
+	// The API server comes last, since its range of Services is the one in force.
+	for _, names := range [][2]string{{"kubeScheduler", "scheduler"}, {"kubeControllerManager", "controllerManager"}, {"kubeAPIServer", "apiServer"}} {
+		block, component := names[0], names[1]
 		var plugins []string
 		var pluginFields []*source.Field
 		for _, field := range flags(spec.Get(block)) {
