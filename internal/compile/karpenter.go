@@ -27,10 +27,10 @@ func karpenterObjects(in Inputs, pool spec.Pool, compiled Pool) []resolve.Manife
 	}
 	capacity := oneOf("karpenter.sh/capacity-type", map[bool]string{true: "spot", false: "on-demand"}[pool.Spot])
 	requirements := []fields{oneOf("kubernetes.io/arch", pool.Arch()), oneOf("kubernetes.io/os", "linux"), capacity}
-	if len(pool.InstanceTypes) > 0 {
+	if pool.InstanceTypes != nil {
 		requirements = append(requirements, oneOf("node.kubernetes.io/instance-type", pool.InstanceTypes...))
 	}
-	if len(pool.Zones) > 0 {
+	if pool.Zones != nil {
 		requirements = append(requirements, oneOf("topology.kubernetes.io/zone", pool.Zones...))
 	}
 	claim := fields{"requirements": requirements, "nodeClassRef": fields{"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": pool.Name}}
@@ -52,7 +52,7 @@ func nodeClass(in Inputs, pool spec.Pool, compiled Pool) fields {
 	cloud := provider.Cloud()
 	ours := []fields{{"tags": fields{awsname.ClusterTag: name, awsname.NodesTag: "true"}}}
 	subnets := ours
-	if len(pool.SubnetIDs) > 0 {
+	if pool.SubnetIDs != nil {
 		subnets = byID(pool.SubnetIDs)
 	} else if cloud.Network.SubnetIDs != nil {
 		subnets = byID(cloud.Network.SubnetIDs)

@@ -72,6 +72,7 @@ func (a *AWS) check(problems *problem.List) {
 }
 
 func (n *Network) check(region string, problems *problem.List) {
+	dropEmpty(&n.Zones, &n.SubnetIDs)
 	checkChoice(&n.Topology, n.At.Field("topology"), problems, NAT, Public, Isolated)
 	switch {
 	case n.VPCID == "" && n.SubnetIDs != nil:

@@ -102,6 +102,15 @@ func hasAnyPrefix(text string, prefixes ...string) bool {
 	return false
 }
 
+// dropEmpty makes [] mean the default, for lists of which a choice of none is of no use.
+func dropEmpty(lists ...*[]string) {
+	for _, list := range lists {
+		if len(*list) == 0 {
+			*list = nil
+		}
+	}
+}
+
 // exactlyOne demands that one of the named fields is set.
 func exactlyOne(at problem.Place, problems *problem.List, names []string, set ...bool) bool {
 	var given []string

@@ -14,7 +14,8 @@ func (s *ClusterSpec) checkCloud(problems *problem.List) {
 	if s.ControlPlane.Spot {
 		problems.Errorf(s.ControlPlane.At.Field("spot"), "would let AWS take etcd's machines away; use it for pools only")
 	}
-	for _, pool := range s.Pools {
+	for i := range s.Pools {
+		pool := &s.Pools[i]
 		pool.Machines.check(pool.At, s.Provider, problems)
 		if pool.Karpenter && pool.TargetGroupARNs != nil {
 			problems.Errorf(pool.At.Field("targetGroupARNs"), "Karpenter adds no instance to a target group; use a pool without karpenter")

@@ -46,6 +46,14 @@ func TestMistakesOnAWSAreNamed(t *testing.T) {
 	})
 }
 
+func TestAnEmptyListOfZonesOrSubnetsIsTheDefault(t *testing.T) {
+	const empty = "zones: [], subnetIDs: []"
+	s := mustLoad(t, network(empty)+"\n  controlPlane: {"+empty+"}\n  pools: [{name: a, "+empty+"}]").Cluster.Spec
+	if n := s.Provider.AWS.Network; n.Zones != nil || n.SubnetIDs != nil || s.ControlPlane.Given() != nil || s.Pools[0].Given() != nil {
+		t.Errorf("got %+v", s)
+	}
+}
+
 func TestWhatEKSCannotDoNamesTheAlternative(t *testing.T) {
 	const orAWS = ", or use the aws provider"
 	expectOne(t, map[string]string{

@@ -74,7 +74,8 @@ func (m Machines) Given() []string {
 	return names
 }
 
-func (m Machines) check(at problem.Place, provider Provider, problems *problem.List) {
+func (m *Machines) check(at problem.Place, provider Provider, problems *problem.List) {
+	dropEmpty(&m.InstanceTypes, &m.Zones, &m.SubnetIDs)
 	types := newUnique("instance type", problems)
 	for i, name := range m.InstanceTypes {
 		place := at.Field("instanceTypes").Item(i)
@@ -92,7 +93,9 @@ func (m Machines) check(at problem.Place, provider Provider, problems *problem.L
 	if gib, _ := m.Disk(); gib < 20 || gib > 16384 {
 		problems.Errorf(at.Field("diskGiB"), "must be from 20 to 16384")
 	}
-	checkChoice(&m.DiskType, at.Field("diskType"), problems, "gp3", "gp2", "io1", "io2", "standard")
+	if m.DiskType != "" {
+		checkChoice(&m.DiskType, at.Field("diskType"), problems, "gp3", "gp2", "io1", "io2", "standard")
+	}
 	m.checkPlacement(at, provider.Cloud(), problems)
 	checkARNs(m.TargetGroupARNs, "target group", at.Field("targetGroupARNs"), problems)
 	checkARNs(m.IAM.PolicyARNs, "policy", at.Field("iam").Field("policyARNs"), problems)
