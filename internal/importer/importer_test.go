@@ -157,7 +157,7 @@ func TestBadInputIsRefusedWithItsLine(t *testing.T) {
 		{eksHead + "---\napiVersion: karpenter.sh/v1\nkind: NodePool.\n", "<stdin>:6:1: kind: unknown kind; did you mean NodePool?"},
 		{"apiVersion: kops.k8s.io/v1alpha2\nspec: {hooks: []}\n", "<stdin>:1:1: has no kind; the choices are Cluster, InstanceGroup, SSHCredential, Keyset"},
 		{"kind: Deployment\n", "<stdin>:1:1: nothing to import: it is no kOps, eksctl, Karpenter, Talos, aws-auth or authenticator document that import reads"},
-		{"# nothing\n", "-: there is no document to import"},
+		{"# nothing\n", "<stdin>: there is no document to import"},
 	} {
 		if specText, _, err := tryImport(test[0]); fmt.Sprint(err) != test[1] || specText != "" {
 			t.Errorf("%s\ngave %v\nwant %s", test[0], err, test[1])
@@ -165,7 +165,16 @@ func TestBadInputIsRefusedWithItsLine(t *testing.T) {
 	}
 }
 
-func TestDetails(t *testing.T) {
+func TestTheAPIServersRangeWinsEveryTime(t *testing.T) {
+	const text = "spec: {kubeAPIServer: {serviceClusterIPRange: 10.1.0.0/16}, kubeControllerManager: {serviceClusterIPRange: 10.2.0.0/16}}"
+	for range 20 {
+		if specText, _ := mustImport(t, text); !strings.Contains(specText, "serviceCIDR: 10.1.0.0/16") {
+			t.Fatal(specText)
+		}
+	}
+}
+
+func TestOddInputIsCarriedOverOrNoted(t *testing.T) {
 	for _, test := range []struct{ name, source, inSpec, inNotes string }{
 		{"MIME with no blank lines",
 			classHead + "  userData: |\n    MIME-Version: 1.0\n    Content-Type: multipart/mixed; boundary=\"B\"\n    --B\n" +

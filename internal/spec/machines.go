@@ -63,8 +63,8 @@ func archOf(instanceType string) string {
 	return "amd64"
 }
 
-// given names the fields that are set.
-func (m Machines) given() []string {
+// Given names the fields that are set.
+func (m Machines) Given() []string {
 	var names []string
 	for field, value := range reflect.ValueOf(m).Fields() {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); !value.IsZero() {
@@ -74,7 +74,8 @@ func (m Machines) given() []string {
 	return names
 }
 
-func (m Machines) check(at problem.Place, provider Provider, problems *problem.List) {
+func (m *Machines) check(at problem.Place, provider Provider, problems *problem.List) {
+	dropEmpty(&m.InstanceTypes, &m.Zones, &m.SubnetIDs)
 	types := newUnique("instance type", problems)
 	for i, name := range m.InstanceTypes {
 		place := at.Field("instanceTypes").Item(i)
@@ -92,21 +93,15 @@ func (m Machines) check(at problem.Place, provider Provider, problems *problem.L
 	if gib, _ := m.Disk(); gib < 20 || gib > 16384 {
 		problems.Errorf(at.Field("diskGiB"), "must be from 20 to 16384")
 	}
-	checkChoice(&m.DiskType, at.Field("diskType"), problems, "gp3", "gp2", "io1", "io2", "standard")
+	if m.DiskType != "" {
+		checkChoice(&m.DiskType, at.Field("diskType"), problems, "gp3", "gp2", "io1", "io2", "standard")
+	}
 	m.checkPlacement(at, provider.Cloud(), problems)
 	checkARNs(m.TargetGroupARNs, "target group", at.Field("targetGroupARNs"), problems)
 	checkARNs(m.IAM.PolicyARNs, "policy", at.Field("iam").Field("policyARNs"), problems)
 	for i, statement := range m.IAM.Statements {
 		checkStatement(statement, at.Field("iam").Field("statements").Item(i), problems)
 	}
-}
-
-// Systems lists the stock images of aws or eks, the default first.
-func (p Provider) Systems() []string {
-	if p.EKS != nil {
-		return []string{"al2023"}
-	}
-	return []string{"debian", "ubuntu"}
 }
 
 func (m Machines) checkPlacement(at problem.Place, cloud *AWS, problems *problem.List) {
@@ -118,7 +113,7 @@ func (m Machines) checkPlacement(at problem.Place, cloud *AWS, problems *problem
 	}
 	checkIDs(m.SubnetIDs, "subnet", at.Field("subnetIDs"), problems)
 	checkIDs(m.SecurityGroupIDs, "sg", at.Field("securityGroupIDs"), problems)
-	for _, field := range m.given() {
+	for _, field := range m.Given() {
 		if cloud.Network.VPCID == "" && (field == "subnetIDs" || field == "securityGroupIDs") {
 			problems.Errorf(at.Field(field), "would not be in the new VPC; name theirs in network.vpcID")
 		}
