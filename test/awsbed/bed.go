@@ -61,7 +61,6 @@ type Bed struct {
 	denied          map[string]bool
 	throttled       map[string]int
 	planes          map[string]*controlPlane
-	unbooted        map[string]bool
 	tokens          sync.Map
 	certificates    sync.Map
 	operatorsAccess aws.Credentials
@@ -71,7 +70,7 @@ type Bed struct {
 func Start(t testing.TB, options Options) *Bed {
 	t.Helper()
 	b := &Bed{t: t, options: options, root: checkout(t), dir: t.TempDir(), sts: &STS{}, balancers: map[string]*balancer{},
-		denied: map[string]bool{}, throttled: map[string]int{}, planes: map[string]*controlPlane{}, unbooted: map[string]bool{}}
+		denied: map[string]bool{}, throttled: map[string]int{}, planes: map[string]*controlPlane{}}
 	b.authority = must(pki.NewKeys())
 	b.check(os.WriteFile(b.CAFile(), b.authority[pki.ClusterCA+".crt"], 0o644))
 	b.operatorsAccess = b.sts.Credentials(Operator)

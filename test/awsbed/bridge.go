@@ -17,7 +17,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"slipway/internal/awsname"
 	"slipway/internal/pki"
 )
 
@@ -44,13 +43,6 @@ func (b *Bed) startBridge() {
 	b.t.Cleanup(func() { b.followInstances(state{}) })
 }
 
-// RecordOnly boots no more instances of a pool.
-func (b *Bed) RecordOnly(pool string) {
-	b.syncing.Lock()
-	defer b.syncing.Unlock()
-	b.unbooted[pool] = true
-}
-
 func (b *Bed) followInstances(now state) {
 	var ends, starts errgroup.Group
 	for id, m := range b.bridge.machines {
@@ -63,7 +55,7 @@ func (b *Bed) followInstances(now state) {
 	b.report(ends.Wait())
 	for _, instance := range now.Instances {
 		m := b.bridge.machines[instance.ID]
-		if m == nil && instance.State == "running" && !instance.Unfinished && !b.options.RecordsOnly && !b.unbooted[instance.Tags[awsname.PoolTag]] {
+		if m == nil && instance.State == "running" && !instance.Unfinished && !b.options.RecordsOnly {
 			m = &machine{}
 			b.bridge.machines[instance.ID] = m
 		}

@@ -13,8 +13,6 @@ import (
 type Call struct {
 	// Caller is an ARN. Instance is set if that is an instance's session.
 	Caller, Instance string
-	// ByStack marks what CloudFormation did as the operator.
-	ByStack          bool
 	Action, Resource string
 	// Refusal is why it was denied, if it was.
 	Refusal string
@@ -33,7 +31,7 @@ func (b *Bed) record(call Call) {
 // admit decides a call, and records it.
 func (b *Bed) admit(who identity, asked access) *fault {
 	service, _, _ := strings.Cut(asked.action, ":")
-	call := Call{Caller: who.arn, ByStack: who.byStack, Action: asked.action, Resource: asked.resource}
+	call := Call{Caller: who.arn, Action: asked.action, Resource: asked.resource}
 	if _, session, _ := who.roleSession(); strings.HasPrefix(session, "i-") {
 		call.Instance = session
 	}

@@ -1,10 +1,8 @@
 package awsbed
 
 import (
-	"maps"
 	"net"
 	"net/netip"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/dns/dnsmessage"
@@ -54,13 +52,5 @@ func (b *Bed) resolve(host string) string {
 	} else if short, isInstance := strings.CutSuffix(host, "."+Region+".compute.internal"); isInstance {
 		return strings.ReplaceAll(strings.TrimPrefix(short, "ip-"), "-", ".")
 	}
-	n.unknown[host] = true
 	return ""
-}
-
-// UnknownNames returns what instances looked up outside AWS.
-func (b *Bed) UnknownNames() []string {
-	b.network.mu.Lock()
-	defer b.network.mu.Unlock()
-	return slices.Sorted(maps.Keys(b.network.unknown))
 }

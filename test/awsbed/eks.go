@@ -38,7 +38,7 @@ type controlPlane struct {
 func (b *Bed) serveEKS(w http.ResponseWriter, r *http.Request) {
 	var cluster Cluster
 	err := json.NewDecoder(r.Body).Decode(&cluster)
-	if denied := b.admit(identity{arn: Operator, byStack: true}, access{action: "eks:" + r.PathValue("action"), resource: arnOf("eks", "cluster/"+cluster.Name)}); denied != nil {
+	if denied := b.admit(identity{arn: Operator}, access{action: "eks:" + r.PathValue("action"), resource: arnOf("eks", "cluster/"+cluster.Name)}); denied != nil {
 		err = errors.New(denied.message)
 	}
 	plane := b.plane(cluster.Name)
@@ -67,9 +67,6 @@ func (b *Bed) plane(name string) *controlPlane {
 	defer b.mu.Unlock()
 	return b.planes[name]
 }
-
-// Kubeconfig returns the file with which AWS itself reaches an EKS cluster. No mapping bears on it.
-func (b *Bed) Kubeconfig(cluster string) string { return b.plane(cluster).path("kubeconfig") }
 
 func (p *controlPlane) path(name string) string { return filepath.Join(p.dir, name) }
 

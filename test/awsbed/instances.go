@@ -57,7 +57,6 @@ type Launch struct {
 	Image string
 	// Subnet defaults to that of the oldest instance.
 	Subnet, Profile string
-	SecurityGroups  []string
 	Tags            map[string]string
 	UserData        []byte
 }
@@ -76,7 +75,7 @@ func (b *Bed) Run(l Launch) (Instance, error) {
 		l.Subnet = others[0].Subnet
 	}
 	input := &ec2.RunInstancesInput{MinCount: new(int32(1)), MaxCount: new(int32(1)), ImageId: &image, InstanceType: types.InstanceTypeT3Large,
-		SubnetId: &l.Subnet, SecurityGroupIds: l.SecurityGroups, UserData: new(base64.StdEncoding.EncodeToString(l.UserData))}
+		SubnetId: &l.Subnet, UserData: new(base64.StdEncoding.EncodeToString(l.UserData))}
 	if l.Profile != "" {
 		input.IamInstanceProfile = &types.IamInstanceProfileSpecification{Name: &l.Profile}
 	}

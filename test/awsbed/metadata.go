@@ -11,18 +11,7 @@ import (
 )
 
 func (b *Bed) startMetadata() {
-	b.metadata = "http://" + b.serve(b.listen(b.Gateway()+":0"), func(w http.ResponseWriter, r *http.Request) {
-		instance, _ := b.state().instanceAt(source(r))
-		b.serveMetadata(w, r, instance)
-	})
-}
-
-// MetadataOf returns an AWS_EC2_METADATA_SERVICE_ENDPOINT with which a program on this machine is that instance.
-func (b *Bed) MetadataOf(id string) string {
-	return "http://" + b.serve(b.listen("127.0.0.1:0"), func(w http.ResponseWriter, r *http.Request) {
-		instance, _ := b.state().instance(id)
-		b.serveMetadata(w, r, instance)
-	})
+	b.metadata = "http://" + b.serve(b.listen(b.Gateway()+":0"), b.serveMetadata)
 }
 
 type metadataToken struct {
@@ -33,7 +22,8 @@ type metadataToken struct {
 const lifetimeHeader = "X-Aws-Ec2-Metadata-Token-Ttl-Seconds"
 
 // serveMetadata speaks IMDSv2 only.
-func (b *Bed) serveMetadata(w http.ResponseWriter, r *http.Request, instance Instance) {
+func (b *Bed) serveMetadata(w http.ResponseWriter, r *http.Request) {
+	instance, _ := b.state().instanceAt(source(r))
 	stored, _ := b.tokens.Load(r.Header.Get("X-Aws-Ec2-Metadata-Token"))
 	token, _ := stored.(metadataToken)
 	seconds, _ := strconv.Atoi(r.Header.Get(lifetimeHeader))

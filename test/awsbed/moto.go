@@ -12,9 +12,9 @@ import (
 func (b *Bed) startMoto() {
 	log := must(os.Create(filepath.Join(b.dir, "moto.log")))
 	defer log.Close()
-	stacks := b.sts.issue(identity{arn: Operator, byStack: true})
 	command := exec.Command(filepath.Join(b.root, "out", "conda", "moto", "bin", "python"), "-B", filepath.Join(b.root, "test", "awsbed", "account"))
-	command.Env = append(b.EnvOf(stacks), "AWS_DEFAULT_REGION="+Region, "BED_ACCOUNT="+Account, "BED_ELASTIC_PREFIX="+b.network.prefix(elasticBlock),
+	// CloudFormation acts as the operator.
+	command.Env = append(b.Env(), "AWS_DEFAULT_REGION="+Region, "BED_ACCOUNT="+Account, "BED_ELASTIC_PREFIX="+b.network.prefix(elasticBlock),
 		"MOTO_ACCOUNT_ID="+Account, "MOTO_EC2_LOAD_DEFAULT_AMIS=false", "MOTO_IAM_LOAD_MANAGED_POLICIES=true", "TMPDIR="+b.dir)
 	command.Stderr = log
 	input, output := must(command.StdinPipe()), must(command.StdoutPipe())

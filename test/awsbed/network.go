@@ -24,11 +24,10 @@ const (
 type network struct {
 	number int
 	// id is the engine's network, if instances boot.
-	id      string
-	mu      sync.Mutex
-	held    []string
-	names   map[string]string
-	unknown map[string]bool
+	id    string
+	mu    sync.Mutex
+	held  []string
+	names map[string]string
 }
 
 func (n *network) prefix(block int) string { return fmt.Sprintf("10.215.%d.", 8*n.number+block) }
@@ -51,7 +50,7 @@ func ip(args ...string) error {
 }
 
 func (b *Bed) startNetwork() {
-	n := &network{number: b.options.Network, names: map[string]string{}, unknown: map[string]bool{}}
+	n := &network{number: b.options.Network, names: map[string]string{}}
 	b.network = n
 	b.t.Cleanup(func() {
 		if err := n.release(); err != nil {

@@ -19,9 +19,7 @@ type STS struct{ keys sync.Map }
 
 type identity struct {
 	arn, userID string
-	// byStack marks CloudFormation, which acts as the operator.
-	byStack bool
-	access  aws.Credentials
+	access      aws.Credentials
 }
 
 func (i identity) roleSession() (role, session string, ok bool) {
