@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"slipway/internal/problem/problemtest"
 	"slipway/internal/versions"
 )
 
@@ -52,7 +53,7 @@ func TestDamagedFileIsNeverHandedOverWhole(t *testing.T) {
 			bundle, err := Open(t.Context(), location)
 			must(t, err)
 			got, err := content(t, bundle, kubelet)
-			wantError(t, err, "the bundle "+location+" is damaged, cut off or missing: amd64/bin/kubelet does not match its digest; copy or create it again")
+			problemtest.ExpectError(t, err, "the bundle "+location+" is damaged, cut off or missing: amd64/bin/kubelet does not match its digest; copy or create it again")
 			if len(got) >= len(whole) {
 				t.Errorf("%s: got %q", location, got)
 			}
@@ -69,7 +70,7 @@ func TestCutOffTarIsRefused(t *testing.T) {
 		_, err := Open(t.Context(), archive)
 		// A tar that ends between two files looks whole.
 		if err == nil || err.Error() != archive+" is no bundle, or cannot be read: it has no bundle.json" {
-			wantError(t, err, "the bundle "+archive+" is damaged, cut off or missing: unexpected EOF; copy or create it again")
+			problemtest.ExpectError(t, err, "the bundle "+archive+" is damaged, cut off or missing: unexpected EOF; copy or create it again")
 		}
 	}
 }
@@ -83,11 +84,11 @@ func TestUnreadableIndexIsRefused(t *testing.T) {
 		dir := t.TempDir()
 		must(t, os.WriteFile(filepath.Join(dir, indexName), []byte(index), 0o600))
 		_, err := Open(t.Context(), dir)
-		wantError(t, err, "the bundle "+dir+want)
+		problemtest.ExpectError(t, err, "the bundle "+dir+want)
 	}
 	missing := filepath.Join(t.TempDir(), "bundle")
 	_, err := Open(t.Context(), missing)
-	wantError(t, err, "the bundle "+missing+" is damaged, cut off or missing: no such file or directory; copy or create it again")
+	problemtest.ExpectError(t, err, "the bundle "+missing+" is damaged, cut off or missing: no such file or directory; copy or create it again")
 }
 
 func TestBundleThatDoesNotFitSaysHow(t *testing.T) {
@@ -104,10 +105,10 @@ func TestBundleThatDoesNotFitSaysHow(t *testing.T) {
 		{version, Key{Image, "amd64", "nginx:1"}, " has no image nginx:1 for amd64; create it again from this spec"},
 	} {
 		_, err := bundle.Get(t.Context(), c.version, c.key)
-		wantError(t, err, "the bundle "+w.dir+c.want)
+		problemtest.ExpectError(t, err, "the bundle "+w.dir+c.want)
 	}
 	_, err = NewWriter(t.Context(), w.dir, other)
-	wantError(t, err, w.dir+" holds a bundle for Kubernetes 1.34.3; choose another directory for 1.35.0")
+	problemtest.ExpectError(t, err, w.dir+" holds a bundle for Kubernetes 1.34.3; choose another directory for 1.35.0")
 }
 
 func TestMirrorPasswordStaysOutOfMessages(t *testing.T) {
@@ -125,7 +126,7 @@ func TestMirrorPasswordStaysOutOfMessages(t *testing.T) {
 
 func TestInterruptedBundleIsTakenUp(t *testing.T) {
 	w, runc := newBundle(t), Key{Binary, "amd64", "runc"}
-	wantError(t, w.Add(runc, func(io.Writer) error { return io.ErrUnexpectedEOF }), "unexpected EOF")
+	problemtest.ExpectError(t, w.Add(runc, func(io.Writer) error { return io.ErrUnexpectedEOF }), "unexpected EOF")
 	again, err := NewWriter(t.Context(), w.dir, version)
 	must(t, err)
 	if !again.Has(kubelet) || again.Has(runc) {

@@ -10,6 +10,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 
+	"slipway/internal/problem/problemtest"
 	"slipway/internal/versions"
 )
 
@@ -28,7 +29,7 @@ func programsDir(t *testing.T, but ...string) string {
 func TestMissingProgramsAreNamedAtOnce(t *testing.T) {
 	dir := programsDir(t, "runc", "busybox", "etcdutl")
 	_, _, err := InspectBinaries(t.Context(), dir)
-	wantError(t, err, dir+" lacks these programs: busybox, etcdutl, runc")
+	problemtest.ExpectError(t, err, dir+" lacks these programs: busybox, etcdutl, runc")
 }
 
 func TestProgramsBecomeImagesUnderUpstreamNames(t *testing.T) {

@@ -15,6 +15,8 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
+
+	"slipway/internal/problem/problemtest"
 )
 
 func dockerConfig(host, login string) []byte {
@@ -139,9 +141,9 @@ func TestRegistryFaultsHaveTheirOwnMessages(t *testing.T) {
 			"the certificate of the registry " + good.Host + " is signed by an unknown authority; give its CA under registry.ca"},
 	} {
 		_, err := c.registry.Missing(t.Context(), []string{good.Host + "/dns:v1"})
-		wantError(t, err, c.want)
+		problemtest.ExpectError(t, err, c.want)
 		_, err = c.registry.Mirror(t.Context(), p.tagged(), good.Host+"/dns:v1", nil)
-		wantError(t, err, c.want)
+		problemtest.ExpectError(t, err, c.want)
 	}
 }
 

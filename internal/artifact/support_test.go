@@ -29,13 +29,6 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || err.Error() != want {
-		t.Errorf("got the error %v\nwant %s", err, want)
-	}
-}
-
 // isolate hides the user's logins and cache.
 func isolate(t *testing.T) {
 	t.Helper()

@@ -17,6 +17,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"golang.org/x/sync/errgroup"
 
+	"slipway/internal/problem/problemtest"
 	"slipway/internal/versions"
 )
 
@@ -129,7 +130,7 @@ func TestUpstreamRefusesWhatItCannotVerifyAndCachesNoneOfIt(t *testing.T) {
 			c.spoil(s)
 			for range 2 {
 				_, err := content(t, upstreamAt(t, s.url), Key{Binary, "arm64", c.program})
-				wantError(t, err, "cannot download "+c.program+": "+strings.Replace(c.want, "URL", s.url, 1)+"; with no way to upstream, use artifacts.bundle")
+				problemtest.ExpectError(t, err, "cannot download "+c.program+": "+strings.Replace(c.want, "URL", s.url, 1)+"; with no way to upstream, use artifacts.bundle")
 			}
 		})
 	}

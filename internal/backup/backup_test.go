@@ -11,14 +11,15 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"filippo.io/age"
 	"github.com/google/go-cmp/cmp"
 
+	"slipway/internal/atomicfile/disktest"
 	"slipway/internal/pki"
+	"slipway/internal/problem/problemtest"
 )
 
 var contents = Contents{Format: Format, Cluster: "prod", UID: "1234", Kubernetes: "1.34.3",
@@ -87,7 +88,7 @@ func TestEncryptedBackupNeedsItsKey(t *testing.T) {
 		otherKey: "is encrypted for another key than those in " + otherKey,
 	} {
 		_, err := Open(path, identityFile)
-		wantError(t, err, path+": "+want)
+		problemtest.ExpectError(t, err, path+": "+want)
 	}
 }
 
@@ -128,14 +129,14 @@ func TestOtherArchivesAreRefused(t *testing.T) {
 		must(t, errors.Join(archive.WriteHeader(&tar.Header{Name: c.name, Size: int64(len(c.content))}), from([]byte(c.content))(archive), archive.Close(), zipper.Close()))
 		must(t, os.WriteFile(path, data.Bytes(), 0o600))
 		_, err := Open(path, "")
-		wantError(t, err, path+c.want)
+		problemtest.ExpectError(t, err, path+c.want)
 	}
 }
 
 func TestFailedWriteLeavesThePreviousBackupWhole(t *testing.T) {
 	const room = 1 << 20
 	path, previous := written(t, nil, etcdSnapshot(100))
-	limitFileSize(t, room)
+	disktest.LimitFileSize(t, room)
 	for name, c := range map[string]struct {
 		recipients []string
 		snapshot   func(io.Writer) error
@@ -157,25 +158,9 @@ func TestFailedWriteLeavesThePreviousBackupWhole(t *testing.T) {
 	}
 }
 
-// limitFileSize makes writes past a size fail, as they do on a full disk.
-func limitFileSize(t *testing.T, size uint64) {
-	t.Helper()
-	var before syscall.Rlimit
-	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &before))
-	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size, Max: before.Max}))
-	t.Cleanup(func() { must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before)) })
-}
-
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || err.Error() != want {
-		t.Errorf("got the error %v\nwant %s", err, want)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"slipway/internal/bucket/buckettest"
+	"slipway/internal/problem/problemtest"
 )
 
 func inS3(t *testing.T) Store {
@@ -65,5 +66,5 @@ func TestStateInS3IsNotWrittenOverUnseen(t *testing.T) {
 	first, second := inS3(t), inS3(t)
 	must(t, first.Save(NewRecord("prod")))
 	must(t, second.Save(NewRecord("other")))
-	wantError(t, first.Save(NewRecord("prod")), "cannot write the state, which stays as it was: s3://acme/clusters/prod/state.json: somebody else has changed it")
+	problemtest.ExpectError(t, first.Save(NewRecord("prod")), "cannot write the state, which stays as it was: s3://acme/clusters/prod/state.json: somebody else has changed it")
 }

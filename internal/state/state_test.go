@@ -12,8 +12,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"slipway/internal/atomicfile/disktest"
 	"slipway/internal/backup"
 	"slipway/internal/pki"
+	"slipway/internal/problem/problemtest"
 	"slipway/internal/versions"
 )
 
@@ -50,7 +52,7 @@ func TestStateReadsBackAndOnlyItsOwnerCan(t *testing.T) {
 func TestMissingStateSaysWhereItWasSought(t *testing.T) {
 	dir := t.TempDir()
 	_, err := Store{directory(dir)}.Load()
-	if wantError(t, err, "no such cluster: there is no state in "+dir+"; check the name, --state and SLIPWAY_HOME"); !errors.Is(err, ErrNotFound) {
+	if problemtest.ExpectError(t, err, "no such cluster: there is no state in "+dir+"; check the name, --state and SLIPWAY_HOME"); !errors.Is(err, ErrNotFound) {
 		t.Error("it is no ErrNotFound")
 	}
 }
@@ -64,16 +66,16 @@ func TestUnreadableStateIsRefused(t *testing.T) {
 		store := Store{directory(t.TempDir())}
 		must(t, errors.Join(os.WriteFile(store.child(recordFile).String(), []byte(content), 0o600), os.WriteFile(store.child(keysFile).String(), []byte(content), 0o600)))
 		_, err := store.Load()
-		wantError(t, err, store.child(recordFile).String()+want)
+		problemtest.ExpectError(t, err, store.child(recordFile).String()+want)
 		_, err = store.Keys()
-		wantError(t, err, store.child(keysFile).String()+want)
+		problemtest.ExpectError(t, err, store.child(keysFile).String()+want)
 	}
 }
 
 func TestOnlyAnOlderReleaseRefusesTheState(t *testing.T) {
 	data := []byte(`{"format": 1, "slipway": "v1.10.0"}`)
 	_, err := parseRecord("state.json", data, "v1.9.0")
-	wantError(t, err, "state.json was written by Slipway v1.10.0, but this is v1.9.0; use a newer Slipway")
+	problemtest.ExpectError(t, err, "state.json was written by Slipway v1.10.0, but this is v1.9.0; use a newer Slipway")
 	for _, release := range []string{"v1.10.0", "v2.0.0", "devel"} {
 		if _, err := parseRecord("state.json", data, release); err != nil {
 			t.Errorf("%s: %v", release, err)
@@ -83,7 +85,7 @@ func TestOnlyAnOlderReleaseRefusesTheState(t *testing.T) {
 
 func TestFullDiskLeavesTheOldStateWhole(t *testing.T) {
 	store, record := saved(t)
-	limitFileSize(t, 1<<20)
+	disktest.LimitFileSize(t, 1<<20)
 	err := store.Save(NewRecord(strings.Repeat("x", 1<<20)))
 	if !errors.Is(err, syscall.EFBIG) || !strings.HasPrefix(err.Error(), "cannot write the state, which stays as it was: ") {
 		t.Errorf("got %v", err)
@@ -136,25 +138,9 @@ func TestHomeFollowsTheEnvironment(t *testing.T) {
 	}
 }
 
-// limitFileSize makes writes past a size fail, as they do on a full disk.
-func limitFileSize(t *testing.T, size uint64) {
-	t.Helper()
-	var before syscall.Rlimit
-	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &before))
-	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size, Max: before.Max}))
-	t.Cleanup(func() { must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before)) })
-}
-
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || err.Error() != want {
-		t.Errorf("got the error %v\nwant %s", err, want)
 	}
 }
