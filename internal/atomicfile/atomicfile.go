@@ -4,7 +4,6 @@ package atomicfile
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,14 +14,6 @@ import (
 func Write(path string, data []byte, mode fs.FileMode) error {
 	return Fill(path, mode, func(file *os.File) error {
 		_, err := file.Write(data)
-		return err
-	})
-}
-
-// Copy replaces the file at path with what r yields, unless r fails.
-func Copy(path string, r io.Reader, mode fs.FileMode) error {
-	return Fill(path, mode, func(file *os.File) error {
-		_, err := io.Copy(file, r)
 		return err
 	})
 }

@@ -2,12 +2,9 @@ package atomicfile
 
 import (
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
-	"testing/iotest"
 )
 
 func wantOnly(t *testing.T, path, content string) {
@@ -32,7 +29,11 @@ func TestWriteReplacesContentAndMode(t *testing.T) {
 func TestFailedWriteLeavesTheOldFileAlone(t *testing.T) {
 	path, cause := filepath.Join(t.TempDir(), "file"), errors.New("cut off")
 	must(t, Write(path, []byte("old"), 0o600))
-	if err := Copy(path, io.MultiReader(strings.NewReader("half"), iotest.ErrReader(cause)), 0o600); !errors.Is(err, cause) {
+	half := func(file *os.File) error {
+		_, _ = file.WriteString("half")
+		return cause
+	}
+	if err := Fill(path, 0o600, half); !errors.Is(err, cause) {
 		t.Errorf("got %v, want %v", err, cause)
 	}
 	wantOnly(t, path, "old")

@@ -67,8 +67,8 @@ func IsDenied(err error) bool {
 }
 
 // actions names the permissions that are not called as their operations are.
-var actions = map[string]string{"s3:HeadObject": "s3:GetObject", "s3:HeadBucket": "s3:ListBucket", "s3:ListObjectsV2": "s3:ListBucket",
-	"s3:ListObjectVersions": "s3:ListBucketVersions", "s3:DeleteObjects": "s3:DeleteObjectVersion", "s3:PutPublicAccessBlock": "s3:PutBucketPublicAccessBlock"}
+var actions = map[string]string{"s3:HeadBucket": "s3:ListBucket", "s3:ListObjectsV2": "s3:ListBucket",
+	"s3:ListObjectVersions": "s3:ListBucketVersions", "s3:PutPublicAccessBlock": "s3:PutBucketPublicAccessBlock"}
 
 // Explain returns an SDK call's error with the action's name and without request ids.
 func Explain(err error) error {

@@ -15,7 +15,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
-	"github.com/aws/smithy-go"
 
 	"slipway/internal/awsapi"
 	"slipway/internal/revision"
@@ -123,10 +122,8 @@ func load(ctx context.Context, ref revision.Remote, options []func(*config.LoadO
 }
 
 func explain(ref revision.Remote, err error) error {
-	if apiErr, ok := errors.AsType[smithy.APIError](err); ok {
-		if code := apiErr.ErrorCode(); code == "ResourceNotFoundException" || code == "ParameterNotFound" {
-			return fmt.Errorf("%s does not exist; check its name and region", Describe(ref))
-		}
+	if awsapi.HasCode(err, "ResourceNotFoundException", "ParameterNotFound") {
+		return fmt.Errorf("%s does not exist; check its name and region", Describe(ref))
 	}
 	return fmt.Errorf("cannot read %s: %w", Describe(ref), awsapi.Explain(err))
 }
