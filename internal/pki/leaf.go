@@ -5,11 +5,8 @@ import (
 	"crypto/x509"
 	"net"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
-
-	"slipway/internal/atomicfile"
 )
 
 // Leaf is a certificate that lies beside its key in a PKI directory.
@@ -18,55 +15,6 @@ type Leaf struct {
 	Authority         string
 	Subject           Subject
 	Lifetime          time.Duration
-}
-
-// Dir is a PKI directory.
-type Dir string
-
-// Keys reads what NewKeys made.
-func (d Dir) Keys() (Keys, error) {
-	keys := Keys{}
-	names := []string{"sa.key", "sa.pub"}
-	for _, stem := range []string{ClusterCA, EtcdCA, FrontProxyCA} {
-		names = append(names, stem+".crt", stem+".key")
-	}
-	for _, name := range names {
-		data, err := os.ReadFile(d.Path(name))
-		if err != nil {
-			return nil, err
-		}
-		keys[name] = data
-	}
-	return keys, nil
-}
-
-// Path returns where a file of the directory lies.
-func (d Dir) Path(name string) string { return filepath.Join(string(d), name) }
-
-// Write stores a file. Only certificates and public keys can be read by others.
-func (d Dir) Write(name string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(d.Path(name)), 0o755); err != nil {
-		return err
-	}
-	if suffix := filepath.Ext(name); suffix == ".crt" || suffix == ".pub" {
-		return atomicfile.Write(d.Path(name), data, 0o644)
-	}
-	return atomicfile.Write(d.Path(name), data, 0o600)
-}
-
-// Key returns the key in a file, which it makes if there is none.
-func (d Dir) Key(name string) (crypto.Signer, error) {
-	if data, err := os.ReadFile(d.Path(name)); !os.IsNotExist(err) {
-		if err != nil {
-			return nil, err
-		}
-		return ParseKey(data)
-	}
-	data, key, err := NewKey()
-	if err != nil {
-		return nil, err
-	}
-	return key, d.Write(name, data)
 }
 
 // Ensure issues the leaves that are missing, no longer fit or are past half

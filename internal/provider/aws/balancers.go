@@ -7,7 +7,10 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 )
+
+const mostTagged = 20 // Resources in one call for tags.
 
 func (p *Provider) sweepClassic(ctx context.Context, vpc string) error {
 	input := &classic.DescribeLoadBalancersInput{}
@@ -75,4 +78,21 @@ func (p *Provider) sweepTargetGroups(ctx context.Context, vpc string) error {
 		_, err := p.api.deleteTargetGroup(ctx, &elb.DeleteTargetGroupInput{TargetGroupArn: arn})
 		return err
 	})
+}
+
+func (p *Provider) deleteOwned(ctx context.Context, arns []string, remove func(context.Context, *string) error) error {
+	for batch := range slices.Chunk(arns, mostTagged) {
+		out, err := p.api.balancerTags(ctx, &elb.DescribeTagsInput{ResourceArns: batch})
+		if err != nil {
+			return err
+		}
+		for _, tagged := range out.TagDescriptions {
+			if slices.ContainsFunc(tagged.Tags, func(tag elbtypes.Tag) bool { return p.isOwnerTag(tag.Key, tag.Value) }) {
+				if err := p.deleteOnceFree(ctx, *tagged.ResourceArn, func(ctx context.Context) error { return remove(ctx, tagged.ResourceArn) }); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
 }

@@ -11,25 +11,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
-
-	"slipway/internal/retry"
 )
-
-// poll asks often at first, since small changes are quick, until the answer is yes.
-func poll(ctx context.Context, limit time.Duration, what string, done func() (bool, error)) error {
-	deadline := time.Now().Add(limit)
-	for pause := 50 * time.Millisecond; ; pause = min(pause*3/2, 5*time.Second) {
-		if isDone, err := done(); isDone || err != nil {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("gave up waiting for %s after %s; run the command again", what, limit)
-		}
-		if !retry.Sleep(ctx, pause) {
-			return context.Cause(ctx)
-		}
-	}
-}
 
 // watcher follows one operation on a stack.
 type watcher struct {

@@ -149,9 +149,9 @@ func (p *Provider) releaseAddresses(ctx context.Context) error {
 		highest = max(highest, memberOfPart(part))
 	}
 	p.mu.Lock()
-	hasShrunk := p.surveyed != nil && highest < p.surveyed.Leavers
+	hasShrunk := p.surveyed != nil && highest < p.surveyed.HighestMember
 	if hasShrunk {
-		p.surveyed.Leavers = highest
+		p.surveyed.HighestMember = highest
 	}
 	p.mu.Unlock()
 	if !hasShrunk {

@@ -98,7 +98,7 @@ func (p *Provider) describe(ctx context.Context, name string) (*stack, error) {
 	}
 }
 
-// isRefusal tells apart the errors for which CloudFormation and Auto Scaling have only one code.
+// isRefusal tells apart the errors for which CloudFormation has only one code.
 func isRefusal(err error, words string) bool {
 	return awsapi.HasCode(err, "ValidationError") && strings.Contains(err.Error(), words)
 }

@@ -3,8 +3,13 @@ package aws
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
+	"strings"
 
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"golang.org/x/sync/errgroup"
 
 	"slipway/internal/problem"
@@ -99,9 +104,52 @@ func (p *Provider) findStacks(ctx context.Context, s *survey, problems *problem.
 		}
 	}
 	for part := range s.stacks {
-		s.Leavers = max(s.Leavers, memberOfPart(part))
+		s.HighestMember = max(s.HighestMember, memberOfPart(part))
 	}
 	p.checkLayout(s, problems)
 	s.groups, err = p.groupsOf(ctx, s.stacks)
+	return err
+}
+
+// findMachines checks that every pool's machines can be had.
+func (p *Provider) findMachines(ctx context.Context, s *survey, problems *problem.List) error {
+	s.Images = maps.Collect(maps.All(p.recall().Images))
+	if err := p.findOfferings(ctx, s); err != nil {
+		return err
+	}
+	for _, pool := range s.Spec.AllPools() {
+		if err := p.findImage(ctx, s, pool, problems); err != nil {
+			return err
+		}
+		s.checkPlacement(pool.At, pool.Machines, problems)
+		s.checkTypes(pool, problems)
+		s.checkReach(pool, problems)
+		s.CheckTags(pool, problems)
+		if g := s.groups[pool.Name]; pool.Karpenter && g.Desired > 0 {
+			problems.Errorf(pool.At.Field("karpenter"), "would end the group's nodes without a drain; apply count: 0 first, or give the new pool another name")
+		}
+	}
+	if p.isEKS() {
+		s.checkEKS(problems)
+	} else if problems.Err() == nil {
+		s.checkMembers(problems)
+	}
+	return nil
+}
+
+// findCreator notes who EKS will give an access entry by itself.
+func (p *Provider) findCreator(ctx context.Context, s *survey, _ *problem.List) error {
+	if s.Creator = p.recall().Creator; !p.isEKS() || s.stacks[template.ControlPlanePart].stands() {
+		return nil
+	}
+	out, err := p.api.callerIdentity(ctx, &sts.GetCallerIdentityInput{})
+	if err != nil {
+		return err
+	}
+	caller, err := arn.Parse(sdk.ToString(out.Arn))
+	if words := strings.Split(caller.Resource, "/"); words[0] == "assumed-role" {
+		caller.Service, caller.Resource = "iam", "role/"+words[1]
+	}
+	s.Creator = caller.String()
 	return err
 }

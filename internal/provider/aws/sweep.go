@@ -10,8 +10,6 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
-	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"slipway/internal/awsapi"
 	"slipway/internal/awsname"
@@ -38,8 +36,6 @@ func (p *Provider) isOwnerTag(key, value *string) bool {
 	return tag == awsname.OwnerTag(p.about.Name)+"=owned" || tag == "elbv2.k8s.aws/cluster="+p.about.Name
 }
 
-const mostTagged = 20 // Resources in one call for tags.
-
 // isInSpec reports whether the user brought a target group or a security group, whatever its tags.
 func (p *Provider) isInSpec(id string) bool {
 	plane := p.cluster.Spec.ControlPlane
@@ -48,23 +44,6 @@ func (p *Provider) isInSpec(id string) bool {
 		ids = slices.Concat(ids, pool.TargetGroupARNs, pool.SecurityGroupIDs)
 	}
 	return slices.Contains(ids, id)
-}
-
-func (p *Provider) deleteOwned(ctx context.Context, arns []string, remove func(context.Context, *string) error) error {
-	for batch := range slices.Chunk(arns, mostTagged) {
-		out, err := p.api.balancerTags(ctx, &elb.DescribeTagsInput{ResourceArns: batch})
-		if err != nil {
-			return err
-		}
-		for _, tagged := range out.TagDescriptions {
-			if slices.ContainsFunc(tagged.Tags, func(tag elbtypes.Tag) bool { return p.isOwnerTag(tag.Key, tag.Value) }) {
-				if err := p.deleteOnceFree(ctx, *tagged.ResourceArn, func(ctx context.Context) error { return remove(ctx, tagged.ResourceArn) }); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
 }
 
 // deleteOnceFree outlasts the minutes for which a deleted balancer holds on to what it used.

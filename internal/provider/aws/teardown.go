@@ -33,17 +33,12 @@ func (p *Provider) Teardown(ctx context.Context) error {
 	}
 	sweep := func() error { return p.sweep(ctx, vpc) }
 	endStrays := func() error { return p.terminate(ctx, "Karpenter's instances", instance.isStray) }
-	// Controllers may make more until their nodes are gone, and on eks until the cluster is; so both sweeps come twice.
+	// Controllers may make more until their nodes are gone, and on eks until the cluster is; so their balancers and instances are cleared twice.
 	for _, step := range []func() error{
 		sweep,
 		endStrays,
-		each(func(part string) bool {
-			return part == template.AccessPart || strings.HasPrefix(part, template.PoolPrefix)
-		}, p.removePart),
-		each(func(part string) bool {
-			return memberOfPart(part) > 0 && part == template.MachinePart(memberOfPart(part))
-		},
-			func(ctx context.Context, part string) error { return p.removeInstance(ctx, memberOfPart(part)) }),
+		each(isPoolOrAccess, p.removePart),
+		each(isMembersInstance, func(ctx context.Context, part string) error { return p.removeInstance(ctx, memberOfPart(part)) }),
 		func() error { return p.terminate(ctx, "the last instances", func(instance) bool { return true }) },
 		each(func(part string) bool { return part != template.NetworkPart }, p.removeStack),
 		sweep,
@@ -55,6 +50,15 @@ func (p *Provider) Teardown(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func isPoolOrAccess(part string) bool {
+	return part == template.AccessPart || strings.HasPrefix(part, template.PoolPrefix)
+}
+
+func isMembersInstance(part string) bool {
+	member := memberOfPart(part)
+	return member > 0 && part == template.MachinePart(member)
 }
 
 // removePart deletes a stack. A stopped cluster's group must first be let end its instances.

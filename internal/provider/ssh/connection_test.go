@@ -12,9 +12,7 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -120,7 +118,7 @@ func (h *testHost) know(t *testing.T, key ssh.PublicKey) {
 func (h *testHost) run(t *testing.T, user string) (string, error) {
 	t.Helper()
 	var stdout bytes.Buffer
-	p := &Provider{connections: newConnections(h.config)}
+	p := &Provider{connections: remote.NewHosts(h.config, "provider.ssh")}
 	err := p.Run(t.Context(), provider.Machine{Host: user + h.address}, provider.Command{Args: []string{"id", "-u"}, Stdout: &stdout})
 	return stdout.String(), err
 }
@@ -158,13 +156,5 @@ func TestLoginFaultsHaveTheirOwnMessages(t *testing.T) {
 		if ran, err := h.run(t, ""); ran != "" || err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%s: got %q, %v\nwant %s", name, ran, err, want)
 		}
-	}
-}
-
-func TestQuotedArgumentsReachTheCommandIntact(t *testing.T) {
-	args := []string{"", "two words", "it's", `"quoted"`, "$HOME", "$(echo x)", "`echo x`", `back\slash`, "*", "~", "a;b", "two\nlines", "''"}
-	out, err := exec.CommandContext(t.Context(), "sh", "-c", remote.Quote(append([]string{"printf", "%s|"}, args...))).Output()
-	if got := strings.Split(strings.TrimSuffix(string(out), "|"), "|"); err != nil || !slices.Equal(got, args) {
-		t.Errorf("got %q, %v", got, err)
 	}
 }

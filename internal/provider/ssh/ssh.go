@@ -48,7 +48,7 @@ func (h host) machine() provider.Machine {
 
 // New returns the provider of one cluster.
 func New(cluster provider.Cluster, config *spec.ClusterSpec) (*Provider, error) {
-	p := &Provider{cluster: cluster, endpoint: config.ControlPlane.Endpoint, connections: newConnections(*config.Provider.SSH)}
+	p := &Provider{cluster: cluster, endpoint: config.ControlPlane.Endpoint, connections: remote.NewHosts(*config.Provider.SSH, "provider.ssh")}
 	if cluster.Memory != nil {
 		if err := json.Unmarshal(cluster.Memory, &p.memory); err != nil {
 			return nil, err
@@ -64,8 +64,6 @@ func New(cluster provider.Cluster, config *spec.ClusterSpec) (*Provider, error) 
 	}
 	return p, nil
 }
-
-func newConnections(config spec.SSH) *remote.Hosts { return remote.NewHosts(config, "provider.ssh") }
 
 func sameHost(a, b string) bool {
 	first, _ := spec.ParseHost(a)

@@ -23,8 +23,8 @@ type Cluster struct {
 	Images map[string]Image
 	// Creator is the role or user that made an EKS cluster.
 	Creator string
-	// Leavers is the highest number of a control-plane machine that still exists.
-	Leavers int
+	// HighestMember is the last control-plane member that still has a stack, and so keeps its address.
+	HighestMember int
 	// Outputs are those of the stacks that are deployed, by part.
 	Outputs map[string]map[string]string
 }

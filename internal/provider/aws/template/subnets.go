@@ -133,7 +133,7 @@ func (c *Cluster) Members() []Subnet {
 		}
 		return n
 	}
-	for n := 1; n <= max(c.Spec.AllPools()[0].Size(), c.Leavers) && len(allowed) > 0; n++ {
+	for n := 1; n <= max(c.Spec.AllPools()[0].Size(), c.HighestMember) && len(allowed) > 0; n++ {
 		subnet := slices.MinFunc(allowed, func(a, b Subnet) int { return crowd(a) - crowd(b) })
 		if id := deployed[MemberOutput(n, "Subnet")]; id != "" {
 			subnet = Subnet{ID: id, Zone: deployed[MemberOutput(n, "Zone")]}
