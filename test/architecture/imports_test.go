@@ -52,7 +52,7 @@ var allowed = map[string]string{
 	"provider":              "artifact kube plan revision userdata versions",
 	"provider/local":        "artifact process provider revision spec",
 	"provider/ssh":          "artifact process provider remote revision spec",
-	"provider/aws":          "artifact awsapi awsname awsvalue depot plan problem process provider provider/aws/template remote retry revision spec userdata versions",
+	"provider/aws":          "artifact awsapi awsname depot plan problem process provider provider/aws/template remote retry revision spec userdata versions",
 	"provider/aws/template": "awsname iam plan problem provider revision spec userdata",
 	"remote":                "provider revision spec",
 	"rehearsal":             "artifact cluster iam plan problem resolve retry revision spec state systemd versions",

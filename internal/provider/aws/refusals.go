@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"slipway/internal/awsname"
-	"slipway/internal/awsvalue"
 	"slipway/internal/problem"
 	"slipway/internal/provider/aws/template"
 	"slipway/internal/spec"
@@ -127,18 +126,11 @@ func (p *Provider) checkUpgrade(s *survey, deployed *template.Template) error {
 	return problems.Err()
 }
 
-// checkReach finds what an isolated pool needs from another region, to which no endpoint leads.
-func (s *survey) checkReach(pool spec.Pool, problems *problem.List) {
-	refuse := func(what, region string) {
-		if s.HasEndpoints() && region != "" && region != s.layout.Region {
-			problems.Errorf(pool.At, "needs %s from %s, but isolated nodes reach only %s; copy it there", what, region, s.layout.Region)
-		}
-	}
-	for _, remote := range s.Needs.Pools[pool.Name].Remotes {
-		refuse(awsvalue.Describe(remote), s.RegionOf(remote))
-	}
+// checkRegistries finds images that an isolated pool needs from another region's ECR, to which no endpoint leads.
+func (s *survey) checkRegistries(pool spec.Pool, problems *problem.List) {
 	for _, image := range s.Needs.Pools[pool.Name].Images {
-		_, region, _ := awsname.ParseECR(image)
-		refuse("the image "+image, region)
+		if _, region, isECR := awsname.ParseECR(image); isECR && s.HasEndpoints() && region != s.layout.Region {
+			problems.Errorf(pool.At, "needs the image %s from %s, but isolated nodes reach only %s; copy it there", image, region, s.layout.Region)
+		}
 	}
 }

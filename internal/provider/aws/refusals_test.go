@@ -5,17 +5,22 @@ import (
 	"testing"
 
 	"slipway/internal/problem/problemtest"
+	"slipway/internal/provider"
 )
 
-// expectRefusal compares what follows the file's name and position.
+// withoutPosition returns what follows the file's name, line and column; "" for no error.
+func withoutPosition(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()[max(strings.Index(err.Error(), "spec."), 0):]
+}
+
 func (r *rig) expectRefusal(fields, want string) {
 	r.t.Helper()
 	p, needs := r.open(fields)
 	_, err := p.Survey(r.t.Context(), needs)
-	if err == nil {
-		r.t.Fatal("it was accepted")
-	}
-	problemtest.Equal(r.t, err.Error()[max(strings.Index(err.Error(), "spec."), 0):], want)
+	problemtest.Equal(r.t, withoutPosition(err), want)
 	expect(r.t, r.changes, nil)
 }
 
@@ -66,4 +71,18 @@ func TestWhatWouldReplaceTheControlPlaneIsRefused(t *testing.T) {
 	r.memory = nil
 	r.expectRefusal("provider: {aws: {region: eu-west-1, network: {cidr: 10.41.0.0/16}}}",
 		"the stack slipway-dev-network has another VPC or other subnets than the spec, and the control plane would lose its addresses; give network its earlier fields")
+}
+
+func TestIsolatedNodesPullFromNoOtherRegion(t *testing.T) {
+	const image = "111122223333.dkr.ecr.us-east-1.amazonaws.com/pause:3"
+	for network, want := range map[string]string{
+		"isolated":                      "spec.controlPlane: needs the image " + image + " from us-east-1, but isolated nodes reach only eu-west-1; copy it there",
+		"isolated, skipEndpoints: true": "",
+		"nat":                           "",
+	} {
+		p, needs := newRig(t).open(topology("aws", network))
+		needs.Pools["control-plane"] = provider.PoolNeeds{Images: []string{image, strings.Replace(image, "us-east-1", "eu-west-1", 1), "r.test/pause:3"}}
+		_, err := p.Survey(t.Context(), needs)
+		problemtest.Equal(t, withoutPosition(err), want)
+	}
 }

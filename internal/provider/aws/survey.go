@@ -123,7 +123,7 @@ func (p *Provider) findMachines(ctx context.Context, s *survey, problems *proble
 		}
 		s.checkPlacement(pool.At, pool.Machines, problems)
 		s.checkTypes(pool, problems)
-		s.checkReach(pool, problems)
+		s.checkRegistries(pool, problems)
 		s.CheckTags(pool, problems)
 		if g := s.groups[pool.Name]; pool.Karpenter && g.Desired > 0 {
 			problems.Errorf(pool.At.Field("karpenter"), "would end the group's nodes without a drain; apply count: 0 first, or give the new pool another name")

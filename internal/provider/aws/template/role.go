@@ -67,8 +67,8 @@ func serviceOf(remote revision.Remote) string {
 	return "secretsmanager"
 }
 
-// RegionOf returns where a secret or a parameter is kept.
-func (c *Cluster) RegionOf(remote revision.Remote) string {
+// regionOf returns where a secret or a parameter is kept.
+func (c *Cluster) regionOf(remote revision.Remote) string {
 	parsed, _ := arn.Parse(remote.Name)
 	return cmp.Or(parsed.Region, remote.Region, c.cloud().Region)
 }
@@ -78,7 +78,7 @@ const ownAccount = "${AWS::AccountId}"
 func (c *Cluster) arnsOf(remote revision.Remote) []string {
 	// Secrets Manager ends an ARN in six characters of its own, which one may leave out.
 	const suffix = "-??????"
-	switch name, region := remote.Name, c.RegionOf(remote); {
+	switch name, region := remote.Name, c.regionOf(remote); {
 	case arn.IsARN(name) && remote.Parameter:
 		return []string{name}
 	case arn.IsARN(name):
@@ -98,7 +98,7 @@ func (c *Cluster) remoteRights(pool string) []statement {
 	var hosts []string
 	for _, remote := range c.Needs.Pools[pool].Remotes {
 		service := serviceOf(remote)
-		arns[service], hosts = append(arns[service], c.arnsOf(remote)...), append(hosts, service+"."+c.RegionOf(remote)+".amazonaws.com")
+		arns[service], hosts = append(arns[service], c.arnsOf(remote)...), append(hosts, service+"."+c.regionOf(remote)+".amazonaws.com")
 	}
 	var statements []statement
 	for _, service := range slices.Sorted(maps.Keys(arns)) {
