@@ -26,13 +26,13 @@ func TestTheBucketIsMadeByTheFirstWrite(t *testing.T) {
 		t.Fatalf("before any write: %v; bucket made: %t", err, s3.Made)
 	}
 	must(t, store.Save(NewRecord("prod")))
-	for name, want := range map[string]string{"": "eu-west-1", "versioning": "Enabled", "publicAccessBlock": "<BlockPublicPolicy>true",
-		"acme/clusters/prod/lock": "slipway apply", "acme/clusters/prod/state.json": `"name": "prod"`} {
-		if got := string(s3.Objects[name]); !strings.Contains(got, want) {
-			t.Errorf("%q is %q, without %q", name, got, want)
+	for want, got := range map[string]string{"eu-west-1": s3.Settings[""], "Enabled": s3.Settings["versioning"], "<BlockPublicPolicy>true": s3.Settings["publicAccessBlock"],
+		"slipway apply": s3.Get("clusters/prod/lock"), `"name": "prod"`: s3.Get("clusters/prod/state.json")} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q lacks %q", got, want)
 		}
 	}
-	if release(); s3.Objects["acme/clusters/prod/lock"] != nil {
+	if release(); s3.Get("clusters/prod/lock") != "" {
 		t.Error("the lock stays")
 	}
 }
@@ -40,7 +40,7 @@ func TestTheBucketIsMadeByTheFirstWrite(t *testing.T) {
 func TestALockInS3HasOneHolder(t *testing.T) {
 	s3 := buckettest.Start(t)
 	s3.Made = true
-	s3.Objects["acme/clusters/prod/lock"] = []byte(`{"holder":"one who died","expires":"2020-01-01T00:00:00Z"}`)
+	s3.Put("clusters/prod/lock", `{"holder":"one who died","expires":"2020-01-01T00:00:00Z"}`)
 	first, second := inS3(t), inS3(t)
 	releaseFirst, err := first.Lock("apply")
 	must(t, err)
@@ -56,7 +56,7 @@ func TestALockInS3HasOneHolder(t *testing.T) {
 	if err := first.Save(NewRecord("prod")); !errors.Is(err, errLockLost) {
 		t.Errorf("a write by the earlier holder: %v", err)
 	}
-	if releaseFirst(); !strings.Contains(string(s3.Objects["acme/clusters/prod/lock"]), "slipway delete") {
+	if releaseFirst(); !strings.Contains(s3.Get("clusters/prod/lock"), "slipway delete") {
 		t.Error("the earlier holder released the later one's lock")
 	}
 }

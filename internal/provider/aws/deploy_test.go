@@ -126,7 +126,7 @@ func TestALargeTemplateGoesThroughS3(t *testing.T) {
 	r := newRig(t)
 	fields := fmt.Sprintf("%spools: [{name: a, iam: {statements: [{Effect: Deny, Action: '*', Resource: %s}]}}]", onEKS, strings.Repeat("x", 51200))
 	r.apply(fields)
-	expect(t, r.s3.get("dev/templates/slipway-dev-pool-a.json"), r.stacks["slipway-dev-pool-a"].body)
+	expect(t, r.s3.Get("dev/templates/slipway-dev-pool-a.json"), r.stacks["slipway-dev-pool-a"].body)
 	r.expectNoChanges(fields)
 }
 

@@ -22,6 +22,9 @@ import (
 	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
+	"golang.org/x/crypto/ssh"
+
+	"slipway/internal/bucket/buckettest"
 )
 
 // account is as much of AWS as the provider's decisions depend on. Every change is done at once.
@@ -35,7 +38,9 @@ type account struct {
 	changes []string
 	// failures holds, by stack, the reasons for which its next deployments fail.
 	failures map[string][]string
-	s3       *objects
+	s3       *buckettest.S3
+	// hostKey is that of every instance.
+	hostKey ssh.Signer
 }
 
 type fakeStack struct {
@@ -177,7 +182,7 @@ func (a *account) fails(name string) bool {
 func (a *account) put(name string, body, url *string, tags []cfntypes.Tag, success, failure cfntypes.StackStatus) error {
 	s := a.stacks[name]
 	if url != nil {
-		body = new(a.s3.get(strings.TrimPrefix(*url, "https://acme.s3.eu-west-1.amazonaws.com/")))
+		body = new(a.s3.Get(strings.TrimPrefix(*url, "https://acme.s3.eu-west-1.amazonaws.com/")))
 	} else if len(*body) > 51200 {
 		return refusal("ValidationError", "the body is too long")
 	}
@@ -226,7 +231,7 @@ func (a *account) launch(p fakeProperties, tags []types.Tag, subnet string) stri
 	a.instances = append(a.instances, &types.Instance{InstanceId: &id, ImageId: &p.Image, InstanceType: types.InstanceType(p.InstanceType), Tags: tags, SubnetId: &subnet,
 		Architecture: "x86_64", Placement: &types.Placement{AvailabilityZone: new("eu-west-1a")}, State: &types.InstanceState{Name: "running"},
 		PrivateIpAddress: new(fmt.Sprint("10.40.0.", n)), PrivateDnsName: new(fmt.Sprint("ip-10-40-0-", n, ".internal"))})
-	a.s3.announce(id)
+	a.s3.Put("dev/hosts/AROA:"+id, authorizedKey(a.hostKey))
 	return id
 }
 

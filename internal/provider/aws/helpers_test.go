@@ -9,18 +9,15 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
-	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/crypto/ssh"
 
 	"slipway/internal/bucket"
+	"slipway/internal/bucket/buckettest"
 	"slipway/internal/depot"
 	"slipway/internal/problem"
 	"slipway/internal/provider"
@@ -62,47 +59,12 @@ func load(t *testing.T, fields string) (*spec.Cluster, provider.Needs) {
 	return cluster, needs
 }
 
-// objects is a bucket.
-type objects struct {
-	sync.Map
-	hostKey ssh.Signer
-}
-
-func (o *objects) get(key string) string {
-	value, _ := o.Load(key)
-	text, _ := value.(string)
-	return text
-}
-
-func (o *objects) announce(instance string) {
-	o.Store("dev/hosts/AROA:"+instance, authorizedKey(o.hostKey))
-}
-
-func (o *objects) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	switch key := strings.TrimPrefix(r.URL.Path, "/acme/"); {
-	case r.Method == http.MethodPut:
-		body, _ := io.ReadAll(r.Body)
-		o.Store(key, string(body))
-	case r.URL.Query().Has("list-type"):
-		fmt.Fprint(w, "<ListBucketResult>")
-		for name := range o.Range {
-			if strings.HasPrefix(name.(string), r.URL.Query().Get("prefix")) {
-				fmt.Fprintf(w, "<Contents><Key>%s</Key></Contents>", name)
-			}
-		}
-		fmt.Fprint(w, "</ListBucketResult>")
-	default:
-		fmt.Fprint(w, o.get(key))
-	}
-}
-
 // rig is an account, a cluster's state, and one SSH server that stands for every host.
 type rig struct {
 	*account
-	t        *testing.T
-	memory   []byte
-	endpoint string
-	sshd     string
+	t      *testing.T
+	memory []byte
+	sshd   string
 	// trail lists where connections went, and the commands that ran.
 	trail       []string
 	mountStatus uint32
@@ -120,15 +82,13 @@ func newKey(t *testing.T) ssh.Signer {
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
-	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-	s3 := &objects{hostKey: newKey(t)}
-	server := httptest.NewServer(s3)
-	t.Cleanup(server.Close)
+	s3 := buckettest.Start(t)
+	s3.Made = true
 	listener, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	must(t, err)
 	t.Cleanup(func() { listener.Close() })
-	r := &rig{t: t, endpoint: server.URL, sshd: listener.Addr().String(),
-		account: &account{stacks: map[string]*fakeStack{}, groups: map[string]*fakeGroup{}, failures: map[string][]string{}, newest: "ami-00000001", s3: s3}}
+	r := &rig{t: t, sshd: listener.Addr().String(),
+		account: &account{stacks: map[string]*fakeStack{}, groups: map[string]*fakeGroup{}, failures: map[string][]string{}, newest: "ami-00000001", s3: s3, hostKey: newKey(t)}}
 	p, _ := r.open(onAWS)
 	login, err := p.loginKey()
 	must(t, err)
@@ -138,7 +98,7 @@ func newRig(t *testing.T) *rig {
 		}
 		return nil, nil
 	}}
-	config.AddHostKey(s3.hostKey)
+	config.AddHostKey(r.hostKey)
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			go r.serveSSH(conn, config)
@@ -202,7 +162,8 @@ func (r *rig) open(fields string) (*Provider, provider.Needs) {
 			r.memory, err = json.Marshal(memory)
 			return err
 		}}
-	folder := bucket.New(sdk.Config{BaseEndpoint: &r.endpoint, Credentials: sdk.AnonymousCredentials{}}, cluster.Folder())
+	folder, _, err := bucket.Find(r.t.Context(), cluster.Folder())
+	must(r.t, err)
 	p, err := New(r.t.Context(), about, cluster, depot.Depot{Folder: folder})
 	must(r.t, err)
 	r.t.Cleanup(p.connections.Drop)
