@@ -16,7 +16,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"slipway/internal/awsapi"
 	"slipway/internal/awsname"
@@ -127,7 +126,7 @@ func (f *Folder) Delete(ctx context.Context, name, tag string) error {
 
 func (f *Folder) prefixOf(dir string) string { return strings.TrimPrefix(f.Key(dir)+"/", "/") }
 
-// List returns, in order, the names of the objects and folders right in a folder.
+// List returns the names of the objects and folders right in a folder. Those of each kind are in order.
 func (f *Folder) List(ctx context.Context, dir string) (names []string, err error) {
 	input := &s3.ListObjectsV2Input{Bucket: &f.Bucket, Prefix: new(f.prefixOf(dir)), Delimiter: new("/")}
 	for {
@@ -147,32 +146,4 @@ func (f *Folder) List(ctx context.Context, dir string) (names []string, err erro
 			return names, nil
 		}
 	}
-}
-
-// Purge removes for good, with all their versions, the chosen objects below a folder.
-func (f *Folder) Purge(ctx context.Context, dir string, chosen func(name string) bool) error {
-	input := &s3.ListObjectVersionsInput{Bucket: &f.Bucket, Prefix: new(f.prefixOf(dir))}
-	var versions []types.ObjectIdentifier
-	for more := true; more; {
-		page, err := f.client.ListObjectVersions(ctx, input)
-		if err != nil {
-			return f.explain(dir, err)
-		}
-		for _, version := range page.Versions {
-			versions = append(versions, types.ObjectIdentifier{Key: version.Key, VersionId: version.VersionId})
-		}
-		for _, marker := range page.DeleteMarkers {
-			versions = append(versions, types.ObjectIdentifier{Key: marker.Key, VersionId: marker.VersionId})
-		}
-		more, input.KeyMarker, input.VersionIdMarker = aws.ToBool(page.IsTruncated), page.NextKeyMarker, page.NextVersionIdMarker
-	}
-	// S3 lists the newest first. It goes last, so that an interruption brings no old one back.
-	for i := len(versions) - 1; i >= 0; i-- {
-		if version := versions[i]; chosen(strings.TrimPrefix(*version.Key, *input.Prefix)) {
-			if _, err := f.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &f.Bucket, Key: version.Key, VersionId: version.VersionId}); err != nil {
-				return f.explain(dir, err)
-			}
-		}
-	}
-	return nil
 }

@@ -21,13 +21,12 @@ type S3 struct {
 	Made bool
 	// Settings holds the bodies that made and set up the bucket, by their query.
 	Settings map[string]string
-	// Denies, if set, picks the requests to refuse.
-	Denies func(*http.Request) bool
 
 	mu sync.Mutex
 	// versions are by key, the newest first.
 	versions map[string][]version
 	lastID   int
+	denies   func(*http.Request) bool
 }
 
 type version struct {
@@ -46,6 +45,13 @@ func Start(t *testing.T) *S3 {
 		t.Setenv(name, value)
 	}
 	return s
+}
+
+// Deny refuses the chosen requests from now on; with nil, none.
+func (s *S3) Deny(chosen func(*http.Request) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.denies = chosen
 }
 
 // Put gives an object a new version.
@@ -106,7 +112,7 @@ func (s *S3) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	stored, exists := s.current(key)
 	switch query, expected := r.URL.Query(), r.Header.Get("If-Match"); {
-	case s.Denies != nil && s.Denies(r):
+	case s.denies != nil && s.denies(r):
 		refuse(http.StatusForbidden, "AccessDenied")
 	case key == "" && r.Method == http.MethodPut:
 		s.Made, s.Settings[strings.TrimSuffix(r.URL.RawQuery, "=")] = true, string(body)
