@@ -14,6 +14,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -51,6 +52,11 @@ type Contents struct {
 func (c Contents) FileName() string {
 	return c.Created.UTC().Format("20060102T150405Z") + "-" + c.Cluster + Suffix
 }
+
+var fileNamePattern = regexp.MustCompile(`^\d{8}T\d{6}Z-[^/]+` + regexp.QuoteMeta(Suffix) + `$`)
+
+// IsFileName tells what FileName gives from a user's own file, which is never pruned.
+func IsFileName(name string) bool { return fileNamePattern.MatchString(name) }
 
 // ParseRecipients reads age public keys.
 func ParseRecipients(keys []string) ([]age.Recipient, error) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"slipway/internal/awsname"
+	"slipway/internal/backup"
 )
 
 // KeepBackup stores a scheduled backup, and then removes all but the newest few.
@@ -15,7 +16,7 @@ func (d Depot) KeepBackup(ctx context.Context, file string, keep int) error {
 		return err
 	}
 	names, err := d.List(ctx, awsname.BackupDir)
-	if err != nil || len(names) <= keep {
+	if names = slices.DeleteFunc(names, func(name string) bool { return !backup.IsFileName(name) }); err != nil || len(names) <= keep {
 		return err
 	}
 	return d.Purge(ctx, awsname.BackupDir, func(name string) bool { return slices.Contains(names[:len(names)-keep], name) })

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"slipway/internal/atomicfile"
@@ -70,7 +69,7 @@ func (d directory) Remove() (kept string, err error) {
 	var names []string
 	snapshots, _ := os.ReadDir(d.path(snapshotDir)) // There may be none.
 	for _, snapshot := range snapshots {
-		if strings.HasSuffix(snapshot.Name(), backup.Suffix) {
+		if backup.IsFileName(snapshot.Name()) {
 			names = append(names, filepath.Join(snapshotDir, snapshot.Name()))
 		}
 	}

@@ -106,29 +106,49 @@ func (f *s3Folder) KeepSnapshot(name string, write func(path string) error) (str
 	return f.objects.Sub(name).String(), err
 }
 
-// Remove keeps the newest snapshot. The record goes last, so that it can be repeated.
+// Remove keeps the newest backup. The record outlasts all but the keys and the lock, so that it can be repeated.
 func (f *s3Folder) Remove() (kept string, err error) {
-	var newest string
-	for _, dir := range []string{awsname.BackupDir, snapshotDir} {
+	newest, err := f.newestBackup()
+	if err != nil {
+		return "", err
+	}
+	for _, chosen := range []func(name string) bool{
+		func(name string) bool { return isDepotOrBackup(name) && name != newest },
+		func(name string) bool { return name == recordFile },
+		func(name string) bool { return name == keysFile || name == lockFile },
+	} {
+		if err := f.objects.Purge(f.ctx, "", chosen); err != nil {
+			return "", err
+		}
+	}
+	if newest == "" {
+		return "", nil
+	}
+	return f.objects.Sub(newest).String(), nil
+}
+
+var (
+	backupDirs = []string{awsname.BackupDir, snapshotDir}
+	depotDirs  = []string{awsname.AgentDir, awsname.StoreDir, awsname.BootDir, awsname.PoolDir, awsname.HostDir, awsname.TemplateDir}
+)
+
+// isDepotOrBackup leaves out what a user keeps beside the backups.
+func isDepotOrBackup(name string) bool {
+	dir, rest, _ := strings.Cut(name, "/")
+	return slices.Contains(depotDirs, dir) || (slices.Contains(backupDirs, dir) && backup.IsFileName(rest))
+}
+
+func (f *s3Folder) newestBackup() (newest string, err error) {
+	for _, dir := range backupDirs {
 		names, err := f.objects.List(f.ctx, dir)
 		if err != nil {
 			return "", err
 		}
 		for _, name := range names {
-			// A snapshot's name starts with its time.
-			if strings.HasSuffix(name, backup.Suffix) && (newest == "" || name >= path.Base(newest)) {
-				newest, kept = path.Join(dir, name), f.objects.Sub(path.Join(dir, name)).String()
+			if backup.IsFileName(name) && (newest == "" || name >= path.Base(newest)) {
+				newest = path.Join(dir, name)
 			}
 		}
 	}
-	for _, ours := range [][]string{{snapshotDir, awsname.AgentDir, awsname.StoreDir, awsname.BootDir, awsname.PoolDir, awsname.HostDir, awsname.BackupDir, awsname.TemplateDir},
-		{recordFile}, {keysFile, lockFile}} {
-		if err := f.objects.Purge(f.ctx, "", func(name string) bool {
-			top, _, _ := strings.Cut(name, "/")
-			return name != newest && slices.Contains(ours, top)
-		}); err != nil {
-			return "", err
-		}
-	}
-	return kept, nil
+	return newest, nil
 }

@@ -94,7 +94,7 @@ func TestFullDiskLeavesTheOldStateWhole(t *testing.T) {
 }
 
 func TestRemoveLeavesWhatSlipwayDidNotWrite(t *testing.T) {
-	for _, foreign := range [][]string{nil, {"notes.txt", "snapshots/vm.qcow2"}} {
+	for _, foreign := range [][]string{nil, {"notes.txt", "snapshots/mine.slipway-backup", "snapshots/vm.qcow2"}} {
 		store, _ := saved(t)
 		_, err := store.KeepSnapshot(backup.Contents{Cluster: "prod"}.FileName(), func(path string) error { return os.WriteFile(path, nil, 0o600) })
 		must(t, err)

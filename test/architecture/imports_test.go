@@ -24,7 +24,7 @@ var allowed = map[string]string{
 	"artifact":              "atomicfile awsapi awsname process revision versions",
 	"awsname":               "revision versions",
 	"bucket":                "awsapi awsname",
-	"depot":                 "awsname bucket kube revision",
+	"depot":                 "awsname backup bucket kube revision",
 	"userdata":              "awsname kube revision",
 	"awsvalue":              "awsapi revision",
 	"backup":                "atomicfile pki revision",
