@@ -64,7 +64,7 @@ func (p *Provider) chooseZones(ctx context.Context, s *survey, problems *problem
 			problems.Errorf(network.At.Field("zones").Item(i), "this account has no zone %s; use %s", zone, listOf(known))
 		}
 	}
-	if s.Zones = network.Zones; s.Zones == nil {
+	if s.Zones = network.Zones; len(s.Zones) == 0 {
 		s.Zones = slices.Sorted(slices.Values(usual))[:min(len(usual), 3)]
 	}
 	s.layout.Zones = s.Zones
@@ -186,7 +186,7 @@ func (s *survey) checkIDs(groups []types.SecurityGroup, problems *problem.List) 
 func (s *survey) checkSubnets(problems *problem.List) {
 	network := s.Spec.Provider.Cloud().Network
 	for i, id := range network.SubnetIDs {
-		if zone := s.VPC.Subnets[id].Zone; network.Zones != nil && !slices.Contains(network.Zones, zone) {
+		if zone := s.VPC.Subnets[id].Zone; len(network.Zones) > 0 && !slices.Contains(network.Zones, zone) {
 			problems.Errorf(network.At.Field("subnetIDs").Item(i), "is in %s, which is not among the zones %s", zone, listOf(network.Zones))
 		}
 	}

@@ -52,3 +52,21 @@ func TestEndpointsThatExistAreReused(t *testing.T) {
 	r.apply(strings.Replace(fields, "0a]", "0a, subnet-0000000b]", 1))
 	expect(t, []bool{made("EndpointS3"), made("rtb-main"), made("rtb-a")}, []bool{true, true, false})
 }
+
+func TestAnEmptyListOfZonesOrSubnetsIsAsNone(t *testing.T) {
+	const subnets = "subnetIDs: [subnet-0000000a, subnet-0000001a]"
+	for _, c := range []struct{ name, plain, empty string }{
+		{"the network's zones", topology("aws", "nat"), topology("aws", "nat, zones: []")},
+		{"the zones of a VPC that exists", inVPC(subnets), inVPC(subnets + ", zones: []")},
+		{"a pool's zones", onAWS + "pools: [{name: a}]", onAWS + "pools: [{name: a, zones: []}]"},
+		{"a pool's subnets", inVPC(subnets) + "pools: [{name: a}]", inVPC(subnets) + "pools: [{name: a, subnetIDs: []}]"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			expect(t, render(t, c.empty, nil), render(t, c.plain, nil))
+			r := newRig(t)
+			r.apply(c.empty)
+			r.expectNoChanges(c.plain)
+			r.expectNoChanges(c.empty)
+		})
+	}
+}

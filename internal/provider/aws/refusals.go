@@ -35,7 +35,7 @@ func (p *Provider) checkLayout(s *survey, problems *problem.List) {
 	if fixed(network.At.Field("vpcID"), cmp.Or(old.VPCID, "none"), cmp.Or(network.VPCID, "none")); old.VPCID+network.VPCID == "" {
 		fixed(network.At.Field("cidr"), old.CIDR, network.CIDR)
 	}
-	if s.layout.Zones = old.Zones; old.Zones != nil && network.Zones != nil {
+	if s.layout.Zones = old.Zones; old.Zones != nil && len(network.Zones) > 0 {
 		fixed(network.At.Field("zones"), listOf(old.Zones), listOf(network.Zones))
 	}
 	if !p.isEKS() && s.stacks[template.ControlPlanePart].stands() && old.Topology == s.layout.Topology {
@@ -73,7 +73,7 @@ func (s *survey) checkPlacement(at problem.Place, machines spec.Machines, proble
 	}
 	for i, subnet := range subnets[:len(machines.SubnetIDs)] {
 		switch at := at.Field("subnetIDs").Item(i); {
-		case machines.Zones != nil && !slices.Contains(machines.Zones, subnet.Zone):
+		case len(machines.Zones) > 0 && !slices.Contains(machines.Zones, subnet.Zone):
 			problems.Errorf(at, "is in %s, which is not among the zones %s", subnet.Zone, listOf(machines.Zones))
 		case subnet.Public != (s.layout.Topology == spec.Public):
 			problems.Errorf(at, "is %s, but the topology %s has its nodes in %s subnets", kindOf(subnet.Public), s.layout.Topology, kindOf(!subnet.Public))

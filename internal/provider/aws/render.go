@@ -52,7 +52,7 @@ func Render(cluster *spec.Cluster, needs provider.Needs) (map[string][]byte, err
 // likelyZones stands in for the region's first three, and has those that pools name.
 func likelyZones(s *spec.ClusterSpec) []string {
 	cloud := s.Provider.Cloud()
-	if cloud.Network.Zones != nil {
+	if len(cloud.Network.Zones) > 0 {
 		return cloud.Network.Zones
 	}
 	zones := append([]string{cloud.Region + "a", cloud.Region + "b", cloud.Region + "c"}, s.ControlPlane.Zones...)

@@ -82,11 +82,11 @@ func ofKind(subnets []Subnet, public bool) []Subnet {
 
 // SubnetsOf returns where such machines go.
 func (c *Cluster) SubnetsOf(machines spec.Machines) []Subnet {
-	if machines.SubnetIDs != nil {
+	if len(machines.SubnetIDs) > 0 {
 		return c.named(machines.SubnetIDs)
 	}
 	return slices.DeleteFunc(ofKind(c.networkSubnets(), c.topology() == spec.Public), func(s Subnet) bool {
-		return s.Zone != "" && machines.Zones != nil && !slices.Contains(machines.Zones, s.Zone)
+		return s.Zone != "" && len(machines.Zones) > 0 && !slices.Contains(machines.Zones, s.Zone)
 	})
 }
 
