@@ -1,12 +1,34 @@
 package aws
 
 import (
+	"crypto/ed25519"
+	"encoding/pem"
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
 
 	"slipway/internal/problem/problemtest"
 	"slipway/internal/provider"
 )
+
+// trailToNodeAndAPI runs two commands on the first machine, which share a connection, and then dials the API.
+func (r *rig) trailToNodeAndAPI(fields string) []string {
+	r.t.Helper()
+	p, _ := r.open(fields)
+	listed, _ := r.list(p)
+	for range 2 {
+		must(r.t, p.Run(r.t.Context(), listed[0], provider.Command{Args: []string{"true"}}))
+	}
+	conn, err := p.DialAPI(r.t.Context())
+	must(r.t, err)
+	conn.Close()
+	return r.trail
+}
 
 func TestTheWayToANode(t *testing.T) {
 	const pools = "pools: [{name: a}]"
@@ -23,17 +45,43 @@ func TestTheWayToANode(t *testing.T) {
 			r := newRig(t)
 			r.apply(c.fields)
 			r.instances[0].PublicIpAddress = &c.publicAddress
-			p, _ := r.open(c.fields)
-			listed, _ := r.list(p)
-			for range 2 {
-				must(t, p.Run(t.Context(), listed[0], provider.Command{Args: []string{"true"}}))
-			}
-			conn, err := p.DialAPI(t.Context())
-			must(t, err)
-			conn.Close()
-			expect(t, r.trail, append(c.node, c.api...))
+			expect(t, r.trailToNodeAndAPI(c.fields), append(c.node, c.api...))
 		})
 	}
+}
+
+// behindBastion returns a provider's field whose bastion is the rig's server, known by the given key.
+func (r *rig) behindBastion(provider string, known ssh.PublicKey) string {
+	r.t.Helper()
+	r.t.Setenv("SSH_AUTH_SOCK", "")
+	identity, hosts := filepath.Join(r.t.TempDir(), "id"), filepath.Join(r.t.TempDir(), "known_hosts")
+	key, err := ssh.MarshalPrivateKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), "")
+	must(r.t, err)
+	must(r.t, os.WriteFile(identity, pem.EncodeToMemory(key), 0o600))
+	must(r.t, os.WriteFile(hosts, []byte(knownhosts.Line([]string{r.sshd}, known)+"\n"), 0o600))
+	return fmt.Sprintf("provider: {%s: {region: eu-west-1, bastion: {host: 'admin@%s', identityFile: %q, knownHostsFile: %q}}}\n  ", provider, r.sshd, identity, hosts)
+}
+
+func TestABastionIsTheOnlyWayIn(t *testing.T) {
+	for name, api := range map[string][]string{"aws": {"jump 10.40.0.2:22", "jump 127.0.0.1:7445"}, "eks": {"jump api.eks.test:443"}} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			fields := r.behindBastion(name, r.hostKey.PublicKey()) + "pools: [{name: a}]"
+			r.apply(fields)
+			r.deployed().expect(t, map[string]string{"network SSHFrom10x40x0x0x16 P GroupId": "{Ref: NodeSecurityGroup}"})
+			r.instances[0].PublicIpAddress = new("192.0.2.1")
+			expect(t, r.trailToNodeAndAPI(fields), append([]string{"jump 10.40.0.1:22"}, api...))
+		})
+	}
+}
+
+func TestABastionWithAnotherKeyIsNotPassed(t *testing.T) {
+	r := newRig(t)
+	p := r.apply(r.behindBastion("eks", newKey(t).PublicKey()) + "pools: [{name: a}]")
+	if _, err := p.DialAPI(t.Context()); err == nil || !strings.HasPrefix(err.Error(), "the bastion: the host key of 127.0.0.1 has changed") {
+		t.Errorf("got %v", err)
+	}
+	expect(t, r.trail, nil)
 }
 
 func TestOnlyAnAnnouncedHostKeyIsTrusted(t *testing.T) {

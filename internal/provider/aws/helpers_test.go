@@ -93,7 +93,8 @@ func newRig(t *testing.T) *rig {
 	login, err := p.loginKey()
 	must(t, err)
 	config := &ssh.ServerConfig{PublicKeyCallback: func(who ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
-		if who.User() != "root" || !bytes.Equal(key.Marshal(), login.PublicKey().Marshal()) {
+		// The bastion's user gets in with any key.
+		if who.User() != "admin" && (who.User() != "root" || !bytes.Equal(key.Marshal(), login.PublicKey().Marshal())) {
 			return nil, errors.New("unknown key")
 		}
 		return nil, nil

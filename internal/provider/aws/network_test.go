@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -13,7 +14,13 @@ import (
 // serveVPC gives the account a VPC with private subnets in zones a and b, a public one in a,
 // and endpoints for STS and for the first subnet's S3.
 func (a *account) serveVPC(calls *api) {
-	calls.vpcs = always[ec2.DescribeVpcsInput](ec2.DescribeVpcsOutput{Vpcs: []types.Vpc{{CidrBlockAssociationSet: []types.VpcCidrBlockAssociation{{CidrBlock: new("172.20.0.0/16")}}}}})
+	calls.vpcs = serve(a, func(in *ec2.DescribeVpcsInput, out *ec2.DescribeVpcsOutput) error {
+		if in.VpcIds[0] != "vpc-00000001" {
+			return refusal("InvalidVpcID.NotFound", "")
+		}
+		out.Vpcs = []types.Vpc{{CidrBlockAssociationSet: []types.VpcCidrBlockAssociation{{CidrBlock: new("172.20.0.0/16")}}}}
+		return nil
+	})
 	calls.subnets = always[ec2.DescribeSubnetsInput](ec2.DescribeSubnetsOutput{Subnets: []types.Subnet{{SubnetId: new("subnet-0000000a"), AvailabilityZone: new("eu-west-1a")},
 		{SubnetId: new("subnet-0000000b"), AvailabilityZone: new("eu-west-1b")}, {SubnetId: new("subnet-0000001a"), AvailabilityZone: new("eu-west-1a")}}})
 	calls.routeTables = always[ec2.DescribeRouteTablesInput](ec2.DescribeRouteTablesOutput{RouteTables: []types.RouteTable{
@@ -40,6 +47,51 @@ func (a *account) serveVPC(calls *api) {
 
 func inVPC(network string) string {
 	return "provider: {aws: {region: eu-west-1, network: {vpcID: vpc-00000001, " + network + "}}}\n  "
+}
+
+// deployed returns the templates that the account's stacks hold.
+func (r *rig) deployed() rendered {
+	r.t.Helper()
+	templates := rendered{}
+	for name, s := range r.stacks {
+		var template any
+		must(r.t, json.Unmarshal([]byte(s.body), &template))
+		templates[strings.TrimPrefix(name, "slipway-dev-")] = template
+	}
+	return templates
+}
+
+func TestAVPCThatExistsGetsOnlySecurityGroups(t *testing.T) {
+	r := newRig(t)
+	r.apply(inVPC("subnetIDs: [subnet-0000001a, subnet-0000000a]") + "pools: [{name: a}]")
+	templates := r.deployed()
+	for name := range templates.at("network").(map[string]any) {
+		if kind := templates.at("network " + name + " Type"); kind != "AWS::EC2::SecurityGroup" && kind != "AWS::EC2::SecurityGroupIngress" {
+			t.Errorf("the network's stack has an %s", kind)
+		}
+	}
+	templates.expect(t, map[string]string{
+		"network NodeSecurityGroup P VpcId":         "vpc-00000001",
+		"control-plane Balancer P Subnets":          "[subnet-0000001a]",
+		"control-plane Member1Interface P SubnetId": "subnet-0000000a",
+		"pool-a Group P VPCZoneIdentifier":          "[subnet-0000000a]",
+	})
+}
+
+func TestAPrivateControlPlaneSpreadsOverTheSubnetsThatExist(t *testing.T) {
+	r, rest := newRig(t), "controlPlane: {count: 3, endpoint: {internal: true}}"
+	r.apply(inVPC("subnetIDs: [subnet-0000000a, subnet-0000000b, subnet-0000001a]") + rest)
+	templates := r.deployed()
+	expect(t, templates.all("control-plane", "EC2::NetworkInterface", "SubnetId"), []string{"subnet-0000000a", "subnet-0000000a", "subnet-0000000b"})
+	templates.expect(t, map[string]string{
+		"control-plane Balancer P Scheme":  "internal",
+		"control-plane Balancer P Subnets": "[subnet-0000000a, subnet-0000000b]",
+		"etcd-2 Volume P AvailabilityZone": "eu-west-1b",
+	})
+	r.expectRefusal(inVPC("subnetIDs: [subnet-0000000a]")+rest,
+		"spec.controlPlane: would move dev-control-plane-2 out of subnet-0000000b in eu-west-1b, and so replace its address and etcd's data; change it back, or create a new cluster")
+	r.expectRefusal(onAWS+rest,
+		"spec.provider.aws.network.vpcID: cannot change from vpc-00000001 to none, since the control plane would lose its addresses; change it back, or create a new cluster")
 }
 
 func TestEndpointsThatExistAreReused(t *testing.T) {
