@@ -154,8 +154,11 @@ func unpackImage(ctx context.Context, file File, dir string) (partial.Describabl
 		return nil, err
 	}
 	roots, err := partial.Manifests(top)
-	if err != nil || len(roots) != 1 {
-		return nil, fmt.Errorf("the archive does not hold one image: %w", err)
+	if err != nil {
+		return nil, err
+	}
+	if len(roots) != 1 {
+		return nil, fmt.Errorf("the archive holds %d images, not one", len(roots))
 	}
 	return roots[0], nil
 }

@@ -38,7 +38,8 @@ func (r Registry) Resolve(target authn.Resource) (authn.Authenticator, error) {
 	var config struct{ Auths map[string]authn.AuthConfig }
 	_ = json.Unmarshal(r.DockerConfig, &config) // Checked on compiling.
 	for address, login := range config.Auths {
-		if host, _, _ := strings.Cut(strings.TrimPrefix(address, "https://"), "/"); host == target.RegistryStr() {
+		address = strings.TrimPrefix(strings.TrimPrefix(address, "https://"), "http://")
+		if host, _, _ := strings.Cut(address, "/"); host == target.RegistryStr() {
 			return authn.FromConfig(login), nil
 		}
 	}

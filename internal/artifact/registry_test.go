@@ -127,6 +127,17 @@ func TestMissingListsWhatTheRegistryLacks(t *testing.T) {
 	}
 }
 
+func TestALoginIsFoundUnderEachSpellingThatNodesTake(t *testing.T) {
+	isolate(t)
+	private, _ := servePrivate(t)
+	for _, address := range []string{private.Host, "https://" + private.Host + "/v1/", "http://" + private.Host} {
+		private.DockerConfig = dockerConfig(address, "ada:right")
+		if _, err := private.Missing(t.Context(), []string{private.Host + "/dns:v1"}); err != nil {
+			t.Errorf("%s: %v", address, err)
+		}
+	}
+}
+
 func TestRegistryFaultsHaveTheirOwnMessages(t *testing.T) {
 	p := publish(t)
 	good, _ := servePrivate(t)
