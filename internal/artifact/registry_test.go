@@ -15,6 +15,8 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
+
+	"slipway/internal/problem/problemtest"
 )
 
 func dockerConfig(host, login string) []byte {
@@ -125,6 +127,17 @@ func TestMissingListsWhatTheRegistryLacks(t *testing.T) {
 	}
 }
 
+func TestALoginIsFoundUnderEachSpellingThatNodesTake(t *testing.T) {
+	isolate(t)
+	private, _ := servePrivate(t)
+	for _, address := range []string{private.Host, "https://" + private.Host + "/v1/", "http://" + private.Host} {
+		private.DockerConfig = dockerConfig(address, "ada:right")
+		if _, err := private.Missing(t.Context(), []string{private.Host + "/dns:v1"}); err != nil {
+			t.Errorf("%s: %v", address, err)
+		}
+	}
+}
+
 func TestRegistryFaultsHaveTheirOwnMessages(t *testing.T) {
 	p := publish(t)
 	good, _ := servePrivate(t)
@@ -139,9 +152,9 @@ func TestRegistryFaultsHaveTheirOwnMessages(t *testing.T) {
 			"the certificate of the registry " + good.Host + " is signed by an unknown authority; give its CA under registry.ca"},
 	} {
 		_, err := c.registry.Missing(t.Context(), []string{good.Host + "/dns:v1"})
-		wantError(t, err, c.want)
+		problemtest.ExpectError(t, err, c.want)
 		_, err = c.registry.Mirror(t.Context(), p.tagged(), good.Host+"/dns:v1", nil)
-		wantError(t, err, c.want)
+		problemtest.ExpectError(t, err, c.want)
 	}
 }
 

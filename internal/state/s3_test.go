@@ -2,10 +2,12 @@ package state
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
 	"slipway/internal/bucket/buckettest"
+	"slipway/internal/problem/problemtest"
 )
 
 func inS3(t *testing.T) Store {
@@ -25,13 +27,13 @@ func TestTheBucketIsMadeByTheFirstWrite(t *testing.T) {
 		t.Fatalf("before any write: %v; bucket made: %t", err, s3.Made)
 	}
 	must(t, store.Save(NewRecord("prod")))
-	for name, want := range map[string]string{"": "eu-west-1", "versioning": "Enabled", "publicAccessBlock": "<BlockPublicPolicy>true",
-		"acme/clusters/prod/lock": "slipway apply", "acme/clusters/prod/state.json": `"name": "prod"`} {
-		if got := string(s3.Objects[name]); !strings.Contains(got, want) {
-			t.Errorf("%q is %q, without %q", name, got, want)
+	for want, got := range map[string]string{"eu-west-1": s3.Settings[""], "Enabled": s3.Settings["versioning"], "<BlockPublicPolicy>true": s3.Settings["publicAccessBlock"],
+		"slipway apply": s3.Get("clusters/prod/lock"), `"name": "prod"`: s3.Get("clusters/prod/state.json")} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q lacks %q", got, want)
 		}
 	}
-	if release(); s3.Objects["acme/clusters/prod/lock"] != nil {
+	if release(); s3.Get("clusters/prod/lock") != "" {
 		t.Error("the lock stays")
 	}
 }
@@ -39,7 +41,7 @@ func TestTheBucketIsMadeByTheFirstWrite(t *testing.T) {
 func TestALockInS3HasOneHolder(t *testing.T) {
 	s3 := buckettest.Start(t)
 	s3.Made = true
-	s3.Objects["acme/clusters/prod/lock"] = []byte(`{"holder":"one who died","expires":"2020-01-01T00:00:00Z"}`)
+	s3.Put("clusters/prod/lock", `{"holder":"one who died","expires":"2020-01-01T00:00:00Z"}`)
 	first, second := inS3(t), inS3(t)
 	releaseFirst, err := first.Lock("apply")
 	must(t, err)
@@ -55,7 +57,7 @@ func TestALockInS3HasOneHolder(t *testing.T) {
 	if err := first.Save(NewRecord("prod")); !errors.Is(err, errLockLost) {
 		t.Errorf("a write by the earlier holder: %v", err)
 	}
-	if releaseFirst(); !strings.Contains(string(s3.Objects["acme/clusters/prod/lock"]), "slipway delete") {
+	if releaseFirst(); !strings.Contains(s3.Get("clusters/prod/lock"), "slipway delete") {
 		t.Error("the earlier holder released the later one's lock")
 	}
 }
@@ -65,5 +67,22 @@ func TestStateInS3IsNotWrittenOverUnseen(t *testing.T) {
 	first, second := inS3(t), inS3(t)
 	must(t, first.Save(NewRecord("prod")))
 	must(t, second.Save(NewRecord("other")))
-	wantError(t, first.Save(NewRecord("prod")), "cannot write the state, which stays as it was: s3://acme/clusters/prod/state.json: somebody else has changed it")
+	problemtest.ExpectError(t, first.Save(NewRecord("prod")), "cannot write the state, which stays as it was: s3://acme/clusters/prod/state.json: somebody else has changed it")
+}
+
+func TestRemoveInS3KeepsTheNewestBackupAndWhatSlipwayDidNotWrite(t *testing.T) {
+	s3 := buckettest.Start(t)
+	s3.Made = true
+	const newest = "prod/backups/20300103T000000Z-prod.slipway-backup"
+	kept := []string{"prod-2/state.json", newest, "prod/notes.txt", "prod/snapshots/mine.slipway-backup"}
+	for _, name := range append([]string{"prod/state.json", "prod/state.json", "prod/keys.json", "prod/lock", "prod/pools/a/1", "prod/hosts/AROA:i-1",
+		"prod/backups/20300101T000000Z-prod.slipway-backup", "prod/snapshots/20300102T000000Z-prod.slipway-backup"}, kept...) {
+		s3.Put("clusters/"+name, "content")
+	}
+	if address, err := inS3(t).Remove(); err != nil || address != "s3://acme/clusters/"+newest {
+		t.Errorf("got %q, %v", address, err)
+	}
+	if left := s3.Keys(); !slices.EqualFunc(left, kept, func(key, name string) bool { return key == "clusters/"+name }) {
+		t.Errorf("got %q, want %q", left, kept)
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"slipway/internal/awsname"
-	"slipway/internal/awsvalue"
 	"slipway/internal/problem"
 	"slipway/internal/provider/aws/template"
 	"slipway/internal/spec"
@@ -36,7 +35,7 @@ func (p *Provider) checkLayout(s *survey, problems *problem.List) {
 	if fixed(network.At.Field("vpcID"), cmp.Or(old.VPCID, "none"), cmp.Or(network.VPCID, "none")); old.VPCID+network.VPCID == "" {
 		fixed(network.At.Field("cidr"), old.CIDR, network.CIDR)
 	}
-	if s.layout.Zones = old.Zones; old.Zones != nil && network.Zones != nil {
+	if s.layout.Zones = old.Zones; old.Zones != nil && len(network.Zones) > 0 {
 		fixed(network.At.Field("zones"), listOf(old.Zones), listOf(network.Zones))
 	}
 	if !p.isEKS() && s.stacks[template.ControlPlanePart].stands() && old.Topology == s.layout.Topology {
@@ -74,7 +73,7 @@ func (s *survey) checkPlacement(at problem.Place, machines spec.Machines, proble
 	}
 	for i, subnet := range subnets[:len(machines.SubnetIDs)] {
 		switch at := at.Field("subnetIDs").Item(i); {
-		case machines.Zones != nil && !slices.Contains(machines.Zones, subnet.Zone):
+		case len(machines.Zones) > 0 && !slices.Contains(machines.Zones, subnet.Zone):
 			problems.Errorf(at, "is in %s, which is not among the zones %s", subnet.Zone, listOf(machines.Zones))
 		case subnet.Public != (s.layout.Topology == spec.Public):
 			problems.Errorf(at, "is %s, but the topology %s has its nodes in %s subnets", kindOf(subnet.Public), s.layout.Topology, kindOf(!subnet.Public))
@@ -127,18 +126,11 @@ func (p *Provider) checkUpgrade(s *survey, deployed *template.Template) error {
 	return problems.Err()
 }
 
-// checkReach finds what an isolated pool needs from another region, to which no endpoint leads.
-func (s *survey) checkReach(pool spec.Pool, problems *problem.List) {
-	refuse := func(what, region string) {
-		if s.HasEndpoints() && region != "" && region != s.layout.Region {
-			problems.Errorf(pool.At, "needs %s from %s, but isolated nodes reach only %s; copy it there", what, region, s.layout.Region)
-		}
-	}
-	for _, remote := range s.Needs.Pools[pool.Name].Remotes {
-		refuse(awsvalue.Describe(remote), s.RegionOf(remote))
-	}
+// checkRegistries finds images that an isolated pool needs from another region's ECR, to which no endpoint leads.
+func (s *survey) checkRegistries(pool spec.Pool, problems *problem.List) {
 	for _, image := range s.Needs.Pools[pool.Name].Images {
-		_, region, _ := awsname.ParseECR(image)
-		refuse("the image "+image, region)
+		if _, region, isECR := awsname.ParseECR(image); isECR && s.HasEndpoints() && region != s.layout.Region {
+			problems.Errorf(pool.At, "needs the image %s from %s, but isolated nodes reach only %s; copy it there", image, region, s.layout.Region)
+		}
 	}
 }

@@ -82,11 +82,11 @@ func ofKind(subnets []Subnet, public bool) []Subnet {
 
 // SubnetsOf returns where such machines go.
 func (c *Cluster) SubnetsOf(machines spec.Machines) []Subnet {
-	if machines.SubnetIDs != nil {
+	if len(machines.SubnetIDs) > 0 {
 		return c.named(machines.SubnetIDs)
 	}
 	return slices.DeleteFunc(ofKind(c.networkSubnets(), c.topology() == spec.Public), func(s Subnet) bool {
-		return s.Zone != "" && machines.Zones != nil && !slices.Contains(machines.Zones, s.Zone)
+		return s.Zone != "" && len(machines.Zones) > 0 && !slices.Contains(machines.Zones, s.Zone)
 	})
 }
 
@@ -133,7 +133,7 @@ func (c *Cluster) Members() []Subnet {
 		}
 		return n
 	}
-	for n := 1; n <= max(c.Spec.AllPools()[0].Size(), c.Leavers) && len(allowed) > 0; n++ {
+	for n := 1; n <= max(c.Spec.AllPools()[0].Size(), c.HighestMember) && len(allowed) > 0; n++ {
 		subnet := slices.MinFunc(allowed, func(a, b Subnet) int { return crowd(a) - crowd(b) })
 		if id := deployed[MemberOutput(n, "Subnet")]; id != "" {
 			subnet = Subnet{ID: id, Zone: deployed[MemberOutput(n, "Zone")]}
