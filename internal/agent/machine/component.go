@@ -16,7 +16,6 @@ import (
 
 	"slipway/internal/cri"
 	"slipway/internal/process"
-	"slipway/internal/retry"
 	"slipway/internal/revision"
 )
 
@@ -49,10 +48,17 @@ func (m *Machine) ReplacePods(ctx context.Context, names []string, before time.T
 		return err
 	}
 	for limit := time.Now().Add(5 * time.Second); slices.ContainsFunc(outgoing, hasCgroup) && time.Now().Before(limit); {
-		retry.Sleep(context.WithoutCancel(ctx), 50*time.Millisecond)
+		time.Sleep(50 * time.Millisecond)
+	}
+	if len(outgoing) > 0 {
+		time.Sleep(kubeletLag)
 	}
 	return write()
 }
+
+// kubeletLag is how long kubelet may still hold a pod whose cgroup is gone. Its housekeeping
+// can remove that before the pod's worker, which looks once a second, sees the end.
+const kubeletLag = 1200 * time.Millisecond
 
 // StopComponent implements engine.Host.
 func (m *Machine) StopComponent(ctx context.Context, name string, before time.Time) error {
@@ -92,8 +98,7 @@ func kubeletRuns(ctx context.Context) bool {
 	return err == nil
 }
 
-// hasCgroup reports whether kubelet has yet to finish with a pod; removing its
-// cgroup is the last thing that it does.
+// hasCgroup reports whether kubelet has yet to clear a pod away.
 func hasCgroup(c cri.Container) bool {
 	return slices.ContainsFunc([]string{"/sys/fs/cgroup", "/sys/fs/cgroup/memory"}, func(root string) bool {
 		found, _ := filepath.Glob(root + "/kubepods.slice/*/*-pod" + c.PodUID + ".slice")
