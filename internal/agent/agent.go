@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -88,6 +89,7 @@ func (a *Agent) Serve(ctx context.Context) error {
 			log.Print(err)
 			booted = false
 		}
+		debug.FreeOSMemory() // An idle process would collect a change's garbage only minutes later.
 		var again <-chan time.Time
 		if !booted {
 			again = time.After(retryPause)
