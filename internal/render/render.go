@@ -44,12 +44,14 @@ func Write(dir string, desired *compile.Desired, templates map[string][]byte) er
 		return err
 	}
 	defer root.Close()
-	removeEarlier(root)
+	listed, _ := root.ReadFile(indexName) // The first render finds none.
+	earlier := strings.Split(string(listed), "\n")
 	for name := range files {
-		if _, err := root.Lstat(name); err == nil {
+		if isForeign(root, name, earlier) {
 			return fmt.Errorf("%s is in the way, and render did not write it; name another directory", filepath.Join(dir, name))
 		}
 	}
+	remove(root, earlier)
 	var index strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		index.WriteString(name + "\n")
@@ -58,11 +60,25 @@ func Write(dir string, desired *compile.Desired, templates map[string][]byte) er
 	return errors.Join(err, root.WriteFile(indexName, []byte(index.String()), 0o644))
 }
 
-// removeEarlier removes what the last render wrote, and the directories that this empties.
-func removeEarlier(root *os.Root) {
-	earlier, _ := root.ReadFile(indexName)
-	for name := range strings.Lines(string(earlier)) {
-		for name = strings.TrimSuffix(name, "\n"); name != "." && root.Remove(name) == nil; {
+// isForeign reports whether a name would still be taken once the earlier render is removed.
+func isForeign(root *os.Root, name string, earlier []string) bool {
+	info, err := root.Lstat(name)
+	if err != nil {
+		return false
+	}
+	if !info.IsDir() {
+		return !slices.Contains(earlier, name)
+	}
+	entries, _ := fs.ReadDir(root.FS(), name)
+	return len(entries) == 0 || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return isForeign(root, filepath.Join(name, entry.Name()), earlier)
+	})
+}
+
+// remove takes files, and the directories that this empties.
+func remove(root *os.Root, names []string) {
+	for _, name := range names {
+		for name != "." && root.Remove(name) == nil {
 			name = filepath.Dir(name)
 		}
 	}

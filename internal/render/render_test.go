@@ -29,6 +29,19 @@ func TestRenderOverwritesNothingOfOthers(t *testing.T) {
 	problemtest.Equal(t, string(kept), "mine\n")
 }
 
+func TestARefusedRenderLeavesTheLastOne(t *testing.T) {
+	problemtest.ExpectError(t, render.Write("out", compiletest.Compile(t, "node: {files: [{path: /a/b, content: x}]}"), nil), "")
+	out, _ := filepath.Abs("out")
+	notes := filepath.Join(out, "control-plane/root/a/notes")
+	problemtest.ExpectError(t, os.WriteFile(notes, nil, 0o644), "")
+	next := compiletest.Compile(t, "node: {files: [{path: /a, content: x}]}")
+	problemtest.ExpectError(t, render.Write(out, next, nil), out+"/control-plane/root/a is in the way, and render did not write it; name another directory")
+	kept, _ := os.ReadFile(filepath.Join(out, "control-plane/root/a/b"))
+	problemtest.Equal(t, string(kept), "x")
+	problemtest.ExpectError(t, os.Remove(notes), "")
+	problemtest.ExpectError(t, render.Write(out, next, nil), "")
+}
+
 func TestFilesHaveTheirModeAndMasksAreLinks(t *testing.T) {
 	desired := compiletest.Compile(t, "node: {files: [{path: /a, content: x, mode: 0750}], units: [{name: a.service, mask: true}]}")
 	problemtest.ExpectError(t, render.Write("out", desired, nil), "")
