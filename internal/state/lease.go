@@ -15,6 +15,8 @@ import (
 const (
 	leaseLength = 2 * time.Minute
 	renewEvery  = 20 * time.Second
+	// A renewal that hangs must leave time for another.
+	leaseCallTimeout = 40 * time.Second
 )
 
 type claim struct {
@@ -36,6 +38,8 @@ var errLockLost = errors.New("the cluster's lock was taken away; run the command
 
 // hold takes or renews the lease.
 func (l *lease) hold(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, leaseCallTimeout)
+	defer cancel()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	ours, _ := json.Marshal(claim{l.holder, time.Now().Add(leaseLength)}) // Plain data.
@@ -56,6 +60,15 @@ func (l *lease) hold(ctx context.Context) error {
 		} else if time.Now().Before(theirs.Expires) {
 			return lockedBy(theirs.Holder)
 		}
+	}
+}
+
+// release may fail, as the lease then runs out.
+func (l *lease) release(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, leaseCallTimeout)
+	defer cancel()
+	if _, tag, _ := readClaim(ctx, l.objects); tag == l.tag {
+		_ = l.objects.Delete(ctx, lockFile, tag)
 	}
 }
 
@@ -102,17 +115,17 @@ func (f *s3Folder) Lock(operation string) (release func(), err error) {
 	return func() {
 		close(done)
 		if renewing.Wait(); held.isHeld() {
-			if _, tag, _ := readClaim(f.ctx, f.objects); tag == held.tag {
-				_ = f.objects.Delete(f.ctx, lockFile, tag) // Else it runs out.
-			}
+			held.release(f.ctx)
 		}
 	}, nil
 }
 
 func (f *s3Folder) Unlock() (string, error) {
-	theirs, tag, err := readClaim(f.ctx, f.objects)
+	ctx, cancel := context.WithTimeout(f.ctx, leaseCallTimeout)
+	defer cancel()
+	theirs, tag, err := readClaim(ctx, f.objects)
 	if tag == "" {
 		return "", err
 	}
-	return theirs.Holder, f.objects.Delete(f.ctx, lockFile, tag)
+	return theirs.Holder, f.objects.Delete(ctx, lockFile, tag)
 }
