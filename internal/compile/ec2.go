@@ -3,7 +3,6 @@ package compile
 import (
 	"slipway/internal/problem"
 	"slipway/internal/revision"
-	"slipway/internal/spec"
 )
 
 const credentialProviderDir = revision.ConfigDir + "/credential-providers"
@@ -18,13 +17,4 @@ func (b *builder) ecrLogin() string {
 		"name": "slipway", "args": []string{"agent", "ecr-credentials"}, "apiVersion": "credentialprovider.kubelet.k8s.io/v1", "defaultCacheDuration": "6h",
 		"matchImages": []string{"*.dkr.ecr.*.amazonaws.com", "*.dkr.ecr.*.amazonaws.com.cn", "*.dkr.ecr-fips.*.amazonaws.com"}}}}), revision.KubeletUnit)
 	return " --image-credential-provider-bin-dir=" + credentialProviderDir + "/bin --image-credential-provider-config=" + credentialProviderDir + "/config.yaml"
-}
-
-// hostedKubelet adds to the kubelet that nodeadm sets up.
-func (b *builder) hostedKubelet() {
-	b.add(problem.Place{}, revision.Gate())
-	if len(b.node.Kubelet) > 0 {
-		config := spec.MergeFields(fields{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}, b.node.Kubelet)
-		b.addOwn("/etc/kubernetes/kubelet/config.json.d/90-slipway.conf", toJSON(config), revision.KubeletUnit)
-	}
 }

@@ -65,3 +65,12 @@ func (b *builder) addKubeconfig(path, certFile, keyFile string, readers ...strin
 	content := pki.FileKubeconfig("https://"+revision.APIAddress, clusterCA, certFile, keyFile)
 	b.add(problem.Place{}, revision.File{Path: path, Content: content, Mode: 0o600, Restart: readers})
 }
+
+// hostedKubelet adds to the kubelet that nodeadm sets up.
+func (b *builder) hostedKubelet() {
+	b.add(problem.Place{}, revision.Gate())
+	if len(b.node.Kubelet) > 0 {
+		config := spec.MergeFields(fields{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}, b.node.Kubelet)
+		b.addOwn("/etc/kubernetes/kubelet/config.json.d/90-slipway.conf", toJSON(config), revision.KubeletUnit)
+	}
+}

@@ -15,6 +15,7 @@ import (
 
 	"slipway/internal/provider"
 	"slipway/internal/revision"
+	"slipway/internal/spec"
 )
 
 // The last byte of each address in the cluster's /24. Control-plane nodes
@@ -99,8 +100,9 @@ func (p *Provider) candidateSubnets() []string {
 	if p.memory.Subnet != "" {
 		subnets = append(subnets, p.memory.Subnet)
 	}
+	base := netip.MustParsePrefix(spec.LocalSubnets).Addr().As4()
 	for _, third := range rand.Perm(256)[:12] {
-		subnets = append(subnets, fmt.Sprintf("10.213.%d.0/24", third))
+		subnets = append(subnets, fmt.Sprintf("%d.%d.%d.0/24", base[0], base[1], third))
 	}
 	return subnets
 }
