@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -128,6 +129,7 @@ func TestClusterLife(t *testing.T) {
 	})
 	step(t, "NodesLeaveTheHostAlone", func(t *testing.T) {
 		equal(t, "block devices", c.on(t, "workers-1", "find /dev -type b"), "")
+		c.try(slipwayBin, "exec", "workers-1", "--", "touch", "/var/lib/containerd/io.containerd.snapshotter.v1.overlayfs/snapshots/1/fs/x").fails(t, "Read-only file system")
 		equal(t, "routes out", c.on(t, "workers-1", "ip route show default"), "")
 		equal(t, "the host's settings", c.try("sh", "-c", "cat /proc/sys/kernel/panic /proc/sys/vm/overcommit_memory /proc/sys/net/core/somaxconn").ok(t), hostSettings)
 		contains(t, c.read("kubeconfig"), "https://127.0.0.1:")
@@ -164,6 +166,7 @@ func TestClusterLife(t *testing.T) {
 	})
 	step(t, "DeleteLeavesNothing", func(t *testing.T) {
 		volumes := strings.Fields(c.engine(t, "inspect", "--format={{range .Mounts}}{{.Name}} {{end}}", "life-control-plane-1", "life-workers-1", "life-batch-1"))
+		volumes = slices.DeleteFunc(volumes, func(name string) bool { return strings.HasPrefix(name, "slipway-images-") }) // A cache, as the node image is.
 		equal(t, "volumes in use", len(volumes), 4)
 		c.slipway(t, "delete", "--yes")
 		lacks(t, c.engine(t, "ps", "--all", "--format={{.Names}}")+c.engine(t, "network", "ls"), "life-")

@@ -184,7 +184,7 @@ func checkNoLeak(t *testing.T, c *cluster, printed string) {
 	printed += c.try("sh", "-c", "find rendered state -type f | xargs cat").ok(t) + c.kubectl(t, "get", "nodes", "-o", "json")
 	for _, node := range []string{"control-plane-1", "a-1", "c-1"} {
 		printed += c.slipway(t, "logs", node) + c.engine(t, "inspect", c.node(node)) +
-			c.on(t, node, "ps -eo args; find /var/lib/cloud /run/cloud-init /var/log/cloud-init* -type f | xargs cat")
+			c.on(t, node, "ps -eo args; find /var/lib/cloud /run /var/log -xdev -path '*/cloud*' -type f | xargs cat")
 	}
 	contains(t, printed, "hook register: registering with [secret]")
 	lacks(t, printed, forms...)
