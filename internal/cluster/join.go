@@ -57,12 +57,8 @@ func (r *run) makeFirstMachines(ctx context.Context) error {
 			return err
 		}
 	}
-	return rollout.Each(controlPlane, func(n *node) error {
-		if n.unreachable != nil {
-			return nil
-		}
-		return r.makeMachine(ctx, n)
-	})
+	reachable := slices.DeleteFunc(slices.Clone(controlPlane), func(n *node) bool { return n.unreachable != nil })
+	return rollout.Each(reachable, func(n *node) error { return r.makeMachine(ctx, n) })
 }
 
 // makeMachine creates the machine. One that never joined and does not fit is made anew.
