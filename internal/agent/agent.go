@@ -207,6 +207,7 @@ func (a *Agent) obey(ctx context.Context, delivery *revision.Delivery) (err erro
 	if ledger, err := a.engine.Ledger(); err == nil && !ledger.Joined {
 		return a.join(ctx, delivery)
 	}
+	ensureLobby(ctx, delivery.Revision)
 	return a.engine.Apply(ctx, order, delivery.Revision)
 }
 

@@ -1,12 +1,17 @@
 package agent
 
 import (
+	"bytes"
 	"context"
+	"log"
 	"net"
+	"slices"
 	"time"
 
 	"slipway/internal/agent/machine"
 	"slipway/internal/balancer"
+	"slipway/internal/process"
+	"slipway/internal/retry"
 	"slipway/internal/revision"
 )
 
@@ -24,7 +29,9 @@ func Balance(ctx context.Context, addresses []string) error {
 		b.Preferred = net.JoinHostPort(identity.Address, revision.APIServerPort)
 		if identity.Pool != revision.ControlPlanePool {
 			// Workers are many, and their clients back off for long after a refusal.
-			listen, b.Interval, b.Patience = revision.APIAddress, 3*time.Second, 8*time.Second
+			listen, b.Interval, b.Patience = revision.APIAddress, 3*time.Second, patience
+		} else {
+			go serveLobby(ctx)
 		}
 	}
 	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", listen)
@@ -32,6 +39,36 @@ func Balance(ctx context.Context, addresses []string) error {
 		return err
 	}
 	return b.Serve(ctx, listener)
+}
+
+// patience stays under client-go's ten seconds for a TLS handshake.
+const patience = 8 * time.Second
+
+// serveLobby outlasts its own failures, which must not take the balancer down.
+func serveLobby(ctx context.Context) {
+	lobby := balancer.Lobby{Server: net.JoinHostPort("127.0.0.1", revision.APIServerPort), Patience: patience}
+	for ok := true; ok; ok = retry.Sleep(ctx, retryPause) {
+		listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", revision.LobbyAddress)
+		if err == nil {
+			err = lobby.Serve(ctx, listener)
+			listener.Close()
+		}
+		if err != nil {
+			log.Printf("serving the controllers: %v", err)
+		}
+	}
+}
+
+// ensureLobby restarts a balancer of a release that had no lobby, once a Revision needs one.
+func ensureLobby(ctx context.Context, r *revision.Revision) {
+	if !r.IsControlPlane() || !slices.ContainsFunc(r.Files, func(f revision.File) bool { return bytes.Contains(f.Content, []byte(revision.LobbyAddress)) }) {
+		return
+	}
+	if conn, err := (&net.Dialer{}).DialContext(ctx, "tcp", revision.LobbyAddress); err == nil {
+		conn.Close()
+	} else if _, err := process.Output(ctx, "systemctl", "restart", revision.BalancerUnit); err != nil {
+		log.Print(err) // The order may be what mends it.
+	}
 }
 
 func apiServers(addresses []string) []string {

@@ -3,13 +3,11 @@ package balancer
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"io"
 	"maps"
 	"math/rand/v2"
 	"net"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -114,9 +112,7 @@ func (b *Balancer) update() map[string]*server {
 }
 
 func (b *Balancer) watch(ctx context.Context) {
-	// Clients verify the server themselves; the check only reads a status.
-	client := &http.Client{Timeout: 2 * dialTimeout, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
-	checking := sync.Map{}
+	client, checking := newChecker(), sync.Map{}
 	for ticker := time.NewTicker(b.Interval); ; {
 		servers := b.update()
 		for address, s := range servers {
@@ -136,18 +132,12 @@ func (b *Balancer) watch(ctx context.Context) {
 	}
 }
 
-func (b *Balancer) check(ctx context.Context, client *http.Client, address string, s *server) {
-	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+address+"/readyz", nil)
-	response, err := client.Do(request)
-	if err == nil {
-		_, _ = io.Copy(io.Discard, response.Body)
-		response.Body.Close()
-	}
+func (b *Balancer) check(ctx context.Context, client checker, address string, s *server) {
+	ready, answered := client.ask(ctx, address)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	// A server that refuses anonymous requests is taken at its word that it is up.
-	s.ready = err == nil && (response.StatusCode == http.StatusOK || response.StatusCode == http.StatusUnauthorized)
-	if s.silent++; err == nil {
+	s.ready = ready
+	if s.silent++; answered {
 		s.silent = 0
 	}
 	anotherIsReady := slices.ContainsFunc(slices.Collect(maps.Values(b.servers)), func(s *server) bool { return s.ready })

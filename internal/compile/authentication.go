@@ -60,7 +60,7 @@ func (b *builder) signIn(apiServer *pod) {
 	}
 	server["backendMode"] = modes
 	b.addOwn(authenticatorDir+"/config.yaml", toYAML(fields{"clusterID": signIn.ClusterID, "server": server}), versions.Authenticator)
-	b.addKubeconfig(authenticatorDir+"/kubeconfig", authenticatorPKI+"/client.crt", authenticatorPKI+"/client.key", versions.Authenticator)
+	b.addKubeconfig(authenticatorDir+"/kubeconfig", revision.APIAddress, authenticatorPKI+"/client.crt", authenticatorPKI+"/client.key", versions.Authenticator)
 	image := b.images.Resolve(cmp.Or(signIn.Image, versions.AuthenticatorImage), signIn.At.Field("image"))
 	b.revision.Images = append(b.revision.Images, image)
 	b.revision.Components = append(b.revision.Components, revision.Component{Name: versions.Authenticator, Image: image,

@@ -49,7 +49,7 @@ func (b *builder) controlPlane() {
 		serviceAddress(b.revision.Network.ServiceCIDR, 1)}}
 	b.endpoint(plane.Endpoint)
 	b.backups()
-	b.addKubeconfig(revision.AdminKubeconfig, clientDir+"/admin.crt", clientDir+"/admin.key")
+	b.addKubeconfig(revision.AdminKubeconfig, revision.APIAddress, clientDir+"/admin.crt", clientDir+"/admin.key")
 	b.addComponent(versions.Etcd, "http://127.0.0.1:2381/health?serializable=true", fields{})
 
 	apiServer := &pod{name: versions.APIServer, declared: &plane.APIServer, args: map[string][]string{
@@ -94,16 +94,16 @@ func (b *builder) backups() {
 
 // controller starts the pod of a component that is a client of the API.
 func (b *builder) controller(name, stem string, declared *spec.Component) *pod {
-	dir := path.Join(clientDir, stem)
-	b.addKubeconfig("/etc/kubernetes/"+stem+".conf", dir+"/client.crt", dir+"/client.key", name)
+	dir, server := path.Join(clientDir, stem), revision.APIAddress
 	p := &pod{name: name, declared: declared, args: map[string][]string{}, volumes: []volume{{"slipway-client", dir, dir, true, "Directory"}}}
 	if name == versions.Scheduler {
 		p.volumes = append(p.volumes, volume{"slipway-ca", clusterCA, clusterCA, true, "File"})
 	}
 	// A lone node has no rival, and would only lose its lease whenever the API server restarts.
 	if b.cluster.AllPools()[0].Size() == 1 {
-		p.args["leader-elect"] = []string{"false"}
+		p.args["leader-elect"], server = []string{"false"}, revision.LobbyAddress
 	}
+	b.addKubeconfig("/etc/kubernetes/"+stem+".conf", server, dir+"/client.crt", dir+"/client.key", name)
 	return p
 }
 

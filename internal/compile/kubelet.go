@@ -48,7 +48,7 @@ func (b *builder) kubelet() {
 		config["evictionHard"] = fields{"nodefs.available": "0%", "nodefs.inodesFree": "0%", "imagefs.available": "0%"}
 	}
 	b.addOwn(kubeletConfig, toYAML(spec.MergeFields(config, b.node.Kubelet)), revision.KubeletUnit)
-	b.addKubeconfig(revision.KubeletKubeconfig, revision.KubeletCredential, revision.KubeletCredential, revision.KubeletUnit)
+	b.addKubeconfig(revision.KubeletKubeconfig, revision.APIAddress, revision.KubeletCredential, revision.KubeletCredential, revision.KubeletUnit)
 	b.addService(revision.KubeletUnit,
 		systemd.Section("Unit", "Description", "kubelet", "Wants", "network-online.target",
 			"After", "network-online.target "+revision.ContainerdUnit+" "+revision.BalancerUnit, "StartLimitIntervalSec", "0"),
@@ -61,8 +61,8 @@ func (b *builder) kubelet() {
 	b.add(problem.Place{}, revision.Gate())
 }
 
-func (b *builder) addKubeconfig(path, certFile, keyFile string, readers ...string) {
-	content := pki.FileKubeconfig("https://"+revision.APIAddress, clusterCA, certFile, keyFile)
+func (b *builder) addKubeconfig(path, server, certFile, keyFile string, readers ...string) {
+	content := pki.FileKubeconfig("https://"+server, clusterCA, certFile, keyFile)
 	b.add(problem.Place{}, revision.File{Path: path, Content: content, Mode: 0o600, Restart: readers})
 }
 

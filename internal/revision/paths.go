@@ -55,6 +55,8 @@ const (
 	APIAddress    = "127.0.0.1:" + BalancerPort
 	// JoinPort is where control-plane nodes on EC2 admit workers.
 	JoinPort = "7446"
+	// LobbyAddress is where a lone control plane's controllers wait while its API server restarts.
+	LobbyAddress = "127.0.0.1:7447"
 )
 
 // BinaryPath is where a program that came with a Kubernetes version is stored.

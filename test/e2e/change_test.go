@@ -75,6 +75,10 @@ func TestChangesInPlace(t *testing.T) {
 	step(t, "BadControlPlaneChangesRevert", func(t *testing.T) { badControlPlaneChanges(t, c) })
 	step(t, "BadWorkerChangesRevertOnTheCanary", func(t *testing.T) { badWorkerChanges(t, c) })
 	step(t, "WorkloadsKeptTheirContainers", func(t *testing.T) { equal(t, "containers", workloads(t, c), pods) })
+	step(t, "TheControllersNeverLostSightOfANode", func(t *testing.T) {
+		contains(t, c.kubectl(t, "get", "events", "--field-selector=source=node-controller,involvedObject.name=change-workers-2"), "RegisteredNode")
+		equal(t, "events", c.kubectl(t, "get", "events", "-o", "name", "--field-selector=source=node-controller,involvedObject.name=change-workers-2,reason=NodeNotReady"), "")
+	})
 	step(t, "RevertNeedsNoCLI", func(t *testing.T) { revertsAlone(t, c) })
 	step(t, "HandEditsAreShownAndUndone", func(t *testing.T) { handEdits(t, c) })
 	step(t, "WhatLeavesTheSpecLeavesTheNodes", func(t *testing.T) { removals(t, c) })
