@@ -76,6 +76,7 @@ func Compile(in Inputs, problems *problem.List) *Desired {
 		b := newBuilder(in, pool, desired.Images, problems)
 		desired.Pools = append(desired.Pools, b.build(pool))
 	}
+	warnOfSkippedSysctls(in.Spec, problems)
 	desired.CoreAddons = coreAddonConfig(in)
 	desired.Addons = addons(in, desired.Pools, desired.Images, problems)
 	return desired

@@ -11,6 +11,7 @@ import (
 
 	"slipway/internal/problem"
 	"slipway/internal/revision"
+	"slipway/internal/spec"
 	"slipway/internal/systemd"
 )
 
@@ -30,11 +31,9 @@ func (b *builder) sysctls() {
 	settings := b.revision.Sysctls
 	settings["net.ipv4.ip_forward"] = "1"
 	for key, value := range b.node.Sysctls {
-		if b.cluster.Provider.Local != nil && !strings.HasPrefix(key, "net.") {
-			b.problems.Warnf(b.placeOfSysctl(key), "would change this machine's kernel, so local nodes leave it alone")
-			continue
+		if !reachesHostKernel(b.in.Spec, key) {
+			settings[key] = strings.Join(strings.Fields(string(value)), " ")
 		}
-		settings[key] = strings.Join(strings.Fields(string(value)), " ")
 	}
 	var text []byte
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
@@ -43,13 +42,19 @@ func (b *builder) sysctls() {
 	b.addOwn("/etc/sysctl.d/99-zz-slipway.conf", text)
 }
 
-func (b *builder) placeOfSysctl(key string) problem.Place {
-	for _, block := range b.in.Spec.Blocks() {
-		if _, ok := block.Sysctls[key]; ok {
-			return block.At.Field("sysctls").Field(key)
+// reachesHostKernel holds for local nodes, which have only the network's settings to themselves.
+func reachesHostKernel(input *spec.Input, sysctl string) bool {
+	return input.Cluster.Spec.Provider.Local != nil && !strings.HasPrefix(sysctl, "net.")
+}
+
+func warnOfSkippedSysctls(input *spec.Input, problems *problem.List) {
+	for _, block := range input.Blocks() {
+		for key := range block.Sysctls {
+			if reachesHostKernel(input, key) {
+				problems.Warnf(block.At.Field("sysctls").Field(key), "would change this machine's kernel, so local nodes leave it alone")
+			}
 		}
 	}
-	return b.cluster.At
 }
 
 func (b *builder) proxy() {
