@@ -6,7 +6,9 @@ VERSION ?= $(shell git describe --exact-match --tags --match 'v*' 2>/dev/null)
 
 # One setting for every build, so that they all share Go's cache.
 export CGO_ENABLED := 0
-export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
+# Every program is stripped, so compiling debug data would only cost time.
+BUILD_FLAGS := -trimpath -gcflags=all=-dwarf=false
+export GOFLAGS := $(filter-out $(BUILD_FLAGS),$(GOFLAGS)) $(BUILD_FLAGS)
 export PATH := $(CURDIR)/out/tools/bin:$(PATH):/usr/sbin
 LDFLAGS := -s -w -X slipway/internal/versions.slipway=$(VERSION)
 
