@@ -42,9 +42,8 @@ func (b *builder) sysctls() {
 	b.addOwn("/etc/sysctl.d/99-zz-slipway.conf", text)
 }
 
-// reachesHostKernel holds for local nodes, which have only the network's settings to themselves.
 func reachesHostKernel(input *spec.Input, sysctl string) bool {
-	return input.Cluster.Spec.Provider.Local != nil && !strings.HasPrefix(sysctl, "net.")
+	return input.Cluster.Spec.Provider.Local != nil && spec.IsHostWide(sysctl)
 }
 
 func warnOfSkippedSysctls(input *spec.Input, problems *problem.List) {

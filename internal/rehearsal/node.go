@@ -26,7 +26,7 @@ func (s *standIn) dropSystemSettings(block *spec.Node) {
 	}
 	block.Packages, block.Proxy = nil, nil
 	maps.DeleteFunc(block.Sysctls, func(key string, _ spec.Text) bool {
-		if strings.HasPrefix(key, "net.") {
+		if !spec.IsHostWide(key) {
 			return false
 		}
 		s.notes.skipf(block.At.Field("sysctls").Field(key), "would change this machine's kernel")

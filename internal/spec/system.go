@@ -29,6 +29,9 @@ var (
 	packagePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+](=[A-Za-z0-9.+:~-]+)?$`)
 )
 
+// IsHostWide tells a sysctl that a local node shares with its host: it has only the network's to itself.
+func IsHostWide(sysctl string) bool { return !strings.HasPrefix(sysctl, "net.") }
+
 func (n *Node) checkSystem(problems *problem.List) {
 	for key, value := range n.Sysctls {
 		at := n.At.Field("sysctls").Field(key)
