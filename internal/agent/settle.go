@@ -2,10 +2,7 @@ package agent
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"io"
 	"os"
 	"path"
 	"time"
@@ -65,15 +62,15 @@ func moveIntoStore() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	digest, err := digestOf(self)
+	if err != nil {
+		return "", err
+	}
 	program, err := os.Open(self)
 	if err != nil {
 		return "", err
 	}
 	defer program.Close()
-	digest := sha256.New()
-	if _, err := io.Copy(digest, program); err != nil {
-		return "", err
-	}
-	target := revision.AgentBinaryPath(hex.EncodeToString(digest.Sum(nil)))
+	target := revision.AgentBinaryPath(digest)
 	return target, errors.Join(program.Sync(), os.MkdirAll(path.Dir(target), 0o755), os.Rename(self, target))
 }

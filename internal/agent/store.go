@@ -56,6 +56,17 @@ func keep(file depot.File, mode fs.FileMode, content io.Reader) error {
 	})
 }
 
+func digestOf(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	digest := sha256.New()
+	_, err = io.Copy(digest, file)
+	return hex.EncodeToString(digest.Sum(nil)), err
+}
+
 // Fetch is Receive on EC2, where the files come from the depot.
 func Fetch(ctx context.Context, files []depot.File) error {
 	store, _, _, err := openHome(ctx)

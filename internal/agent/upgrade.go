@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"slipway/internal/atomicfile"
 	"slipway/internal/process"
@@ -36,9 +37,30 @@ func linkAgent(digest string) error {
 	return atomicfile.Symlink(revision.AgentPath, revision.AgentBinaryPath(digest))
 }
 
+var sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+// verifyAgent lets an order name only a program that root has put into the
+// store. Whoever may patch a Node can write an order.
+func verifyAgent(root, digest string) error {
+	if !sha256Pattern.MatchString(digest) {
+		return fmt.Errorf("the order names the agent %.80q, which is no SHA-256 digest", digest)
+	}
+	found, err := digestOf(filepath.Join(root, revision.AgentBinaryPath(digest)))
+	if err != nil {
+		return fmt.Errorf("the node does not have the agent that the order names: %w", err)
+	}
+	if found != digest {
+		return fmt.Errorf("%s is damaged; remove it and apply again", revision.AgentBinaryPath(digest))
+	}
+	return nil
+}
+
 // upgrade leaves the order to the agent that it names.
 func (a *Agent) upgrade(ctx context.Context, delivery *revision.Delivery) error {
 	order := delivery.Order
+	if err := verifyAgent("/", order.Agent); err != nil {
+		return a.engine.Refuse(ctx, order, err)
+	}
 	if _, err := process.Output(ctx, revision.AgentBinaryPath(order.Agent), "version"); err != nil {
 		return a.engine.Refuse(ctx, order, fmt.Errorf("the new agent does not run on this node: %w", err))
 	}

@@ -1,0 +1,37 @@
+package agent
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"slipway/internal/revision"
+)
+
+func TestAnOrderCanNameOnlyAnAgentOfTheStore(t *testing.T) {
+	root := t.TempDir()
+	genuine, damaged := fmt.Sprintf("%x", sha256.Sum256([]byte("program"))), strings.Repeat("a", 64)
+	outside := "../../../var/lib/kubelet/pods/1/volumes/scratch"
+	for _, name := range []string{genuine, damaged, outside} {
+		if err := writeFile(filepath.Join(root, revision.AgentBinaryPath(name)), []byte("program"), os.ModePerm); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := verifyAgent(root, genuine); err != nil {
+		t.Errorf("the genuine agent is refused: %v", err)
+	}
+	for name, want := range map[string]string{
+		outside:                    "is no SHA-256 digest",
+		genuine + "/../" + genuine: "is no SHA-256 digest",
+		genuine + "\n":             "is no SHA-256 digest",
+		damaged:                    "is damaged",
+		strings.Repeat("b", 64):    "does not have the agent",
+	} {
+		if err := verifyAgent(root, name); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", name, err, want)
+		}
+	}
+}
