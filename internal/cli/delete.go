@@ -15,7 +15,11 @@ func (a *app) deleteCommand() *cobra.Command {
 			if err := c.CheckDeletable(); err != nil {
 				return err
 			}
-			if err := a.confirm(ctx, "Delete the cluster "+c.Name()+", with all its data?"); err != nil {
+			question, err := c.DeleteQuestion(ctx)
+			if err != nil {
+				return err
+			}
+			if err := a.confirm(ctx, question); err != nil {
 				return err
 			}
 			return c.Delete(ctx, force)

@@ -24,6 +24,8 @@ func (c *Cluster) openCloud(ctx context.Context, about provider.Cluster, access 
 	default:
 		c.depot = depot.Depot{Folder: folder}
 	}
+	// A restore unsets Founded until its control plane is up.
+	about.Founded = func() bool { return c.record.Founded || c.record.Restoring }
 	about.Seed = func() ([]byte, error) {
 		keys, err := c.store.Keys()
 		seed := sha256.Sum256(keys["sa.key"])

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	core "k8s.io/api/core/v1"
@@ -19,6 +20,29 @@ func (c *Cluster) CheckDeletable() error {
 		return fmt.Errorf("the cluster %s has deletionProtection; apply the spec without it first", c.Name())
 	}
 	return nil
+}
+
+// DeleteQuestion asks for consent to Delete. It names what goes, and what stays, of what Kubernetes made in a cloud.
+func (c *Cluster) DeleteQuestion(ctx context.Context) (string, error) {
+	var sweep provider.Sweep
+	if c.cloud != nil {
+		var err error
+		if sweep, err = c.cloud.Sweep(ctx); err != nil {
+			return "", err
+		}
+	}
+	return deleteQuestion(c.Name(), sweep), nil
+}
+
+func deleteQuestion(name string, sweep provider.Sweep) string {
+	var text string
+	if len(sweep.Deleted) > 0 {
+		text = "Kubernetes made these for Services, and they are deleted too:\n  " + strings.Join(sweep.Deleted, "\n  ") + "\n"
+	}
+	if sweep.Spared != "" {
+		text += "Note: " + sweep.Spared + ".\n"
+	}
+	return text + "Delete the cluster " + name + ", with all its data?"
 }
 
 // Delete removes the machines and then the state, so it can be repeated.

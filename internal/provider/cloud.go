@@ -28,6 +28,15 @@ type Cloud interface {
 	Stopped() bool
 	// Site is known once the shared stacks are deployed.
 	Site() (Site, error)
+	// Sweep says what Teardown would now delete outside the stacks. It changes nothing.
+	Sweep(ctx context.Context) (Sweep, error)
+}
+
+// Sweep is what becomes of the load balancers and the like that Kubernetes made for Services.
+type Sweep struct {
+	Deleted []string
+	// Spared names those that stay because they may be another cluster's, and says why.
+	Spared string
 }
 
 // Needs is what a compiled spec asks of a cloud.

@@ -87,6 +87,8 @@ type Cluster struct {
 	Remember func(memory any) error
 	Progress func(message string)
 	Warn     func(message string)
+	// Founded reports whether Kubernetes has ever run in it.
+	Founded func() bool
 	// Seed returns a secret that lasts as long as the cluster, to derive keys from.
 	Seed func() ([]byte, error)
 	// Tunnel connects to a port of a Ready node through the Kubernetes API.

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -25,6 +26,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"slipway/internal/bucket/buckettest"
+	"slipway/internal/provider/aws/template"
 )
 
 // account is as much of AWS as the provider's decisions depend on. Every change is done at once.
@@ -33,6 +35,7 @@ type account struct {
 	stacks    map[string]*fakeStack
 	groups    map[string]*fakeGroup
 	instances []*types.Instance
+	resources []*fakeResource
 	newest    string
 	// changes lists the calls that changed something.
 	changes []string
@@ -132,6 +135,7 @@ func (a *account) serveStacks(calls *api) {
 		}
 		a.note("create", *in.StackName)
 		a.stacks[*in.StackName], out.StackId = &fakeStack{Stack: cfntypes.Stack{StackId: in.StackName, StackName: in.StackName, Tags: in.Tags}}, in.StackName
+		a.stacks[*in.StackName].CreationTime = new(time.Now())
 		return a.put(*in.StackName, in.TemplateBody, in.TemplateURL, in.Tags, "CREATE_COMPLETE", "ROLLBACK_COMPLETE")
 	})
 	calls.updateStack = serve(a, func(in *cfn.UpdateStackInput, _ *cfn.UpdateStackOutput) error {
@@ -230,9 +234,18 @@ func (a *account) launch(p fakeProperties, tags []types.Tag, subnet string) stri
 	id := fmt.Sprintf("i-%02d", n)
 	a.instances = append(a.instances, &types.Instance{InstanceId: &id, ImageId: &p.Image, InstanceType: types.InstanceType(p.InstanceType), Tags: tags, SubnetId: &subnet,
 		Architecture: "x86_64", Placement: &types.Placement{AvailabilityZone: new("eu-west-1a")}, State: &types.InstanceState{Name: "running"},
+		VpcId: new(a.vpc()), SecurityGroups: []types.GroupIdentifier{{GroupId: new("id-" + template.NodeGroupOutput)}},
 		PrivateIpAddress: new(fmt.Sprint("10.40.0.", n)), PrivateDnsName: new(fmt.Sprint("ip-10-40-0-", n, ".internal"))})
 	a.s3.Put("dev/hosts/AROA:"+id, authorizedKey(a.hostKey))
 	return id
+}
+
+// vpc is the one that the cluster's network is in.
+func (a *account) vpc() string {
+	if network := a.stacks["slipway-dev-network"]; network != nil {
+		return stackOf(network.Stack).outputs[template.VPCOutput]
+	}
+	return ""
 }
 
 func (a *account) inGroup(name string) (ids []string) {
@@ -280,7 +293,7 @@ func (a *account) serveMachines(calls *api) {
 	})
 	calls.instances = serve(a, func(in *ec2.DescribeInstancesInput, out *ec2.DescribeInstancesOutput) error {
 		for _, i := range a.instances {
-			if slices.Contains(in.Filters[1].Values, string(i.State.Name)) {
+			if passes(in.Filters, i.Tags, map[string]string{"instance-state-name": string(i.State.Name), "vpc-id": *i.VpcId}) {
 				out.Reservations = append(out.Reservations, types.Reservation{Instances: []types.Instance{*i}})
 			}
 		}

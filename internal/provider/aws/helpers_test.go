@@ -69,6 +69,8 @@ type rig struct {
 	trail       []string
 	mountStatus uint32
 	warnings    []string
+	// neverRan stands for a state in which the cluster is not founded.
+	neverRan bool
 }
 
 func newKey(t *testing.T) ssh.Signer {
@@ -155,7 +157,8 @@ func (r *rig) open(fields string) (*Provider, provider.Needs) {
 	r.t.Helper()
 	cluster, needs := load(r.t, fields)
 	about := provider.Cluster{Name: "dev", UID: "uid", Memory: r.memory, Progress: func(string) {}, Warn: func(message string) { r.warnings = append(r.warnings, message) },
-		Seed: func() ([]byte, error) { return []byte("seed"), nil },
+		Founded: func() bool { return !r.neverRan },
+		Seed:    func() ([]byte, error) { return []byte("seed"), nil },
 		Tunnel: func(ctx context.Context, node string, port int) (net.Conn, error) {
 			return r.dial(ctx, fmt.Sprint("tunnel ", node, ":", port))
 		},

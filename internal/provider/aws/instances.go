@@ -58,24 +58,46 @@ func (p *Provider) instanceOf(found types.Instance) instance {
 	return i
 }
 
+// describeInstances returns those that pass a filter, until they are terminated.
+func (p *Provider) describeInstances(ctx context.Context, filters []types.Filter) ([]types.Instance, error) {
+	input := &ec2.DescribeInstancesInput{Filters: slices.Concat(filters,
+		filter("instance-state-name", "pending", "running", "stopping", "stopped", "shutting-down"))}
+	return all(ctx, p.api.instances, input, &input.NextToken, func(page *ec2.DescribeInstancesOutput) (found []types.Instance, next *string) {
+		for _, reservation := range page.Reservations {
+			found = append(found, reservation.Instances...)
+		}
+		return found, page.NextToken
+	})
+}
+
+// ownsInstance goes by the UID. Karpenter's instances have none: they must be in
+// the cluster's VPC, and have its nodes' security group or their pool's profile.
+func (p *Provider) ownsInstance(found types.Instance) bool {
+	tags := tagsOf(found.Tags)
+	if uid := tags[awsname.UIDTag]; uid != "" {
+		return uid == p.about.UID
+	}
+	if vpc := p.vpc(); vpc == "" || sdk.ToString(found.VpcId) != vpc {
+		return false
+	}
+	nodes := p.outputs(template.NetworkPart)[template.NodeGroupOutput]
+	if slices.ContainsFunc(found.SecurityGroups, func(g types.GroupIdentifier) bool { return sdk.ToString(g.GroupId) == nodes }) {
+		return true
+	}
+	profile := awsname.Role(p.about.Name, p.cloud().Region, tags[awsname.PoolTag])
+	return found.IamInstanceProfile != nil && strings.HasSuffix(sdk.ToString(found.IamInstanceProfile.Arn), "/"+profile)
+}
+
 // instances returns the cluster's, the oldest first, until they are terminated.
 func (p *Provider) instances(ctx context.Context) ([]instance, error) {
-	input := &ec2.DescribeInstancesInput{Filters: slices.Concat(filter("tag:"+awsname.ClusterTag, p.about.Name),
-		filter("instance-state-name", "pending", "running", "stopping", "stopped", "shutting-down"))}
-	reservations, err := all(ctx, p.api.instances, input, &input.NextToken, func(page *ec2.DescribeInstancesOutput) ([]types.Reservation, *string) {
-		return page.Reservations, page.NextToken
-	})
+	named, err := p.describeInstances(ctx, filter("tag:"+awsname.ClusterTag, p.about.Name))
 	if err != nil {
 		return nil, err
 	}
-	// Karpenter's have no UID. Before this cluster has made anything, they are another's of its name.
-	hasBegun := p.recall().Layout.Region != ""
 	var list []instance
-	for _, reservation := range reservations {
-		for _, found := range reservation.Instances {
-			if tags := tagsOf(found.Tags); tags[awsname.PoolTag] != "" && (tags[awsname.UIDTag] == p.about.UID || (tags[awsname.UIDTag] == "" && hasBegun)) {
-				list = append(list, p.instanceOf(found))
-			}
+	for _, found := range named {
+		if tagsOf(found.Tags)[awsname.PoolTag] != "" && p.ownsInstance(found) {
+			list = append(list, p.instanceOf(found))
 		}
 	}
 	slices.SortFunc(list, func(a, b instance) int { return cmp.Or(a.launched.Compare(b.launched), cmp.Compare(a.id, b.id)) })

@@ -135,11 +135,25 @@ func (p *Provider) subnetsOf(ctx context.Context, vpc string) (map[string]templa
 }
 
 func (p *Provider) securityGroupsOf(ctx context.Context, vpc string) ([]types.SecurityGroup, error) {
-	input := &ec2.DescribeSecurityGroupsInput{Filters: filter("vpc-id", vpc)}
+	return p.describeSecurityGroups(ctx, filter("vpc-id", vpc))
+}
+
+func (p *Provider) describeSecurityGroups(ctx context.Context, filters []types.Filter) ([]types.SecurityGroup, error) {
+	input := &ec2.DescribeSecurityGroupsInput{Filters: filters}
 	return all(ctx, p.api.securityGroups, input, &input.NextToken, func(page *ec2.DescribeSecurityGroupsOutput) ([]types.SecurityGroup, *string) {
 		return page.SecurityGroups, page.NextToken
 	})
 }
+
+func (p *Provider) interfacesIn(ctx context.Context, securityGroup string) ([]types.NetworkInterface, error) {
+	input := &ec2.DescribeNetworkInterfacesInput{Filters: filter("group-id", securityGroup)}
+	return all(ctx, p.api.interfaces, input, &input.NextToken, func(page *ec2.DescribeNetworkInterfacesOutput) ([]types.NetworkInterface, *string) {
+		return page.NetworkInterfaces, page.NextToken
+	})
+}
+
+// vpc is the one that the cluster's network is in; empty before it has one.
+func (p *Provider) vpc() string { return p.outputs(template.NetworkPart)[template.VPCOutput] }
 
 // findEndpoints notes those that others have made.
 func (p *Provider) findEndpoints(ctx context.Context, s *survey) error {

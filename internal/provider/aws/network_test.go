@@ -7,8 +7,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
-	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 )
 
 // serveVPC gives the account a VPC with private subnets in zones a and b, a public one in a,
@@ -38,11 +36,9 @@ func (a *account) serveVPC(calls *api) {
 		}
 		return nil
 	})
-	calls.securityGroups = always[ec2.DescribeSecurityGroupsInput](ec2.DescribeSecurityGroupsOutput{})
-	calls.interfaces = always[ec2.DescribeNetworkInterfacesInput](ec2.DescribeNetworkInterfacesOutput{})
-	calls.classicBalancers = always[classic.DescribeLoadBalancersInput](classic.DescribeLoadBalancersOutput{})
-	calls.balancers = always[elb.DescribeLoadBalancersInput](elb.DescribeLoadBalancersOutput{})
-	calls.targetGroups = always[elb.DescribeTargetGroupsInput](elb.DescribeTargetGroupsOutput{})
+	a.serveSecurityGroups(calls)
+	a.serveClassicBalancers(calls)
+	a.serveBalancers(calls)
 }
 
 func inVPC(network string) string {

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"slipway/internal/provider"
+	"slipway/internal/provider/aws/template"
 )
 
 // replacing are the processes by which a group would end a stopped instance, or add a new one.
@@ -17,10 +18,14 @@ var replacing = []string{"Launch", "Terminate", "HealthCheck", "ReplaceUnhealthy
 // Stopped reports whether a Stop has begun, and no Start has finished since.
 func (p *Provider) Stopped() bool { return p.recall().Stopped }
 
+// allGroups refuses a state whose stacks a namesake has replaced, as that one's instances have the same profiles.
 func (p *Provider) allGroups(ctx context.Context) (map[string]group, error) {
-	stacks, _, err := p.allStacks(ctx)
+	stacks, foreign, err := p.allStacks(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if network := foreign[template.NetworkPart]; network != nil {
+		return nil, p.notOurs(network)
 	}
 	return p.groupsOf(ctx, stacks)
 }

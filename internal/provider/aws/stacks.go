@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
@@ -19,11 +20,12 @@ type stack struct {
 	id, name, reason string
 	status           types.StackStatus
 	tags, outputs    map[string]string
+	created          time.Time
 }
 
 func stackOf(s types.Stack) *stack {
 	found := &stack{id: sdk.ToString(s.StackId), name: sdk.ToString(s.StackName), reason: sdk.ToString(s.StackStatusReason),
-		status: s.StackStatus, tags: map[string]string{}, outputs: map[string]string{}}
+		status: s.StackStatus, created: sdk.ToTime(s.CreationTime), tags: map[string]string{}, outputs: map[string]string{}}
 	for _, tag := range s.Tags {
 		found.tags[sdk.ToString(tag.Key)] = sdk.ToString(tag.Value)
 	}

@@ -74,7 +74,9 @@ func (p *Provider) Survey(ctx context.Context, needs provider.Needs) ([]provider
 func (p *Provider) inspect(ctx context.Context, needs provider.Needs) (*survey, error) {
 	s := &survey{Cluster: template.Cluster{Cluster: p.cluster, Needs: needs, Outputs: map[string]map[string]string{}}}
 	var problems problem.List
-	for _, step := range []func(context.Context, *survey, *problem.List) error{p.findStacks, p.findNetwork, p.findMachines, p.findCreator} {
+	for _, step := range []func(context.Context, *survey, *problem.List) error{
+		p.findStacks, p.findNetwork, p.refuseNamesake, p.findMachines, p.findCreator,
+	} {
 		if err := step(ctx, s, &problems); err != nil {
 			return nil, err
 		}

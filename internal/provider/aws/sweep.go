@@ -10,40 +10,79 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 
 	"slipway/internal/awsapi"
-	"slipway/internal/awsname"
+	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
 	"slipway/internal/retry"
 )
 
-// sweep deletes what Kubernetes made in the VPC for Services, which no stack knows of.
-func (p *Provider) sweep(ctx context.Context, vpc string) error {
-	if vpc == "" {
-		return nil
+// Sweep implements provider.Cloud.
+func (p *Provider) Sweep(ctx context.Context) (provider.Sweep, error) {
+	stacks, _, err := p.allStacks(ctx)
+	if err != nil || len(stacks) == 0 {
+		return provider.Sweep{}, err
 	}
-	for _, step := range []func(context.Context, string) error{p.sweepClassic, p.sweepBalancers, p.sweepTargetGroups, p.sweepSecurityGroups} {
-		if err := step(ctx, vpc); err != nil {
-			return err
+	doomed, spared, err := p.planSweep(ctx, stacks)
+	return provider.Sweep{Deleted: describeAll(doomed), Spared: spared}, err
+}
+
+// planSweep chooses what Kubernetes made in the VPC for Services, which no stack knows of. That bears
+// no more than the cluster's name, so if it could be another's, none is chosen, and spared says why.
+func (p *Provider) planSweep(ctx context.Context, stacks map[string]*stack) (doomed []resource, spared string, err error) {
+	vpc := p.vpc()
+	if vpc == "" {
+		return nil, "", nil
+	}
+	tagged, err := p.taggedIn(ctx, vpc)
+	if err != nil {
+		return nil, "", fmt.Errorf("cannot list what Kubernetes made in %s: %w", vpc, err)
+	}
+	ofServices, signs := p.sortOut(tagged, stacks)
+	names := strings.Join(describeAll(ofServices), ", ")
+	switch {
+	case len(ofServices) == 0:
+		return nil, "", nil
+	case !p.about.Founded():
+		return nil, fmt.Sprintf("this cluster never ran, so these in %s are another's of its name, and stay: %s", vpc, names), nil
+	case len(signs) > 0:
+		return nil, fmt.Sprintf("%s seems to hold another cluster named %s (%s), so these may be its, and stay: %s; "+
+			"remove those that were this cluster's yourself", vpc, p.about.Name, someOf(signs), names), nil
+	default:
+		return ofServices, "", nil
+	}
+}
+
+// sweep deletes what planSweep chooses, and returns its account of the rest.
+func (p *Provider) sweep(ctx context.Context, stacks map[string]*stack) (spared string, err error) {
+	doomed, spared, err := p.planSweep(ctx, stacks)
+	if err != nil {
+		return "", err
+	}
+	for _, r := range doomed {
+		if err := p.deleteOnceFree(ctx, r.String(), func(ctx context.Context) error { return p.deleteResource(ctx, r) }); err != nil {
+			return "", err
 		}
 	}
-	return nil
+	return spared, nil
 }
 
-// isOwnerTag knows the cloud controller manager's tag, and the AWS Load Balancer Controller's.
-func (p *Provider) isOwnerTag(key, value *string) bool {
-	tag := sdk.ToString(key) + "=" + sdk.ToString(value)
-	return tag == awsname.OwnerTag(p.about.Name)+"=owned" || tag == "elbv2.k8s.aws/cluster="+p.about.Name
-}
-
-// isInSpec reports whether the user brought a target group or a security group, whatever its tags.
-func (p *Provider) isInSpec(id string) bool {
-	plane := p.cluster.Spec.ControlPlane
-	ids := slices.Concat(plane.TargetGroupARNs, plane.SecurityGroupIDs)
-	for _, pool := range p.cluster.Spec.Pools {
-		ids = slices.Concat(ids, pool.TargetGroupARNs, pool.SecurityGroupIDs)
+func (p *Provider) deleteResource(ctx context.Context, r resource) (err error) {
+	switch r.kind {
+	case classicKind:
+		_, err = p.api.deleteClassic(ctx, &classic.DeleteLoadBalancerInput{LoadBalancerName: &r.id})
+	case balancerKind:
+		_, err = p.api.deleteBalancer(ctx, &elb.DeleteLoadBalancerInput{LoadBalancerArn: &r.id})
+	case targetGroupKind:
+		_, err = p.api.deleteTargetGroup(ctx, &elb.DeleteTargetGroupInput{TargetGroupArn: &r.id})
+	case securityGroupKind:
+		err = p.deleteSecurityGroup(ctx, r.id)
+	default:
+		err = fmt.Errorf("no %s is made for a Service", r.kind)
 	}
-	return slices.Contains(ids, id)
+	return err
 }
 
 // deleteOnceFree outlasts the minutes for which a deleted balancer holds on to what it used.
@@ -65,41 +104,27 @@ func (p *Provider) deleteOnceFree(ctx context.Context, id string, remove func(co
 	return nil
 }
 
-func (p *Provider) sweepSecurityGroups(ctx context.Context, vpc string) error {
-	groups, err := p.securityGroupsOf(ctx, vpc)
+// deleteSecurityGroup first revokes the rules that name it, such as the one that lets a balancer reach the nodes.
+func (p *Provider) deleteSecurityGroup(ctx context.Context, id string) error {
+	groups, err := p.securityGroupsOf(ctx, p.vpc())
 	if err != nil {
 		return err
 	}
-	var doomed []string
-	for _, g := range groups {
-		tags := tagsOf(g.Tags)
-		hasKeeper := tags[awsname.ClusterTag]+tags["aws:cloudformation:stack-id"] != "" || strings.HasPrefix(sdk.ToString(g.GroupName), "eks-cluster-sg-") || p.isInSpec(*g.GroupId)
-		if !hasKeeper && slices.ContainsFunc(g.Tags, func(tag ec2types.Tag) bool { return p.isOwnerTag(tag.Key, tag.Value) }) {
-			doomed = append(doomed, *g.GroupId)
-		}
-	}
-	// A group cannot go while a rule names it, such as the one that lets a balancer reach the nodes.
 	for _, g := range groups {
 		for _, rule := range g.IpPermissions {
-			pairs := slices.DeleteFunc(rule.UserIdGroupPairs, func(pair ec2types.UserIdGroupPair) bool { return !slices.Contains(doomed, sdk.ToString(pair.GroupId)) })
+			pairs := slices.DeleteFunc(rule.UserIdGroupPairs, func(pair ec2types.UserIdGroupPair) bool { return sdk.ToString(pair.GroupId) != id })
 			if len(pairs) == 0 {
 				continue
 			}
-			if _, err := p.api.revokeIngress(ctx, &ec2.RevokeSecurityGroupIngressInput{GroupId: g.GroupId,
-				IpPermissions: []ec2types.IpPermission{{IpProtocol: rule.IpProtocol, FromPort: rule.FromPort, ToPort: rule.ToPort, UserIdGroupPairs: pairs}}}); err != nil {
+			revoked := []ec2types.IpPermission{{IpProtocol: rule.IpProtocol, FromPort: rule.FromPort, ToPort: rule.ToPort, UserIdGroupPairs: pairs}}
+			_, err := p.api.revokeIngress(ctx, &ec2.RevokeSecurityGroupIngressInput{GroupId: g.GroupId, IpPermissions: revoked})
+			if err != nil && !awsapi.HasCode(err, "InvalidPermission.NotFound", "InvalidGroup.NotFound") {
 				return err
 			}
 		}
 	}
-	for _, id := range doomed {
-		if err := p.deleteOnceFree(ctx, id, func(ctx context.Context) error {
-			_, err := p.api.deleteSecurityGroup(ctx, &ec2.DeleteSecurityGroupInput{GroupId: &id})
-			return err
-		}); err != nil {
-			return err
-		}
-	}
-	return nil
+	_, err = p.api.deleteSecurityGroup(ctx, &ec2.DeleteSecurityGroupInput{GroupId: &id})
+	return err
 }
 
 // sweepInterfaces deletes those that the VPC CNI leaves when a node ends while it is attaching one.
@@ -108,10 +133,7 @@ func (p *Provider) sweepInterfaces(ctx context.Context) error {
 	if nodes == "" || !p.isEKS() {
 		return nil
 	}
-	input := &ec2.DescribeNetworkInterfacesInput{Filters: filter("group-id", nodes)}
-	found, err := all(ctx, p.api.interfaces, input, &input.NextToken, func(page *ec2.DescribeNetworkInterfacesOutput) ([]ec2types.NetworkInterface, *string) {
-		return page.NetworkInterfaces, page.NextToken
-	})
+	found, err := p.interfacesIn(ctx, nodes)
 	for _, left := range found {
 		if left.Status != ec2types.NetworkInterfaceStatusAvailable || !strings.HasPrefix(sdk.ToString(left.Description), "aws-K8S-") {
 			continue

@@ -19,7 +19,6 @@ func (p *Provider) Teardown(ctx context.Context) error {
 		return err
 	}
 	defer p.connections.Drop()
-	vpc := p.recall().Outputs[template.NetworkPart][template.VPCOutput]
 	each := func(chosen func(part string) bool, remove func(ctx context.Context, part string) error) func() error {
 		return func() error {
 			var removing errgroup.Group
@@ -31,7 +30,17 @@ func (p *Provider) Teardown(ctx context.Context) error {
 			return removing.Wait()
 		}
 	}
-	sweep := func() error { return p.sweep(ctx, vpc) }
+	var spared string
+	sweep := func() (err error) {
+		spared, err = p.sweep(ctx, stacks)
+		return err
+	}
+	// Also after a failure, as what was spared may be what keeps the network from going.
+	defer func() {
+		if spared != "" {
+			p.about.Warn(spared)
+		}
+	}()
 	endStrays := func() error { return p.terminate(ctx, "Karpenter's instances", instance.isStray) }
 	// Controllers may make more until their nodes are gone, and on eks until the cluster is; so their balancers and instances are cleared twice.
 	for _, step := range []func() error{
