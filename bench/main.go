@@ -38,7 +38,7 @@ var trials = []trial{
 	{"validate", []string{"validate"}, (*bench).validate},
 	{"large specs", []string{"spec"}, (*bench).specSizes},
 	{"large rollouts", []string{"rollout"}, (*bench).rollouts},
-	{"Slipway's cluster", []string{"create", "flag", "revert", "unit", "plan", "idle"}, (*bench).slipwayCluster},
+	{"Slipway's cluster", []string{"create", "flag", "revert", "unit", "checks", "plan", "idle"}, (*bench).slipwayCluster},
 	{"kubeadm's cluster", []string{"create", "flag", "revert", "unit"}, (*bench).kubeadmCluster},
 }
 

@@ -23,15 +23,22 @@ type design struct {
 	flag    string
 	// unit is the version of the workers' service; 0 for none.
 	unit int
+	// file is the version of a file on the workers that nothing reads; 0 for none.
+	file int
 }
 
+const plainFile = "/etc/bench.conf"
+
 func (d design) spec() string {
-	args, units := "", ""
+	args, units, files := "", "", ""
 	if d.flag != "" {
 		args = d.flag + ": 2h"
 	}
 	if d.unit > 0 {
 		units = fmt.Sprintf("{name: sleeper.service, content: %q}", sleeper(d.unit))
+	}
+	if d.file > 0 {
+		files = fmt.Sprintf(`{path: %s, content: "%d"}`, plainFile, d.file)
 	}
 	return fmt.Sprintf(`apiVersion: slipway/v1
 kind: Cluster
@@ -39,8 +46,8 @@ metadata: {name: bench}
 spec:
   provider: {local: {isolated: true}}
   controlPlane: {apiServer: {args: {%s}}}
-  pools: [{name: workers, count: %d, node: {units: [%s]}}]
-`, args, d.workers, units)
+  pools: [{name: workers, count: %d, node: {units: [%s], files: [%s]}}]
+`, args, d.workers, units, files)
 }
 
 // slipwayCluster is driven by the command line, as a user's is.
@@ -70,7 +77,7 @@ func (b *bench) slipwayCluster(ctx context.Context) (err error) {
 	for _, step := range []struct {
 		row string
 		do  func(context.Context) error
-	}{{"plan", c.plan}, {"flag", c.changeFlag}, {"revert", c.revert}, {"idle", c.idle}, {"unit", c.changeUnit}} {
+	}{{"plan", c.plan}, {"flag", c.changeFlag}, {"revert", c.revert}, {"idle", c.idle}, {"unit", c.changeUnit}, {"checks", c.checks}} {
 		if b.wants(step.row) {
 			if err := step.do(ctx); err != nil {
 				return fmt.Errorf("%s: %w", step.row, err)

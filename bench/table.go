@@ -23,6 +23,7 @@ var table = []row{
 	{"create", "  kubeadm's, from `init` on", "kubeadm init and join", "", "s", 0},
 	{"flag", "API outage for one flag", "flag outage", "kubeadm flag outage", "s", 0.25},
 	{"unit", "A unit on three nodes, against replacing them", "unit change", "kubeadm replacement", "s", 0.2},
+	{"checks", "What the checks add to a change, for each node", "checks", "", "s", 3},
 	{"revert", "A crashing flag until healthy, against a good one's outage", "revert", "kubeadm flag outage", "s", 1},
 	{"revert", "  the API's outage in that time", "revert outage", "", "s", 0},
 	{"plan", "`plan` with no changes", "plan", "", "s", 1},

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"fmt"
+)
+
+// checkNames are all that `apply --skip-check` takes.
+var checkNames = []string{"running-pods", "pressure", "new-pod", "dns", "service", "pod-network", "logs", "exec",
+	"secrets", "deployment", "kubelets", "new-service"}
+
+// checks records what the checks add to each node's change. A unit's change has a wait that may hide
+// them and a file's has none, so it times both and takes the worse.
+func (c *slipwayCluster) checks(ctx context.Context) error {
+	c.workers = 3
+	c.file++
+	c.unit++
+	if _, _, err := c.apply(ctx); err != nil {
+		return err
+	}
+	forFile, err := c.costOfChecks(ctx, &c.file)
+	if err != nil {
+		return err
+	}
+	forUnit, err := c.costOfChecks(ctx, &c.unit)
+	if err != nil {
+		return err
+	}
+	inForce := fmt.Sprintf("grep -qx %d %s; grep -qz VERSION=%d /proc/$(systemctl show --value --property=MainPID sleeper)/environ",
+		c.file, plainFile, c.unit)
+	for _, node := range c.nodes()[1:] {
+		if _, err := c.on(ctx, node, inForce); err != nil {
+			return fmt.Errorf("%s lacks the new file or unit: %w", node, err)
+		}
+	}
+	c.record("checks of a file", forFile)
+	c.record("checks of a unit", forUnit)
+	c.record("checks", max(forFile, forUnit))
+	return nil
+}
+
+// costOfChecks raises a version in the design twice, and applies it without the checks and then with them.
+// It returns the difference, in seconds a node.
+func (c *slipwayCluster) costOfChecks(ctx context.Context, version *int) (float64, error) {
+	args := []string{"apply", "--yes"}
+	for _, name := range checkNames {
+		args = append(args, "--skip-check", name)
+	}
+	*version++
+	without, _, err := c.timed(ctx, c.design, args...)
+	if err != nil {
+		return 0, err
+	}
+	*version++
+	with, _, err := c.apply(ctx)
+	return (with - without) / float64(c.workers), err
+}
