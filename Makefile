@@ -17,7 +17,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CGO_ENABLED,GOFL
 BUNDLE := $(if $(filter 1.34,$(KUBERNETES)),out/bundle,out/bundle-$(KUBERNETES))
 E2E := $(AS_ROOT) env SLIPWAY_E2E_BUNDLE=$(CURDIR)/$(BUNDLE) out/e2e.test -test.v -test.timeout 80m
 
-.PHONY: build setup bundle demo test unit e2e e2e-long e2e-tools lint docs bench dist install clean
+.PHONY: build setup bundle demo test unit e2e e2e-long e2e-faults e2e-tools lint docs bench dist install clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/slipway ./cmd/slipway
@@ -42,15 +42,20 @@ test: unit bundle out/e2e.test
 
 # These do not fit into CI's time. Run them before a release.
 LONG := TestThreeControlPlaneNodes|TestVirtualAddressSurvivesAHost|TestUpgradeRenewAndRestore|TestControlPlaneLifeOnEC2|TestInstalledWithoutTheCheckout
+FAULTS := TestFaults|TestGoodChangesUnderLoad
 
-# RUN picks scenarios by name. By default it is all but the long ones and the one
+# RUN picks scenarios by name. By default it is all but the long ones, the faults and the one
 # that `make test` runs; on another version of Kubernetes, the main ones.
 RUN ?= $(if $(filter 1.34,$(KUBERNETES)),,TestClusterLife|TestChangesInPlace|TestVersionTable)
 e2e: bundle e2e-tools out/e2e.test
-	$(E2E) $(if $(RUN),-test.run '$(RUN)',-test.skip '^(TestClusterLife|$(LONG))$$')
+	$(E2E) $(if $(RUN),-test.run '$(RUN)',-test.skip '^(TestClusterLife|$(LONG)|$(FAULTS))$$')
 
 e2e-long:
 	$(MAKE) e2e RUN='$(LONG)'
+
+# RUN picks cases too, as in RUN=TestFaults/WrongClusterDNS.
+e2e-faults: bundle out/e2e.test
+	$(E2E) -test.run '$(if $(filter command line,$(origin RUN)),$(RUN),^($(FAULTS))$$)'
 
 e2e-tools: build
 	hack/setup.sh e2e
