@@ -23,14 +23,15 @@ import (
 // Agent works on the node that it runs on.
 type Agent struct {
 	machine *machine.Machine
+	health  health.Node
 	engine  *engine.Engine
 	link    *Link
 	// home is nil off EC2.
 	home *home
 	// revision is what the background work follows: the one in force, or on a
 	// new node the first one.
-	revision atomic.Pointer[revision.Revision]
-	changing atomic.Bool
+	revision            atomic.Pointer[revision.Revision]
+	changing, rebooting atomic.Bool
 }
 
 // ErrNotEnrolled says that the machine belongs to no cluster.
@@ -55,9 +56,11 @@ func Open() (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	host, services := &machine.Machine{Identity: identity, Runtime: runtime, OnEC2: home != nil}, &machine.Systemd{}
-	judge := health.Judge{Probes: health.Node{Machine: host, Systemd: services}.Probes, Settle: 3 * time.Second, Interval: 100 * time.Millisecond}
-	return &Agent{machine: host, home: home, engine: &engine.Engine{Disk: engine.Root("/"), Services: services, Host: host, Judge: judge, Progress: func(int64, string) {}}}, nil
+	host, services := &machine.Machine{Identity: identity, Runtime: runtime, OnEC2: home != nil, NetworkRestored: make(chan struct{}, 1)}, &machine.Systemd{}
+	node := health.Node{Machine: host, Systemd: services}
+	judge := health.Judge{Probes: node.Probes, Census: node.Census, Settle: 3 * time.Second, Interval: 100 * time.Millisecond}
+	return &Agent{machine: host, health: node, home: home,
+		engine: &engine.Engine{Disk: engine.Root("/"), Services: services, Host: host, Judge: judge, Progress: func(int64, string) {}}}, nil
 }
 
 const retryPause = 10 * time.Second
@@ -77,17 +80,25 @@ func (a *Agent) Serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := a.updateOwnUnits(ctx); err != nil {
+		log.Printf("updating the agent's own units: %v", err) // The old ones still run it.
+	}
+	go a.beat(ctx)
+	go sweepChecks(ctx)
 	go a.link.Run(ctx)
 	a.startBackgroundWork(ctx, client)
 	for booted := false; ctx.Err() == nil; {
 		if err := a.work(ctx, &booted); errors.Is(err, errUpgraded) {
 			return nil
 		} else if errors.Is(err, engine.ErrRebooting) {
+			a.rebooting.Store(true)
 			retry.Sleep(ctx, 5*time.Minute)
-			continue
+			return nil // systemd starts the agent again, and that asks again.
 		} else if err != nil {
 			log.Print(err)
 			booted = false
+		} else {
+			_ = a.engine.Services.Run(ctx, engine.Stop, revision.GuardTimer) // Left running, it finds nothing to do.
 		}
 		debug.FreeOSMemory() // An idle process would collect a change's garbage only minutes later.
 		var again <-chan time.Time
@@ -208,6 +219,7 @@ func (a *Agent) obey(ctx context.Context, delivery *revision.Delivery) (err erro
 		return a.join(ctx, delivery)
 	}
 	ensureLobby(ctx, delivery.Revision)
+	a.startGuard(ctx)
 	return a.engine.Apply(ctx, order, delivery.Revision)
 }
 

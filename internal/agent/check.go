@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"slipway/internal/agent/workload"
 	"slipway/internal/retry"
 	"slipway/internal/revision"
 )
@@ -25,4 +26,36 @@ func (a *Agent) Check(ctx context.Context) ([]string, error) {
 		return nil, errors.New(boot.Message)
 	}
 	return boot.Warnings, a.engine.Check(ctx)
+}
+
+// Inspect tries the node's services, and what workloads need of it.
+func (a *Agent) Inspect(ctx context.Context, skip []string, quick bool) ([]revision.Result, error) {
+	return a.engine.Inspect(ctx, skip, quick)
+}
+
+// Recheck says what has gone wrong since the node kept its last change.
+func (a *Agent) Recheck(ctx context.Context) error { return a.engine.Recheck(ctx) }
+
+// PauseImage names an image that the node has, and that runs anywhere.
+func (a *Agent) PauseImage(ctx context.Context) (string, error) {
+	ledger, err := a.engine.Ledger()
+	if err != nil {
+		return "", err
+	}
+	return a.machine.Runtime.PauseImage(ctx, ledger.Current.Images)
+}
+
+// Answer listens in one of the node's pods, and calls that pod's Service.
+func (a *Agent) Answer(ctx context.Context, backend revision.Backend) error {
+	node, err := a.health.Workloads()
+	if err != nil {
+		return err
+	}
+	return node.Answer(ctx, backend)
+}
+
+func sweepChecks(ctx context.Context) {
+	for ok := true; ok; ok = retry.Sleep(ctx, 10*time.Second) {
+		workload.Sweep()
+	}
 }

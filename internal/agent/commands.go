@@ -13,7 +13,8 @@ import (
 
 // Observe says how the node is, with no secret in it.
 func (a *Agent) Observe(ctx context.Context) (revision.Observation, error) {
-	o := revision.Observation{Identity: a.machine.Identity, Agent: installedAgent(), BootID: a.machine.BootID(), Store: stored(), LastBackup: a.lastBackup()}
+	o := revision.Observation{Identity: a.machine.Identity, Agent: installedAgent(), BootID: a.machine.BootID(), Store: stored(), LastBackup: a.lastBackup(),
+		Checks: true}
 	ledger, err := a.engine.Ledger()
 	if err != nil {
 		return o, err

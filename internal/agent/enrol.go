@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,7 +17,6 @@ import (
 	"slipway/internal/process"
 	"slipway/internal/retry"
 	"slipway/internal/revision"
-	"slipway/internal/systemd"
 )
 
 const (
@@ -155,16 +153,6 @@ func installServices(revision.Enrolment) error {
 			return err
 		}
 	}
-	unit := func(description string, settings ...string) []byte {
-		return systemd.Format(
-			systemd.Section("Unit", "Description", description, "After", "network.target", "StartLimitIntervalSec", "0"),
-			systemd.Section("Service", append(settings, "Restart", "always", "RestartSec", "200ms", "OOMScoreAdjust", "-999", "Environment", "GOGC=50")...),
-			systemd.Section("Install", "WantedBy", "multi-user.target"))
-	}
-	return errors.Join(
-		// What a hook leaves running must outlive a restart of the agent.
-		writeFile(path.Join(revision.SystemUnitDir, revision.AgentUnit), unit("Slipway agent",
-			"ExecStartPre", "-"+rescuePath+" agent rescue", "ExecStart", revision.AgentPath+" agent", "KillMode", "process"), 0o644),
-		writeFile(path.Join(revision.SystemUnitDir, revision.BalancerUnit), unit("Slipway's balancer of API servers",
-			"ExecStart", revision.AgentPath+" agent balance"), 0o644))
+	_, err := writeOwnUnits()
+	return err
 }

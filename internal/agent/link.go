@@ -69,7 +69,7 @@ func (l *Link) see(node *core.Node, listed bool) {
 	}
 	l.published = &report
 	signal(l.unsent)
-	if order := kube.Annotation[revision.Order](node, revision.OrderAnnotation); order != l.order {
+	if order := kube.Annotation[revision.Order](node, revision.OrderAnnotation); revision.Hash(order) != revision.Hash(l.order) {
 		l.order = order
 		signal(l.Arrived)
 	}

@@ -22,7 +22,7 @@ import (
 // followPeers keeps the node's routes, and its list of API servers, up to date.
 func (a *Agent) followPeers(ctx context.Context, client *kube.Client) {
 	var latest atomic.Pointer[core.ConfigMap]
-	changed := make(chan struct{}, 1)
+	changed := a.machine.NetworkRestored
 	go kube.Follow(ctx, client.Core.ConfigMaps(revision.Namespace), revision.PeersConfigMap, func(all map[string]*core.ConfigMap, _ *core.ConfigMap) {
 		if peers := all[revision.PeersConfigMap]; peers != nil {
 			latest.Store(peers)

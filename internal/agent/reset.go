@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"slipway/internal/agent/network"
+	"slipway/internal/agent/workload"
 	"slipway/internal/process"
 	"slipway/internal/revision"
 )
@@ -20,15 +21,17 @@ var ownDirs = []string{"/var/lib/kubelet", "/var/lib/containerd", "/run/containe
 
 // sharedDirs are made by the agent, containerd or kubelet where they are missing, children first.
 var sharedDirs = []string{revision.EtcdDir, revision.ConfigDir, revision.ManifestDir, "/etc/kubernetes", "/etc/cni/net.d", "/etc/cni",
-	revision.SystemUnitDir, path.Dir(revision.SystemUnitDir), "/opt/containerd/bin", "/opt/containerd/lib", "/opt/containerd",
+	path.Dir(guardLink), revision.SystemUnitDir, path.Dir(revision.SystemUnitDir), "/opt/containerd/bin", "/opt/containerd/lib", "/opt/containerd",
 	"/etc/containerd/certs.d", "/etc/containerd", "/etc/ssl/certs", "/etc/ssl"}
 
 // Reset takes a machine that stays in use out of its cluster. It can be
 // repeated until it succeeds, as the agent and its ledger go last.
 func (a *Agent) Reset(ctx context.Context, keepEtcd bool) error {
 	systemctl := func(args ...string) { _, _ = process.Output(ctx, "systemctl", args...) } // The unit may be gone already.
+	systemctl("stop", revision.GuardTimer, revision.GuardUnit)
 	systemctl("disable", "--now", revision.AgentUnit, revision.BalancerUnit)
 	systemctl("stop", revision.KubeletUnit)
+	workload.Sweep()
 	ending, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	if a.machine.Runtime.Ready(ending) == nil {
@@ -48,8 +51,10 @@ func (a *Agent) Reset(ctx context.Context, keepEtcd bool) error {
 	if mounts := unmountBelow(ownDirs...); len(mounts) > 0 {
 		return errors.New("cannot unmount " + mounts[0] + "; free it and try again")
 	}
-	doomed := slices.Concat(ownDirs, []string{revision.PKIDir, revision.KubeletNodeEnv, revision.ResolvConf,
-		path.Join(revision.SystemUnitDir, revision.AgentUnit), path.Join(revision.SystemUnitDir, revision.BalancerUnit)})
+	doomed := slices.Concat(ownDirs, []string{revision.PKIDir, revision.KubeletNodeEnv, revision.ResolvConf, guardLink})
+	for name := range ownUnits("") {
+		doomed = append(doomed, path.Join(revision.SystemUnitDir, name))
+	}
 	for _, path := range append(doomed, revision.DataDir, revision.AgentPath, revision.StoreDir) {
 		// A directory that is a mount of the host's own is only emptied.
 		if err := os.RemoveAll(path); err != nil && !errors.Is(err, syscall.EBUSY) {

@@ -16,7 +16,7 @@ func checkUnattended(order revision.Order, current, next *revision.Revision) err
 	}
 	change := revision.Diff(current, next.Inherit(current), revision.Facts{Joined: true})
 	stops := len(change.Restart)+len(change.Stop)+len(change.Release) > 0
-	if change.Reboot || current.Kubernetes != next.Kubernetes || slices.Contains(change.Restart, versions.Etcd) || (stops && order.ReloadOnly) {
+	if change.NeedsDrain() || current.Kubernetes != next.Kubernetes || slices.Contains(change.Restart, versions.Etcd) || (stops && order.ReloadOnly) {
 		return errors.New("the change that it missed is too disruptive to make alone; run slipway apply")
 	}
 	return nil

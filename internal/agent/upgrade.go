@@ -33,6 +33,12 @@ func installedAgent() string {
 	return filepath.Base(filepath.Dir(target))
 }
 
+func isInstalledAgent() bool {
+	self, _ := os.Executable() // If it is not known, it matches no path.
+	installed, _ := filepath.EvalSymlinks(revision.AgentPath)
+	return self != "" && self == installed
+}
+
 func linkAgent(digest string) error {
 	return atomicfile.Symlink(revision.AgentPath, revision.AgentBinaryPath(digest))
 }

@@ -12,6 +12,11 @@ import (
 	"k8s.io/client-go/util/retry"
 )
 
+// Node returns the Node of that name.
+func (c *Client) Node(ctx context.Context, name string) (*core.Node, error) {
+	return c.Core.Nodes().Get(ctx, name, meta.GetOptions{})
+}
+
 // Annotate stores a value as JSON on a node; nil removes the annotation.
 func (c *Client) Annotate(ctx context.Context, node, key string, value any) error {
 	var text any

@@ -20,9 +20,10 @@ func (s *Step) Include(node string, old, next *revision.Revision, change revisio
 	}
 	s.Restarts = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Restarts, restarts(old, next, change)))))
 	stops := slices.ContainsFunc(slices.Concat(change.Stop, change.Release), func(name string) bool { return old.UnitStates()[name] != revision.Off })
+	s.Drains = s.Drains || change.NeedsDrain()
 	switch {
 	case change.Reboot:
-		s.Disruption, s.Drains, s.Reason = Reboot, true, "a file changes that is read only at boot"
+		s.Disruption, s.Reason = Reboot, "a file changes that is read only at boot"
 	case s.Disruption == Reboot:
 	case len(s.Restarts) > 0:
 		s.Disruption, s.Reason = Restart, "files of "+strings.Join(s.Restarts, ", ")+" change"
@@ -74,6 +75,9 @@ func Describe(old, next *revision.Revision, change revision.Change) []Line {
 		if !isImplied(file, old.Kubernetes != next.Kubernetes) {
 			lines = append(lines, describeFile(file))
 		}
+	}
+	for _, checkpoint := range change.Checkpoints {
+		lines = append(lines, Line{Op: Minus, What: checkpoint, Note: "kubelet's checkpoint of the old policy"})
 	}
 	lines = append(lines, describeUnits(old, change)...)
 	for _, setting := range change.Sysctls {

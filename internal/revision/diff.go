@@ -45,7 +45,17 @@ type Change struct {
 	Packages []string
 	Hooks    []Hook
 	Reboot   bool
+	// Checkpoints lists the files of kubelet's resource managers that must go.
+	// Pods would lose the CPUs and memory noted there, so the node is drained first.
+	Checkpoints []string
+	// Eviction says that the thresholds change at which kubelet evicts pods.
+	Eviction bool
+	// MaxPods is kubelet's new limit, if that changes.
+	MaxPods int
 }
+
+// NeedsDrain reports whether the node's pods must move away first.
+func (c Change) NeedsDrain() bool { return c.Reboot || len(c.Checkpoints) > 0 }
 
 // FileChange has no Old for a new file, and no New for a removed one.
 type FileChange struct {
@@ -62,6 +72,7 @@ func Diff(old, next *Revision, facts Facts) Change {
 	change := Change{Files: diffFiles(old, next, facts), Sysctls: diffSysctls(old, next, facts)}
 	change.diffUnits(old, next, facts)
 	change.findRestarts(old, next, facts)
+	change.diffKubelet(old, next)
 	for _, name := range next.Packages {
 		if !facts.Joined || !slices.Contains(old.Packages, name) {
 			change.Packages = append(change.Packages, name)

@@ -43,6 +43,8 @@ const (
 	ContainerdUnit = "containerd.service"
 	AgentUnit      = "slipway-agent.service"
 	BalancerUnit   = "slipway-api.service"
+	GuardUnit      = "slipway-guard.service"
+	GuardTimer     = "slipway-guard.timer"
 	// FirstBootUnit is on EC2 only.
 	FirstBootUnit = "slipway-first-boot.service"
 )

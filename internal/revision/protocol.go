@@ -74,6 +74,10 @@ type Order struct {
 	// ReloadOnly holds such a one to the limit that the user set.
 	Unattended bool `json:"unattended,omitempty"`
 	ReloadOnly bool `json:"reloadOnly,omitempty"`
+	// Soak is how much longer than usual the node must stay healthy before it keeps the change.
+	Soak time.Duration `json:"soak,omitempty"`
+	// Skip names the checks to leave out.
+	Skip []string `json:"skip,omitempty"`
 }
 
 // Delivery is an Order handed over on the node itself, with its Revision.
@@ -108,6 +112,10 @@ type Report struct {
 	Revision string   `json:"revision,omitempty"`
 	Message  string   `json:"message,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Excused lists the checks that fail as they did before the order, and
+	// Untried those that could not be tried. With either, the node is no canary.
+	Excused []string `json:"excused,omitempty"`
+	Untried []string `json:"untried,omitempty"`
 }
 
 // Observation is what a node says of itself.
@@ -123,6 +131,8 @@ type Observation struct {
 	Boot Report `json:"boot"`
 	// Store lists the paths of the programs and images that the node has.
 	Store []string `json:"store"`
+	// Checks is set by an agent that tries workloads, and knows an Order's Soak and Skip.
+	Checks bool `json:"checks,omitempty"`
 	// Enrolled is false if the enrolment was interrupted.
 	Enrolled   bool      `json:"enrolled"`
 	LastBackup time.Time `json:"lastBackup,omitzero"`

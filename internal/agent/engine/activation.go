@@ -19,14 +19,16 @@ type activation struct {
 	revision *revision.Revision
 	trial    Trial
 	// verbs says what to do to each unit. A component is always restarted.
-	verbs            map[string]Verb
-	hooks            []revision.Hook
+	verbs map[string]Verb
+	hooks []revision.Hook
+	// checkpoints are removed if kubelet restarts.
+	checkpoints      []string
 	beforeDisturbing func(names ...string) error
 	writeManifests   func() error
 
 	// down lists the user's units that did not start at the first try.
-	down     []string
-	warnings []string
+	down    []string
+	verdict Verdict
 }
 
 func (a *activation) say(message string) { a.Progress(a.sequence, message) }
@@ -90,12 +92,9 @@ func (a *activation) startKubernetes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A kubelet that is about to go must not start the new pods.
-	if components != nil && !a.trial.First && a.verbs[revision.KubeletUnit] == Restart {
-		if err := a.beforeDisturbing(revision.KubeletUnit); err != nil {
-			return err
-		}
-		if err := a.Services.Run(ctx, Stop, revision.KubeletUnit); err != nil {
+	// A kubelet that is about to go must not start the new pods, nor write its checkpoints again.
+	if ((components != nil && !a.trial.First) || len(a.checkpoints) > 0) && a.verbs[revision.KubeletUnit] == Restart {
+		if err := a.stopKubelet(ctx); err != nil {
 			return err
 		}
 	}
@@ -119,6 +118,21 @@ func (a *activation) startKubernetes(ctx context.Context) error {
 	}
 	a.say("joining")
 	return a.Host.Join(ctx, a.revision)
+}
+
+func (a *activation) stopKubelet(ctx context.Context) error {
+	if err := a.beforeDisturbing(revision.KubeletUnit); err != nil {
+		return err
+	}
+	if err := a.Services.Run(ctx, Stop, revision.KubeletUnit); err != nil {
+		return err
+	}
+	for _, checkpoint := range a.checkpoints {
+		if err := a.put(checkpoint, Entry{}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // startUserUnits lets a unit fail, as an afterJoin hook may bring what it needs.
@@ -155,7 +169,8 @@ func (a *activation) afterJoin(ctx context.Context) error {
 func (a *activation) prove(ctx context.Context) error {
 	a.say("checking health")
 	a.trial.Final = true
-	warnings, err := a.Judge.Await(ctx, a.revision, a.trial)
-	a.warnings = append(a.warnings, warnings...)
+	verdict, err := a.Judge.Await(ctx, a.revision, a.trial)
+	verdict.Warnings = append(a.verdict.Warnings, verdict.Warnings...)
+	a.verdict = verdict
 	return err
 }

@@ -24,7 +24,7 @@ func (e *Engine) Boot(ctx context.Context) (warnings []string, err error) {
 	if err != nil {
 		return nil, errors.New(ledger.mask(err.Error()))
 	}
-	for _, warning := range a.warnings {
+	for _, warning := range a.verdict.Warnings {
 		warnings = append(warnings, ledger.mask(warning))
 	}
 	return warnings, nil
@@ -63,7 +63,9 @@ func (e *Engine) bootActivation(sequence int64, r *revision.Revision, trial Tria
 
 // proveBoot judges a change that needed a reboot.
 func (e *Engine) proveBoot(ctx context.Context, j *journal) error {
-	a := e.bootActivation(j.Sequence, j.Next, Trial{Excused: j.Excused, Patient: true})
+	trial := j.trial()
+	trial.Patient = true
+	a := e.bootActivation(j.Sequence, j.Next, trial)
 	err := e.restoreMissing(&Ledger{Current: j.Next})
 	if err == nil {
 		err = a.activate(ctx)
@@ -71,7 +73,8 @@ func (e *Engine) proveBoot(ctx context.Context, j *journal) error {
 	if err == nil {
 		err = a.prove(ctx)
 	}
-	j.Warnings = append(j.Warnings, a.warnings...)
+	a.verdict.Warnings = slices.Compact(slices.Sorted(slices.Values(slices.Concat(j.Warnings, a.verdict.Warnings))))
+	j.Verdict = a.verdict
 	if err != nil {
 		return errors.New("after the reboot, " + strings.TrimSpace(err.Error()))
 	}

@@ -7,7 +7,7 @@ import (
 	"slipway/internal/revision"
 )
 
-// Check judges the node as it is now, with nothing excused. It changes nothing.
+// Check judges the node's own services as they are now, with nothing excused. It changes nothing.
 func (e *Engine) Check(ctx context.Context) error {
 	ledger, err := e.Ledger()
 	if err != nil {
@@ -32,9 +32,36 @@ func (e *Engine) Check(ctx context.Context) error {
 		}
 	}
 	for _, units := range [][]string{ended, enabled} {
-		if _, err := e.Judge.Await(ctx, ledger.Current, Trial{Disturbed: units, Final: true}); err != nil {
+		if _, err := e.Judge.Await(ctx, ledger.Current, Trial{Disturbed: units, Skip: revision.CheckNames, Final: true}); err != nil {
 			return errors.New(ledger.mask(err.Error()))
 		}
+	}
+	return nil
+}
+
+// Inspect returns the outcome of each probe, those of workloads too.
+func (e *Engine) Inspect(ctx context.Context, skip []string, quick bool) ([]revision.Result, error) {
+	ledger, err := e.Ledger()
+	if err != nil {
+		return nil, err
+	}
+	results := e.Judge.Survey(ctx, ledger.Current, skip, quick).Results
+	for i := range results {
+		results[i].Message = ledger.mask(results[i].Message)
+	}
+	return results, ctx.Err()
+}
+
+// Recheck says what has gone wrong since the node passed the trial of its last change.
+func (e *Engine) Recheck(ctx context.Context) error {
+	ledger, err := e.Ledger()
+	if err != nil || ledger.Passed == nil {
+		return err
+	}
+	trial := *ledger.Passed
+	trial.Final, trial.Late = true, true
+	if _, err := e.Judge.Await(ctx, ledger.Current, trial); err != nil {
+		return errors.New(ledger.mask(err.Error()))
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -67,30 +68,12 @@ type Host interface {
 	ReplacePods(ctx context.Context, names []string, before time.Time, write func() error) error
 	// Join makes a new node a full member, once its kubelet runs.
 	Join(ctx context.Context, r *revision.Revision) error
+	// SaveNetwork returns the kernel's firewall and routes, or nil. RestoreNetwork
+	// brings them back if they have changed and isNeeded then says so.
+	SaveNetwork(ctx context.Context) json.RawMessage
+	RestoreNetwork(ctx context.Context, saved json.RawMessage, isNeeded func() bool) error
 	BootID() string
 	Reboot(ctx context.Context) error
-}
-
-// Judge says whether the node is healthy.
-type Judge interface {
-	// Failing names the probes that do not pass right now.
-	Failing(ctx context.Context, r *revision.Revision) []string
-	// Await returns once the probes pass or one has clearly failed.
-	Await(ctx context.Context, r *revision.Revision, trial Trial) (warnings []string, err error)
-}
-
-// Trial says what a node must prove.
-type Trial struct {
-	Since time.Time
-	// Disturbed lists the units and components that were started since then.
-	Disturbed []string
-	// Excused lists the probes that failed before the change too.
-	Excused []string
-	// Final adds the user's units and checks, and a time to settle.
-	Final bool
-	// Patient lets what crashes try again until the time is up.
-	Patient bool
-	First   bool
 }
 
 // ErrRebooting says that the work goes on in the next boot.
@@ -114,7 +97,7 @@ func (e *Engine) Apply(ctx context.Context, order revision.Order, wanted *revisi
 	if err == nil && change.Reboot {
 		j.AwaitsBootAfter = e.Host.BootID()
 		if err = e.save(journalPath, j); err == nil {
-			return e.reboot(ctx, j)
+			return e.rebootForChange(ctx, ledger, j)
 		}
 	}
 	return e.conclude(ctx, ledger, j, err)
@@ -140,7 +123,7 @@ func (e *Engine) Resume(ctx context.Context) error {
 	case err != nil || j == nil:
 		return err
 	case j.Cause == "" && j.AwaitsBootAfter == e.Host.BootID():
-		return e.reboot(ctx, j)
+		return e.rebootForChange(ctx, ledger, j)
 	case j.Cause == "" && j.AwaitsBootAfter != "":
 		return e.conclude(ctx, ledger, j, e.proveBoot(ctx, j))
 	default:
@@ -151,6 +134,15 @@ func (e *Engine) Resume(ctx context.Context) error {
 		}
 		return e.conclude(ctx, ledger, j, errors.New("the change was interrupted by a crash or a power cut"))
 	}
+}
+
+// rebootForChange reverts a change under which the node cannot reboot.
+func (e *Engine) rebootForChange(ctx context.Context, ledger *Ledger, j *journal) error {
+	e.Progress(j.Sequence, "rebooting")
+	if err := e.Host.Reboot(ctx); err != nil {
+		return e.conclude(ctx, ledger, j, fmt.Errorf("the node cannot reboot: %w", err))
+	}
+	return ErrRebooting
 }
 
 func (e *Engine) reboot(ctx context.Context, j *journal) error {
@@ -168,6 +160,8 @@ func (e *Engine) conclude(ctx context.Context, ledger *Ledger, j *journal, failu
 		for _, warning := range j.Warnings {
 			report.Warnings = append(report.Warnings, mask.Replace(warning))
 		}
+		report.Excused, report.Untried = j.Verdict.Excused, j.Untried
+		ledger.Passed = &Trial{Since: time.Now(), Disturbed: j.Disturbed, Excused: report.Excused, Skip: j.Skip, Pods: j.Pods}
 		ledger.adopt(j, true)
 	case !ledger.Joined:
 		// There is nothing to go back to, and what is there helps to find the fault.

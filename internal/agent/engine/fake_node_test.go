@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -31,8 +32,12 @@ type node struct {
 	boots       int
 	rebootAsked bool
 	unwritable  map[string]bool
-	// incomplete is what Complete fails with.
-	incomplete error
+	// incomplete is what Complete fails with, and cannotReboot what Reboot does.
+	incomplete, cannotReboot error
+	// firewall is what a unit that says "nft RULE" leaves in the kernel, even after it has stopped.
+	firewall  string
+	workloads []Pod
+	lastTrial Trial
 
 	// log lists each step, faults says at which of them something goes wrong,
 	// and misdeeds lists what no order of steps should have caused.
@@ -94,6 +99,7 @@ func (n *node) step(what string) fault {
 
 func (n *node) powerCycle() {
 	n.boots++
+	n.firewall = ""
 	maps.DeleteFunc(n.files, func(name string, _ Entry) bool { return revision.Within(name, "/run") })
 	maps.DeleteFunc(n.dirs, func(name string, _ bool) bool { return revision.Within(name, "/run") })
 	n.dirs["/run"] = true
@@ -125,6 +131,9 @@ func (n *node) start(name string) error {
 		return fmt.Errorf("%s not found", name)
 	}
 	n.running[name] = n.loaded[name] + "|" + n.content(configPath(name))
+	if rule, isFirewall := strings.CutPrefix(n.loaded[name], "nft "); isFirewall {
+		n.firewall = rule
+	}
 	return nil
 }
 
@@ -247,24 +256,41 @@ func (n *node) BootID() string { return strconv.Itoa(n.boots) }
 
 func (n *node) Reboot(context.Context) error {
 	n.step("reboot")
-	n.rebootAsked = true
-	return nil
+	n.rebootAsked = n.cannotReboot == nil
+	return n.cannotReboot
 }
 
-func (*node) Failing(context.Context, *revision.Revision) []string { return nil }
+func (n *node) SaveNetwork(context.Context) json.RawMessage { return []byte(strconv.Quote(n.firewall)) }
 
-func (n *node) Await(_ context.Context, _ *revision.Revision, trial Trial) ([]string, error) {
+func (n *node) RestoreNetwork(_ context.Context, saved json.RawMessage, isNeeded func() bool) (err error) {
+	if string(saved) != strconv.Quote(n.firewall) && isNeeded() {
+		n.step("restore the network")
+		n.firewall, err = strconv.Unquote(string(saved))
+	}
+	return err
+}
+
+func (n *node) Survey(context.Context, *revision.Revision, []string, bool) Survey {
+	survey := Survey{Pods: n.workloads}
+	if strings.Contains(n.firewall, "bad") {
+		survey.Results = []revision.Result{{Check: revision.CheckDNS, Outcome: revision.Faulty}}
+	}
+	return survey
+}
+
+func (n *node) Await(_ context.Context, _ *revision.Revision, trial Trial) (Verdict, error) {
 	if !trial.Final {
 		n.step("await ready")
-		return nil, nil
+		return Verdict{}, nil
 	}
 	n.step("judge")
-	for _, readers := range []map[string]string{n.running, n.pods, {"the kernel": n.readAtBoot}} {
+	n.lastTrial = trial
+	for _, readers := range []map[string]string{n.running, n.pods, {"the kernel": n.readAtBoot}, {"the firewall": n.firewall}} {
 		for _, name := range slices.Sorted(maps.Keys(readers)) {
 			if read := readers[name]; strings.Contains(read, "bad") {
-				return nil, fmt.Errorf("%s exited: %s", name, read[strings.LastIndex(read, "|")+1:])
+				return Verdict{}, fmt.Errorf("%s exited: %s", name, read[strings.LastIndex(read, "|")+1:])
 			}
 		}
 	}
-	return nil, nil
+	return Verdict{}, nil
 }

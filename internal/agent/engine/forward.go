@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"slipway/internal/revision"
@@ -26,10 +27,31 @@ func (e *Engine) begin(ctx context.Context, ledger *Ledger, order revision.Order
 	if change.Reboot {
 		j.BeganIn = e.Host.BootID()
 	}
-	if ledger.Joined {
-		j.Excused = e.Judge.Failing(ctx, ledger.Current)
+	j.Checkpoints, j.VolumeDirs = change.Checkpoints, e.missingVolumeDirs(change)
+	if err := e.note(ctx, &j.Before, next, change); err != nil || !ledger.Joined {
+		return j, change, err
 	}
-	return j, change, e.note(ctx, &j.Before, next, change)
+	return j, change, e.takeBaseline(ctx, ledger, j, order, change)
+}
+
+// takeBaseline notes what works before the change, as that is what must work after it.
+func (e *Engine) takeBaseline(ctx context.Context, ledger *Ledger, j *journal, order revision.Order, change revision.Change) error {
+	e.Progress(order.Sequence, "checking what works before the change")
+	survey := e.Judge.Survey(ctx, ledger.Current, order.Skip, true)
+	j.Excused, j.Pods, j.Skip, j.Soak = survey.Failing(), survey.Pods, order.Skip, order.Soak
+	if change.Eviction && !slices.Contains(order.Skip, revision.CheckPressure) {
+		j.Soak = max(j.Soak, evictionDelay)
+	}
+	if len(change.Hooks) > 0 || slices.ContainsFunc(slices.Concat(change.Start, change.Stop, change.Release, change.Restart), revision.IsUnit) {
+		j.Network, j.NetworkIn = e.Host.SaveNetwork(ctx), e.Host.BootID()
+	}
+	// No revert would bring back the pods that kubelet turns out.
+	staying := slices.DeleteFunc(slices.Clone(j.Pods), func(pod Pod) bool { return pod.Leaving })
+	if change.MaxPods > 0 && len(staying) > change.MaxPods {
+		return fmt.Errorf("maxPods is %d, but the node has %d pods, and kubelet would stop the rest as OutOfpods; "+
+			"raise maxPods, or move pods away first", change.MaxPods, len(staying))
+	}
+	return nil
 }
 
 func (e *Engine) note(ctx context.Context, before *snapshot, next *revision.Revision, change revision.Change) (err error) {
@@ -64,9 +86,14 @@ func isComponent(name string) bool { return !revision.IsUnit(name) }
 func isManifest(path string) bool { return revision.Within(path, revision.ManifestDir) }
 
 func (e *Engine) forward(ctx context.Context, ledger *Ledger, j *journal, change revision.Change) error {
-	a := e.activation(j.Sequence, j.Next, Trial{Excused: j.Excused, First: !ledger.Joined})
-	defer func() { j.Warnings = a.warnings }()
-	a.hooks = change.Hooks
+	trial := j.trial()
+	trial.First = !ledger.Joined
+	if change.Reboot {
+		trial.Soak = 0 // It follows the boot.
+	}
+	a := e.activation(j.Sequence, j.Next, trial)
+	defer func() { j.Verdict = a.verdict }()
+	a.hooks, a.checkpoints = change.Hooks, j.Checkpoints
 	a.beforeDisturbing = func(names ...string) error {
 		noted := *j
 		noted.Disturbed = slices.Concat(j.Disturbed, names)
@@ -195,6 +222,12 @@ func (e *Engine) setSysctls(ledger *Ledger, changes []revision.SysctlChange) err
 
 func (e *Engine) activation(sequence int64, r *revision.Revision, trial Trial) *activation {
 	trial.Since = time.Now()
+	trial.Waiting = func(message string) {
+		// A probe may quote a log. Reports are masked only as they are concluded.
+		ledger, _ := e.Ledger()
+		line, _, _ := strings.Cut(revision.NewMask(ledger.Current, r).Replace(message), "\n")
+		e.Progress(sequence, line)
+	}
 	return &activation{Engine: e, sequence: sequence, revision: r, trial: trial, verbs: map[string]Verb{},
 		beforeDisturbing: func(...string) error { return nil }, writeManifests: func() error { return nil }}
 }

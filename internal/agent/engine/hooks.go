@@ -43,7 +43,7 @@ func (a *activation) runHooks(ctx context.Context, stage revision.Stage) error {
 			if err = fmt.Errorf("hook %s %w", hook.Name, err); !hook.WarnOnly || ctx.Err() != nil {
 				return err
 			}
-			a.warnings = append(a.warnings, err.Error())
+			a.verdict.Warnings = append(a.verdict.Warnings, err.Error())
 		}
 		m, err := a.loadMarks(marksPath(hook))
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"time"
 
 	"slipway/internal/revision"
 )
@@ -30,6 +31,8 @@ type Ledger struct {
 	Originals snapshot `json:"originals"`
 	// Stale lists the readers that a failed first boot did not get to restart.
 	Stale []string `json:"stale,omitempty"`
+	// Passed is the trial of the last change that was kept, for a later look.
+	Passed *Trial `json:"passed,omitempty"`
 }
 
 type snapshot struct {
@@ -53,8 +56,19 @@ type journal struct {
 	// Readers would be restarted by the change; Disturbed have been.
 	Readers   []string `json:"readers"`
 	Disturbed []string `json:"disturbed"`
-	Excused   []string `json:"excused"`
-	Warnings  []string `json:"warnings"`
+	// These four say what the node must prove; see Trial.
+	Excused []string      `json:"excused"`
+	Skip    []string      `json:"skip,omitempty"`
+	Pods    []Pod         `json:"pods,omitempty"`
+	Soak    time.Duration `json:"soak,omitempty"`
+	Verdict
+	// Checkpoints are kubelet's files that fit only the policy that wrote them.
+	Checkpoints []string `json:"checkpoints,omitempty"`
+	// VolumeDirs are the directories that static pods will make, parents first.
+	VolumeDirs []string `json:"volumeDirs,omitempty"`
+	// Network is the kernel's state in the boot NetworkIn, before the change ran any unit or hook.
+	Network   json.RawMessage `json:"network,omitempty"`
+	NetworkIn string          `json:"networkIn,omitempty"`
 	// AwaitsBootAfter is the boot in which a reboot was asked for.
 	AwaitsBootAfter string `json:"awaitsBootAfter,omitempty"`
 	// BeganIn is set, to the boot in which it began, for a change to what only
@@ -63,6 +77,8 @@ type journal struct {
 	RestoredIn string `json:"restoredIn,omitempty"`
 	// Cause is set once the change is being reverted.
 	Cause string `json:"cause,omitempty"`
+	// Aborted is set once the guard has stepped in.
+	Aborted bool `json:"aborted,omitempty"`
 }
 
 // Ledger reads the ledger. A new node has an empty one.

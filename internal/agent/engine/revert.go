@@ -38,13 +38,18 @@ func (e *Engine) revert(ctx context.Context, ledger *Ledger, j *journal) error {
 		}
 		return e.reboot(ctx, j)
 	}
-	if err = a.activate(ctx); err == nil {
+	err = a.activate(ctx)
+	troubles = append(troubles, e.restoreNetwork(ctx, ledger, j))
+	if err == nil {
 		err = a.prove(ctx)
+	}
+	for _, dir := range slices.Backward(j.VolumeDirs) {
+		_ = e.Disk.RemoveDir(dir) // What a pod has written there stays.
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	report := revision.Report{Sequence: j.Sequence, Phase: revision.Reverted, Message: j.Cause}
+	report := revision.Report{Sequence: j.Sequence, Phase: revision.Reverted, Message: j.Cause, Excused: a.verdict.Excused}
 	if err := errors.Join(append(troubles, err)...); err != nil {
 		report.Phase = revision.Failed
 		report.Message += "\nthe old files are back, but the node is not healthy: " + revision.NewMask(ledger.Current, j.Next).Replace(err.Error())
@@ -52,8 +57,26 @@ func (e *Engine) revert(ctx context.Context, ledger *Ledger, j *journal) error {
 	return e.close(ledger, report)
 }
 
+// restoreNetwork undoes what a unit or a hook has left in the kernel. Others write
+// rules and routes too, so it does that only if the node is still broken.
+func (e *Engine) restoreNetwork(ctx context.Context, ledger *Ledger, j *journal) (err error) {
+	if j.Network == nil || j.NetworkIn != e.Host.BootID() {
+		return nil
+	}
+	for _, key := range slices.Sorted(maps.Keys(ledger.Current.Sysctls)) {
+		if live, _ := e.Host.Sysctl(key); live != ledger.Current.Sysctls[key] && j.Before.Sysctls[key] == "" {
+			err = errors.Join(err, e.Host.SetSysctl(key, ledger.Current.Sysctls[key]))
+		}
+	}
+	return errors.Join(err, e.Host.RestoreNetwork(ctx, j.Network, func() bool {
+		failing := e.Judge.Survey(ctx, ledger.Current, j.Skip, true).Failing()
+		return slices.ContainsFunc(failing, func(name string) bool { return !slices.Contains(j.Excused, name) })
+	}))
+}
+
 func (e *Engine) planReturn(ctx context.Context, ledger *Ledger, j *journal) (*activation, error) {
-	a := e.bootActivation(j.Sequence, ledger.Current, Trial{Excused: j.Excused, Patient: true})
+	a := e.bootActivation(j.Sequence, ledger.Current, Trial{Excused: j.Excused, Skip: j.Skip, Patient: true})
+	a.checkpoints = j.Checkpoints
 	var enable []string
 	for _, name := range slices.Sorted(maps.Keys(j.Before.Units)) {
 		before := j.Before.Units[name]

@@ -6,65 +6,87 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"slipway/internal/agent/engine"
 	"slipway/internal/retry"
 	"slipway/internal/revision"
+	"slipway/internal/smoke"
 )
 
 // Probe is one thing that holds on a healthy node.
 type Probe struct {
-	// Name is that of the unit or component probed, if there is one.
-	Name    string
+	// Name is that of the unit, component or check.
+	Name string
+	// Needs names an earlier probe without which this one cannot be tried.
+	Needs   string
 	Timeout time.Duration
+	// Glance is set for a check of workloads. It is how long that may take where nothing was disturbed.
+	Glance time.Duration
 	// Try returns what tells this run of the subject from the next, if anything
 	// does. An error marked by retry.Final will not go away by waiting.
 	Try func(ctx context.Context, fairSince time.Time) (run string, err error)
+	// Close, if set, removes what Try has made.
+	Close func(context.Context)
 }
 
 // Judge implements engine.Judge.
 type Judge struct {
 	// Probes lists what must hold, each after those that it depends on.
 	Probes func(*revision.Revision, engine.Trial) []Probe
+	// Census lists the node's pods. An error may come with them.
+	Census func(context.Context, *revision.Revision) ([]engine.Pod, error)
 	// Settle is how long what was started must stay up.
 	Settle   time.Duration
 	Interval time.Duration
 }
 
-const tryTimeout = 5 * time.Second
+const (
+	tryTimeout = 5 * time.Second
+	// soakInterval is the pause between the rounds of a soak, and the time after which a wait says what it sees.
+	soakInterval = 3 * time.Second
+)
 
-// Failing implements engine.Judge.
-func (j Judge) Failing(ctx context.Context, r *revision.Revision) []string {
-	probes := j.Probes(r, engine.Trial{Final: true, Patient: true})
-	names := make([]string, len(probes))
-	var trying sync.WaitGroup
-	for i, probe := range probes {
-		trying.Go(func() {
-			ctx, cancel := context.WithTimeout(ctx, min(probe.Timeout, 2*tryTimeout))
-			defer cancel()
-			if _, err := probe.Try(ctx, time.Time{}); err != nil {
-				names[i] = probe.Name
-			}
-		})
+// probes leaves out those that the user skips, and those that need them.
+func (j Judge) probes(r *revision.Revision, trial engine.Trial) []Probe {
+	return slices.DeleteFunc(j.Probes(r, trial), func(probe Probe) bool {
+		return probe.Glance != 0 && (slices.Contains(trial.Skip, probe.Name) || slices.Contains(trial.Skip, probe.Needs))
+	})
+}
+
+func closeAll(ctx context.Context, probes []Probe) {
+	for _, probe := range probes {
+		if probe.Close != nil {
+			probe.Close(ctx)
+		}
 	}
-	trying.Wait()
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 // Await implements engine.Judge.
-func (j Judge) Await(ctx context.Context, r *revision.Revision, trial engine.Trial) ([]string, error) {
-	h := hearing{Judge: j, trial: trial, fairSince: trial.Since, runs: map[string]string{}}
-	h.probes = j.Probes(r, trial)
-	if err := h.passAll(ctx); err != nil || !trial.Final || h.lastStart.IsZero() {
-		return h.warnings, err
-	}
-	if !retry.Sleep(ctx, j.Settle-time.Since(h.lastStart)) {
-		return nil, ctx.Err()
-	}
+func (j Judge) Await(ctx context.Context, r *revision.Revision, trial engine.Trial) (engine.Verdict, error) {
+	h := hearing{Judge: j, trial: trial, probes: j.probes(r, trial), fairSince: trial.Since, runs: map[string]string{}}
+	defer closeAll(ctx, h.probes)
+	began := time.Now()
 	err := h.passAll(ctx)
-	return h.warnings, err
+	if err != nil || !trial.Final || trial.Late || (h.lastStart.IsZero() && trial.Soak == 0) {
+		return h.verdict, err
+	}
+	end := began.Add(trial.Soak)
+	if !h.lastStart.IsZero() {
+		end = h.lastStart.Add(j.Settle + trial.Soak)
+	}
+	if trial.Soak > 0 {
+		h.say(fmt.Sprintf("watching it for %s", trial.Soak))
+	}
+	for isLast := false; !isLast && err == nil; {
+		pause := time.Until(end)
+		isLast = pause <= soakInterval
+		if !retry.Sleep(ctx, min(pause, soakInterval)) {
+			return h.verdict, ctx.Err()
+		}
+		err = h.passAll(ctx)
+	}
+	return h.verdict, err
 }
 
 // hearing is one trial under way.
@@ -78,18 +100,32 @@ type hearing struct {
 	// lastStart is when the last thing that was started was first seen well.
 	lastStart time.Time
 	runs      map[string]string
-	warnings  []string
+	verdict   engine.Verdict
 }
 
+func (h *hearing) say(message string) {
+	if h.trial.Waiting != nil {
+		h.trial.Waiting(message)
+	}
+}
+
+// passAll drops the probes that are excused or cannot be tried, so that each gives one warning.
 func (h *hearing) passAll(ctx context.Context) error {
 	var passed []Probe
 	for _, probe := range h.probes {
+		if slices.Contains(h.verdict.Excused, probe.Needs) || slices.Contains(h.verdict.Untried, probe.Needs) {
+			continue
+		}
 		err := h.pass(ctx, probe)
 		switch {
 		case err == nil:
 			passed = append(passed, probe)
+		case smoke.IsUntried(err):
+			h.verdict.Untried = append(h.verdict.Untried, probe.Name)
+			h.verdict.Warnings = append(h.verdict.Warnings, fmt.Sprintf("check %s was not tried: %v", probe.Name, err))
 		case ctx.Err() == nil && slices.Contains(h.trial.Excused, probe.Name):
-			h.warnings = append(h.warnings, "as before the change, "+err.Error())
+			h.verdict.Excused = append(h.verdict.Excused, probe.Name)
+			h.verdict.Warnings = append(h.verdict.Warnings, "as before the change, "+err.Error())
 		default:
 			return err
 		}
@@ -99,35 +135,48 @@ func (h *hearing) passAll(ctx context.Context) error {
 }
 
 func (h *hearing) pass(ctx context.Context, probe Probe) error {
-	disturbed := slices.Contains(h.trial.Disturbed, probe.Name)
+	disturbed, excused := slices.Contains(h.trial.Disturbed, probe.Name), slices.Contains(h.trial.Excused, probe.Name)
 	// Nothing was done that could have mended it, so there is nothing to wait for.
-	hopeless := slices.Contains(h.trial.Excused, probe.Name) && len(h.trial.Disturbed) == 0
-	if slices.Contains(h.trial.Excused, probe.Name) && !disturbed {
+	hopeless := excused && (h.trial.Late || (len(h.trial.Disturbed) == 0 && probe.Glance == 0))
+	if excused && probe.Glance != 0 {
+		probe.Timeout = probe.Glance
+	} else if excused && !disturbed {
 		probe.Timeout = min(probe.Timeout, 2*tryTimeout)
 	}
-	waited := false
+	waited, saidAt := false, time.Now()
 	err := retry.For(ctx, probe.Timeout, h.Interval, func(ctx context.Context) error {
 		run, err := probe.Try(ctx, h.fairSince)
-		if err != nil {
-			if waited = true; hopeless {
-				return retry.Final(err)
-			}
-			if retry.IsFinal(err) && (h.trial.Patient || !disturbed) {
-				return errors.New(err.Error())
-			}
+		if err == nil {
+			return h.noteRun(probe.Name, run, disturbed)
+		}
+		waited = true
+		if time.Since(saidAt) > soakInterval && ctx.Err() == nil {
+			saidAt = time.Now()
+			h.say("waiting, as " + err.Error())
+		}
+		switch {
+		case hopeless || smoke.IsUntried(err):
+			return retry.Final(err)
+		case retry.IsFinal(err) && (h.trial.Patient || (!disturbed && probe.Glance == 0)):
+			return errors.New(err.Error())
+		default:
 			return err
 		}
-		earlier, seen := h.runs[probe.Name]
-		if seen && disturbed && earlier != run && earlier != "" && run != "" && !h.trial.Patient {
-			return retry.Final(fmt.Errorf("%s restarted while it should have settled", probe.Name))
-		}
-		if h.runs[probe.Name] = run; disturbed && !seen {
-			h.lastStart = time.Now()
-		}
-		return nil
 	})
-	if waited && err == nil && !revision.IsUnit(probe.Name) {
+	if waited && err == nil && !revision.IsUnit(probe.Name) && probe.Glance == 0 {
 		h.fairSince = time.Now()
 	}
 	return err
+}
+
+func (h *hearing) noteRun(name, run string, disturbed bool) error {
+	earlier, seen := h.runs[name]
+	if seen && disturbed && earlier != run && earlier != "" && run != "" && !h.trial.Patient {
+		return retry.Final(fmt.Errorf("%s restarted while it should have settled", name))
+	}
+	h.runs[name] = run
+	if disturbed && !seen {
+		h.lastStart = time.Now()
+	}
+	return nil
 }

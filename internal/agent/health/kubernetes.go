@@ -27,8 +27,8 @@ import (
 // component demands the new process, never the old pod nor a peer's.
 func (n Node) component(r *revision.Revision, component revision.Component, trial engine.Trial) Probe {
 	name, digest := component.Name, r.ComponentDigest(component.Name)
-	mustBeNew := slices.Contains(trial.Disturbed, name)
-	return Probe{name, componentTimeout, func(ctx context.Context, fairSince time.Time) (string, error) {
+	mustBeNew := slices.Contains(trial.Disturbed, name) && !trial.Late
+	return Probe{Name: name, Timeout: componentTimeout, Try: func(ctx context.Context, fairSince time.Time) (string, error) {
 		containers, err := n.Machine.Runtime.Component(ctx, name)
 		if err != nil {
 			return "", err
@@ -137,11 +137,14 @@ func get(ctx context.Context, url, client string) error {
 	return fmt.Errorf("%s%s", response.Status, process.Quote(strings.Join(lines, "\n"), 4))
 }
 
+// registered names the probe that every check of workloads needs.
+const registered = "node"
+
 // registration demands that the API is reachable and has the node as Ready in
 // this boot, and that a restarted kubelet has been heard from.
 func (n Node) registration(trial engine.Trial) Probe {
 	name := n.Machine.Identity.Name
-	return Probe{"node", componentTimeout, func(ctx context.Context, _ time.Time) (string, error) {
+	return Probe{Name: registered, Timeout: componentTimeout, Try: func(ctx context.Context, _ time.Time) (string, error) {
 		ctx, cancel := context.WithTimeout(ctx, tryTimeout)
 		defer cancel()
 		client, err := kube.ForNode()
@@ -155,12 +158,17 @@ func (n Node) registration(trial engine.Trial) Probe {
 		if ready := kube.ReadyCondition(node); ready.Status != core.ConditionTrue || node.Status.NodeInfo.BootID != n.Machine.BootID() {
 			return "", fmt.Errorf("the node is not Ready: %s", ready.Message)
 		}
-		if trial.First || !slices.Contains(trial.Disturbed, revision.KubeletUnit) {
+		if trial.First || trial.Late || !slices.Contains(trial.Disturbed, revision.KubeletUnit) {
 			return "", nil
 		}
+		started := n.Systemd.StartedAt(ctx, revision.KubeletUnit)
 		lease, err := client.Coordination.Leases(core.NamespaceNodeLease).Get(ctx, name, meta.GetOptions{})
-		if err != nil || lease.Spec.RenewTime == nil || lease.Spec.RenewTime.Time.Before(n.Systemd.StartedAt(ctx, revision.KubeletUnit)) {
+		if err != nil || lease.Spec.RenewTime == nil || lease.Spec.RenewTime.Time.Before(started) {
 			return "", fmt.Errorf("the restarted kubelet does not reach the API%s", n.Systemd.LastWords(ctx, revision.KubeletUnit))
+		}
+		// Until then, the Node's conditions and capacity are the old kubelet's.
+		if kube.ReadyCondition(node).LastHeartbeatTime.Time.Before(started.Truncate(time.Second)) {
+			return "", fmt.Errorf("the restarted kubelet has not reported its status%s", n.Systemd.LastWords(ctx, revision.KubeletUnit))
 		}
 		return "", nil
 	}}

@@ -50,13 +50,35 @@ func (n Node) Probes(r *revision.Revision, trial engine.Trial) []Probe {
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		if revision.IsUnit(name) && name != revision.KubeletUnit && name != revision.ContainerdUnit {
-			probes = append(probes, Probe{name, unitTimeout, func(ctx context.Context, _ time.Time) (string, error) {
+			probes = append(probes, Probe{Name: name, Timeout: unitTimeout, Try: func(ctx context.Context, _ time.Time) (string, error) {
 				return n.unit(ctx, name, states[name] == revision.On)
 			}})
 		}
 	}
 	for _, check := range r.Checks {
 		probes = append(probes, healthCheck(r, check))
+	}
+	if trial.Late {
+		probes = append(n.crashProbes(trial), probes...)
+	}
+	if trial.First {
+		return probes
+	}
+	return append(probes, n.workloadProbes(r, trial)...)
+}
+
+// crashProbes find the units that failed after their trial, even if systemd has started them again.
+func (n Node) crashProbes(trial engine.Trial) (probes []Probe) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(trial.Disturbed))) {
+		if !revision.IsUnit(name) {
+			continue
+		}
+		probes = append(probes, Probe{Name: name, Timeout: tryTimeout, Try: func(ctx context.Context, _ time.Time) (string, error) {
+			if n.Systemd.FailedSince(ctx, name, trial.Since) {
+				return "", retry.Final(fmt.Errorf("%s failed%s", name, n.Systemd.LastWords(ctx, name)))
+			}
+			return "", nil
+		}})
 	}
 	return probes
 }
@@ -80,9 +102,9 @@ func (n Node) unit(ctx context.Context, name string, mustRun bool) (string, erro
 }
 
 func (n Node) containerd(trial engine.Trial) Probe {
-	proven := trial.First || !slices.Contains(trial.Disturbed, revision.ContainerdUnit)
+	proven := trial.First || trial.Late || !slices.Contains(trial.Disturbed, revision.ContainerdUnit)
 	failures := 0
-	return Probe{revision.ContainerdUnit, unitTimeout, func(ctx context.Context, _ time.Time) (string, error) {
+	return Probe{Name: revision.ContainerdUnit, Timeout: unitTimeout, Try: func(ctx context.Context, _ time.Time) (string, error) {
 		run, err := n.unit(ctx, revision.ContainerdUnit, true)
 		if err != nil {
 			return "", err
@@ -114,7 +136,7 @@ func wrap(context string, err error) error {
 }
 
 func (n Node) kubelet() Probe {
-	return Probe{revision.KubeletUnit, unitTimeout, func(ctx context.Context, _ time.Time) (string, error) {
+	return Probe{Name: revision.KubeletUnit, Timeout: unitTimeout, Try: func(ctx context.Context, _ time.Time) (string, error) {
 		run, err := n.unit(ctx, revision.KubeletUnit, true)
 		if err != nil {
 			return "", err
@@ -128,7 +150,7 @@ func (n Node) kubelet() Probe {
 
 func healthCheck(r *revision.Revision, check revision.Check) Probe {
 	var lastTry time.Time
-	return Probe{"health check " + check.Name, check.Timeout, func(ctx context.Context, _ time.Time) (string, error) {
+	return Probe{Name: "health check " + check.Name, Timeout: check.Timeout, Try: func(ctx context.Context, _ time.Time) (string, error) {
 		retry.Sleep(ctx, time.Second/2-time.Since(lastTry))
 		lastTry = time.Now()
 		if output, err := machine.RunScript(ctx, r, check.Path); err != nil {

@@ -27,6 +27,8 @@ type Machine struct {
 	Runtime  *cri.Client
 	// OnEC2 is set if the machine has a role. Elsewhere the metadata address is somebody else's.
 	OnEC2 bool
+	// NetworkRestored is signalled when the pod network's own routes may be missing.
+	NetworkRestored chan struct{}
 }
 
 // Complete implements engine.Host.

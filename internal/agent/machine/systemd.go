@@ -160,6 +160,15 @@ func (s *Systemd) LastWords(ctx context.Context, name string) string {
 	return process.Quote(strings.Join(lines, "\n"), 4)
 }
 
+// FailedSince reports whether systemd has logged a failure of the unit since a time.
+func (s *Systemd) FailedSince(ctx context.Context, name string, since time.Time) bool {
+	const unitFailed = "MESSAGE_ID=d9b373ed55a64feb8242e02dbe79a49c"
+	// With no journal to read, the unit's present state still counts.
+	log, _ := process.Output(ctx, "journalctl", "--since", fmt.Sprintf("@%d.%06d", since.Unix(), since.Nanosecond()/1000),
+		"--lines", "1", "--output", "cat", "--quiet", unitFailed, "UNIT="+name)
+	return len(log) > 0
+}
+
 // lastRun cuts a unit's log down to the last run that failed, or else to the last.
 func lastRun(lines []string) []string {
 	for i, line := range slices.Backward(lines) {

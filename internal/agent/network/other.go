@@ -12,3 +12,9 @@ func Remove() error { return errors.ErrUnsupported }
 
 // HoldAddress is for Linux nodes.
 func HoldAddress(_, _ string, _ bool) error { return errors.ErrUnsupported }
+
+func hasProxyRules() bool { return false }
+
+func readLink(string, *Snapshot) (Link, error) { return Link{}, errors.ErrUnsupported }
+
+func restoreLink(_, _ Link) error { return errors.ErrUnsupported }

@@ -1,0 +1,113 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"slipway/internal/process"
+	"slipway/internal/retry"
+	"slipway/internal/revision"
+)
+
+// The guard undoes a change whose agent cannot: it is frozen, it does not start, or the
+// reboot hangs. A timer runs it as a new process, while a change is under way.
+const (
+	heartbeatPath = runDir + "/heartbeat"
+	// agentSilence is how long a busy agent may show no sign of life; bootSilence, a shutdown or a boot.
+	agentSilence, bootSilence = 20 * time.Second, 3 * time.Minute
+)
+
+func systemctl(ctx context.Context, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	output, err := process.Output(ctx, "systemctl", args...)
+	return strings.TrimSpace(string(output)), err
+}
+
+// beat shows the guard that the agent lives. The first beat is late, so an agent that keeps crashing makes none.
+// One that waits for a reboot makes none either.
+func (a *Agent) beat(ctx context.Context) {
+	for retry.Sleep(ctx, 3*time.Second) && !a.rebooting.Load() {
+		_ = os.WriteFile(heartbeatPath, strconv.AppendInt(nil, time.Now().UnixNano(), 10), 0o600) // Else the guard steps in.
+	}
+}
+
+// beatsWithin compares beats and not times, as a change may set the clock.
+func beatsWithin(ctx context.Context, limit time.Duration) bool {
+	first, _ := os.ReadFile(heartbeatPath)
+	return retry.For(ctx, limit, 250*time.Millisecond, func(context.Context) error {
+		if latest, _ := os.ReadFile(heartbeatPath); string(latest) == string(first) {
+			return errors.New("no beat")
+		}
+		return nil
+	}) == nil
+}
+
+// isInTransition reports whether the node is shutting down, or has not finished its boot.
+func isInTransition(ctx context.Context) bool {
+	state, _ := systemctl(ctx, "is-system-running") // It fails in every state but one.
+	return slices.Contains([]string{"initializing", "starting", "maintenance", "stopping"}, state)
+}
+
+// Guard is one round of the guard.
+func (a *Agent) Guard(ctx context.Context) error {
+	// An agent of another release may not beat.
+	if !isInstalledAgent() {
+		_, err := systemctl(ctx, "stop", "--no-block", revision.GuardTimer)
+		return err
+	}
+	pending, err := a.engine.Pending()
+	if err != nil || pending == nil {
+		return err
+	}
+	if beatsWithin(ctx, agentSilence) || (isInTransition(ctx) && beatsWithin(ctx, bootSilence-agentSilence)) {
+		return nil
+	}
+	if pending, err = a.engine.Pending(); err != nil || pending == nil || ctx.Err() != nil {
+		return err
+	}
+	if pending.Reboots && isInTransition(ctx) {
+		return a.forceReboot(ctx, pending.Aborted)
+	}
+	if pending.Rebooting {
+		return a.reviveAgent(ctx, "the node did not reboot when it was told to")
+	}
+	state, _ := systemctl(ctx, "is-active", revision.AgentUnit) // It fails for a unit that is not.
+	return a.reviveAgent(ctx, fmt.Sprintf("the agent stopped working during the change: it was silent for %s, and %s was %s",
+		agentSilence, revision.AgentUnit, state))
+}
+
+// forceReboot tries once, so that a node which the change did not break does not reboot for ever.
+func (a *Agent) forceReboot(ctx context.Context, triedBefore bool) error {
+	if triedBefore {
+		return nil
+	}
+	jobs, _ := systemctl(ctx, "list-jobs", "--no-legend", "--state=running")
+	cause := fmt.Sprintf("the reboot did not finish within %s%s", bootSilence, process.Quote(jobs, 3))
+	log.Print(cause)
+	if err := a.engine.Abort(ctx, cause, true); err != nil {
+		return err
+	}
+	_, err := systemctl(ctx, "reboot", "--force")
+	return err
+}
+
+func (a *Agent) reviveAgent(ctx context.Context, cause string) error {
+	log.Print(cause)
+	// Each of these fails where the unit is not in the state that it ends.
+	for _, args := range [][]string{{"thaw"}, {"stop", "--no-block"}, {"kill", "--kill-who=main", "--signal=KILL"}, {"stop"}, {"reset-failed"}} {
+		_, _ = systemctl(ctx, append(args, revision.AgentUnit)...)
+	}
+	err := a.engine.Abort(ctx, cause, false)
+	// What froze the agent may have frozen the balancer, which is the same program.
+	_, _ = systemctl(ctx, "kill", "--signal=CONT", revision.BalancerUnit)
+	_, startErr := systemctl(ctx, "start", "--no-block", revision.AgentUnit)
+	return errors.Join(err, startErr)
+}

@@ -1,0 +1,73 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log"
+	"os"
+	"path"
+
+	"slipway/internal/agent/engine"
+	"slipway/internal/atomicfile"
+	"slipway/internal/revision"
+	"slipway/internal/systemd"
+)
+
+// ownUnits returns the units that are no part of a Revision, since they must work whatever that holds.
+func ownUnits(self string) map[string][]byte {
+	// A change to systemd's defaults must not starve what would undo it.
+	limits := []string{"OOMScoreAdjust", "-999", "TasksMax", "infinity", "Environment", "GOGC=50"}
+	service := func(description string, settings ...string) []byte {
+		return systemd.Format(
+			systemd.Section("Unit", "Description", description, "After", "network.target", "StartLimitIntervalSec", "0"),
+			systemd.Section("Service", append(append(settings, "Restart", "always", "RestartSec", "200ms"), limits...)...),
+			systemd.Section("Install", "WantedBy", "multi-user.target"))
+	}
+	// The guard runs in a shutdown, in emergency mode, and before all else in a boot.
+	always := func(description string) systemd.File {
+		return systemd.Section("Unit", "Description", description, "DefaultDependencies", "no", "IgnoreOnIsolate", "yes", "StartLimitIntervalSec", "0")
+	}
+	return map[string][]byte{
+		// What a hook leaves running must outlive a restart of the agent.
+		revision.AgentUnit: service("Slipway agent",
+			"ExecStartPre", "-"+rescuePath+" agent rescue", "ExecStart", revision.AgentPath+" agent", "KillMode", "process"),
+		revision.BalancerUnit: service("Slipway's balancer of API servers", "ExecStart", revision.AgentPath+" agent balance"),
+		revision.GuardUnit: systemd.Format(always("Slipway's guard of a change under way"),
+			systemd.Section("Service", append([]string{"Type", "oneshot", "ExecStart", self + " agent guard", "TimeoutStartSec", "10min", "LimitNOFILE", "1024"}, limits...)...)),
+		revision.GuardTimer: systemd.Format(always("Slipway's guard of a change under way"),
+			systemd.Section("Timer", "OnActiveSec", "10", "OnUnitInactiveSec", "10", "AccuracySec", "1")),
+	}
+}
+
+// guardLink starts the guard's timer at each boot. The agent stops it once no change is under way.
+var guardLink = path.Join(revision.SystemUnitDir, "sysinit.target.wants", revision.GuardTimer)
+
+// writeOwnUnits reports whether systemd has something new to read.
+func writeOwnUnits() (changed bool, err error) {
+	for name, content := range ownUnits(revision.AgentBinaryPath(installedAgent())) {
+		file := path.Join(revision.SystemUnitDir, name)
+		if found, _ := os.ReadFile(file); !bytes.Equal(found, content) {
+			changed, err = true, errors.Join(err, writeFile(file, content, 0o644))
+		}
+	}
+	if _, missing := os.Readlink(guardLink); missing != nil {
+		err = errors.Join(err, os.MkdirAll(path.Dir(guardLink), 0o755), atomicfile.Symlink(guardLink, "../"+revision.GuardTimer))
+	}
+	return changed, err
+}
+
+// updateOwnUnits brings those of an earlier release up to date.
+func (a *Agent) updateOwnUnits(ctx context.Context) error {
+	if changed, err := writeOwnUnits(); err != nil || !changed {
+		return err
+	}
+	return a.engine.Services.Reload(ctx)
+}
+
+// startGuard is best effort: a node on which the timer does not start must still take the change that mends that.
+func (a *Agent) startGuard(ctx context.Context) {
+	if err := a.engine.Services.Run(ctx, engine.Start, revision.GuardTimer); err != nil {
+		log.Printf("the change goes unguarded: %v", err)
+	}
+}
