@@ -32,6 +32,7 @@ func agentCommand() *cobra.Command {
 	addEnrolment(add)
 	addEC2(add)
 	addOrders(add)
+	addChecks(add)
 	addControlPlane(add)
 	return root
 }
@@ -90,7 +91,6 @@ func addEC2(add adder) {
 
 func addOrders(add adder) {
 	add("observe", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return answer(a.Observe(ctx)) }))
-	add("check", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return answer(a.Check(ctx)) }))
 	add("submit", cobra.NoArgs, given(agent.Submit))
 	add("follow", cobra.ExactArgs(1), onNode(func(ctx context.Context, a *agent.Agent, args []string) error {
 		sequence, err := strconv.ParseInt(args[0], 10, 64)
@@ -101,6 +101,27 @@ func addOrders(add adder) {
 	}))
 	add("rescue", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Rescue(ctx) }))
 	add("reboot", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Reboot(ctx) }))
+	add("guard", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error {
+		log.SetFlags(0) // The journal has the time.
+		return a.Guard(ctx)
+	}))
+}
+
+func addChecks(add adder) {
+	add("check", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return answer(a.Check(ctx)) }))
+	var quick bool
+	add("inspect", cobra.ArbitraryArgs, onNode(func(ctx context.Context, a *agent.Agent, skip []string) error {
+		return answer(a.Inspect(ctx, skip, quick))
+	})).Flags().BoolVar(&quick, "quick", false, "")
+	add("recheck", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Recheck(ctx) }))
+	add("pause-image", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return answer(a.PauseImage(ctx)) }))
+	add("answer", cobra.NoArgs, given(func(ctx context.Context, backend revision.Backend) error {
+		a, err := agent.Open()
+		if err != nil {
+			return err
+		}
+		return a.Answer(ctx, backend)
+	}))
 	add("await-dns", cobra.ExactArgs(1), func(c *cobra.Command, args []string) error {
 		return agent.AwaitDNS(c.Context(), args[0], 5*time.Minute)
 	})

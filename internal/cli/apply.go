@@ -19,6 +19,9 @@ func (a *app) applyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := checkSkipped(a.skip); err != nil {
+				return err
+			}
 			in, store, err := a.checked(ctx)
 			if err != nil {
 				return err
@@ -31,7 +34,7 @@ func (a *app) applyCommand() *cobra.Command {
 			return a.apply(ctx, store, in, allowed)
 		})
 	c.Flags().StringVar(&limit, "max-disruption", string(plan.Replace), "refuse a plan that needs more than this: reload, restart, reboot or replace")
-	return a.withState(a.withYes(c))
+	return a.withSkip(a.withState(a.withYes(c)))
 }
 
 func (a *app) apply(ctx context.Context, store state.Store, in input, allowed plan.Disruption) error {
@@ -42,7 +45,7 @@ func (a *app) apply(ctx context.Context, store state.Store, in input, allowed pl
 	if err := a.show(&change.Plan); err != nil {
 		return err
 	}
-	change.Allowed = allowed
+	change.Allowed, change.Skip = allowed, a.skip
 	if err := change.Limit(allowed); err != nil {
 		return err
 	}

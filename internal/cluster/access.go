@@ -32,6 +32,21 @@ func readerOf(namespace, name, resource string, objects, verbs []string, subject
 	}
 }
 
+// checkRights let a node find the DNS pods, and reach its check's pod through the API server.
+// No other pod runs in Slipway's namespace, and that one has no token and no volume.
+func checkRights(nodes []rbac.Subject) []runtime.Object {
+	role := func(namespace string, rules ...rbac.PolicyRule) []runtime.Object {
+		object := meta.ObjectMeta{Name: "slipway:checks", Namespace: namespace}
+		return []runtime.Object{&rbac.Role{TypeMeta: rbacKind("Role"), ObjectMeta: object, Rules: rules},
+			&rbac.RoleBinding{TypeMeta: rbacKind("RoleBinding"), ObjectMeta: object, Subjects: nodes, RoleRef: rbac.RoleRef{Kind: "Role", Name: object.Name}}}
+	}
+	return slices.Concat(
+		role(meta.NamespaceSystem, rbac.PolicyRule{APIGroups: []string{"discovery.k8s.io"}, Resources: []string{"endpointslices"}, Verbs: []string{"list"}}),
+		role(revision.Namespace,
+			rbac.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods/log", "pods/proxy"}, Verbs: []string{"get"}},
+			rbac.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods/exec"}, Verbs: []string{"create"}}))
+}
+
 // grantBasics gives nodes and the API server the rights that every cluster needs.
 func (r *run) grantBasics(ctx context.Context) error {
 	nodes := []rbac.Subject{{Kind: rbac.GroupKind, Name: "system:nodes"}}
@@ -42,8 +57,11 @@ func (r *run) grantBasics(ctx context.Context) error {
 	if err := r.objects.ApplyTyped(ctx, &core.Namespace{TypeMeta: kindOf("v1", "Namespace"), ObjectMeta: meta.ObjectMeta{Name: revision.Namespace}}); err != nil {
 		return err
 	}
+	if r.IsHosted() {
+		return r.applyAll(ctx, checkRights(nodes))
+	}
 	follow := []string{"get", "list", "watch"}
-	return r.applyAll(ctx, append(slices.Concat(
+	return r.applyAll(ctx, append(slices.Concat(checkRights(nodes),
 		readerOf(revision.Namespace, "peers", "configmaps", []string{revision.PeersConfigMap}, follow, nodes),
 		// kubelet may ask for these before the Node authorizer has heard of their pod, and would then back off.
 		readerOf(meta.NamespaceSystem, "slipway:core-addons", "configmaps", []string{versions.KubeProxy, versions.CoreDNS, "kube-root-ca.crt"}, follow, nodes)),
@@ -78,10 +96,8 @@ func (r *run) publish(ctx context.Context, pool string, payload *revision.Revisi
 
 // tidyAccess leaves each pool its current payload, and nothing of pools that are gone.
 func (r *run) tidyAccess(ctx context.Context) error {
-	if !r.IsHosted() {
-		if err := r.grantBasics(ctx); err != nil {
-			return err
-		}
+	if err := r.grantBasics(ctx); err != nil {
+		return err
 	}
 	if r.cloud != nil {
 		return r.tidyDepot(ctx)

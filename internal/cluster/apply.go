@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"slipway/internal/artifact"
-	"slipway/internal/compile"
 	"slipway/internal/kube"
 	"slipway/internal/pki"
 	"slipway/internal/plan"
@@ -33,8 +31,10 @@ type run struct {
 	mu      sync.Mutex
 	journey []*visit
 	// arrived holds the nodes that groups have brought during this run.
-	arrived  []*node
-	stocking sync.Mutex
+	arrived []*node
+	// unchecked holds the other nodes whose workloads are yet to be tried.
+	unchecked []*node
+	stocking  sync.Mutex
 }
 
 const apiTimeout = 10 * time.Minute
@@ -50,6 +50,9 @@ func (r *run) apply(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	if r.record.Unfinished && !r.New {
+		r.unchecked = r.observed.where((*node).isMember) // The last apply may have added any of them.
+	}
 	if err := r.prepare(ctx); err != nil {
 		return err
 	}
@@ -97,13 +100,20 @@ func (r *run) finish(ctx context.Context) error {
 	if _, err := r.awaitAPI(ctx, 2*time.Minute); err != nil {
 		return err
 	}
+	if err := r.endWatch(ctx); err != nil {
+		return err
+	}
 	if err := r.tidyAccess(ctx); err != nil {
 		return err
 	}
-	if r.record.Unfinished || slices.ContainsFunc(r.Steps, func(s plan.Step) bool { return s.Drains || s.Subject == coreAddonsSubject }) {
+	movesDNS := slices.ContainsFunc(r.Steps, func(s plan.Step) bool { return s.Drains || s.Subject == coreAddonsSubject })
+	if (r.record.Unfinished || movesDNS) && !r.skips(revision.CheckDNS) {
 		if err := r.awaitDNS(ctx, append(r.staying(), r.arrived...)); err != nil {
 			return err
 		}
+	}
+	if err := r.checkNewNodes(ctx); err != nil {
+		return err
 	}
 	return r.recordSuccess()
 }
@@ -118,20 +128,6 @@ func (r *run) staying() []*node {
 		}
 	}
 	return slices.DeleteFunc(nodes, func(n *node) bool { return n.unreachable != nil })
-}
-
-// awaitDNS asks from each node, as each has its own proxy and routes.
-func (c *Cluster) awaitDNS(ctx context.Context, nodes []*node) error {
-	if c.IsHosted() {
-		return nil // Its DNS is AWS's add-on, which may have no node to run on.
-	}
-	c.reporter.Progress(c.Name(), "waiting for cluster DNS")
-	return rollout.Each(nodes, func(n *node) error {
-		if err := c.ask(ctx, n.Machine, nil, nil, "await-dns", compile.DNSAddress(c.applied.Kubernetes.ServiceCIDR)); err != nil {
-			return fmt.Errorf("%s: %w", n.Name, err)
-		}
-		return nil
-	})
 }
 
 func (r *run) recordSuccess() error {

@@ -16,7 +16,8 @@ func (r *run) leaveOrders(ctx context.Context) error {
 	hasOrder := map[string]bool{}
 	for _, away := range r.Unreachable {
 		n := r.observed.find(away.Node)
-		order := revision.Order{Sequence: n.nextSequence(), Revision: r.target.Pool(n.Pool).Revision.ID, Unattended: true, ReloadOnly: r.Allowed == plan.Reload}
+		order := revision.Order{Sequence: n.nextSequence(), Revision: r.target.Pool(n.Pool).Revision.ID, Skip: r.Skip,
+			Unattended: true, ReloadOnly: r.Allowed == plan.Reload}
 		// Many at once is for workers, and only after a canary.
 		isProven := !n.isControlPlane() && slices.ContainsFunc(r.members[n.Pool], (*node).isMember)
 		outlook := "apply again when it is back"

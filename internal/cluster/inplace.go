@@ -48,7 +48,7 @@ func (p planner) planPool(ctx context.Context, pool *compile.Pool) error {
 			step.Include(n.Name, seen.Revision, next, change, more...)
 			upgradesWorker := !n.isControlPlane() && minorOf(seen.Revision) != minorOf(goal)
 			step.Drains = step.Drains || upgradesWorker
-			parts = append(parts, inPlace{n, change, change.Reboot || upgradesWorker})
+			parts = append(parts, inPlace{n, change, change.NeedsDrain() || upgradesWorker})
 			states[n] = p.after(ctx, n, goal)
 		}
 		if parts != nil {
@@ -123,9 +123,23 @@ func (r *run) changeInPlace(ctx context.Context, pool *compile.Pool, goal *revis
 	// Without the payload in the API, each node is given it directly.
 	direct := r.observed.apiDown != nil || r.publish(ctx, pool.Name, goal) != nil
 	touched := len(r.journey)
-	err := rollout.InBatches(parts, r.batchOf(pool), func(part inPlace) error { return r.changeNode(ctx, pool, goal, part, direct) })
+	if touched == 0 && r.observed.apiDown == nil && !r.New {
+		granting, cancel := context.WithTimeout(ctx, 20*time.Second)
+		_ = r.grantBasics(granting) // Without the rights, checks fail before the change and are excused. The change may mend the API.
+		cancel()
+	}
+	err := rollout.Stages[inPlace]{Size: r.batchOf(pool),
+		Work: func(part inPlace, asCanary bool) (bool, error) {
+			return r.changeNode(ctx, pool, goal, part, approach{direct: direct, canary: asCanary})
+		},
+		After: func() error {
+			if r.New {
+				return nil // In a restore, all steps run at once.
+			}
+			return r.lookAgain(ctx, fanOut)
+		}}.Run(parts)
 	if err == nil && goal.IsControlPlane() {
-		r.observed.apiDown = nil // Its health check has just shown the API to work.
+		r.afterControlPlane(ctx, parts)
 	}
 	if err == nil || ctx.Err() != nil {
 		return err
@@ -136,6 +150,18 @@ func (r *run) changeInPlace(ctx context.Context, pool *compile.Pool, goal *revis
 		err = fmt.Errorf("%w\n  The other %d nodes were not touched.", err, untouched) //nolint:staticcheck,revive // As above.
 	}
 	return errors.Join(err, r.takeBack(ctx))
+}
+
+func (r *run) afterControlPlane(ctx context.Context, parts []inPlace) {
+	if _, err := r.awaitAPI(ctx, 10*time.Second); err != nil {
+		return
+	}
+	r.observed.apiDown = nil
+	if slices.ContainsFunc(parts, func(part inPlace) bool {
+		return part.change.Reboot || slices.Contains(part.change.Restart, versions.APIServer)
+	}) {
+		r.awaitProxies(ctx)
+	}
 }
 
 // makeWay sees to it that the cluster can do without the node for the change, or its undoing.
@@ -151,7 +177,14 @@ func (r *run) makeWay(ctx context.Context, part inPlace) error {
 	return r.drain(ctx, part.node, r.target.Pool(part.Pool).DrainTimeout)
 }
 
-func (r *run) changeNode(ctx context.Context, pool *compile.Pool, goal *revision.Revision, part inPlace, direct bool) error {
+// approach is how one node gets its change.
+type approach struct {
+	// direct hands the order over on the machine. canary is set while no node of the pool has proved the change.
+	direct, canary bool
+}
+
+// changeNode reports whether the node has passed every check, and so can stand as the canary.
+func (r *run) changeNode(ctx context.Context, pool *compile.Pool, goal *revision.Revision, part inPlace, how approach) (proven bool, err error) {
 	n, began := part.node, time.Now()
 	visit := r.visit(part)
 	order, err := r.equip(ctx, n, goal, nil)
@@ -161,18 +194,43 @@ func (r *run) changeNode(ctx context.Context, pool *compile.Pool, goal *revision
 	if err == nil {
 		err = r.makeWay(ctx, part)
 	}
-	if err != nil {
-		return r.failure(n, "was not changed", began, err)
+	if how.canary {
+		order.Soak = pool.Soak
 	}
-	report, err := r.order(ctx, n, order, goal, direct)
+	if err == nil {
+		err = r.upgradeAgentFirst(ctx, n, order, how.direct)
+	}
+	if err != nil {
+		return false, r.failure(n, "was not changed", began, err)
+	}
+	report, err := r.order(ctx, n, order, goal, how.direct)
 	if part.drain && report.Phase != revision.Failed && err == nil {
 		err = r.uncordon(ctx, n)
 	}
+	visit.excused = report.Excused
 	if err := r.judge(n, began, report, err); err != nil {
 		visit.unhealthy = report.Phase != revision.Reverted
-		return err
+		return false, err
 	}
-	visit.changed = n.seen.Revision.ID != goal.ID
+	visit.changed, visit.seenWell = n.seen.Revision.ID != goal.ID, time.Now()
+	unproven := slices.Compact(slices.Concat(report.Excused, report.Untried))
+	if how.canary && len(unproven) > 0 && len(r.members[pool.Name]) > 1 {
+		r.reporter.Warn(fmt.Sprintf("%s is no canary, as it did not pass %s", n.Name, strings.Join(unproven, ", ")))
+	}
 	r.reporter.Done(n.Name, "changed in "+since(began))
-	return nil
+	return len(unproven) == 0, nil
+}
+
+// upgradeAgentFirst is for an order with a soak or skipped checks. An agent
+// of a release that lacked them would drop both as it passes the order on.
+func (r *run) upgradeAgentFirst(ctx context.Context, n *node, order revision.Order, direct bool) error {
+	if n.seen.Checks || (order.Soak == 0 && len(r.Skip) == 0) {
+		return nil
+	}
+	report, err := r.order(ctx, n, revision.Order{Revision: n.seen.Revision.ID, Agent: order.Agent}, nil, direct)
+	if err == nil && report.Phase != revision.Done {
+		return errors.New(report.Message)
+	}
+	n.seen.Checks = err == nil
+	return err
 }

@@ -155,6 +155,7 @@ func (r *run) setUp(ctx context.Context, pool *compile.Pool, n *node, founds boo
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	n.seen.Facts.Joined, n.seen.Revision = true, pool.Revision
+	r.unchecked = append(r.unchecked, n)
 	return nil
 }
 

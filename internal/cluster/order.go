@@ -20,7 +20,7 @@ func (n *node) nextSequence() int64 {
 
 // order has a node go to a Revision. With no payload, it must be the node's previous one.
 func (r *run) order(ctx context.Context, n *node, order revision.Order, payload *revision.Revision, direct bool) (revision.Report, error) {
-	order.Sequence = n.nextSequence()
+	order.Sequence, order.Skip = n.nextSequence(), r.Skip
 	r.reporter.Progress(n.Name, "sending the order")
 	return r.board.Deliver(ctx, rollout.Errand{
 		Node: n.Name, Order: order, Line: line{r.Cluster, n.Machine, revision.Delivery{Order: order, Revision: payload}},

@@ -20,7 +20,9 @@ import (
 type Change struct {
 	plan.Plan
 	// Allowed is the user's limit on disruption, if there is one.
-	Allowed  plan.Disruption
+	Allowed plan.Disruption
+	// Skip names the checks that the user leaves out.
+	Skip     []string
 	target   *Target
 	observed *observed
 	supply   *supply

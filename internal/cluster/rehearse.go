@@ -47,7 +47,7 @@ func (c *Cluster) PowerCycle(ctx context.Context) error {
 	return power.Start(ctx, machines)
 }
 
-// Check has each node judge itself once its boot is done, and asks cluster DNS from it.
+// Check has each node judge its own services once its boot is done, and then tries what workloads need.
 func (c *Cluster) Check(ctx context.Context) error {
 	machines, err := c.machines(ctx)
 	if err != nil {
@@ -68,7 +68,16 @@ func (c *Cluster) Check(ctx context.Context) error {
 		}
 	}
 	defer c.reporter.Done(c.Name(), "")
-	return c.awaitDNS(ctx, slices.Concat(controlPlane, workers))
+	nodes := slices.Concat(controlPlane, workers)
+	if err := c.awaitDNS(ctx, nodes); err != nil {
+		return err
+	}
+	health := Health{Results: c.inspect(ctx, nodes, inspection{owner: "check"})}
+	if err := errors.Join(ctx.Err(), health.Err()); err != nil {
+		return err
+	}
+	c.reporter.Done(c.Name(), "runs new pods, with DNS, Services, logs and exec")
+	return nil
 }
 
 func (c *Cluster) check(ctx context.Context, machine provider.Machine) error {

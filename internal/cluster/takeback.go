@@ -8,7 +8,11 @@ import (
 	"strings"
 	"time"
 
+	core "k8s.io/api/core/v1"
+
+	"slipway/internal/kube"
 	"slipway/internal/plan"
+	"slipway/internal/retry"
 	"slipway/internal/revision"
 )
 
@@ -16,6 +20,10 @@ import (
 type visit struct {
 	inPlace
 	changed, unhealthy bool
+	// excused lists the checks that failed on the node before, and still do.
+	excused []string
+	// seenWell is when the node last passed a look with its change.
+	seenWell time.Time
 }
 
 func (r *run) visit(part inPlace) *visit {
@@ -44,8 +52,10 @@ func (r *run) takeBack(ctx context.Context) error {
 		case r.isOneWay(v):
 			kept = append(kept, v.Name)
 		default:
-			if err := r.returnNode(ctx, v); err != nil {
-				troubles, v.unhealthy = append(troubles, err), true
+			err := r.returnNode(ctx, v)
+			v.unhealthy = err != nil
+			if err != nil {
+				troubles = append(troubles, err)
 			} else {
 				returned = append(returned, v.Name)
 			}
@@ -58,12 +68,30 @@ func (r *run) takeBack(ctx context.Context) error {
 	if kept != nil {
 		sentences = append(sentences, fmt.Sprintf("The change is one-way, so it stays on %s; mend the spec and apply again.", strings.Join(slices.Compact(slices.Sorted(slices.Values(kept))), ", ")))
 	}
-	if slices.ContainsFunc(r.journey, func(v *visit) bool { return v.unhealthy }) {
-		sentences = append(sentences, "The cluster needs a look; see slipway status and slipway logs.")
-	} else if r.observed.apiDown == nil {
+	if r.isHealthy(ctx) {
 		sentences = append(sentences, "The cluster is healthy.")
+	} else {
+		sentences = append(sentences, "The cluster needs a look; see slipway check, slipway status and slipway logs.")
 	}
 	return errors.Join(append(troubles, errors.New("  "+strings.Join(sentences, " ")))...)
+}
+
+// isHealthy goes by the trials that the touched nodes have just passed, and by a look at all Nodes.
+func (r *run) isHealthy(ctx context.Context) bool {
+	// On EKS, what fails whatever the node has is in AWS's add-ons.
+	if slices.ContainsFunc(r.journey, func(v *visit) bool { return v.unhealthy || (len(v.excused) > 0 && !r.IsHosted()) }) {
+		return false
+	}
+	return len(r.Unreachable) == 0 && retry.For(ctx, 10*time.Second, time.Second, func(ctx context.Context) error {
+		objects := map[string]*core.Node{}
+		if err := r.listNodes(ctx, objects); err != nil {
+			return err
+		}
+		if away := r.observed.where(func(n *node) bool { return n.isMember() && !kube.IsReady(objects[n.Name]) }); len(away) > 0 {
+			return errors.New(away[0].Name + " is not Ready")
+		}
+		return nil
+	}) == nil
 }
 
 func (r *run) returnNode(ctx context.Context, v *visit) error {
@@ -78,6 +106,7 @@ func (r *run) returnNode(ctx context.Context, v *visit) error {
 	if err := r.judge(v.node, began, report, err); err != nil {
 		return err
 	}
+	v.excused = report.Excused
 	r.reporter.Done(v.Name, "went back in "+since(began))
 	return nil
 }

@@ -50,6 +50,7 @@ type Pool struct {
 	Marks          kube.Marks
 	MaxUnavailable spec.Portion
 	DrainTimeout   time.Duration
+	Soak           time.Duration
 	// Shape holds what only a new machine can change, each under the words
 	// that a plan uses for it.
 	Shape map[string]string
@@ -110,6 +111,7 @@ func (b *builder) build(pool spec.Pool) Pool {
 		Arch: pool.Arch(), Karpenter: pool.Karpenter,
 		MaxUnavailable: pool.Rollout.MaxUnavailable,
 		DrainTimeout:   pool.Rollout.DrainTimeout.Or(DefaultDrainTimeout),
+		Soak:           time.Duration(pool.Rollout.Soak),
 		Shape:          b.shape,
 	}
 }

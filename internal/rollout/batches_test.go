@@ -46,3 +46,28 @@ func TestCanaryGoesFirstAndAFailureStopsTheRest(t *testing.T) {
 		})
 	}
 }
+
+func TestNodesGoAloneUntilOneIsACanary(t *testing.T) {
+	var mu sync.Mutex
+	var batch, batches []string
+	err := Stages[string]{Size: 2,
+		Work: func(item string, asCanary bool) (bool, error) {
+			mu.Lock()
+			defer mu.Unlock()
+			if asCanary {
+				item += "!"
+			}
+			batch = append(batch, item)
+			return item == "b!", nil
+		},
+		After: func() error {
+			batches, batch = append(batches, strings.Join(slices.Sorted(slices.Values(batch)), "")), nil
+			if len(batches) == 4 {
+				return errors.New("a failed late")
+			}
+			return nil
+		}}.Run(strings.Split("abcdefgh", ""))
+	if got := fmt.Sprint(batches, err); got != "[a! b! cd ef] a failed late" {
+		t.Errorf("got %s", got)
+	}
+}

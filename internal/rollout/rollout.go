@@ -4,7 +4,6 @@ package rollout
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -165,28 +164,4 @@ func (w *wait) lastHeard() time.Time {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.heard
-}
-
-// InBatches works on the first item alone, as a canary, and then on so many at
-// a time. It starts no batch after one that had a failure.
-func InBatches[T any](items []T, size int, work func(T) error) error {
-	for batchSize := 1; len(items) > 0; batchSize = size {
-		batch := items[:min(batchSize, len(items))]
-		if err := Each(batch, work); err != nil {
-			return err
-		}
-		items = items[len(batch):]
-	}
-	return nil
-}
-
-// Each works on all items at once, each to its end.
-func Each[T any](items []T, work func(T) error) error {
-	troubles := make([]error, len(items))
-	var working sync.WaitGroup
-	for i, item := range items {
-		working.Go(func() { troubles[i] = work(item) })
-	}
-	working.Wait()
-	return errors.Join(troubles...)
 }

@@ -16,6 +16,7 @@ type ControlPlane struct {
 	Endpoint          Endpoint        `json:"endpoint,omitzero" doc:"How users reach the API."`
 	Labels            map[string]Text `json:"labels,omitempty" doc:"Labels of its nodes."`
 	DrainTimeout      Duration        `json:"drainTimeout,omitempty" doc:"How long a drain may take. Default: 10m."`
+	Soak              Duration        `json:"soak,omitempty" doc:"How much longer the first node must stay healthy before the change goes on. Default: no longer."`
 	APIServer         Component       `json:"apiServer,omitzero" doc:"kube-apiserver."`
 	ControllerManager Component       `json:"controllerManager,omitzero" doc:"kube-controller-manager."`
 	Scheduler         Component       `json:"scheduler,omitzero" doc:"kube-scheduler."`

@@ -32,6 +32,7 @@ type Pool struct {
 type Rollout struct {
 	MaxUnavailable Portion  `json:"maxUnavailable,omitempty" doc:"How many nodes change at once after the canary: a number or a percentage. Default: 1."`
 	DrainTimeout   Duration `json:"drainTimeout,omitempty" doc:"How long a drain may take. Default: 10m."`
+	Soak           Duration `json:"soak,omitempty" doc:"How much longer the canary must stay healthy before the other nodes change. Default: no longer."`
 }
 
 // Size is how many nodes the pool should have at least.
@@ -63,7 +64,7 @@ func (s *ClusterSpec) AllPools() []Pool {
 	}
 	c := s.ControlPlane
 	controlPlane := Pool{At: c.At, Name: revision.ControlPlanePool, Count: c.Count, Hosts: c.Hosts, Machines: c.Machines, Labels: c.Labels, Node: c.Node,
-		Rollout: Rollout{DrainTimeout: c.DrainTimeout}}
+		Rollout: Rollout{DrainTimeout: c.DrainTimeout, Soak: c.Soak}}
 	return append([]Pool{controlPlane}, s.Pools...)
 }
 
