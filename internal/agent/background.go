@@ -28,6 +28,7 @@ func (a *Agent) startBackgroundWork(ctx context.Context, client *kube.Client) {
 			if admin, err := kube.ForControlPlane(); err == nil {
 				go a.holdFloatingAddress(ctx, admin)
 				go a.admitWorkers(ctx, admin)
+				go a.approveServingCertificates(ctx, admin)
 				keepPeers(ctx, admin)
 			}
 			retry.Sleep(ctx, 200*time.Millisecond)

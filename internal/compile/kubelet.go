@@ -40,6 +40,7 @@ func (b *builder) kubelet() {
 		"failSwapOn":               false,
 		"resolvConf":               revision.ResolvConf,
 		"rotateCertificates":       true,
+		"serverTLSBootstrap":       true,
 		"staticPodPath":            revision.ManifestDir,
 	}
 	if b.cluster.Provider.Local != nil {
@@ -69,8 +70,7 @@ func (b *builder) addKubeconfig(path, server, certFile, keyFile string, readers 
 // hostedKubelet adds to the kubelet that nodeadm sets up.
 func (b *builder) hostedKubelet() {
 	b.add(problem.Place{}, revision.Gate())
-	if len(b.node.Kubelet) > 0 {
-		config := spec.MergeFields(fields{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}, b.node.Kubelet)
-		b.addOwn("/etc/kubernetes/kubelet/config.json.d/90-slipway.conf", toJSON(config), revision.KubeletUnit)
-	}
+	// The health checks run a static pod, and nodeadm names no directory for those.
+	config := fields{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "staticPodPath": revision.ManifestDir}
+	b.addOwn("/etc/kubernetes/kubelet/config.json.d/90-slipway.conf", toJSON(spec.MergeFields(config, b.node.Kubelet)), revision.KubeletUnit)
 }

@@ -7,6 +7,7 @@ import (
 
 	core "k8s.io/api/core/v1"
 	"k8s.io/client-go/dynamic"
+	certificatesclient "k8s.io/client-go/kubernetes/typed/certificates/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -22,6 +23,7 @@ const FieldManager = "slipway"
 type Client struct {
 	Config       *rest.Config
 	Core         coreclient.CoreV1Interface
+	Certificates certificatesclient.CertificatesV1Interface
 	Coordination coordinationclient.CoordinationV1Interface
 	Dynamic      dynamic.Interface
 }
@@ -36,6 +38,9 @@ func New(config *rest.Config) (*Client, error) {
 	}
 	client := &Client{Config: config}
 	if client.Core, err = coreclient.NewForConfigAndClient(config, transport); err != nil {
+		return nil, err
+	}
+	if client.Certificates, err = certificatesclient.NewForConfigAndClient(config, transport); err != nil {
 		return nil, err
 	}
 	if client.Coordination, err = coordinationclient.NewForConfigAndClient(config, transport); err != nil {
