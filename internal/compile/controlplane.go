@@ -50,7 +50,7 @@ func (b *builder) controlPlane() {
 	b.endpoint(plane.Endpoint)
 	b.backups()
 	b.addKubeconfig(revision.AdminKubeconfig, revision.APIAddress, clientDir+"/admin.crt", clientDir+"/admin.key")
-	b.addComponent(versions.Etcd, "http://127.0.0.1:2381/health?serializable=true", fields{})
+	b.addComponent(versions.Etcd, "http://127.0.0.1:2381/health?serializable=true", "", fields{})
 
 	apiServer := &pod{name: versions.APIServer, declared: &plane.APIServer, args: map[string][]string{
 		// Without these two, open watches hold up a restart for 30 seconds.
@@ -115,14 +115,30 @@ func (b *builder) addPod(p *pod, field, healthURL string) {
 			args = append(args, fields{"name": name, "value": escapeVariables(value)})
 		}
 	}
-	b.addComponent(p.name, healthURL, fields{field: fields{"extraArgs": args, "extraVolumes": p.volumes, "extraEnvs": b.envList()}})
+	b.addComponent(p.name, healthURL, p.orderNote(), fields{field: fields{"extraArgs": args, "extraVolumes": p.volumes, "extraEnvs": b.envList()}})
+}
+
+// orderNote is a comment that names the flags whose values kubeadm would put in
+// another order. Earlier agents kept kubeadm's order; the comment changes the
+// component's digest, so that just their wrong manifests are made again.
+func (p *pod) orderNote() string {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(p.args)) {
+		if !slices.IsSortedFunc(p.args[name], func(a, b string) int { return strings.Compare(escapeVariables(a), escapeVariables(b)) }) {
+			names = append(names, name)
+		}
+	}
+	if names == nil {
+		return ""
+	}
+	return "# These flags keep the order of their values: " + strings.Join(names, ", ") + "\n"
 }
 
 // addComponent gives each component a kubeadm config of its own, so that a
 // change to one leaves the others' manifests as they are.
-func (b *builder) addComponent(name, healthURL string, settings fields) {
+func (b *builder) addComponent(name, healthURL, comment string, settings fields) {
 	config := path.Join(revision.ConfigDir, "kubeadm", name+".yaml")
-	b.addOwn(config, toYAML(spec.MergeFields(clusterConfiguration(b.in), settings)), name)
+	b.addOwn(config, append([]byte(comment), toYAML(spec.MergeFields(clusterConfiguration(b.in), settings))...), name)
 	b.revision.Images = append(b.revision.Images, b.images.Of(name))
 	b.revision.Components = append(b.revision.Components,
 		revision.Component{Name: name, Image: b.images.Of(name), KubeadmConfig: config, HealthURL: healthURL})

@@ -54,6 +54,11 @@ func (m *Machine) manifest(ctx context.Context, r *revision.Revision, component 
 	meta.SetMetaDataAnnotation(&pod.ObjectMeta, cri.DigestAnnotation, r.ComponentDigest(component.Name))
 	container := &pod.Spec.Containers[0]
 	container.Image = component.Image
+	settings, err := r.Settings(component.Name)
+	if err != nil {
+		return nil, err
+	}
+	container.Command = inDeclaredOrder(container.Command, settings)
 	if probe := container.StartupProbe; probe != nil {
 		// The same patience as kubeadm's, but a pod that is up is seen at once.
 		probe.InitialDelaySeconds, probe.PeriodSeconds, probe.FailureThreshold = 0, 1, 250
@@ -66,6 +71,26 @@ func (m *Machine) manifest(ctx context.Context, r *revision.Revision, component 
 		container.Command = append(slices.DeleteFunc(container.Command, func(arg string) bool { return strings.HasPrefix(arg, "--initial-cluster") }), flags...)
 	}
 	return yaml.Marshal(pod)
+}
+
+// inDeclaredOrder undoes kubeadm's sorting of a repeated flag's values. Their
+// order has meaning: the first service-account-issuer is the one that signs.
+func inDeclaredOrder(command []string, settings revision.Settings) []string {
+	var ordered []string
+	done := map[string]bool{}
+	for _, arg := range command {
+		flag, _, _ := strings.Cut(arg, "=")
+		values := settings.Values(strings.TrimPrefix(flag, "--"))
+		if len(values) < 2 {
+			ordered = append(ordered, arg)
+		} else if !done[flag] {
+			done[flag] = true
+			for _, value := range values {
+				ordered = append(ordered, flag+"="+value)
+			}
+		}
+	}
+	return ordered
 }
 
 func (m *Machine) kubeadmManifest(ctx context.Context, r *revision.Revision, component revision.Component) ([]byte, error) {
