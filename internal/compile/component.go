@@ -33,7 +33,7 @@ func (b *builder) declare(p *pod) {
 			flags = append(flags, flag{name, value, at})
 		}
 	}
-	b.extraVolumes(p)
+	b.extraVolumes(p, flags)
 	given := map[string][]string{}
 	for _, f := range flags {
 		given[f.name] = append(given[f.name], f.value)
@@ -83,7 +83,7 @@ func (b *builder) componentFiles(p *pod) []flag {
 	return flags
 }
 
-func (b *builder) extraVolumes(p *pod) {
+func (b *builder) extraVolumes(p *pod, flags []flag) {
 	for _, declared := range p.declared.ExtraVolumes {
 		mounted := slices.Concat(p.volumes, builtInVolumes(p.name), []volume{{MountPath: componentDir(p.name)}})
 		if i := slices.IndexFunc(mounted, func(v volume) bool { return revision.Within(v.MountPath, declared.MountPath) }); i >= 0 {
@@ -99,7 +99,10 @@ func (b *builder) extraVolumes(p *pod) {
 				v.PathType = cmp.Or(v.PathType, "File")
 			}
 		}
-		v.PathType = cmp.Or(v.PathType, "DirectoryOrCreate")
+		if v.PathType == "" {
+			v.PathType = "DirectoryOrCreate"
+			b.warnIfMeantAsFile(declared, flags)
+		}
 		p.volumes = append(p.volumes, v)
 	}
 }
