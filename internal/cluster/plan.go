@@ -80,7 +80,7 @@ func (c *Cluster) planFor(ctx context.Context, target *Target, o *observed) (*Ch
 	p := planner{c, &Change{Plan: plan.Plan{Cluster: c.Name(), New: !c.record.Founded, Steps: []plan.Step{}},
 		target: target, observed: o, supply: supply, members: map[string][]*node{}, needs: map[string]map[string]artifact.Key{},
 		earlierBoots: map[string]depot.Boot{}}}
-	for _, part := range []func(context.Context) error{p.survey, p.assign, p.planSteps, p.checkSupplies} {
+	for _, part := range []func(context.Context) error{p.survey, p.assign, p.checkEncryption, p.planSteps, p.checkSupplies} {
 		if err := part(ctx); err != nil {
 			return nil, err
 		}

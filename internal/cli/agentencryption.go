@@ -1,0 +1,20 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"slipway/internal/agent"
+	"slipway/internal/encryption"
+)
+
+func addEncryption(add adder) {
+	add("encryption-usage", cobra.NoArgs, given(func(ctx context.Context, question encryption.Question) error {
+		a, err := agent.Open()
+		if err != nil {
+			return err
+		}
+		return answer(a.EncryptionUsage(ctx, question))
+	}))
+}

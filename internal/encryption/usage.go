@@ -1,0 +1,110 @@
+package encryption
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/kubernetes/scheme"
+)
+
+// Question is what the CLI asks a control-plane node.
+type Question struct {
+	Salt string `json:"salt"`
+	// Scan asks for Stored too, which is the same on every member.
+	Scan bool `json:"scan,omitempty"`
+}
+
+// Usage is the node's answer.
+type Usage struct {
+	// Config is the one in force on the node.
+	Config Config   `json:"config,omitempty"`
+	Stored []Stored `json:"stored,omitempty"`
+}
+
+// Stored counts the objects of one resource that etcd holds under one key.
+type Stored struct {
+	Resource string  `json:"resource"`
+	Key      KeyName `json:"key"`
+	Count    int     `json:"count"`
+}
+
+// Count adds one value of etcd. Its path is without the API server's prefix.
+func (u *Usage) Count(path string, value []byte) {
+	resource := resourceAt(path)
+	if resource == "" {
+		return
+	}
+	key := keyOf(value, u.Config.keysOf(resource))
+	i := slices.IndexFunc(u.Stored, func(s Stored) bool { return s.Resource == resource && s.Key == key })
+	if i < 0 {
+		i = len(u.Stored)
+		u.Stored = append(u.Stored, Stored{Resource: resource, Key: key})
+	}
+	u.Stored[i].Count++
+}
+
+// keyOf reads k8s:enc:PROVIDER:VERSION:NAME:. A name may hold colons, so the known ones come first.
+func keyOf(value []byte, known []Key) KeyName {
+	rest, isEncrypted := bytes.CutPrefix(value, []byte("k8s:enc:"))
+	if !isEncrypted {
+		return KeyName{}
+	}
+	var longest KeyName
+	for _, key := range known {
+		if len(key.Name) > len(longest.Name) && bytes.HasPrefix(rest, []byte(key.Provider+":"+key.Name+":")) {
+			longest = key.KeyName
+		}
+	}
+	if longest.Name != "" {
+		return longest
+	}
+	parts := bytes.SplitN(rest, []byte(":"), 4)
+	if len(parts) < 4 {
+		return KeyName{Provider: "unknown"}
+	}
+	return KeyName{string(parts[0]) + ":" + string(parts[1]), string(parts[2])}
+}
+
+// oddDirs are the directories of etcd that are not named after their resource.
+// Those with none are the API server's own records, which are never encrypted.
+var oddDirs = map[string]string{
+	"minions/": "nodes", "controllers/": "replicationcontrollers", "ingress/": "ingresses.networking.k8s.io",
+	"services/specs/": "services", "services/endpoints/": "endpoints",
+	"masterleases/": "", "peerserverleases/": "", "ranges/": "",
+}
+
+// resourceAt names the resource at a path of etcd as a config would.
+func resourceAt(path string) string {
+	for dir, resource := range oddDirs {
+		if strings.HasPrefix(path, dir) {
+			return resource
+		}
+	}
+	first, rest, isDir := strings.Cut(path, "/")
+	if !isDir {
+		return ""
+	}
+	if strings.Contains(first, ".") { // The group of a custom resource.
+		resource, _, _ := strings.Cut(rest, "/")
+		return resource + "." + first
+	}
+	if group := builtInGroups()[first]; group != "" {
+		return first + "." + group
+	}
+	return first
+}
+
+// builtInGroups has the API group of each built-in resource, which etcd's paths leave out.
+var builtInGroups = sync.OnceValue(func() map[string]string {
+	groups := map[string]string{}
+	for kind := range scheme.Scheme.AllKnownTypes() {
+		if kind.Group != "extensions" && kind.Group != "events.k8s.io" { // Their objects are stored as another group's.
+			resource, _ := meta.UnsafeGuessKindToResource(kind)
+			groups[resource.Resource] = kind.Group
+		}
+	}
+	return groups
+})

@@ -1,0 +1,29 @@
+package etcd
+
+import (
+	"context"
+	"fmt"
+
+	client "go.etcd.io/etcd/client/v3"
+)
+
+// Scan shows visit each key under a prefix, with its value, a page at a time.
+func (c *Client) Scan(ctx context.Context, prefix string, visit func(key string, value []byte)) error {
+	const pageSize = 200
+	end := client.GetPrefixRangeEnd(prefix)
+	for from := prefix; ; {
+		reading, cancel := context.WithTimeout(ctx, 2*callTimeout)
+		page, err := c.client.Get(reading, from, client.WithRange(end), client.WithLimit(pageSize))
+		cancel()
+		if err != nil {
+			return fmt.Errorf("etcd does not answer: %w", err)
+		}
+		for _, pair := range page.Kvs {
+			visit(string(pair.Key), pair.Value)
+			from = string(pair.Key) + "\x00"
+		}
+		if !page.More {
+			return nil
+		}
+	}
+}
