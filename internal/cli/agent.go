@@ -34,6 +34,7 @@ func agentCommand() *cobra.Command {
 	addOrders(add)
 	addChecks(add)
 	addControlPlane(add)
+	addEncryption(add)
 	return root
 }
 
