@@ -129,8 +129,10 @@ func (r *run) changeInPlace(ctx context.Context, pool *compile.Pool, goal *revis
 		cancel()
 	}
 	err := rollout.Stages[inPlace]{Size: r.batchOf(pool),
-		Work: func(part inPlace, asCanary bool) (bool, error) {
-			return r.changeNode(ctx, pool, goal, part, approach{direct: direct, canary: asCanary})
+		Work: func(part inPlace, turn rollout.Turn) (rollout.Outcome, error) {
+			// A broken member goes first all the same, or the healthy ones would restart with none to stand in.
+			turn.MayDecline = turn.MayDecline && !goal.IsControlPlane() && r.observed.apiDown == nil
+			return r.changeNode(ctx, pool, goal, part, approach{Turn: turn, direct: direct})
 		},
 		After: func() error {
 			if r.New {
@@ -179,12 +181,12 @@ func (r *run) makeWay(ctx context.Context, part inPlace) error {
 
 // approach is how one node gets its change.
 type approach struct {
-	// direct hands the order over on the machine. canary is set while no node of the pool has proved the change.
-	direct, canary bool
+	rollout.Turn
+	// direct hands the order over on the machine.
+	direct bool
 }
 
-// changeNode reports whether the node has passed every check, and so can stand as the canary.
-func (r *run) changeNode(ctx context.Context, pool *compile.Pool, goal *revision.Revision, part inPlace, how approach) (proven bool, err error) {
+func (r *run) changeNode(ctx context.Context, pool *compile.Pool, goal *revision.Revision, part inPlace, how approach) (rollout.Outcome, error) {
 	n, began := part.node, time.Now()
 	visit := r.visit(part)
 	order, err := r.equip(ctx, n, goal, nil)
@@ -194,31 +196,40 @@ func (r *run) changeNode(ctx context.Context, pool *compile.Pool, goal *revision
 	if err == nil {
 		err = r.makeWay(ctx, part)
 	}
-	if how.canary {
-		order.Soak = pool.Soak
+	if how.Canary {
+		order.Soak, order.MayDecline = pool.Soak, how.MayDecline
 	}
 	if err == nil {
 		err = r.upgradeAgentFirst(ctx, n, order, how.direct)
 	}
 	if err != nil {
-		return false, r.failure(n, "was not changed", began, err)
+		return rollout.Unproven, r.failure(n, "was not changed", began, err)
 	}
 	report, err := r.order(ctx, n, order, goal, how.direct)
 	if part.drain && report.Phase != revision.Failed && err == nil {
 		err = r.uncordon(ctx, n)
 	}
+	if report.Declined && err == nil {
+		r.forget(visit)
+		r.reporter.Done(n.Name, "")
+		r.reporter.Warn(fmt.Sprintf("%s is no canary, and changes later: %s", n.Name, report.Message))
+		return rollout.Declined, nil
+	}
 	visit.excused = report.Excused
 	if err := r.judge(n, began, report, err); err != nil {
 		visit.unhealthy = report.Phase != revision.Reverted
-		return false, err
+		return rollout.Unproven, err
 	}
 	visit.changed, visit.seenWell = n.seen.Revision.ID != goal.ID, time.Now()
+	r.reporter.Done(n.Name, "changed in "+since(began))
 	unproven := slices.Compact(slices.Concat(report.Excused, report.Untried))
-	if how.canary && len(unproven) > 0 && len(r.members[pool.Name]) > 1 {
+	if len(unproven) == 0 {
+		return rollout.Proven, nil
+	}
+	if how.Canary && len(r.members[pool.Name]) > 1 {
 		r.reporter.Warn(fmt.Sprintf("%s is no canary, as it did not pass %s", n.Name, strings.Join(unproven, ", ")))
 	}
-	r.reporter.Done(n.Name, "changed in "+since(began))
-	return len(unproven) == 0, nil
+	return rollout.Unproven, nil
 }
 
 // upgradeAgentFirst is for an order with a soak or skipped checks. An agent

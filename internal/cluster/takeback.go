@@ -34,6 +34,13 @@ func (r *run) visit(part inPlace) *visit {
 	return v
 }
 
+// forget is for a node that was left as it was, and has its turn again.
+func (r *run) forget(v *visit) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.journey = slices.DeleteFunc(r.journey, func(other *visit) bool { return other == v })
+}
+
 // isOneWay reports whether going back would do more harm than staying.
 func (r *run) isOneWay(v *visit) bool {
 	return v.seen.Revision.Kubernetes != r.target.Kubernetes.String() || slices.ContainsFunc(v.change.Files, func(f revision.FileChange) bool {

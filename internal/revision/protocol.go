@@ -76,6 +76,8 @@ type Order struct {
 	ReloadOnly bool `json:"reloadOnly,omitempty"`
 	// Soak is how much longer than usual the node must stay healthy before it keeps the change.
 	Soak time.Duration `json:"soak,omitempty"`
+	// MayDecline has a node that does not pass every check beforehand leave the change to another canary.
+	MayDecline bool `json:"mayDecline,omitempty"`
 	// Skip names the checks to leave out.
 	Skip []string `json:"skip,omitempty"`
 }
@@ -116,6 +118,8 @@ type Report struct {
 	// Untried those that could not be tried. With either, the node is no canary.
 	Excused []string `json:"excused,omitempty"`
 	Untried []string `json:"untried,omitempty"`
+	// Declined answers MayDecline. The phase is Reverted, and nothing was changed.
+	Declined bool `json:"declined,omitempty"`
 }
 
 // Observation is what a node says of itself.

@@ -47,27 +47,46 @@ func TestCanaryGoesFirstAndAFailureStopsTheRest(t *testing.T) {
 	}
 }
 
-func TestNodesGoAloneUntilOneIsACanary(t *testing.T) {
-	var mu sync.Mutex
-	var batch, batches []string
-	err := Stages[string]{Size: 2,
-		Work: func(item string, asCanary bool) (bool, error) {
-			mu.Lock()
-			defer mu.Unlock()
-			if asCanary {
-				item += "!"
-			}
-			batch = append(batch, item)
-			return item == "b!", nil
-		},
-		After: func() error {
-			batches, batch = append(batches, strings.Join(slices.Sorted(slices.Values(batch)), "")), nil
-			if len(batches) == 4 {
-				return errors.New("a failed late")
-			}
-			return nil
-		}}.Run(strings.Split("abcdefgh", ""))
-	if got := fmt.Sprint(batches, err); got != "[a! b! cd ef] a failed late" {
-		t.Errorf("got %s", got)
+func TestOnlyAHealthyItemIsACanary(t *testing.T) {
+	for _, c := range []struct {
+		items, broken string
+		failAfter     int
+		want          string
+	}{
+		{"abcde", "", 0, "[a! bc de] <nil>"},
+		{"abcde", "a", 0, "[(a) b! cd ae] <nil>"},
+		{"abcdefg", "abcd", 0, "[(a) (b) (c) d! e! fg ab c] <nil>"},
+		{"ab", "ab", 0, "[(a) (b) a! b!] <nil>"},
+		{"a", "a", 0, "[a!] <nil>"},
+		{"abcde", "", 2, "[a! bc] a failed late"},
+	} {
+		var mu sync.Mutex
+		var batch, batches []string
+		err := Stages[string]{Size: 2,
+			Work: func(item string, turn Turn) (Outcome, error) {
+				mu.Lock()
+				defer mu.Unlock()
+				outcome := Proven
+				if strings.Contains(c.broken, item) {
+					outcome = Unproven
+				}
+				if outcome == Unproven && turn.MayDecline {
+					outcome, item = Declined, "("+item+")"
+				} else if turn.Canary {
+					item += "!"
+				}
+				batch = append(batch, item)
+				return outcome, nil
+			},
+			After: func() error {
+				batches, batch = append(batches, strings.Join(slices.Sorted(slices.Values(batch)), "")), nil
+				if len(batches) == c.failAfter {
+					return errors.New("a failed late")
+				}
+				return nil
+			}}.Run(strings.Split(c.items, ""))
+		if got := fmt.Sprint(batches, err); got != c.want {
+			t.Errorf("%+v: got %s", c, got)
+		}
 	}
 }

@@ -113,7 +113,8 @@ func (e *Engine) Refuse(ctx context.Context, order revision.Order, cause error) 
 	if !ledger.Joined {
 		phase = revision.Failed
 	}
-	return e.close(ledger, revision.Report{Sequence: order.Sequence, Phase: phase, Message: ledger.mask(cause.Error())})
+	_, declined := errors.AsType[declinedError](cause)
+	return e.close(ledger, revision.Report{Sequence: order.Sequence, Phase: phase, Message: ledger.mask(cause.Error()), Declined: declined})
 }
 
 // Resume finishes what a crash or a reboot interrupted, if anything.

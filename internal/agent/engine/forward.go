@@ -34,10 +34,18 @@ func (e *Engine) begin(ctx context.Context, ledger *Ledger, order revision.Order
 	return j, change, e.takeBaseline(ctx, ledger, j, order, change)
 }
 
+// declinedError says why a node could not prove a change.
+type declinedError string
+
+func (d declinedError) Error() string { return string(d) }
+
 // takeBaseline notes what works before the change, as that is what must work after it.
 func (e *Engine) takeBaseline(ctx context.Context, ledger *Ledger, j *journal, order revision.Order, change revision.Change) error {
 	e.Progress(order.Sequence, "checking what works before the change")
 	survey := e.Judge.Survey(ctx, ledger.Current, order.Skip, true)
+	if i := slices.IndexFunc(survey.Results, func(r revision.Result) bool { return r.Outcome != revision.Passed }); i >= 0 && order.MayDecline {
+		return declinedError(survey.Results[i].Message)
+	}
 	j.Excused, j.Pods, j.Skip, j.Soak = survey.Failing(), survey.Pods, order.Skip, order.Soak
 	if change.Eviction && !slices.Contains(order.Skip, revision.CheckPressure) {
 		j.Soak = max(j.Soak, evictionDelay)

@@ -117,3 +117,18 @@ func TestOnlyMissingVolumeDirectoriesAreNoted(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestABrokenNodeDeclinesToBeTheCanary(t *testing.T) {
+	n := nodeAt(t, build())
+	next := build(file("/etc/motd", "1"))
+	n.firewall = "bad rule"
+	if err := n.engine().Apply(t.Context(), revision.Order{Sequence: 2, MayDecline: true}, next); err != nil || !n.ledger().Report.Declined {
+		t.Fatalf("got %+v, %v", n.ledger().Report, err)
+	}
+	n.wantAt(t, build())
+	n.firewall = ""
+	if err := n.engine().Apply(t.Context(), revision.Order{Sequence: 3, MayDecline: true}, next); err != nil {
+		t.Fatal(err)
+	}
+	n.wantAt(t, next)
+}
