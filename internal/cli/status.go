@@ -24,7 +24,7 @@ func printTable(rows [][]string) error {
 }
 
 func (a *app) statusCommand() *cobra.Command {
-	return a.withCluster(a.withOutput(command("status", "Show the nodes, their certificates and etcd", "slipway status --name prod -o json", func(ctx context.Context, _ []string) error {
+	return a.withCluster(a.withOutput(command("status", "Show the nodes, their certificates, etcd, DNS and the add-ons", "slipway status --name prod -o json", func(ctx context.Context, _ []string) error {
 		c, err := a.existing(ctx)
 		if err != nil {
 			return err
@@ -41,8 +41,11 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func printStatus(status *cluster.Status) error {
-	fmt.Printf("%s: Kubernetes %s on %s; the API at %s is %s\n\n", status.Name, status.Kubernetes, status.Provider, status.Endpoint,
-		map[bool]string{true: "up", false: "down"}[status.APIReady])
+	api := "down"
+	if status.APIReady {
+		api = "up"
+	}
+	fmt.Printf("%s: Kubernetes %s on %s; the API at %s is %s\n\n", status.Name, status.Kubernetes, status.Provider, status.Endpoint, api)
 	rows := [][]string{{"NODE", "POOL", "READY", "STATE", "ADDRESS", "VERSION", "REVISION", "CERTIFICATES UNTIL", "ETCD"}}
 	var notes []string
 	for _, n := range status.Nodes {
@@ -62,10 +65,35 @@ func printStatus(status *cluster.Status) error {
 		notes = append(notes, "warning: "+warning)
 	}
 	err := printTable(rows)
+	if lines := addonLines(status); lines != nil {
+		fmt.Println("\n" + strings.Join(lines, "\n"))
+	}
 	if notes != nil {
 		fmt.Println("\n" + strings.Join(notes, "\n"))
 	}
 	return err
+}
+
+func addonLines(status *cluster.Status) []string {
+	var lines []string
+	if dns := status.DNS; dns != nil {
+		line := fmt.Sprintf("DNS: %d/%d ready", dns.Ready, dns.Wanted)
+		if len(dns.Nodes) > 0 {
+			line += ", on " + strings.Join(dns.Nodes, ", ")
+		}
+		if dns.Message != "" {
+			line += "; " + dns.Message
+		}
+		lines = append(lines, line)
+	}
+	for _, addon := range status.Addons {
+		if addon.Ready {
+			lines = append(lines, "add-on "+addon.Name+": ready")
+		} else {
+			lines = append(lines, "add-on "+addon.Name+": not ready: "+addon.Message)
+		}
+	}
+	return lines
 }
 
 func roleInEtcd(members []revision.Member, address string) string {

@@ -9,11 +9,11 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"slipway/internal/addon"
 	"slipway/internal/compile"
 	"slipway/internal/kube"
 	"slipway/internal/plan"
@@ -35,10 +35,7 @@ func inventoryEntry(m resolve.Manifest) state.Object {
 }
 
 func objectOf(entry state.Object) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": entry.APIVersion, "kind": entry.Kind}}
-	object.SetNamespace(entry.Namespace)
-	object.SetName(entry.Name)
-	return object
+	return addon.Reference(entry.APIVersion, entry.Kind, entry.Namespace, entry.Name)
 }
 
 // sameObject ignores the API version. Only an object of the whole cluster is
@@ -46,10 +43,6 @@ func objectOf(entry state.Object) *unstructured.Unstructured {
 func sameObject(written, recorded state.Object) bool {
 	return path.Dir(written.APIVersion) == path.Dir(recorded.APIVersion) && written.Kind == recorded.Kind && written.Name == recorded.Name &&
 		(recorded.Namespace == "" || recorded.Namespace == cmp.Or(written.Namespace, meta.NamespaceDefault))
-}
-
-func describeObject(object *unstructured.Unstructured) string {
-	return object.GetKind() + " " + path.Join(object.GetNamespace(), object.GetName())
 }
 
 func (p planner) compareObjects(ctx context.Context) (result objectChanges, err error) {
@@ -88,14 +81,14 @@ func (p planner) compareObject(ctx context.Context, objects *kube.Objects, m res
 	switch {
 	case objects.Client != nil:
 	case !p.New:
-		return plan.Line{Op: plan.Tilde, What: describeObject(m.Object), Note: "cannot be compared while the API is down"}, nil
+		return plan.Line{Op: plan.Tilde, What: addon.Describe(m.Object), Note: "cannot be compared while the API is down"}, nil
 	case p.awaitsKarpenter(m):
 		return plan.Line{}, nil
 	default:
-		return plan.Line{Op: plan.Plus, What: describeObject(m.Object)}, nil
+		return plan.Line{Op: plan.Plus, What: addon.Describe(m.Object)}, nil
 	}
 	live, err := objects.Get(ctx, m.Object)
-	line := plan.Line{What: describeObject(m.Object)}
+	line := plan.Line{What: addon.Describe(m.Object)}
 	_, isUnknown := errors.AsType[kube.UnknownKindError](err)
 	if isUnknown && p.awaitsKarpenter(m) {
 		return line, nil
@@ -116,6 +109,11 @@ func (p planner) compareObject(ctx context.Context, objects *kube.Objects, m res
 	}
 	if line.Diff = plan.Diff(withoutBookkeeping(live), withoutBookkeeping(next)); line.Diff != nil {
 		line.Op = plan.Tilde
+	} else if p.timeoutOf(m.Addon) > 0 {
+		// An apply that was interrupted, or that created the cluster, has restored nothing.
+		if cause, err := addon.Cause(ctx, objects, m.Object); err == nil && cause != "" {
+			p.warn("add-on %s: %s is not ready: %s", m.Addon, line.What, cause)
+		}
 	}
 	if m.Object.GetKind() == "Secret" {
 		line.Diff, line.Note = nil, "secret changed"
@@ -124,13 +122,10 @@ func (p planner) compareObject(ctx context.Context, objects *kube.Objects, m res
 }
 
 func objectError(m resolve.Manifest, err error) error {
-	if m.Object.GetKind() == "Secret" && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) && apierrors.ReasonForError(err) != "" {
-		err = fmt.Errorf("the API refuses it as %s", apierrors.ReasonForError(err)) // Its message may quote a value.
-	}
 	if compile.IsOwnAddon(m.Addon) {
-		return fmt.Errorf("%s: %w", describeObject(m.Object), err)
+		return addon.Refusal(m.Object, err)
 	}
-	return fmt.Errorf("%s: %s: %w", m.At, describeObject(m.Object), err)
+	return fmt.Errorf("%s: %w", m.At, addon.Refusal(m.Object, err))
 }
 
 // bringsKind reports whether the user's add-ons may define the object's kind: by
@@ -174,7 +169,7 @@ func (p planner) obsoleteObjects() []objectChange {
 		if slices.ContainsFunc(p.target.Addons, func(m resolve.Manifest) bool { return sameObject(inventoryEntry(m), entry) }) {
 			continue
 		}
-		line := plan.Line{Op: plan.Minus, What: describeObject(objectOf(entry))}
+		line := plan.Line{Op: plan.Minus, What: addon.Describe(objectOf(entry))}
 		if entry.Kind == "Namespace" || entry.Kind == "CustomResourceDefinition" || entry.Kind == "PersistentVolumeClaim" {
 			line.Note, line.OneWay = "with all that is in it", true
 		}

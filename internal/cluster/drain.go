@@ -7,6 +7,7 @@ import (
 
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"slipway/internal/addon"
 	"slipway/internal/kube"
 )
 
@@ -16,8 +17,20 @@ func (c *Cluster) drain(ctx context.Context, n *node, timeout time.Duration) err
 	if err != nil {
 		return err
 	}
+	objects := &kube.Objects{Client: client}
+	dnsTrouble := addon.AwaitDNS(ctx, objects, func(cause string) { c.reporter.Progress(n.Name, "waiting for cluster DNS: "+cause) })
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if dnsTrouble != nil {
+		c.reporter.Warn(fmt.Sprintf("%s is drained though cluster DNS is not well: %v", n.Name, dnsTrouble))
+	}
+	// CoreDNS's budget must not hold up the change that mends DNS, or the only node that it can run on.
+	waiver := kube.Waiver{Namespace: meta.NamespaceSystem, Budget: addon.DNSBudget, Applies: func(ctx context.Context) bool {
+		return dnsTrouble != nil || addon.DNSHasNowhereToGo(ctx, objects)
+	}}
 	c.reporter.Progress(n.Name, "draining")
-	if err = client.Drain(ctx, n.Name, timeout, func(pods string) { c.reporter.Progress(n.Name, "draining: "+pods) }); err != nil {
+	if err = client.Drain(ctx, n.Name, timeout, waiver, func(pods string) { c.reporter.Progress(n.Name, "draining: "+pods) }); err != nil {
 		undoing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
 		_ = client.Uncordon(undoing, n.Name) // Else the next apply does it.

@@ -1,72 +1,96 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
-	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
+	"slipway/internal/addon"
 	"slipway/internal/compile"
-	"slipway/internal/kube"
 	"slipway/internal/plan"
 	"slipway/internal/resolve"
-	"slipway/internal/retry"
 	"slipway/internal/state"
 )
 
-// changeObjects comes back to what fails for now, since a later object may be
-// what serves a new kind or a webhook. It prunes only once all else is applied.
+// changeObjects makes the changes of one step, all or none.
 func (r *run) changeObjects(ctx context.Context, subject string, changes []objectChange) error {
-	return retry.For(ctx, 2*time.Minute+time.Duration(len(changes))*time.Second, 250*time.Millisecond, func(ctx context.Context) (first error) {
-		var left []objectChange
-		for _, change := range changes {
-			err := first
-			if first == nil || change.line.Op != plan.Minus {
-				r.reporter.Progress(subject, change.line.What)
-				err = r.changeObject(ctx, change)
-			}
-			if retry.IsFinal(err) && first == nil {
-				return retry.Final(objectError(change.Manifest, err))
-			} else if err != nil {
-				left, first = append(left, change), cmp.Or(first, objectError(change.Manifest, err))
+	update := r.newUpdate(subject)
+	update.Own = func(change addon.Change, owned bool) error {
+		m := resolve.Manifest{Addon: change.Addon, Object: change.Object}
+		if owned && compile.Outlives(m) {
+			return nil
+		}
+		return r.setInventory(m, owned)
+	}
+	for _, change := range changes {
+		action := addon.Apply
+		if change.line.Op == plan.Minus {
+			action = addon.Prune
+		}
+		update.Changes = append(update.Changes, r.changeOf(change.Manifest, action))
+	}
+	if !slices.ContainsFunc(changes, func(change objectChange) bool { return change.Addon != compile.SignInAddon }) {
+		return update.Run(ctx)
+	}
+	// A webhook that stays as it is may lose its backend.
+	for _, m := range r.target.Addons {
+		if addon.IsGate(m.Object) && !slices.ContainsFunc(changes, func(change objectChange) bool { return change.Object == m.Object }) {
+			update.Changes = append(update.Changes, r.changeOf(m, addon.Watch))
+		}
+	}
+	update.Verify = r.clusterBaseline(ctx)
+	if err := update.Run(ctx); err != nil {
+		return err
+	}
+	return r.update(func(record *state.Record) {
+		record.Adopted = nil
+		for _, m := range r.target.Addons {
+			isOwned := slices.ContainsFunc(record.Objects, func(entry state.Object) bool { return sameObject(inventoryEntry(m), entry) })
+			if !isOwned && !compile.IsOwnAddon(m.Addon) {
+				record.Adopted = append(record.Adopted, inventoryEntry(m))
 			}
 		}
-		changes = left
-		return first
 	})
 }
 
-func (r *run) changeObject(ctx context.Context, change objectChange) error {
-	live, err := r.objects.Get(ctx, change.Object)
-	_, isUnknown := errors.AsType[kube.UnknownKindError](err)
-	switch {
-	case change.line.Op == plan.Minus && (err == nil || isUnknown):
-		return r.prune(ctx, change.Manifest, live)
-	case err != nil:
-		return err
-	case live == nil && !compile.Outlives(change.Manifest):
-		if err := r.setInventory(change.Manifest, true); err != nil {
-			return retry.Final(err)
-		}
-	}
-	if _, err = r.objects.Apply(ctx, change.Object, false); err != nil && !kube.IsPassing(err) {
-		return retry.Final(err)
-	}
-	return err
+func (r *run) newUpdate(subject string) *addon.Update {
+	return &addon.Update{API: r.objects, New: r.New, Nodes: r.expectedNodes(), Warn: r.reporter.Warn,
+		Progress: func(message string) { r.reporter.Progress(subject, message) }}
 }
 
-// prune spares an object that somebody else has made anew under the same name.
-func (r *run) prune(ctx context.Context, m resolve.Manifest, live *unstructured.Unstructured) error {
-	if live != nil && (len(live.GetManagedFields()) == 0 || slices.ContainsFunc(live.GetManagedFields(), func(f meta.ManagedFieldsEntry) bool { return f.Manager == kube.FieldManager })) {
-		if err := r.objects.Delete(ctx, m.Object); err != nil {
-			return err
+// expectedNodes is the least number of nodes that the cluster has after the change.
+func (r *run) expectedNodes() (nodes int) {
+	for _, pool := range r.target.Pools {
+		nodes += pool.Size
+	}
+	return nodes
+}
+
+func (r *run) changeOf(m resolve.Manifest, action addon.Action) addon.Change {
+	change := addon.Change{Action: action, Addon: m.Addon, Object: m.Object}
+	if action != addon.Prune && !compile.IsOwnAddon(m.Addon) {
+		change.Place = m.At.String()
+	}
+	// A restore brings back a cluster as it was, well or not.
+	if !r.skips("addons") && !r.record.Restoring {
+		change.Timeout = r.timeoutOf(m.Addon)
+	}
+	r.saving.Lock()
+	defer r.saving.Unlock()
+	change.Owned = slices.ContainsFunc(r.record.Objects, func(entry state.Object) bool { return sameObject(inventoryEntry(m), entry) })
+	return change
+}
+
+// timeoutOf is zero for an add-on that is not waited for.
+func (ch *Change) timeoutOf(name string) time.Duration {
+	for _, given := range ch.target.Spec.Addons {
+		if given.Name == name && !given.Waits() {
+			return 0
+		} else if given.Name == name {
+			return given.Timeout.Or(addon.DefaultTimeout)
 		}
 	}
-	return r.setInventory(m, false)
+	return addon.DefaultTimeout
 }
 
 func (r *run) setInventory(m resolve.Manifest, ours bool) error {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"slipway/internal/addon"
 	"slipway/internal/kube"
 	"slipway/internal/revision"
 )
@@ -21,7 +22,10 @@ type Status struct {
 	APIReady   bool              `json:"apiReady"`
 	Nodes      []NodeStatus      `json:"nodes"`
 	Etcd       []revision.Member `json:"etcd"`
-	Warnings   []string          `json:"warnings"`
+	// DNS is nil, and Addons empty, while the API is down.
+	DNS      *addon.DNS    `json:"dns,omitempty"`
+	Addons   []AddonStatus `json:"addons"`
+	Warnings []string      `json:"warnings"`
 }
 
 // NodeStatus is how one node is.
@@ -49,7 +53,7 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 		return nil, err
 	}
 	status := &Status{Name: c.Name(), Provider: c.applied.Provider.Name(), Kubernetes: c.record.Kubernetes.String(), Endpoint: "https://" + c.provider.Endpoint(),
-		APIReady: o.apiDown == nil, Nodes: []NodeStatus{}, Etcd: []revision.Member{}, Warnings: []string{}}
+		APIReady: o.apiDown == nil, Nodes: []NodeStatus{}, Etcd: []revision.Member{}, Addons: []AddonStatus{}, Warnings: []string{}}
 	for _, n := range o.nodes {
 		status.Nodes = append(status.Nodes, n.status())
 		status.Warnings = append(status.Warnings, n.warnings()...)
@@ -62,6 +66,9 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 	}
 	if status.APIReady {
 		status.Warnings = append(status.Warnings, c.signInWarnings(ctx)...)
+		if err := c.lookAtAddons(ctx, status); err != nil {
+			status.Warnings = append(status.Warnings, "DNS and the add-ons cannot be read: "+err.Error())
+		}
 	}
 	return status, nil
 }

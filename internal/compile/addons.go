@@ -71,4 +71,12 @@ func (d *Desired) FinishCoreAddon(object *unstructured.Unstructured) {
 			probe["periodSeconds"] = int64(1)
 		}
 	}
+	// kubeadm's pods avoid each other, but in a rollout also the old ones, and so may end up together.
+	avoided, _, _ := unstructured.NestedFieldNoCopy(podFields, "affinity", "podAntiAffinity")
+	avoidedFields, _ := avoided.(fields)
+	for _, preference := range mappings(avoidedFields, "preferredDuringSchedulingIgnoredDuringExecution") {
+		if term, ok := preference["podAffinityTerm"].(fields); ok && object.GetKind() == "Deployment" {
+			term["matchLabelKeys"] = []any{"pod-template-hash"}
+		}
+	}
 }

@@ -46,9 +46,19 @@ func IgnoreNotFound(err error) error {
 	return err
 }
 
+// Waiver lets a drain delete the pods that one budget holds, when it would hold them for ever.
+type Waiver struct {
+	Namespace, Budget string
+	Applies           func(context.Context) bool
+}
+
+func (w Waiver) covers(ctx context.Context, pod core.Pod, cause meta.StatusCause) bool {
+	return pod.Namespace == w.Namespace && strings.Contains(cause.Message, "budget "+w.Budget+" needs") && w.Applies(ctx)
+}
+
 // Drain cordons a node and evicts its pods, as far as their disruption budgets
 // allow within the timeout. It tells waiting which pods it is waiting for.
-func (c *Client) Drain(ctx context.Context, name string, timeout time.Duration, waiting func(string)) error {
+func (c *Client) Drain(ctx context.Context, name string, timeout time.Duration, waiver Waiver, waiting func(string)) error {
 	node, err := c.Core.Nodes().Get(ctx, name, meta.GetOptions{})
 	if err != nil {
 		return IgnoreNotFound(err)
@@ -59,7 +69,7 @@ func (c *Client) Drain(ctx context.Context, name string, timeout time.Duration, 
 		}
 	}
 	err = retry.For(ctx, timeout, 500*time.Millisecond, func(ctx context.Context) error {
-		left, err := c.evictAll(ctx, name)
+		left, err := c.evictAll(ctx, name, waiver)
 		if err != nil || len(left) == 0 {
 			return err
 		}
@@ -72,7 +82,7 @@ func (c *Client) Drain(ctx context.Context, name string, timeout time.Duration, 
 	return err
 }
 
-func (c *Client) evictAll(ctx context.Context, node string) (left []string, err error) {
+func (c *Client) evictAll(ctx context.Context, node string, waiver Waiver) (left []string, err error) {
 	pods, err := c.Core.Pods("").List(ctx, meta.ListOptions{FieldSelector: "spec.nodeName=" + node})
 	if err != nil {
 		return nil, err
@@ -81,7 +91,11 @@ func (c *Client) evictAll(ctx context.Context, node string) (left []string, err 
 		state := "is stopping"
 		if pod.DeletionTimestamp == nil {
 			err := c.Core.Pods(pod.Namespace).EvictV1(ctx, &policy.Eviction{ObjectMeta: meta.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace}})
-			if cause, isBudget := errors.StatusCause(err, policy.DisruptionBudgetCause); isBudget {
+			cause, isBudget := errors.StatusCause(err, policy.DisruptionBudgetCause)
+			if isBudget && waiver.covers(ctx, pod, cause) {
+				isBudget, err = false, c.Core.Pods(pod.Namespace).Delete(ctx, pod.Name, meta.DeleteOptions{})
+			}
+			if isBudget {
 				state = "is held by a PodDisruptionBudget (" + cause.Message + ")"
 			} else if IgnoreNotFound(err) != nil {
 				state = "cannot be evicted (" + err.Error() + ")"

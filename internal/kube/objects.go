@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -111,6 +112,45 @@ func Unstructured(object runtime.Object) *unstructured.Unstructured {
 		panic(err) // API types always convert.
 	}
 	return &unstructured.Unstructured{Object: fields}
+}
+
+// Create makes an object that is not there.
+func (o *Objects) Create(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	endpoint, err := o.locate(ctx, object)
+	if err != nil {
+		return nil, err
+	}
+	return endpoint.Create(ctx, object, meta.CreateOptions{FieldManager: FieldManager})
+}
+
+// Update replaces the whole of an object.
+func (o *Objects) Update(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	endpoint, err := o.locate(ctx, object)
+	if err != nil {
+		return nil, err
+	}
+	return endpoint.Update(ctx, object, meta.UpdateOptions{FieldManager: FieldManager})
+}
+
+// List returns the objects of a kind in one namespace, if the kind has namespaces.
+func (o *Objects) List(ctx context.Context, apiVersion, kind, namespace string, options meta.ListOptions) ([]unstructured.Unstructured, error) {
+	sample := &unstructured.Unstructured{Object: map[string]any{"apiVersion": apiVersion, "kind": kind}}
+	sample.SetNamespace(namespace)
+	endpoint, err := o.locate(ctx, sample)
+	if err != nil {
+		return nil, err
+	}
+	list, err := endpoint.List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return list.Items, nil
+}
+
+// Log returns a container's output.
+func (o *Objects) Log(ctx context.Context, namespace, pod string, options *core.PodLogOptions) (string, error) {
+	log, err := o.Client.Core.Pods(namespace).GetLogs(pod, options).DoRaw(ctx)
+	return string(log), err
 }
 
 // Delete removes an object, if it is there.

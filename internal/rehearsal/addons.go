@@ -24,12 +24,14 @@ func keyOf(m resolve.Manifest) string {
 func (s *standIn) fitAddons(ctx context.Context) {
 	c := &s.Cluster.Spec
 	manifests := resolve.Resolve(ctx, &spec.Input{Cluster: spec.Cluster{Spec: spec.ClusterSpec{Addons: c.Addons}}}, nil, &problem.List{}) // As written, and checked.
-	stalled, defined := map[string]bool{}, map[string]bool{}
+	stalled, incomplete, defined := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	hasPods := map[string]bool{}
 	for _, m := range manifests {
 		if group, _, _ := unstructured.NestedString(m.Object.Object, "spec", "group"); m.Object.GetKind() == "CustomResourceDefinition" {
 			defined[group] = true
 		}
 		for _, image := range slices.Concat(textsAt(m.Object.Object, "initContainers", "image"), textsAt(m.Object.Object, "containers", "image")) {
+			hasPods[m.Addon] = true
 			if err := s.images.get(ctx, image); err != nil {
 				s.notes.skipf(m.At, "the pods of %s %s do not start, as %v", m.Object.GetKind(), m.Object.GetName(), err)
 				stalled[m.Addon] = true
@@ -46,6 +48,17 @@ func (s *standIn) fitAddons(ctx context.Context) {
 		if why != "" {
 			s.notes.skipf(m.At, "%s %s is left out, as %s", m.Object.GetKind(), m.Object.GetName(), why)
 			s.skipped[keyOf(m)] = true
+			// The rest of the add-on may need it to start, unless it is only a budget.
+			incomplete[m.Addon] = incomplete[m.Addon] || m.Object.GetKind() != "PodDisruptionBudget"
+		}
+	}
+	onAWS := c.Provider.Cloud() != nil
+	for i, addon := range c.Addons {
+		if onAWS && addon.Waits() && hasPods[addon.Name] && !stalled[addon.Name] {
+			s.notes.skipf(addon.At, "its pods are not waited for, as they may need AWS")
+		}
+		if stalled[addon.Name] || incomplete[addon.Name] || onAWS {
+			c.Addons[i].Wait, c.Addons[i].Timeout = new(false), 0
 		}
 	}
 	if c.Kubernetes.CNI == "none" {

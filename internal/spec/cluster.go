@@ -57,7 +57,12 @@ type Addon struct {
 	At        problem.Place `json:"-"`
 	Name      string        `json:"name" doc:"The add-on's name."`
 	Manifests []string      `json:"manifests" doc:"Files, or directories of .yaml, .yml and .json files."`
+	Timeout   Duration      `json:"timeout,omitempty" doc:"How long its objects may take to become ready before they are restored. Default: 5m."`
+	Wait      *bool         `json:"wait,omitempty" doc:"Whether apply waits until its objects are ready. The cluster is checked either way. Default: true."`
 }
+
+// Waits reports whether apply waits for the add-on's objects.
+func (a Addon) Waits() bool { return a.Wait == nil || *a.Wait }
 
 // Snippet is a named node block that many pools can use.
 type Snippet struct {
@@ -88,6 +93,9 @@ func (c *Cluster) check(problems *problem.List) {
 		addons.add(addon.Name, addon.At.Field("name"))
 		if len(addon.Manifests) == 0 {
 			problems.Errorf(addon.At.Field("manifests"), "is required; list files or directories")
+		}
+		if addon.Timeout != 0 && !addon.Waits() {
+			problems.Warnf(addon.At.Field("timeout"), "has no effect with wait: false; remove one of them")
 		}
 	}
 	pools := newUnique("pool", problems)

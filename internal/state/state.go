@@ -35,8 +35,12 @@ type Record struct {
 	Founded bool   `json:"founded,omitempty"`
 	// CoreAddons is the digest of the DNS and proxy settings in force.
 	CoreAddons string `json:"coreAddons,omitempty"`
+	// DNSSpread is set once CoreDNS has been spread over the nodes and given its budget.
+	DNSSpread bool `json:"dnsSpread,omitempty"`
 	// Objects are those that Slipway created, and so may prune.
 	Objects []Object `json:"objects,omitempty"`
+	// Adopted are the add-ons' objects that were there before. They are never pruned.
+	Adopted []Object `json:"adopted,omitempty"`
 	// AWSAuth lists the ARNs whose entries in the aws-auth ConfigMap are Slipway's.
 	AWSAuth []string `json:"awsAuth,omitempty"`
 	// Agents holds, by architecture, the digest of the agent that new instances fetch.

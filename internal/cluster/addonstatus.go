@@ -1,0 +1,96 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"slipway/internal/addon"
+	"slipway/internal/kube"
+	"slipway/internal/spec"
+	"slipway/internal/state"
+	"slipway/internal/versions"
+)
+
+// AddonStatus is how one add-on is.
+type AddonStatus struct {
+	Name  string `json:"name"`
+	Ready bool   `json:"ready"`
+	// Message names the first object that is not ready, and the cause.
+	Message string `json:"message,omitempty"`
+}
+
+func (c *Cluster) lookAtAddons(ctx context.Context, status *Status) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	client, err := c.api(ctx)
+	if err != nil {
+		return err
+	}
+	objects := &kube.Objects{Client: client}
+	dns, err := addon.LookAtDNS(ctx, objects)
+	if err != nil {
+		return err
+	}
+	status.DNS = &dns
+	entries := c.addonObjects()
+	causes := make([]string, len(entries))
+	var group errgroup.Group
+	group.SetLimit(16)
+	for i, entry := range entries {
+		group.Go(func() error {
+			cause, err := addon.Cause(ctx, objects, objectOf(entry))
+			if err != nil {
+				cause = "it cannot be read: " + err.Error()
+			}
+			causes[i] = cause
+			return nil
+		})
+	}
+	err = group.Wait()
+	for i, entry := range entries {
+		at := slices.IndexFunc(status.Addons, func(a AddonStatus) bool { return a.Name == entry.Addon })
+		if at < 0 {
+			at, status.Addons = len(status.Addons), append(status.Addons, AddonStatus{Name: entry.Addon, Ready: true})
+		}
+		if causes[i] != "" && status.Addons[at].Ready {
+			status.Addons[at] = AddonStatus{Name: entry.Addon, Message: addon.Describe(objectOf(entry)) + ": " + causes[i]}
+		}
+	}
+	slices.SortFunc(status.Addons, func(a, b AddonStatus) int { return strings.Compare(a.Name, b.Name) })
+	return err
+}
+
+// addonObjects lists what status looks at.
+func (c *Cluster) addonObjects() []state.Object {
+	entries := slices.Clone(c.record.Objects)
+	for _, entry := range c.record.Adopted {
+		if slices.ContainsFunc(c.applied.Addons, func(a spec.Addon) bool { return a.Name == entry.Addon }) {
+			entries = append(entries, entry)
+		}
+	}
+	if !c.IsHosted() {
+		entries = append(entries, state.Object{Addon: "slipway/" + versions.KubeProxy, APIVersion: "apps/v1", Kind: "DaemonSet",
+			Namespace: meta.NamespaceSystem, Name: versions.KubeProxy})
+	}
+	return entries
+}
+
+// describeDNS says what is wrong with CoreDNS; nothing if its pods look well.
+func (c *Cluster) describeDNS(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	client, err := c.api(ctx)
+	if err != nil {
+		return "the API cannot be asked: " + err.Error()
+	}
+	dns, err := addon.LookAtDNS(ctx, &kube.Objects{Client: client})
+	if err != nil {
+		return "the API cannot be asked: " + err.Error()
+	}
+	return dns.Message
+}
