@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -61,14 +62,17 @@ func bundleWithStandIns(t *testing.T) string {
 	}
 	check(t, json.Unmarshal(must(os.ReadFile(filepath.Join(bundleDir, "bundle.json"))), &index))
 	pause := index.Files[slices.IndexFunc(index.Files, func(f map[string]any) bool { return strings.Contains(fmt.Sprint(f["name"]), "/pause:") })]
-	for _, name := range []string{cloudController, "registry.k8s.io" + autoscalerImage} {
-		entry := maps.Clone(pause)
-		entry["name"] = name
-		index.Files = append(index.Files, entry)
-	}
 	dir := must(os.MkdirTemp(filepath.Dir(bundleDir), "stand-ins-"))
 	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
 	check(t, exec.Command("cp", "--archive", "--link", filepath.Join(bundleDir, runtime.GOARCH), dir).Run())
+	controller, autoscaler := maps.Clone(pause), maps.Clone(pause)
+	controller["name"] = cloudController
+	archive := autoscalerStandIn(t, filepath.Join(bundleDir, fmt.Sprint(pause["path"])))
+	path := runtime.GOARCH + "/images/autoscaler-stand-in.tar"
+	check(t, os.WriteFile(filepath.Join(dir, path), archive, 0o644))
+	maps.Copy(autoscaler, map[string]any{"name": "registry.k8s.io" + autoscalerImage, "path": path,
+		"sha256": fmt.Sprintf("%x", sha256.Sum256(archive)), "size": len(archive)})
+	index.Files = append(index.Files, controller, autoscaler)
 	check(t, os.WriteFile(filepath.Join(dir, "bundle.json"), must(json.Marshal(index)), 0o644))
 	return dir
 }
