@@ -53,7 +53,7 @@ func LookAtDNS(ctx context.Context, api Reader) (DNS, error) {
 	}
 	dns.Wanted = int(numberAt(live, "spec", "replicas"))
 	for _, pod := range dns.pods {
-		if isReady(pod) {
+		if kube.PodIsReady(pod) {
 			dns.Ready++
 			dns.Nodes = append(dns.Nodes, pod.Spec.NodeName)
 		}
@@ -73,9 +73,9 @@ func LookAtDNS(ctx context.Context, api Reader) (DNS, error) {
 
 // isBroken reports whether no pod that is not ready is likely to be so soon.
 func (d DNS) isBroken() bool {
-	waiting := slices.DeleteFunc(slices.Clone(d.pods), func(pod core.Pod) bool { return isReady(pod) || isStopping(pod) })
+	waiting := slices.DeleteFunc(slices.Clone(d.pods), func(pod core.Pod) bool { return kube.PodIsReady(pod) || isStopping(pod) })
 	return len(waiting) > 0 && !slices.ContainsFunc(waiting, func(pod core.Pod) bool {
-		since := condition(pod, core.PodReady).LastTransitionTime
+		since := kube.PodCondition(pod, core.PodReady).LastTransitionTime
 		return since.IsZero() || time.Since(since.Time) < 2*dnsPatience
 	})
 }

@@ -10,6 +10,8 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"slipway/internal/kube"
 )
 
 const (
@@ -40,7 +42,7 @@ func podsOf(ctx context.Context, api Reader, live *unstructured.Unstructured) ([
 	}
 	pods, err := list[core.Pod](ctx, api, "v1", podKind, live.GetNamespace(), options)
 	pods = slices.DeleteFunc(pods, func(pod core.Pod) bool {
-		isLeftOver := hasEnded(pod) && kindOf(live) != jobKind // As after an eviction by kubelet.
+		isLeftOver := kube.PodHasEnded(pod) && kindOf(live) != jobKind // As after an eviction by kubelet.
 		return isLeftOver || !controls(live, pod)
 	})
 	slices.SortStableFunc(pods, func(a, b core.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
@@ -56,27 +58,10 @@ func controls(workload *unstructured.Unstructured, pod core.Pod) bool {
 	return owner != nil && owner.Kind == kind && owner.Name == name
 }
 
-func hasEnded(pod core.Pod) bool {
-	return pod.Status.Phase == core.PodSucceeded || pod.Status.Phase == core.PodFailed
-}
-
 func isStopping(pod core.Pod) bool { return pod.DeletionTimestamp != nil }
 
-func condition(pod core.Pod, kind core.PodConditionType) core.PodCondition {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == kind {
-			return c
-		}
-	}
-	return core.PodCondition{}
-}
-
-func isReady(pod core.Pod) bool {
-	return !isStopping(pod) && condition(pod, core.PodReady).Status == core.ConditionTrue
-}
-
 func isUnschedulable(pod core.Pod) bool {
-	return condition(pod, core.PodScheduled).Reason == core.PodReasonUnschedulable
+	return kube.PodCondition(pod, core.PodScheduled).Reason == core.PodReasonUnschedulable
 }
 
 func containersOf(pod core.Pod) []core.ContainerStatus {
@@ -115,7 +100,7 @@ func lastFailure(container core.ContainerStatus) *core.ContainerStateTerminated 
 // troubleOf says why a pod is not ready. It quotes nothing that the pod wrote.
 func troubleOf(pod core.Pod) string {
 	if pod.Spec.NodeName == "" {
-		return cmp.Or(condition(pod, core.PodScheduled).Message, "it is not scheduled yet")
+		return cmp.Or(kube.PodCondition(pod, core.PodScheduled).Message, "it is not scheduled yet")
 	}
 	for _, container := range containersOf(pod) {
 		waiting, failure := container.State.Waiting, lastFailure(container)
@@ -135,7 +120,7 @@ func troubleOf(pod core.Pod) string {
 			return "container " + container.Name + " runs, but is not ready"
 		}
 	}
-	return cmp.Or(pod.Status.Message, condition(pod, core.PodReady).Message, "it is "+string(cmp.Or(pod.Status.Phase, core.PodPending)))
+	return cmp.Or(pod.Status.Message, kube.PodCondition(pod, core.PodReady).Message, "it is "+string(cmp.Or(pod.Status.Phase, core.PodPending)))
 }
 
 func placeOf(pod core.Pod) string {
@@ -150,7 +135,7 @@ func worstOf(pods []core.Pod) *core.Pod {
 	var worst *core.Pod
 	for i, pod := range pods {
 		switch {
-		case isReady(pod) || isStopping(pod) || pod.Status.Phase == core.PodSucceeded:
+		case kube.PodIsReady(pod) || isStopping(pod) || pod.Status.Phase == core.PodSucceeded:
 		case restartsOf(pod) > 0 || cannotPull(pod) || pod.Status.Phase == core.PodFailed:
 			return &pods[i]
 		case worst == nil:

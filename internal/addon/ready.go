@@ -59,7 +59,7 @@ func judge(ctx context.Context, api Reader, live *unstructured.Unstructured) (ve
 	switch kindOf(live) {
 	case jobKind:
 		// To kstatus a Job is ready once it has begun, even if no pod of it runs.
-		if v.cause == "" && textAt(live.Object, "status", "completionTime") == "" && !slices.ContainsFunc(pods, isReady) {
+		if v.cause == "" && textAt(live.Object, "status", "completionTime") == "" && !slices.ContainsFunc(pods, kube.PodIsReady) {
 			v.cause = "no pod of it runs"
 		}
 	case podKind:
@@ -137,7 +137,7 @@ func heldByNodesThatAreDown(ctx context.Context, api Reader, live *unstructured.
 		covered[name] = true
 		if slices.ContainsFunc(nodes, func(n core.Node) bool { return n.Name == name && isDown(n) }) {
 			caveat = "its rollout cannot end while " + name + " is down"
-		} else if !isReady(pod) {
+		} else if !kube.PodIsReady(pod) {
 			return "", nil
 		}
 	}

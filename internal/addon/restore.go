@@ -189,7 +189,7 @@ func (w *wait) replaceStuckPods(ctx context.Context, o *watched) {
 		return
 	}
 	for _, pod := range o.pods {
-		if !isReady(pod) && !isStopping(pod) && pod.Labels["controller-revision-hash"] != textAt(live.Object, "status", "updateRevision") {
+		if !kube.PodIsReady(pod) && !isStopping(pod) && pod.Labels["controller-revision-hash"] != textAt(live.Object, "status", "updateRevision") {
 			_ = w.API.Delete(ctx, Reference("v1", podKind, pod.Namespace, pod.Name)) // Else the next round does it.
 		}
 	}

@@ -20,6 +20,9 @@ import (
 
 func (r *run) skips(check string) bool { return slices.Contains(r.Skip, check) }
 
+// admissionLag is how long the API server may take to enforce a new webhook or policy.
+const admissionLag = 1500 * time.Millisecond
+
 // clusterBaseline notes what works now. verify then names what works no longer.
 func (r *run) clusterBaseline(ctx context.Context) (verify func(context.Context) error) {
 	if r.New {
@@ -41,6 +44,7 @@ func (r *run) clusterBaseline(ctx context.Context) (verify func(context.Context)
 		r.reporter.Warn("before the change, " + result.String())
 	}
 	return func(ctx context.Context) error {
+		retry.Sleep(ctx, admissionLag)
 		after := failures(r.inspect(ctx, nodes, inspection{owner: "apply", skip: skip}))
 		if i := slices.IndexFunc(after, worked); i >= 0 {
 			return errors.New(after[i].String())

@@ -186,7 +186,7 @@ func (r *run) changeCoreAddons(ctx context.Context, objects []*unstructured.Unst
 		if strings.Contains(object.GetName(), "proxy") || strings.Contains(object.GetName(), "proxier") {
 			change.Addon = versions.KubeProxy
 		}
-		if !r.skips("addons") {
+		if !r.skips(revision.CheckAddons) {
 			change.Timeout = addon.DefaultTimeout + time.Duration(len(r.observed.objects))*30*time.Second // kube-proxy goes node by node.
 		}
 		if isWorkload(object) {

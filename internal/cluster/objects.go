@@ -9,6 +9,7 @@ import (
 	"slipway/internal/compile"
 	"slipway/internal/plan"
 	"slipway/internal/resolve"
+	"slipway/internal/revision"
 	"slipway/internal/state"
 )
 
@@ -72,7 +73,7 @@ func (r *run) changeOf(m resolve.Manifest, action addon.Action) addon.Change {
 		change.Place = m.At.String()
 	}
 	// A restore brings back a cluster as it was, well or not.
-	if !r.skips("addons") && !r.record.Restoring {
+	if !r.skips(revision.CheckAddons) && !r.record.Restoring {
 		change.Timeout = r.timeoutOf(m.Addon)
 	}
 	r.saving.Lock()

@@ -108,6 +108,5 @@ func (c *Client) evictAll(ctx context.Context, node string, waiver Waiver) (left
 
 func staysOnNode(pod core.Pod) bool {
 	owner := meta.GetControllerOf(&pod)
-	return pod.Annotations[core.MirrorPodAnnotationKey] != "" || (owner != nil && owner.Kind == "DaemonSet") ||
-		pod.Status.Phase == core.PodSucceeded || pod.Status.Phase == core.PodFailed
+	return pod.Annotations[core.MirrorPodAnnotationKey] != "" || (owner != nil && owner.Kind == "DaemonSet") || PodHasEnded(pod)
 }

@@ -27,7 +27,7 @@ func (d *Deployment) runningPod(ctx context.Context) (*core.Pod, error) {
 	if len(pods.Items) == 0 {
 		return nil, d.whyNoPod(ctx)
 	}
-	if i := slices.IndexFunc(pods.Items, IsReady); i >= 0 {
+	if i := slices.IndexFunc(pods.Items, kube.PodIsReady); i >= 0 {
 		return &pods.Items[i], nil
 	}
 	pod := pods.Items[0]
@@ -38,7 +38,7 @@ func (d *Deployment) runningPod(ctx context.Context) (*core.Pod, error) {
 	if err := NeedRoom(ctx, d.Client, d.Node, 2); IsUntried(err) {
 		return nil, err
 	}
-	return nil, fmt.Errorf("a Deployment's pod stays Pending: %s", cmp.Or(condition(pod, core.PodScheduled).Message, "no scheduler takes it up"))
+	return nil, fmt.Errorf("a Deployment's pod stays Pending: %s", cmp.Or(kube.PodCondition(pod, core.PodScheduled).Message, "no scheduler takes it up"))
 }
 
 func (d *Deployment) whyNoPod(ctx context.Context) error {
@@ -93,20 +93,6 @@ func list[L any](ctx context.Context, client *kube.Client, resource schema.Group
 	return typed, err
 }
 
-func condition(pod core.Pod, kind core.PodConditionType) core.PodCondition {
-	for _, found := range pod.Status.Conditions {
-		if found.Type == kind {
-			return found
-		}
-	}
-	return core.PodCondition{}
-}
-
-// IsReady reports whether a pod is ready, and is not being deleted.
-func IsReady(pod core.Pod) bool {
-	return pod.DeletionTimestamp == nil && condition(pod, core.PodReady).Status == core.ConditionTrue
-}
-
 // Trouble says why a pod is not ready.
 func Trouble(pod core.Pod) string {
 	if pod.Status.Reason != "" {
@@ -117,7 +103,7 @@ func Trouble(pod core.Pod) string {
 			return strings.TrimSuffix(waiting.Reason+": "+waiting.Message, ": ")
 		}
 	}
-	return cmp.Or(condition(pod, core.PodReady).Message, "it is "+string(pod.Status.Phase))
+	return cmp.Or(kube.PodCondition(pod, core.PodReady).Message, "it is "+string(pod.Status.Phase))
 }
 
 // isPolicyDenial tells a policy's verdict from a webhook that is down, or a plugin that refuses all.

@@ -69,11 +69,6 @@ func PodsOn(ctx context.Context, client *kube.Client, node string) ([]core.Pod, 
 	return list.Items, nil
 }
 
-// HasEnded reports whether a pod no longer takes up room on its node.
-func HasEnded(pod core.Pod) bool {
-	return pod.Status.Phase == core.PodSucceeded || pod.Status.Phase == core.PodFailed
-}
-
 // IsWorkload tells a pod that was placed on its node from one that comes with every node.
 func IsWorkload(pod core.Pod) bool {
 	owner := meta.GetControllerOf(&pod)
@@ -93,7 +88,7 @@ func NeedRoom(ctx context.Context, client *kube.Client, name string, count int) 
 	}
 	limit, used, workloads := int(node.Status.Allocatable.Pods().Value()), 0, 0
 	for _, pod := range pods {
-		if HasEnded(pod) {
+		if kube.PodHasEnded(pod) {
 			continue
 		}
 		used++

@@ -16,6 +16,7 @@ import (
 // allowed lists, for each package under internal, the others that it may import.
 // One that is not listed may import none.
 var allowed = map[string]string{
+	"addon":                 "kube retry revision",
 	"agent":                 "agent/engine agent/health agent/machine agent/network agent/serving agent/workload atomicfile awsapi awsname backup balancer bucket cri depot encryption etcd join kube pki process retry revision systemd versions",
 	"agent/engine":          "atomicfile revision systemd",
 	"agent/health":          "agent/engine agent/machine agent/workload cri kube process retry revision smoke versions",
@@ -32,7 +33,7 @@ var allowed = map[string]string{
 	"backup":                "atomicfile pki revision",
 	"balancer":              "retry",
 	"cli":                   "agent artifact atomicfile awsname backup cluster encryption etcd iam importer pki plan problem progress provider provider/local rehearsal render revision spec state versions",
-	"cluster":               "artifact awsname awsvalue backup compile depot encryption iam kube pki plan problem process provider provider/aws provider/local provider/ssh resolve retry revision rollout smoke spec state versions",
+	"cluster":               "addon artifact awsname awsvalue backup compile depot encryption iam kube pki plan problem process provider provider/aws provider/local provider/ssh resolve retry revision rollout smoke spec state versions",
 	"compile":               "awsname document iam kube pki problem resolve revision spec systemd userdata versions",
 	"cri":                   "revision",
 	"document":              "problem",
