@@ -42,7 +42,7 @@ test: unit bundle out/e2e.test
 
 # These do not fit into CI's time. Run them before a release.
 LONG := TestThreeControlPlaneNodes|TestVirtualAddressSurvivesAHost|TestUpgradeRenewAndRestore|TestControlPlaneLifeOnEC2|TestInstalledWithoutTheCheckout
-FAULTS := TestFaults|TestGoodChangesUnderLoad
+FAULTS := TestFaults|TestGoodChangesUnderLoad|TestChecksOnAnotherPodNetwork
 
 # RUN picks scenarios by name. By default it is all but the long ones, the faults and the one
 # that `make test` runs; on another version of Kubernetes, the main ones.

@@ -88,16 +88,17 @@ func (a *Agent) Serve(ctx context.Context) error {
 	go a.link.Run(ctx)
 	a.startBackgroundWork(ctx, client)
 	for booted := false; ctx.Err() == nil; {
-		if err := a.work(ctx, &booted); errors.Is(err, errUpgraded) {
+		switch err := a.work(ctx, &booted); {
+		case errors.Is(err, errUpgraded):
 			return nil
-		} else if errors.Is(err, engine.ErrRebooting) {
+		case errors.Is(err, engine.ErrRebooting):
 			a.rebooting.Store(true)
 			retry.Sleep(ctx, 5*time.Minute)
 			return nil // systemd starts the agent again, and that asks again.
-		} else if err != nil {
+		case err != nil:
 			log.Print(err)
 			booted = false
-		} else {
+		default:
 			_ = a.engine.Services.Run(ctx, engine.Stop, revision.GuardTimer) // Left running, it finds nothing to do.
 		}
 		debug.FreeOSMemory() // An idle process would collect a change's garbage only minutes later.

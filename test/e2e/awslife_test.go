@@ -5,6 +5,7 @@ package e2e
 import (
 	"bufio"
 	"fmt"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -29,7 +30,9 @@ func TestControlPlaneLifeOnEC2(t *testing.T) {
 	hasItsData := func(t *testing.T) { c.await(t, 30*time.Second, kubectlBin, "get", "configmap", "kept") }
 	step(t, "TheAutoscalerFromUpstreamComesAndGoes", func(t *testing.T) {
 		c.slipway(t, "images", "mirror")
-		c.apply(t)
+		// The bed has no route to upstream's registry, so the node is given the image.
+		c.apply(t, "--skip-check", "addons")
+		c.slipway(t, "images", "load", "--yes", filepath.Join(c.bundle, autoscalerArchive))
 		c.kubectl(t, "create", "configmap", "kept")
 		c.autoscalerComesAndGoes(t, "registry.k8s.io", "- {name: batch, max: 2}")
 	})

@@ -21,24 +21,27 @@ import (
 )
 
 const (
-	stateBucket     = "acme-slipway"
-	privateRegistry = awsbed.ECR + "/mirror"
-	autoscalerImage = "/autoscaling/cluster-autoscaler:v1.34.5"
-	cloudController = "registry.k8s.io/provider-aws/cloud-controller-manager:v1.34.3"
+	stateBucket       = "acme-slipway"
+	privateRegistry   = awsbed.ECR + "/mirror"
+	autoscalerImage   = "/autoscaling/cluster-autoscaler:v1.34.5"
+	autoscalerArchive = runtime.GOARCH + "/images/autoscaler-stand-in.tar"
+	cloudController   = "registry.k8s.io/provider-aws/cloud-controller-manager:v1.34.3"
 )
 
 // cloudCluster is an isolated cluster in an account of its own.
 type cloudCluster struct {
 	*cluster
 	bed *awsbed.Bed
+	// bundle has the stand-in images.
+	bundle string
 }
 
 func newCloudCluster(t *testing.T, provider, name string, options awsbed.Options) cloudCluster {
 	t.Helper()
 	bed := awsbed.Start(t, options)
-	c := cloudCluster{newCluster(t, name, 0), bed}
+	c := cloudCluster{newCluster(t, name, 0), bed, bundleWithStandIns(t)}
 	c.state = "s3://" + stateBucket
-	c.env = append(append(c.env, bed.Env()...), "SLIPWAY_BUNDLE="+bundleWithStandIns(t), "PATH="+filepath.Dir(slipwayBin)+":"+os.Getenv("PATH"))
+	c.env = append(append(c.env, bed.Env()...), "SLIPWAY_BUNDLE="+c.bundle, "PATH="+filepath.Dir(slipwayBin)+":"+os.Getenv("PATH"))
 	c.write(t, "slipway.yaml", fmt.Sprintf(`apiVersion: slipway/v1
 kind: Cluster
 metadata: {name: %s}
@@ -68,9 +71,8 @@ func bundleWithStandIns(t *testing.T) string {
 	controller, autoscaler := maps.Clone(pause), maps.Clone(pause)
 	controller["name"] = cloudController
 	archive := autoscalerStandIn(t, filepath.Join(bundleDir, fmt.Sprint(pause["path"])))
-	path := runtime.GOARCH + "/images/autoscaler-stand-in.tar"
-	check(t, os.WriteFile(filepath.Join(dir, path), archive, 0o644))
-	maps.Copy(autoscaler, map[string]any{"name": "registry.k8s.io" + autoscalerImage, "path": path,
+	check(t, os.WriteFile(filepath.Join(dir, autoscalerArchive), archive, 0o644))
+	maps.Copy(autoscaler, map[string]any{"name": "registry.k8s.io" + autoscalerImage, "path": autoscalerArchive,
 		"sha256": fmt.Sprintf("%x", sha256.Sum256(archive)), "size": len(archive)})
 	index.Files = append(index.Files, controller, autoscaler)
 	check(t, os.WriteFile(filepath.Join(dir, "bundle.json"), must(json.Marshal(index)), 0o644))

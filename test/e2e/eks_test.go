@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"mime"
@@ -42,6 +43,13 @@ func TestPrivateClusterOnEKS(t *testing.T) {
 		c.planIsEmpty(t)
 	})
 	step(t, "AChangeIsMadeInPlaceOrReverted", func(t *testing.T) { c.changesInPlace(t, c.bed.Instances("workers")[0]) })
+	step(t, "CheckTriesPods", func(t *testing.T) {
+		// The bed has no kube-proxy and no CoreDNS.
+		var report checkReport
+		check(t, json.Unmarshal([]byte(c.slipway(t, "check", "-o", "json", "--skip-check", "dns,service,pod-network,deployment")), &report))
+		report.demand(t, "passed", "", "secrets")
+		report.demand(t, "passed", c.status(t).Nodes[0].Name, "new-pod", "logs", "exec")
+	})
 	step(t, "MappingsComeAndGo", func(t *testing.T) {
 		session := c.bed.EnvOf(c.bed.RoleCredentials("Developer", "ana"))
 		whoami := func() result { return c.try("env", append(session, kubectlBin, "auth", "whoami")...) }

@@ -29,6 +29,33 @@ webhooks:
 `, name, failurePolicy)
 }
 
+// podPolicy admits only the new pods for which an expression holds, outside Kubernetes' own namespace.
+func podPolicy(name, expression string) string {
+	return fmt.Sprintf(`apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: %[1]s}
+spec:
+  matchConstraints:
+    namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}]}
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
+  validations: [{expression: %[2]q}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: %[1]s}
+spec: {policyName: %[1]s, validationActions: [Deny]}
+`, name, expression)
+}
+
+// passesAStrictPolicy changes the nodes under a policy that refuses the checks' pods, and takes the policy away again.
+func passesAStrictPolicy(t *testing.T, b *faultBed, patch string) {
+	without := b.spec
+	b.accept(t, patch)
+	contains(t, b.accept(t, workerPatch(fileField("/etc/policed", "yes"))).stderr, "was not tried: an admission policy refuses")
+	b.spec = without
+	b.accept(t, "")
+}
+
 const widgets = `apiVersion: example.test/v1
 kind: Widget
 metadata: {name: first}
@@ -62,6 +89,10 @@ func addonCases() []faultCase {
 				}}),
 		withAddon("shop", shop("two", "registry.invalid/shop:2", servePodName),
 			faultCase{name: "AddonImageMissing", want: undone, cause: "add-on shop reverted.*(ImagePull|registry.invalid)", then: shopIsAsItWas}),
+		withAddon("lock", podPolicy("lock", "false"),
+			faultCase{name: "PolicyRefusesEveryPod", want: undone, cause: "add-on lock reverted.*" + failedCheck("deployment")}),
+		withAddon("owners", podPolicy("owners", "'app' in object.metadata.labels"),
+			faultCase{name: "PolicyDemandsALabel", steps: passesAStrictPolicy}),
 		withAddon("widgets", widgets+deployment{name: "idle", app: "idle", script: servePodName}.String(),
 			faultCase{name: "AddonWithNoPodAndAnObjectBeforeItsCRD", then: func(t *testing.T, b *faultBed) {
 				b.kubectl(t, "get", "widgets.example.test/first", "deployment/idle")

@@ -233,8 +233,8 @@ func (e *Engine) activation(sequence int64, r *revision.Revision, trial Trial) *
 	trial.Waiting = func(message string) {
 		// A probe may quote a log. Reports are masked only as they are concluded.
 		ledger, _ := e.Ledger()
-		line, _, _ := strings.Cut(revision.NewMask(ledger.Current, r).Replace(message), "\n")
-		e.Progress(sequence, line)
+		line := strings.Join(strings.Fields(revision.NewMask(ledger.Current, r).Replace(message)), " ")
+		e.Progress(sequence, fmt.Sprintf("%.240s", line))
 	}
 	return &activation{Engine: e, sequence: sequence, revision: r, trial: trial, verbs: map[string]Verb{},
 		beforeDisturbing: func(...string) error { return nil }, writeManifests: func() error { return nil }}

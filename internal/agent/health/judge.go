@@ -116,7 +116,7 @@ func (h *hearing) passAll(ctx context.Context) error {
 		if slices.Contains(h.verdict.Excused, probe.Needs) || slices.Contains(h.verdict.Untried, probe.Needs) {
 			continue
 		}
-		err := h.pass(ctx, probe)
+		err := h.pass(ctx, probe, passed)
 		switch {
 		case err == nil:
 			passed = append(passed, probe)
@@ -134,7 +134,7 @@ func (h *hearing) passAll(ctx context.Context) error {
 	return nil
 }
 
-func (h *hearing) pass(ctx context.Context, probe Probe) error {
+func (h *hearing) pass(ctx context.Context, probe Probe, earlier []Probe) error {
 	disturbed, excused := slices.Contains(h.trial.Disturbed, probe.Name), slices.Contains(h.trial.Excused, probe.Name)
 	// Nothing was done that could have mended it, so there is nothing to wait for.
 	hopeless := excused && (h.trial.Late || (len(h.trial.Disturbed) == 0 && probe.Glance == 0))
@@ -153,6 +153,9 @@ func (h *hearing) pass(ctx context.Context, probe Probe) error {
 		if time.Since(saidAt) > soakInterval && ctx.Err() == nil {
 			saidAt = time.Now()
 			h.say("waiting, as " + err.Error())
+			if crash := h.crashAmong(ctx, earlier); crash != nil && !excused {
+				return crash
+			}
 		}
 		switch {
 		case hopeless || smoke.IsUntried(err):
@@ -167,6 +170,20 @@ func (h *hearing) pass(ctx context.Context, probe Probe) error {
 		h.fairSince = time.Now()
 	}
 	return err
+}
+
+// crashAmong finds a unit that came up and has crashed since, which is the likely cause of a wait.
+func (h *hearing) crashAmong(ctx context.Context, probes []Probe) error {
+	for _, probe := range probes {
+		isNewUnit := revision.IsUnit(probe.Name) && slices.Contains(h.trial.Disturbed, probe.Name)
+		if h.trial.Patient || !isNewUnit || slices.Contains(h.trial.Excused, probe.Name) {
+			continue
+		}
+		if _, err := probe.Try(ctx, h.fairSince); retry.IsFinal(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 func (h *hearing) noteRun(name, run string, disturbed bool) error {

@@ -148,3 +148,13 @@ func TestAWaitThatLastsSaysWhatItSees(t *testing.T) {
 		}
 	})
 }
+
+func TestACrashEndsTheWaitForWhatNeedsTheUnit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		judge := judgeOf(scripted("kubelet.service", "1 crashed", new(0)), scripted("node", "down", new(0)))
+		_, err := judge.Await(t.Context(), nil, engine.Trial{Disturbed: []string{"kubelet.service"}})
+		if fmt.Sprint(err) != "kubelet.service crashed" {
+			t.Errorf("got %v", err)
+		}
+	})
+}

@@ -16,13 +16,14 @@ func (j Judge) Survey(ctx context.Context, r *revision.Revision, skip []string, 
 	var survey engine.Survey
 	// Before any new pod starts, as in a trial.
 	if !slices.Contains(skip, revision.CheckRunningPods) {
-		counting, cancel := context.WithTimeout(ctx, tryTimeout)
-		pods, err := j.Census(counting, r)
-		cancel()
-		if err != nil {
-			err = wrap("check "+revision.CheckRunningPods+" failed", err)
-		}
-		survey.Pods, survey.Results = pods, []revision.Result{resultOf(revision.CheckRunningPods, err)}
+		census := workloadProbe(revision.CheckRunningPods, "", networkTimeout, networkGlance, func(ctx context.Context) error {
+			pods, err := j.Census(ctx, r)
+			if survey.Pods == nil || err == nil {
+				survey.Pods = pods
+			}
+			return err
+		})
+		survey.Results = []revision.Result{resultOf(census.Name, j.look(ctx, census, quick))}
 	}
 	probes := j.probes(r, engine.Trial{Final: true, Skip: skip})
 	defer closeAll(ctx, probes)

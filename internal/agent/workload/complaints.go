@@ -66,12 +66,11 @@ func (c *complaints) parse(log, pod string) {
 	}
 }
 
-// innermost drops the layers that kubelet and gRPC put around a cause.
+// layers matches what kubelet and gRPC put before a cause.
+var layers = regexp.MustCompile(`^.*( desc = | with \w+Error: |sandbox \w{64}: )`)
+
 func innermost(cause string) string {
-	if i := strings.LastIndex(cause, " desc = "); i >= 0 {
-		cause = cause[i+len(" desc = "):]
-	}
-	return strings.NewReplacer(`\`, "", `"`, "").Replace(cause)
+	return layers.ReplaceAllString(strings.NewReplacer(`\`, "", `"`, "").Replace(cause), "")
 }
 
 // persist reports whether kubelet has tried again after a pause, in vain.

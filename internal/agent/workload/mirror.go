@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -20,6 +21,14 @@ import (
 // The checks in this file go through the API server, which knows a static pod by its mirror.
 
 const throughAPITimeout = 4 * time.Second
+
+// failed puts a timeout into words. Its own text names the node's balancer, which is not at fault.
+func failed(what string, err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("%s: no answer within %s, as when a firewall drops the packets", what, throughAPITimeout)
+	}
+	return fmt.Errorf("%s: %w", what, err)
+}
 
 // isMirrored returns nil once the API has the pod as running.
 func (p *NewPod) isMirrored(ctx context.Context) error {
@@ -61,7 +70,7 @@ func (p *NewPod) isReachedByAPI(ctx context.Context) error {
 	defer stop() //nolint:errcheck // Nothing is written.
 	result := p.request(http.MethodGet, "proxy").Do(ctx)
 	if err := result.Error(); err != nil {
-		return fmt.Errorf("the API server does not reach a new pod: %w", err)
+		return failed("the API server does not reach a new pod", err)
 	}
 	body, _ := result.Raw()
 	return checkAnswer(body)
@@ -75,7 +84,7 @@ func (p *NewPod) HasLogs(ctx context.Context) error {
 		return err
 	}
 	if err := p.request(http.MethodGet, "log").Do(ctx).Error(); err != nil {
-		return fmt.Errorf("the API server gets no logs from the node's kubelet: %w", err)
+		return failed("the API server gets no logs from the node's kubelet", err)
 	}
 	return nil
 }
@@ -112,7 +121,7 @@ func (p *NewPod) TakesExec(ctx context.Context) error {
 		err = ctx.Err()
 	}
 	if err != nil {
-		return fmt.Errorf("the API server cannot exec in a pod of the node: %w", err)
+		return failed("the API server cannot exec in a pod of the node", err)
 	}
 	return nil
 }

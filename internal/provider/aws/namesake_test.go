@@ -37,10 +37,9 @@ func (a *account) addForeignInstance(tags ...string) *types.Instance {
 	return i
 }
 
-func (a *account) addEKSGroup() *fakeResource {
+func (a *account) addEKSGroup() {
 	group := a.add("group", "sg-eks", ownedTag, "aws:eks:cluster-name=dev")
 	group.name = "eks-cluster-sg-dev-123"
-	return group
 }
 
 // swept lists the changes that were made outside the stacks.
