@@ -58,6 +58,17 @@ func (d *Deployment) Try(ctx context.Context) error {
 	return d.judgeRefusal(ctx, err)
 }
 
+// TryWriting is the check's first step as a dry run. An API server that refuses every
+// write breaks all else too, so this is worth asking first. Policies are left to Try.
+func (d *Deployment) TryWriting(ctx context.Context) error {
+	namespace := &core.Namespace{ObjectMeta: meta.ObjectMeta{Name: NewName()}}
+	_, err := d.Client.Core.Namespaces().Create(ctx, namespace, meta.CreateOptions{DryRun: []string{meta.DryRunAll}})
+	if err != nil && isPolicyDenial(err.Error()) {
+		err = nil
+	}
+	return d.judgeRefusal(ctx, refused("namespace", err))
+}
+
 // refusal is an answer of the API that waiting is unlikely to change.
 type refusal struct{ error }
 

@@ -144,6 +144,7 @@ func (h *hearing) pass(ctx context.Context, probe Probe, earlier []Probe) error 
 		probe.Timeout = min(probe.Timeout, 2*tryTimeout)
 	}
 	waited, saidAt := false, time.Now()
+	var firstCrash time.Time
 	err := retry.For(ctx, probe.Timeout, h.Interval, func(ctx context.Context) error {
 		run, err := probe.Try(ctx, h.fairSince)
 		if err == nil {
@@ -157,8 +158,12 @@ func (h *hearing) pass(ctx context.Context, probe Probe, earlier []Probe) error 
 				return crash
 			}
 		}
+		crashed := retry.IsFinal(err) && revision.IsUnit(probe.Name)
+		if crashed && firstCrash.IsZero() {
+			firstCrash = time.Now()
+		}
 		switch {
-		case hopeless || smoke.IsUntried(err):
+		case hopeless || smoke.IsUntried(err) || (crashed && time.Since(firstCrash) > unitTimeout):
 			return retry.Final(err)
 		case retry.IsFinal(err) && (h.trial.Patient || (!disturbed && probe.Glance == 0)):
 			return errors.New(err.Error())

@@ -158,3 +158,14 @@ func TestACrashEndsTheWaitForWhatNeedsTheUnit(t *testing.T) {
 		}
 	})
 }
+
+func TestPatienceEndsForAUnitThatKeepsCrashing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		kubelet, began := scripted("kubelet.service", "crashed", new(0)), time.Now()
+		kubelet.Timeout = firstBootTimeout
+		_, err := judgeOf(kubelet).Await(t.Context(), nil, engine.Trial{Patient: true})
+		if took := time.Since(began); fmt.Sprint(err) != "kubelet.service crashed" || took != unitTimeout+time.Second {
+			t.Errorf("got %v after %s", err, took)
+		}
+	})
+}

@@ -81,10 +81,11 @@ func (n Node) workloadProbes(r *revision.Revision, trial engine.Trial) []Probe {
 		workloadProbe(revision.CheckPodNetwork, start.Name, networkTimeout, networkGlance, pod.IsConnected),
 		workloadProbe(revision.CheckLogs, start.Name, networkTimeout, networkGlance, pod.HasLogs),
 		workloadProbe(revision.CheckExec, start.Name, networkTimeout, networkGlance, pod.TakesExec))
+	apiIsNew := slices.Contains(trial.Disturbed, versions.APIServer)
 	if r.IsControlPlane() {
-		probes = controlPlaneProbes(r, node, probes)
+		probes = controlPlaneProbes(r, node, probes, apiIsNew)
 	}
-	if trial.Patient || slices.Contains(trial.Disturbed, versions.APIServer) {
+	if trial.Patient || apiIsNew {
 		for i := range probes {
 			probes[i].Timeout = recoveryTimeout
 		}
@@ -94,7 +95,7 @@ func (n Node) workloadProbes(r *revision.Revision, trial engine.Trial) []Probe {
 
 // controlPlaneProbes puts those of the control plane around a node's. They ask this
 // node's own API server, since another member would hide its faults.
-func controlPlaneProbes(r *revision.Revision, node workload.Node, probes []Probe) []Probe {
+func controlPlaneProbes(r *revision.Revision, node workload.Node, probes []Probe, apiIsNew bool) []Probe {
 	admin, err := kube.ForOwnAPIServer()
 	if err != nil {
 		return append(probes, workloadProbe(revision.CheckDeployment, registered, time.Second, time.Second, func(context.Context) error { return err }))
@@ -114,7 +115,11 @@ func controlPlaneProbes(r *revision.Revision, node workload.Node, probes []Probe
 	kubelets := workloadProbe(revision.CheckKubelets, registered, networkTimeout, networkGlance, func(ctx context.Context) error {
 		return reachesOtherKubelets(ctx, admin, node.Name)
 	})
-	return slices.Concat([]Probe{secrets}, probes, []Probe{deploy, kubelets})
+	first := []Probe{secrets}
+	if apiIsNew {
+		first = append(first, workloadProbe(revision.CheckDeployment, registered, deploymentTimeout, deploymentGlance, deployment.TryWriting))
+	}
+	return slices.Concat(first, probes, []Probe{deploy, kubelets})
 }
 
 // reachesOtherKubelets demands that the API server reaches one of a few workers. It may reach its own node in ways that fail for others.

@@ -155,7 +155,7 @@ func (s *Systemd) LastWords(ctx context.Context, name string) string {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
 	_, _ = process.Output(ctx, "journalctl", "--sync")
-	log, _ := process.Output(ctx, "journalctl", "--unit", name, "--boot", "--lines", "200", "--output", "cat", "--quiet")
+	log, _ := process.Output(ctx, "journalctl", "--unit", name, "--boot", "--lines", "1000", "--output", "cat", "--quiet")
 	lines := slices.DeleteFunc(withoutStack(lastRun(strings.Split(string(log), "\n"))), isRoutine)
 	return process.Quote(strings.Join(lines, "\n"), 4)
 }
@@ -188,7 +188,7 @@ func lastRun(lines []string) []string {
 // withoutStack cuts a log down to a Go program's panic, as the stack after it would push the cause out.
 func withoutStack(lines []string) []string {
 	for i, line := range slices.Backward(lines) {
-		if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
+		if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") || strings.HasPrefix(line, "runtime/cgo: ") {
 			return lines[i : i+1]
 		}
 	}
