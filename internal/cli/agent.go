@@ -123,6 +123,9 @@ func addChecks(add adder) {
 		}
 		return a.Answer(ctx, backend)
 	}))
+	add("await-name", cobra.MinimumNArgs(1), func(c *cobra.Command, args []string) error {
+		return agent.AwaitName(c.Context(), args[0], args[1:], 2*time.Minute)
+	})
 	add("await-dns", cobra.ExactArgs(1), func(c *cobra.Command, args []string) error {
 		return agent.AwaitDNS(c.Context(), args[0], 5*time.Minute)
 	})

@@ -102,7 +102,7 @@ func (r *run) checkNewNodes(ctx context.Context) error {
 	return errors.Join(append(troubles, ctx.Err())...)
 }
 
-// awaitProxies follows a restart of the API server, after which kube-proxy may not hear of new Services for a minute.
+// awaitProxies follows a restart of the API server, after which kube-proxy and CoreDNS may not hear of new Services for a minute.
 func (r *run) awaitProxies(ctx context.Context) {
 	if r.skips(revision.CheckNewService) || r.skips(revision.CheckDNS) {
 		return

@@ -201,20 +201,25 @@ func (c *Cluster) tryDeployment(ctx context.Context, client *kube.Client, nodes 
 }
 
 // tryNewService has each node reach cluster DNS at a new address, which only a kube-proxy that follows the API allows.
+// The first node also asks each DNS pod for the Service's name.
 func (c *Cluster) tryNewService(ctx context.Context, nodes []*node, limit time.Duration) []Result {
 	client, err := c.api(ctx)
 	if err != nil {
 		return []Result{newResult("", revision.CheckNewService, err)}
 	}
-	address, remove, err := smoke.NewDNSService(ctx, client)
+	service, remove, err := smoke.NewDNSService(ctx, client)
 	if err != nil {
 		return []Result{newResult("", revision.CheckNewService, err)}
 	}
 	defer remove()
 	return onEach(nodes, func(n *node) []Result {
-		late := fmt.Errorf("a new Service does not answer within %s; see kube-proxy's log", limit)
+		late := fmt.Errorf("a new Service does not answer within %s; see the logs of kube-proxy and CoreDNS", limit)
 		ctx, cancel := context.WithTimeoutCause(ctx, limit, late)
 		defer cancel()
-		return []Result{newResult(n.Name, revision.CheckNewService, c.ask(ctx, n.Machine, nil, nil, "await-dns", address))}
+		err := c.ask(ctx, n.Machine, nil, nil, "await-dns", service.Address)
+		if err == nil && n == nodes[0] && n.seen.Checks {
+			err = c.ask(ctx, n.Machine, nil, nil, append([]string{"await-name", service.Name}, service.Pods...)...)
+		}
+		return []Result{newResult(n.Name, revision.CheckNewService, err)}
 	})
 }
