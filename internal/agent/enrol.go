@@ -140,7 +140,7 @@ func writeNodeFiles(enrolment revision.Enrolment) error {
 		resolvConf = "/etc/resolv.conf"
 	}
 	return errors.Join(writeFile(revision.KubeletNodeEnv, []byte("SLIPWAY_NODE_ARGS="+strings.Join(args, " ")+"\n"), 0o644),
-		atomicfile.Symlink(revision.ResolvConf, resolvConf), os.MkdirAll(revision.ManifestDir, 0o755))
+		atomicfile.Symlink(revision.ResolvConf, resolvConf))
 }
 
 func installServices(revision.Enrolment) error {
@@ -154,5 +154,5 @@ func installServices(revision.Enrolment) error {
 		}
 	}
 	_, err := writeOwnUnits()
-	return err
+	return errors.Join(err, os.MkdirAll(revision.ManifestDir, 0o755))
 }

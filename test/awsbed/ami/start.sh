@@ -11,6 +11,8 @@ if [ ! -e /etc/ssh/ssh_host_ed25519_key ]; then
 	echo "$BED_CA" | tee /usr/local/share/ca-certificates/bed.crt >>/etc/ssl/certs/ca-certificates.crt
 	if [ "$BED_SYSTEM" = al2023 ]; then
 		cp -r /ami/bed/al2023/. /
+		# runc runs itself through an overlay of its directory, in which a file that is mounted looks empty.
+		cp /usr/bin/runc /usr/local/bin/runc
 		systemctl --root=/ --quiet enable nodeadm-config.service nodeadm-run.service
 	fi
 	for type in ecdsa ed25519; do ssh-keygen -q -t $type -N '' -f /etc/ssh/ssh_host_${type}_key; done
