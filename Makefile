@@ -67,6 +67,7 @@ lint:
 	go vet -tags e2e ./...
 	golangci-lint run
 	git ls-files '*.sh' .ci/run | xargs shellcheck
+	ruff check
 
 docs:
 	go test ./internal/spec -run TestReferenceIsCurrent -update

@@ -75,5 +75,6 @@ lint)
 	need shellcheck shellcheck
 	install_missing
 	has golangci-lint || from_conda lint golangci-lint golangci-lint
+	has ruff || from_conda ruff ruff ruff
 	;;
 esac

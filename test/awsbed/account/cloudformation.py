@@ -11,7 +11,12 @@ from botocore import xform_name
 from botocore.exceptions import ClientError
 from werkzeug.wrappers import Request, Response
 
-import balancers, compute, eks, network, roles  # noqa: F401  They register their types.
+# These five register their types.
+import balancers  # noqa: F401
+import compute  # noqa: F401
+import eks  # noqa: F401
+import network  # noqa: F401
+import roles  # noqa: F401
 from calls import Json, Refusal, client, pairs
 from stack import STACKS, Stack, living
 from template import Template

@@ -60,9 +60,9 @@ def update(inner: Callable[..., Any], group: Any, **change: Any) -> None:
         raise ValidationError(f"Desired capacity:{capacity} must be between the specified min size:{least} and max size:{most}")
     if not change["launch_template"]:
         change["mixed_instances_policy"] = change["mixed_instances_policy"] or group.mixed_instances_policy
-    if specification := (change["mixed_instances_policy"] or {}).get("LaunchTemplate", {}).get("LaunchTemplateSpecification"):
-        if "LaunchTemplateId" in specification:
-            specification.pop("LaunchTemplateName", None)
+    specification = (change["mixed_instances_policy"] or {}).get("LaunchTemplate", {}).get("LaunchTemplateSpecification")
+    if specification and "LaunchTemplateId" in specification:
+        specification.pop("LaunchTemplateName", None)
     inner(group, **change | {"min_size": least, "max_size": most, "desired_capacity": capacity})
 
 
