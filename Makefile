@@ -41,7 +41,7 @@ test: unit bundle out/e2e.test
 	$(E2E) -test.run '^TestClusterLife$$'
 
 # These do not fit into CI's time. Run them before a release.
-LONG := TestThreeControlPlaneNodes|TestVirtualAddressSurvivesAHost|TestUpgradeRenewAndRestore|TestControlPlaneLifeOnEC2|TestInstalledWithoutTheCheckout
+LONG := TestThreeControlPlaneNodes|TestVirtualAddressSurvivesAHost|TestUpgradeRenewAndRestore|TestControlPlaneLifeOnEC2|TestInstalledWithoutTheCheckout|TestReleasedClusterIsTakenOver|TestReleasedClusterOnEC2IsTakenOver
 FAULTS := TestFaults|TestGoodChangesUnderLoad|TestChecksOnAnotherPodNetwork
 
 # RUN picks scenarios by name. By default it is all but the long ones, the faults and the one

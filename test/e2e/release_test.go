@@ -1,0 +1,83 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// releasedCommit is the release whose clusters are taken over.
+const releasedCommit = "0beec4b"
+
+// release is an earlier Slipway, built from this repository's history.
+type release struct{ dir, program, bundle string }
+
+// buildRelease keeps the program and its bundle under out/, as they never change.
+func buildRelease(t *testing.T) release {
+	t.Helper()
+	dir := filepath.Join(root, "out", "released", releasedCommit)
+	r := release{dir: dir, program: filepath.Join(dir, "slipway"), bundle: filepath.Join(dir, "bundle")}
+	build := exec.Command("bash", "-euo", "pipefail", "-c", `
+		test ! -e "$0/built" || exit 0
+		rm -rf "$0" && mkdir -p "$0/source"
+		git archive "$1" | tar -x -C "$0/source"
+		go -C "$0/source" build -buildvcs=false -ldflags '-s -w' -o ../slipway ./cmd/slipway
+		"$0/slipway" bundle create --from-binaries out/binaries/1.34 --out "$0/bundle"
+		touch "$0/built"`, dir, releasedCommit)
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("building %s, which needs the repository's history: %v\n%s", releasedCommit, err, output)
+	}
+	return r
+}
+
+// run gives the release a command for a cluster, and returns its output.
+func (r release) run(t *testing.T, c *cluster, args ...string) string {
+	t.Helper()
+	return c.try(r.program, args...).ok(t)
+}
+
+// record keeps something that the release made, as a fixture for test/released.
+func (r release) record(t *testing.T, name, content string) {
+	t.Helper()
+	file := filepath.Join(r.dir, "fixtures", name)
+	check(t, os.MkdirAll(filepath.Dir(file), 0o755))
+	check(t, os.WriteFile(file, []byte(content), 0o644))
+}
+
+// recordOutput keeps what a command prints.
+func (r release) recordOutput(t *testing.T, c *cluster, name string, args ...string) {
+	t.Helper()
+	r.record(t, name, r.run(t, c, args...)+"\n")
+}
+
+// recordInterface keeps the release's examples, and its commands with their flags.
+func (r release) recordInterface(t *testing.T, c *cluster) {
+	t.Helper()
+	examples := filepath.Join(r.dir, "fixtures", "examples")
+	check(t, os.RemoveAll(examples))
+	check(t, os.CopyFS(examples, os.DirFS(filepath.Join(r.dir, "source", "examples"))))
+	// Completion leaves hidden commands out.
+	r.record(t, "commands.txt", r.commandLines(t, c)+r.commandLines(t, c, "agent"))
+}
+
+// commandLines has a line for a command and for each below it: its words, and then its flags.
+func (r release) commandLines(t *testing.T, c *cluster, words ...string) string {
+	t.Helper()
+	complete := func(start string) []string {
+		output := r.run(t, c, append(append([]string{"__completeNoDesc"}, words...), start)...)
+		offers, _, _ := strings.Cut(output, ":")
+		return strings.Fields(offers)
+	}
+	var lines strings.Builder
+	lines.WriteString(strings.Join(append(append([]string{"slipway"}, words...), complete("-")...), " ") + "\n")
+	for _, child := range complete("") {
+		if child != "help" && child != "completion" && !strings.HasPrefix(child, "-") {
+			lines.WriteString(r.commandLines(t, c, append(words[:len(words):len(words)], child)...))
+		}
+	}
+	return lines.String()
+}
