@@ -97,6 +97,11 @@ func (r *run) checkNewNodes(ctx context.Context) error {
 	}
 	var troubles []error
 	for _, result := range failures(r.inspect(ctx, nodes, inspection{owner: "apply", skip: r.Skip})) {
+		if r.record.Restoring {
+			// The fault may be in the backup, and only an apply can mend that.
+			r.reporter.Warn(result.String())
+			continue
+		}
 		troubles = append(troubles, fmt.Errorf("x %s has joined, but %s", result.Node, indented(result.Message)))
 	}
 	return errors.Join(append(troubles, ctx.Err())...)

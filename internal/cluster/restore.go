@@ -63,6 +63,7 @@ func PlanRestore(ctx context.Context, store state.Store, from *backup.Backup, in
 	if err != nil {
 		return nil, err
 	}
+	restoration.planStaleNodes()
 	for _, n := range restoration.doomed {
 		if n.Host != "" && n.unreachable != nil && slices.Contains(namesOf(restoration.members[n.Pool]), n.Name) {
 			return nil, fmt.Errorf("%s cannot be made anew: %w; bring it back, or take it out of the spec; nothing was changed", n.Name, n.unreachable)

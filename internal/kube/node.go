@@ -86,3 +86,22 @@ func (c *Client) Mark(ctx context.Context, name string, marks Marks) error {
 		return err
 	})
 }
+
+// DeleteNodeAndPods is for a Node whose machine is gone, so no kubelet will confirm its pods' end.
+func (c *Client) DeleteNodeAndPods(ctx context.Context, name string) error {
+	pods, err := c.Core.Pods("").List(ctx, meta.ListOptions{FieldSelector: "spec.nodeName=" + name})
+	if err != nil {
+		return err
+	}
+	// The Node goes first, or the scheduler could put the pods' successors on it.
+	if err := IgnoreNotFound(c.Core.Nodes().Delete(ctx, name, meta.DeleteOptions{})); err != nil {
+		return err
+	}
+	for _, pod := range pods.Items {
+		now := meta.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: meta.NewUIDPreconditions(string(pod.UID))}
+		if err := IgnoreNotFound(c.Core.Pods(pod.Namespace).Delete(ctx, pod.Name, now)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

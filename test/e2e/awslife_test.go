@@ -64,9 +64,12 @@ func TestControlPlaneLifeOnEC2(t *testing.T) {
 		stopped, _ := c.stopsAndGoes(t)
 		contains(t, stopped, "backed up to s3://")
 		c.edit(t, "{count: 3}", "{count: 1}")
-		c.slipway(t, "restore", "last.backup", "--yes")
+		restored := c.try(slipwayBin, "restore", "last.backup", "--yes")
+		restored.ok(t)
+		lacks(t, restored.stderr, "check kubelets failed")
 		c.write(t, "kubeconfig", c.slipway(t, "kubeconfig"))
 		hasItsData(t)
 		c.awaitReady(t, 1)
+		lacks(t, c.kubectl(t, "get", "nodes,pods", "-A", "-o", "wide"), c.node("control-plane-2"), c.node("control-plane-3"))
 	})
 }
