@@ -9,6 +9,10 @@ import (
 	"slipway/internal/state"
 )
 
+type addonsOutput struct {
+	Objects []state.Object `json:"objects"`
+}
+
 func (a *app) addonsCommand() *cobra.Command {
 	return a.withCluster(a.withOutput(command("addons", "List the objects that add-ons brought, and that leave with them", "slipway addons --name prod", func(ctx context.Context, _ []string) error {
 		c, err := a.existing(ctx)
@@ -16,7 +20,7 @@ func (a *app) addonsCommand() *cobra.Command {
 			return err
 		}
 		if a.output == "json" {
-			return printJSON(map[string]any{"objects": append([]state.Object{}, c.Addons()...)})
+			return printJSON(addonsOutput{append([]state.Object{}, c.Addons()...)})
 		}
 		rows := [][]string{{"ADD-ON", "KIND", "OBJECT"}}
 		for _, object := range c.Addons() {

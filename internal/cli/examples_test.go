@@ -12,9 +12,11 @@ import (
 	"slipway/internal/spec"
 )
 
-func TestEveryExampleIsValid(t *testing.T) {
+func TestEveryExampleIsValid(t *testing.T) { examplesAreValid(t, "../../examples") }
+
+func examplesAreValid(t *testing.T, dir string) {
 	t.Setenv("SLIPWAY_BUNDLE", "")
-	examples, _ := filepath.Glob("../../examples/*.yaml")
+	examples, _ := filepath.Glob(filepath.Join(dir, "*.yaml"))
 	if len(examples) == 0 {
 		t.Fatal("there are no examples")
 	}

@@ -9,6 +9,10 @@ import (
 	"slipway/internal/cluster"
 )
 
+type listOutput struct {
+	Clusters []cluster.Summary `json:"clusters"`
+}
+
 func (a *app) listCommand() *cobra.Command {
 	return a.withState(a.withOutput(command("list", "List the clusters whose state is in one place", "slipway list", func(ctx context.Context, _ []string) error {
 		if len(a.files) > 0 {
@@ -23,7 +27,7 @@ func (a *app) listCommand() *cobra.Command {
 			return err
 		}
 		if a.output == "json" {
-			return printJSON(map[string]any{"clusters": clusters})
+			return printJSON(listOutput{clusters})
 		}
 		rows := [][]string{{"NAME", "PROVIDER", "KUBERNETES", "NODES"}}
 		for _, c := range clusters {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -64,20 +66,21 @@ func (r release) recordInterface(t *testing.T, c *cluster) {
 	r.record(t, "commands.txt", r.commandLines(t, c)+r.commandLines(t, c, "agent"))
 }
 
+var flagInHelp = regexp.MustCompile(`(?m)^ +(?:(-\w), )?(--[\w-]+)`)
+
 // commandLines has a line for a command and for each below it: its words, and then its flags.
 func (r release) commandLines(t *testing.T, c *cluster, words ...string) string {
 	t.Helper()
-	complete := func(start string) []string {
-		output := r.run(t, c, append(append([]string{"__completeNoDesc"}, words...), start)...)
-		offers, _, _ := strings.Cut(output, ":")
-		return strings.Fields(offers)
+	line := slices.Concat([]string{"slipway"}, words)
+	for _, flag := range flagInHelp.FindAllStringSubmatch(r.run(t, c, slices.Concat(words, []string{"--help"})...), -1) {
+		line = append(line, strings.TrimSpace(flag[1]+" "+flag[2]))
 	}
-	var lines strings.Builder
-	lines.WriteString(strings.Join(append(append([]string{"slipway"}, words...), complete("-")...), " ") + "\n")
-	for _, child := range complete("") {
+	lines := strings.Join(line, " ") + "\n"
+	offers, _, _ := strings.Cut(r.run(t, c, slices.Concat([]string{"__completeNoDesc"}, words, []string{""})...), ":")
+	for child := range strings.FieldsSeq(offers) {
 		if child != "help" && child != "completion" && !strings.HasPrefix(child, "-") {
-			lines.WriteString(r.commandLines(t, c, append(words[:len(words):len(words)], child)...))
+			lines += r.commandLines(t, c, slices.Concat(words, []string{child})...)
 		}
 	}
-	return lines.String()
+	return lines
 }

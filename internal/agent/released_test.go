@@ -1,0 +1,23 @@
+package agent
+
+import (
+	"testing"
+
+	"slipway/internal/revision"
+	"slipway/test/released"
+)
+
+func TestReleasedIdentitiesAndHomeOpenWhole(t *testing.T) {
+	released.Each(t, func(t *testing.T, files released.Files) {
+		for name, target := range map[string]any{
+			"node/identity.json":     &revision.Identity{},
+			"node/identity-ec2.json": &revision.Identity{},
+			"node/home.json":         &home{},
+		} {
+			if _, err := readJSON(files.Path(name), target); err != nil {
+				t.Fatal(err)
+			}
+			released.KeepsAll(t, files.Read(t, name), target)
+		}
+	})
+}
