@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"os"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"slipway/internal/agent/engine"
 	"slipway/internal/agent/health"
 	"slipway/internal/agent/machine"
+	"slipway/internal/agent/network"
 	"slipway/internal/cri"
 	"slipway/internal/kube"
 	"slipway/internal/retry"
@@ -82,6 +84,11 @@ func (a *Agent) Serve(ctx context.Context) error {
 	}
 	if err := a.updateOwnUnits(ctx); err != nil {
 		log.Printf("updating the agent's own units: %v", err) // The old ones still run it.
+	}
+	if _, err := os.Stat(revision.KubeletGate); errors.Is(err, os.ErrNotExist) {
+		if err := network.RemoveProxyRules(); err != nil {
+			log.Printf("removing kube-proxy's rules of an earlier boot: %v", err)
+		}
 	}
 	go a.beat(ctx)
 	go sweepChecks(ctx)

@@ -20,7 +20,7 @@ spec:
       containers:
         - name: network
           image: busybox:stable
-          command: [sh, -c, 'echo "$CONFIG" >/config/ours.conflist && exec sleep 99999']
+          command: [sh, -c, 'echo "$CONFIG" >/config/ours.conflist; trap exit TERM; sleep 99999 & wait']
           volumeMounts: [{name: config, mountPath: /config}]
           env:
             - name: CONFIG
@@ -38,6 +38,8 @@ func TestChecksOnAnotherPodNetwork(t *testing.T) {
 
 	reverts(t, c, c.edit(t, "maxPods: 50", "clusterDNS: [10.96.0.53]"), "check dns failed", "10.96.0.53")
 
+	// This is what kube-proxy leaves if it sees the API server stop. A container's rules outlive its reboot.
+	c.on(t, "control-plane-1", `nft flush chain ip kube-proxy "$(nft list table ip kube-proxy | grep -om1 'endpoint-[^ ]*default/kubernetes/[^ ]*')"`)
 	// A lone node has nowhere to move CoreDNS to, and its budget must not hold the drain up.
 	c.slipway(t, "node", "reboot", "control-plane-1", "--yes")
 	contains(t, c.slipway(t, "status"), "DNS", "network")

@@ -10,6 +10,9 @@ func Ensure(View) error { return errors.ErrUnsupported }
 // Remove is for Linux nodes.
 func Remove() error { return errors.ErrUnsupported }
 
+// RemoveProxyRules is for Linux nodes.
+func RemoveProxyRules() error { return errors.ErrUnsupported }
+
 // HoldAddress is for Linux nodes.
 func HoldAddress(_, _ string, _ bool) error { return errors.ErrUnsupported }
 

@@ -113,7 +113,7 @@ func tunnelEnd(address net.IP) net.HardwareAddr {
 
 // Remove takes the pod network, and kube-proxy's rules, off the node.
 func Remove() error {
-	err := errors.Join(setRoutes(nil), removeTables(), atomicfile.Remove(CNIConfig), os.RemoveAll("/run/cni-ipam"))
+	err := errors.Join(setRoutes(nil), removeTables(tableName, proxyTableName), atomicfile.Remove(CNIConfig), os.RemoveAll("/run/cni-ipam"))
 	if tunnel, missing := netlink.LinkByName(tunnelName); missing == nil {
 		err = errors.Join(err, netlink.LinkDel(tunnel))
 	}

@@ -50,14 +50,19 @@ func compare(offset uint32, op expr.CmpOp, cidr string) []expr.Any {
 	}
 }
 
-func removeTables() error {
+// RemoveProxyRules is for a boot, before kube-proxy starts. Rules outlive a reboot in a container,
+// or in a saved ruleset. kube-proxy 1.34 empties the chain of an endpoint that goes, as the API
+// server's does at a shutdown, and the next kube-proxy takes a chain that exists for a filled one.
+func RemoveProxyRules() error { return removeTables(proxyTableName) }
+
+func removeTables(names ...string) error {
 	conn := &nftables.Conn{}
 	tables, err := conn.ListTables()
 	if err != nil {
 		return err
 	}
 	for _, table := range tables {
-		if table.Name == tableName || table.Name == "kube-proxy" {
+		if slices.Contains(names, table.Name) {
 			conn.DelTable(table)
 		}
 	}

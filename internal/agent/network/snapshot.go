@@ -39,7 +39,10 @@ type Route struct {
 	LinkIndex, Type, Protocol, Scope, Metric int
 }
 
-const proxyTable = "ip kube-proxy"
+const (
+	proxyTableName = "kube-proxy"
+	proxyTable     = "ip " + proxyTableName
+)
 
 // Take returns the present state. earlier, if not nil, names the interface, which may have lost its address.
 func Take(ctx context.Context, address string, earlier *Snapshot) (*Snapshot, error) {
@@ -54,7 +57,7 @@ func Take(ctx context.Context, address string, earlier *Snapshot) (*Snapshot, er
 	tables, _ := process.Output(ctx, "nft", "list", "tables")
 	for line := range strings.Lines(string(tables)) {
 		table := strings.TrimPrefix(strings.TrimSpace(line), "table ")
-		if table == proxyTable || table == "ip6 kube-proxy" || belongsToIPTables(table, s.IPTables) {
+		if table == proxyTable || table == "ip6 "+proxyTableName || belongsToIPTables(table, s.IPTables) {
 			continue
 		}
 		text, err := process.Output(ctx, "nft", append([]string{"--stateless", "list", "table"}, strings.Fields(table)...)...)

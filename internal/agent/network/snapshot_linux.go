@@ -11,7 +11,7 @@ import (
 )
 
 func hasProxyRules() bool {
-	table := &nftables.Table{Family: nftables.TableFamilyIPv4, Name: "kube-proxy"}
+	table := &nftables.Table{Family: nftables.TableFamilyIPv4, Name: proxyTableName}
 	rules, err := (&nftables.Conn{}).GetRules(table, &nftables.Chain{Name: "services", Table: table})
 	return err == nil && len(rules) > 0
 }
