@@ -89,14 +89,25 @@ func (a *Agent) forceReboot(ctx context.Context, triedBefore bool) error {
 	if triedBefore {
 		return nil
 	}
-	jobs, _ := systemctl(ctx, "list-jobs", "--no-legend", "--state=running")
-	cause := fmt.Sprintf("the reboot did not finish within %s%s", bootSilence, process.Quote(jobs, 3))
+	jobs, _ := systemctl(ctx, "list-jobs", "--no-legend", "--full")
+	cause := fmt.Sprintf("the reboot did not finish within %s%s", bootSilence, process.Quote(runningJobs(jobs), 3))
 	log.Print(cause)
 	if err := a.engine.Abort(ctx, cause, true); err != nil {
 		return err
 	}
 	_, err := systemctl(ctx, "reboot", "--force")
 	return err
+}
+
+// runningJobs picks from the output of list-jobs, which ignores --state, those that the others wait for.
+func runningJobs(list string) string {
+	var running []string
+	for line := range strings.Lines(list) {
+		if fields := strings.Fields(line); len(fields) == 4 && fields[3] == "running" {
+			running = append(running, fmt.Sprintf("systemd waits for %s to %s", fields[1], fields[2]))
+		}
+	}
+	return strings.Join(running, "\n")
 }
 
 func (a *Agent) reviveAgent(ctx context.Context, cause string) error {

@@ -70,7 +70,8 @@ func workerFaults() []faultCase {
 		{name: "KubeletOnLoopback", want: undone, patch: kubeletPatch("address: 127.0.0.1"), cause: noKubelet},
 		{name: "MountHidesCNIPlugins", want: refusedOrUndone, cause: failedCheck("new-pod") + "|/opt/cni/bin",
 			patch: workerPatch("mounts: [{path: /opt/cni/bin, what: tmpfs, type: tmpfs}]")},
-		{name: "EvictionThresholdAlwaysMet", want: undone, patch: kubeletPatch(`evictionHard: {memory.available: "99%"}`),
+		// An idle node may use less than a hundredth of a large machine.
+		{name: "EvictionThresholdAlwaysMet", want: undone, patch: kubeletPatch(`evictionHard: {memory.available: "99.99%"}`),
 			cause: failedCheck("running-pods", "pressure") + "|MemoryPressure"},
 		{name: "AgentFrozen", want: undone, cause: "the agent stopped", alsoKilledOn: "workers-1",
 			patch: oneshotPatch("freeze", "systemctl kill --kill-whom=main --signal=STOP slipway-agent.service", "")},
