@@ -34,7 +34,8 @@ func failed(what string, err error) error {
 func (p *NewPod) isMirrored(ctx context.Context) error {
 	pod, err := p.Client.Core.Pods(revision.Namespace).Get(ctx, p.name, meta.GetOptions{})
 	switch {
-	case apierrors.IsNotFound(err):
+	// The Node authorizer forbids a pod that does not exist, as it is not the node's.
+	case apierrors.IsNotFound(err) || apierrors.IsForbidden(err):
 		p.complaints.read(ctx, p.name, p.began)
 		if p.complaints.mirrorDenied != "" {
 			return smoke.Untried{Why: "an admission policy refuses the check's pod: " + p.complaints.mirrorDenied}
