@@ -103,7 +103,7 @@ func (a *Agent) forceReboot(ctx context.Context, triedBefore bool) error {
 func runningJobs(list string) string {
 	var running []string
 	for line := range strings.Lines(list) {
-		if fields := strings.Fields(line); len(fields) == 4 && fields[3] == "running" {
+		if fields := strings.Fields(line); len(fields) == 4 && fields[3] == "running" && fields[1] != revision.GuardUnit {
 			running = append(running, fmt.Sprintf("systemd waits for %s to %s", fields[1], fields[2]))
 		}
 	}
