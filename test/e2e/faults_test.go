@@ -89,7 +89,7 @@ func TestFaultSample(t *testing.T) {
 	newFaultBed(t, "sample", 16, 2).runAll(t, sample)
 }
 
-// TestFaultSpecs needs no cluster. It finds a slip in the table in seconds, where a full run takes half an hour.
+// TestFaultSpecs needs no cluster. It finds a slip in the table in seconds, where a full run takes most of an hour.
 func TestFaultSpecs(t *testing.T) {
 	b := draftFaultBed(t, "specs", 15, 2)
 	for _, f := range faultTable() {
