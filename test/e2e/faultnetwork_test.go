@@ -20,7 +20,7 @@ spec:
       containers:
         - name: network
           image: busybox:stable
-          command: [sh, -c, 'echo "$CONFIG" >/config/ours.conflist; trap exit TERM; sleep 99999 & wait']
+          command: [sh, -c, 'echo "$CONFIG" >/config/ours.conflist || exit; trap exit TERM; sleep 99999 & wait']
           volumeMounts: [{name: config, mountPath: /config}]
           env:
             - name: CONFIG

@@ -65,10 +65,7 @@ func TestReleasedClusterIsTakenOver(t *testing.T) {
 		c.reachesServiceAcrossNodes(t, "busybox:stable")
 	})
 	step(t, "ABadChangeUndoesItself", func(t *testing.T) {
-		undo := c.edit(t, "maxPods: 60", "maxPods: 60, clusterDNS: [10.96.0.53]")
-		c.tryApply().fails(t, "reverted after", "check dns failed", "The cluster is healthy.")
-		undo()
-		c.planIsEmpty(t)
+		reverts(t, c, c.edit(t, "maxPods: 60", "maxPods: 60, clusterDNS: [10.96.0.53]"), "reverted after", "check dns failed")
 	})
 	step(t, "TheReleasesBackupRestores", func(t *testing.T) {
 		c.kubectl(t, "create", "configmap", "too-late")
