@@ -54,7 +54,7 @@ func TestReleasedClusterIsTakenOver(t *testing.T) {
 		undisturbed := func() string {
 			return c.on(t, "control-plane-1", bootedAt) + c.pids(t, "control-plane-1", "etcd") +
 				c.on(t, "workers-1", bootedAt+"; cat /var/hooks") + c.pids(t, "workers-1", "sleep 5006d") + c.on(t, "workers-2", bootedAt) +
-				c.kubectl(t, "get", "pods", "-l", "app=web", "-o", "jsonpath={..uid} {..containerID}")
+				c.kubectl(t, "get", "pods", "-l", "app=web", "-o", "jsonpath={.items[*].metadata.uid} {.items[*].metadata.ownerReferences[*].uid}") + workloads(t, c)
 		}
 		before := undisturbed()
 		c.awaitReady(t, 3)
