@@ -26,12 +26,7 @@ func (a *app) applyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			release, err := store.Lock("apply")
-			if err != nil {
-				return err
-			}
-			defer release()
-			return a.apply(ctx, store, in, allowed)
+			return store.Locked(ctx, "apply", func(ctx context.Context) error { return a.apply(ctx, store, in, allowed) })
 		})
 	c.Flags().StringVar(&limit, "max-disruption", string(plan.Replace), "refuse a plan that needs more than this: reload, restart, reboot or replace")
 	return a.withSkip(a.withState(a.withYes(c)))

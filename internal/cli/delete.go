@@ -11,7 +11,7 @@ import (
 func (a *app) deleteCommand() *cobra.Command {
 	var force bool
 	c := command("delete", "Remove the cluster, its data and its state", "slipway delete --name dev --yes", func(ctx context.Context, _ []string) error {
-		return a.changing(ctx, "delete", func(c *cluster.Cluster, _ *input) error {
+		return a.changing(ctx, "delete", func(ctx context.Context, c *cluster.Cluster, _ *input) error {
 			if err := c.CheckDeletable(); err != nil {
 				return err
 			}

@@ -149,19 +149,16 @@ func (a *app) existing(ctx context.Context) (*cluster.Cluster, error) {
 }
 
 // changing opens an existing cluster under its lock.
-func (a *app) changing(ctx context.Context, operation string, work func(*cluster.Cluster, *input) error) error {
+func (a *app) changing(ctx context.Context, operation string, work func(context.Context, *cluster.Cluster, *input) error) error {
 	store, in, err := a.locate(ctx)
 	if err != nil {
 		return err
 	}
-	release, err := store.Lock(operation)
-	if err != nil {
-		return err
-	}
-	defer release()
-	c, err := a.openAt(ctx, store, in)
-	if err != nil {
-		return err
-	}
-	return work(c, in)
+	return store.Locked(ctx, operation, func(ctx context.Context) error {
+		c, err := a.openAt(ctx, store, in)
+		if err != nil {
+			return err
+		}
+		return work(ctx, c, in)
+	})
 }

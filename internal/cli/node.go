@@ -11,7 +11,7 @@ import (
 
 func (a *app) nodeCommand() *cobra.Command {
 	reboot := command("reboot NODE", "Drain a node, reboot it, and wait until it is Ready", "slipway node reboot prod-workers-1", func(ctx context.Context, args []string) error {
-		return a.changing(ctx, "node reboot", func(c *cluster.Cluster, _ *input) error {
+		return a.changing(ctx, "node reboot", func(ctx context.Context, c *cluster.Cluster, _ *input) error {
 			if err := a.confirm(ctx, "Drain and reboot "+args[0]+"?"); err != nil {
 				return err
 			}
@@ -20,7 +20,7 @@ func (a *app) nodeCommand() *cobra.Command {
 	})
 	var force bool
 	replace := command("replace NODE", "Drain a node and give it a new machine", "slipway node replace prod-control-plane-1 --force", func(ctx context.Context, args []string) error {
-		return a.changing(ctx, "node replace", func(c *cluster.Cluster, in *input) error {
+		return a.changing(ctx, "node replace", func(ctx context.Context, c *cluster.Cluster, in *input) error {
 			if err := a.confirm(ctx, "Replace "+args[0]+", and lose what is on its disk?"); err != nil {
 				return err
 			}

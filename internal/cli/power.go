@@ -11,7 +11,7 @@ import (
 
 func (a *app) stopCommand() *cobra.Command {
 	return a.withCluster(a.withYes(command("stop", "Switch the machines off, and keep their disks", "slipway stop --name dev", func(ctx context.Context, _ []string) error {
-		return a.changing(ctx, "stop", func(c *cluster.Cluster, _ *input) error {
+		return a.changing(ctx, "stop", func(ctx context.Context, c *cluster.Cluster, _ *input) error {
 			if c.IsHosted() {
 				a.board.Warn("the pools go to zero, so the nodes' disks are lost; the control plane of EKS runs on, and still costs money")
 			}
@@ -25,7 +25,7 @@ func (a *app) stopCommand() *cobra.Command {
 
 func (a *app) startCommand() *cobra.Command {
 	return a.withCluster(a.withYes(command("start", "Switch the machines on, and apply the spec if given one", "slipway start --name dev", func(ctx context.Context, _ []string) error {
-		return a.changing(ctx, "start", func(c *cluster.Cluster, in *input) error {
+		return a.changing(ctx, "start", func(ctx context.Context, c *cluster.Cluster, in *input) error {
 			if in != nil && in.problems.Err() != nil {
 				return in.problems.Err()
 			}

@@ -10,6 +10,7 @@ import (
 
 	"slipway/internal/backup"
 	"slipway/internal/cluster"
+	"slipway/internal/state"
 )
 
 func (a *app) restoreCommand() *cobra.Command {
@@ -25,29 +26,28 @@ func (a *app) restoreCommand() *cobra.Command {
 				return err
 			}
 			defer from.Close()
-			release, err := store.Lock("restore")
-			if err != nil {
-				return err
-			}
-			defer release()
-			restoration, err := cluster.PlanRestore(ctx, store, from, in.Input, in.problems, a.board)
-			if a.warnAbout(in); err != nil {
-				return err
-			}
-			if err := a.show(&restoration.Plan); err != nil {
-				return err
-			}
-			taken := from.Created.Format(time.RFC3339)
-			if err := a.confirm(ctx, "Restore "+from.Cluster+" as it was at "+taken+"?"); err != nil {
-				return err
-			}
-			if err := restoration.Run(ctx); err != nil {
-				return err
-			}
-			a.board.Clear()
-			fmt.Fprintf(os.Stderr, "The cluster %s is back as it was at %s.\n", from.Cluster, taken)
-			return nil
+			return store.Locked(ctx, "restore", func(ctx context.Context) error { return a.restore(ctx, store, in, from) })
 		})
 	c.Flags().StringVar(&identity, "identity", "", "a file with the age key of an encrypted backup")
 	return a.withState(a.withYes(withOneArg(c)))
+}
+
+func (a *app) restore(ctx context.Context, store state.Store, in input, from *backup.Backup) error {
+	restoration, err := cluster.PlanRestore(ctx, store, from, in.Input, in.problems, a.board)
+	if a.warnAbout(in); err != nil {
+		return err
+	}
+	if err := a.show(&restoration.Plan); err != nil {
+		return err
+	}
+	taken := from.Created.Format(time.RFC3339)
+	if err := a.confirm(ctx, "Restore "+from.Cluster+" as it was at "+taken+"?"); err != nil {
+		return err
+	}
+	if err := restoration.Run(ctx); err != nil {
+		return err
+	}
+	a.board.Clear()
+	fmt.Fprintf(os.Stderr, "The cluster %s is back as it was at %s.\n", from.Cluster, taken)
+	return nil
 }

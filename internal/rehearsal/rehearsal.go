@@ -96,11 +96,10 @@ func (r *Rehearsal) Run(ctx context.Context, show func(*plan.Plan) error) (err e
 	if r.store, err = cluster.Locate(ctx, r.Name, "", ""); err != nil {
 		return err
 	}
-	release, err := r.store.Lock("rehearse")
-	if err != nil {
-		return err
-	}
-	defer release()
+	return r.store.Locked(ctx, "rehearse", func(ctx context.Context) error { return r.run(ctx, show) })
+}
+
+func (r *Rehearsal) run(ctx context.Context, show func(*plan.Plan) error) (err error) {
 	if r.old == nil {
 		err = r.failed("on the first boot", r.next, r.apply(ctx, r.next, nil))
 	} else if err = r.failed("before the change, on the old spec", r.old, r.apply(ctx, r.old, nil)); err == nil {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 
 	"slipway/internal/atomicfile"
@@ -27,20 +28,29 @@ func Home() (string, error) {
 }
 
 // directory is a folder on this machine.
-type directory string
+type directory struct {
+	dir string
+	// held is the lock, while this process has taken it.
+	held atomic.Pointer[fileLock]
+}
 
-func (d directory) String() string { return string(d) }
+func newDirectory(dir string) *directory { return &directory{dir: dir} }
 
-func (d directory) path(name string) string { return filepath.Join(string(d), name) }
+func (d *directory) String() string { return d.dir }
 
-func (d directory) read(name string) ([]byte, error) { return os.ReadFile(d.path(name)) }
+func (d *directory) path(name string) string { return filepath.Join(d.dir, name) }
 
-func (d directory) write(name string, data []byte) error {
+func (d *directory) read(name string) ([]byte, error) { return os.ReadFile(d.path(name)) }
+
+func (d *directory) write(name string, data []byte) error {
+	if err := d.checkLock(); err != nil {
+		return err
+	}
 	return atomicfile.Write(d.path(name), data, 0o600)
 }
 
-func (d directory) children() (names []string, err error) {
-	entries, err := os.ReadDir(string(d))
+func (d *directory) children() (names []string, err error) {
+	entries, err := os.ReadDir(d.dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -52,9 +62,9 @@ func (d directory) children() (names []string, err error) {
 	return names, err
 }
 
-func (d directory) child(name string) folder { return directory(d.path(name)) }
+func (d *directory) child(name string) folder { return newDirectory(d.path(name)) }
 
-func (d directory) KeepSnapshot(name string, write func(path string) error) (string, error) {
+func (d *directory) KeepSnapshot(name string, write func(path string) error) (string, error) {
 	path := filepath.Join(d.path(snapshotDir), name)
 	if err := os.MkdirAll(d.path(snapshotDir), 0o700); err != nil {
 		return path, err
@@ -63,8 +73,11 @@ func (d directory) KeepSnapshot(name string, write func(path string) error) (str
 }
 
 // Remove takes the folder too, if nothing else is in it.
-func (d directory) Remove() (kept string, err error) {
-	atomicfile.Sweep(string(d))
+func (d *directory) Remove() (kept string, err error) {
+	if err := d.checkLock(); err != nil {
+		return "", err
+	}
+	atomicfile.Sweep(d.dir)
 	atomicfile.Sweep(d.path(snapshotDir))
 	var names []string
 	snapshots, _ := os.ReadDir(d.path(snapshotDir)) // There may be none.
@@ -79,6 +92,6 @@ func (d directory) Remove() (kept string, err error) {
 		}
 	}
 	_ = syscall.Rmdir(d.path(snapshotDir))
-	_ = os.Remove(string(d))
+	_ = os.Remove(d.dir)
 	return "", nil
 }

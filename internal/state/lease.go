@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"sync"
 	"time"
@@ -26,15 +27,16 @@ type claim struct {
 
 // lease is a lock in S3, which runs out if its holder dies.
 type lease struct {
+	ctx     context.Context
 	objects *bucket.Folder
 	holder  string
 
 	mu sync.Mutex
 	// tag is that of our claim; empty until it is made.
 	tag string
+	// triedAt is when hold was last called, and expires when our claim runs out.
+	triedAt, expires time.Time
 }
-
-var errLockLost = errors.New("the cluster's lock was taken away; run the command again once its new holder is done")
 
 // hold takes or renews the lease.
 func (l *lease) hold(ctx context.Context) error {
@@ -42,12 +44,14 @@ func (l *lease) hold(ctx context.Context) error {
 	defer cancel()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	ours, _ := json.Marshal(claim{l.holder, time.Now().Add(leaseLength)}) // Plain data.
+	l.triedAt = time.Now().Round(0) // Without the monotonic clock.
+	expires := l.triedAt.Add(leaseLength)
+	ours, _ := json.Marshal(claim{l.holder, expires}) // Plain data.
 	for over := l.tag; ; {
 		tag, err := l.objects.Swap(ctx, lockFile, over, ours)
 		switch {
 		case err == nil:
-			l.tag = tag
+			l.tag, l.expires = tag, expires
 			return nil
 		case !errors.Is(err, bucket.ErrChanged) && (over == "" || !errors.Is(err, fs.ErrNotExist)):
 			return err
@@ -63,9 +67,34 @@ func (l *lease) hold(ctx context.Context) error {
 	}
 }
 
+// keep renews the lease when that is due. It goes by the wall clock, which runs on while a laptop sleeps.
+func (l *lease) keep() error {
+	l.mu.Lock()
+	isDue := l.tag != "" && time.Since(l.triedAt) >= renewEvery
+	l.mu.Unlock()
+	if !isDue {
+		return nil
+	}
+	err := l.hold(l.ctx)
+	if err == nil || errors.Is(err, errLockLost) {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if time.Now().Before(l.expires) {
+		return nil
+	}
+	return fmt.Errorf("the cluster's lock ran out, as it could not be renewed; run the command again: %w", err)
+}
+
 // release may fail, as the lease then runs out.
-func (l *lease) release(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, leaseCallTimeout)
+func (l *lease) release() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.tag == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(l.ctx, leaseCallTimeout)
 	defer cancel()
 	if _, tag, _ := readClaim(ctx, l.objects); tag == l.tag {
 		_ = l.objects.Delete(ctx, lockFile, tag)
@@ -82,42 +111,17 @@ func readClaim(ctx context.Context, objects *bucket.Folder) (found claim, tag st
 	return found, tag, err
 }
 
-func (l *lease) isHeld() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.tag != ""
-}
-
-// Lock waits with its claim for the first write if there is no bucket, so that
+// lock waits with its claim for the first write if there is no bucket, so that
 // a plan that is not confirmed makes none.
-func (f *s3Folder) Lock(operation string) (release func(), err error) {
-	held := &lease{objects: f.objects, holder: describeHolder(operation)}
+func (f *s3Folder) lock(operation string) (heldLock, error) {
+	held := &lease{ctx: f.ctx, objects: f.objects, holder: describeHolder(operation)}
 	if f.isMade {
 		if err := held.hold(f.ctx); err != nil {
 			return nil, err
 		}
 	}
 	f.lease = held
-	done := make(chan struct{})
-	var renewing sync.WaitGroup
-	renewing.Go(func() {
-		for {
-			select {
-			case <-done:
-				return
-			case <-time.After(renewEvery):
-				if held.isHeld() {
-					_ = held.hold(f.ctx) // The next write finds out.
-				}
-			}
-		}
-	})
-	return func() {
-		close(done)
-		if renewing.Wait(); held.isHeld() {
-			held.release(f.ctx)
-		}
-	}, nil
+	return held, nil
 }
 
 func (f *s3Folder) Unlock() (string, error) {

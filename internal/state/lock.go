@@ -2,68 +2,54 @@ package state
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
+	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"slipway/internal/retry"
 )
 
-// Lock has the kernel hold it for this process, so a holder that dies leaves none behind.
-func (d directory) Lock(operation string) (release func(), err error) {
-	for {
-		if err := os.MkdirAll(string(d), 0o700); err != nil {
-			return nil, err
-		}
-		file, err := os.OpenFile(d.path(lockFile), os.O_RDWR|os.O_CREATE, 0o600)
-		if err != nil {
-			return nil, err
-		}
-		if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-			file.Close()
-			if errors.Is(err, unix.EWOULDBLOCK) {
-				return nil, lockedBy(d.holder())
-			}
-			return nil, fmt.Errorf("cannot lock %s: %w", string(d), err)
-		}
-		if !isStillLinked(file) {
-			file.Close() // The last holder removed the file after we opened it.
-			continue
-		}
-		_ = file.Truncate(0)
-		fmt.Fprint(file, describeHolder(operation))
-		return func() { d.release(file) }, nil
+// heldLock is a cluster's lock, as its holder has it.
+type heldLock interface {
+	// keep is called every keepInterval. It returns an error once the lock is no longer sure to be ours.
+	keep() error
+	release()
+}
+
+const keepInterval = 250 * time.Millisecond
+
+var errLockLost = errors.New("the cluster's lock was taken away; run the command again once its new holder is done")
+
+// Locked runs work under the cluster's lock. If the lock is lost, work's context ends and the error says why.
+func (s Store) Locked(ctx context.Context, operation string, work func(context.Context) error) error {
+	held, err := s.lock(operation)
+	if err != nil {
+		return err
 	}
-}
+	defer held.release()
+	working, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 
-func (d directory) release(file *os.File) {
-	if isStillLinked(file) {
-		_ = os.Remove(file.Name())
-		_ = os.Remove(string(d)) // Succeeds only if no state was ever written.
+	// The lock is kept through an interrupt, while work records what it has done.
+	keeping, stopKeeping := context.WithCancel(context.WithoutCancel(ctx))
+	var keeper sync.WaitGroup
+	var lost error
+	keeper.Go(func() {
+		for lost == nil && retry.Sleep(keeping, keepInterval) {
+			lost = held.keep()
+		}
+		stop(lost)
+	})
+	err = work(working)
+	stopKeeping()
+	keeper.Wait()
+	if err != nil && lost != nil {
+		return lost // The work's own error only follows from this.
 	}
-	file.Close()
-}
-
-func isStillLinked(file *os.File) bool {
-	opened, _ := file.Stat()
-	named, err := os.Stat(file.Name())
-	return err == nil && os.SameFile(opened, named)
-}
-
-func (d directory) holder() string {
-	text, _ := os.ReadFile(d.path(lockFile))
-	return cmp.Or(string(text), "another process")
-}
-
-func (d directory) Unlock() (string, error) {
-	holder := d.holder()
-	err := os.Remove(d.path(lockFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	}
-	return holder, err
+	return err
 }
 
 func describeHolder(operation string) string {

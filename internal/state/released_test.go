@@ -12,7 +12,7 @@ import (
 func TestReleasedStateOpensWhole(t *testing.T) {
 	released.Each(t, func(t *testing.T, files released.Files) {
 		for _, provider := range []string{"local", "aws"} {
-			record, err := Store{directory(files.Path("state/" + provider))}.Load()
+			record, err := Store{newDirectory(files.Path("state/" + provider))}.Load()
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -28,7 +28,7 @@ func TestReleasedStateOpensWhole(t *testing.T) {
 
 func TestReleasedKeysOpenWhole(t *testing.T) {
 	released.Each(t, func(t *testing.T, files released.Files) {
-		keys, err := Store{directory(files.Path("state/local"))}.Keys()
+		keys, err := Store{newDirectory(files.Path("state/local"))}.Keys()
 		if err != nil {
 			t.Fatal(err)
 		}

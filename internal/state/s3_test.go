@@ -2,9 +2,11 @@ package state
 
 import (
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"slipway/internal/bucket/buckettest"
 	"slipway/internal/problem/problemtest"
@@ -21,7 +23,7 @@ func inS3(t *testing.T) Store {
 
 func TestTheBucketIsMadeByTheFirstWrite(t *testing.T) {
 	s3, store := buckettest.Start(t), inS3(t)
-	release, err := store.Lock("apply")
+	held, err := store.lock("apply")
 	must(t, err)
 	if _, err := store.Load(); !errors.Is(err, ErrNotFound) || s3.Made {
 		t.Fatalf("before any write: %v; bucket made: %t", err, s3.Made)
@@ -33,7 +35,8 @@ func TestTheBucketIsMadeByTheFirstWrite(t *testing.T) {
 			t.Errorf("%q lacks %q", got, want)
 		}
 	}
-	if release(); s3.Get("clusters/prod/lock") != "" {
+	held.release()
+	if s3.Get("clusters/prod/lock") != "" {
 		t.Error("the lock stays")
 	}
 }
@@ -43,23 +46,59 @@ func TestALockInS3HasOneHolder(t *testing.T) {
 	s3.Made = true
 	s3.Put("clusters/prod/lock", `{"holder":"one who died","expires":"2020-01-01T00:00:00Z"}`)
 	first, second := inS3(t), inS3(t)
-	releaseFirst, err := first.Lock("apply")
+	heldFirst, err := first.lock("apply")
 	must(t, err)
-	if _, err := second.Lock("delete"); err == nil || !strings.Contains(err.Error(), "(slipway apply, process") {
+	if _, err := second.lock("delete"); err == nil || !strings.Contains(err.Error(), "(slipway apply, process") {
 		t.Fatalf("a second lock: %v", err)
 	}
 	if holder, err := second.Unlock(); err != nil || !strings.Contains(holder, "slipway apply") {
 		t.Fatalf("unlock: %q, %v", holder, err)
 	}
-	release, err := second.Lock("delete")
+	held, err := second.lock("delete")
 	must(t, err)
-	defer release()
+	defer held.release()
 	if err := first.Save(NewRecord("prod")); !errors.Is(err, errLockLost) {
 		t.Errorf("a write by the earlier holder: %v", err)
 	}
-	if releaseFirst(); !strings.Contains(s3.Get("clusters/prod/lock"), "slipway delete") {
+	heldFirst.release()
+	if !strings.Contains(s3.Get("clusters/prod/lock"), "slipway delete") {
 		t.Error("the earlier holder released the later one's lock")
 	}
+}
+
+func TestARenewalFindsThatTheLockInS3IsLost(t *testing.T) {
+	buckettest.Start(t).Made = true
+	held, err := inS3(t).lock("apply")
+	must(t, err)
+	defer held.release()
+	_, err = inS3(t).Unlock()
+	must(t, err)
+	held.(*lease).triedAt = time.Now().Add(-renewEvery)
+	if err := held.keep(); !errors.Is(err, errLockLost) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestFailedRenewalsAreBorneUntilTheLeaseRunsOut(t *testing.T) {
+	s3 := buckettest.Start(t)
+	s3.Made = true
+	held, err := inS3(t).lock("apply")
+	must(t, err)
+	defer held.release()
+	ours := held.(*lease)
+	s3.Deny(func(*http.Request) bool { return true })
+	ours.triedAt = time.Now().Add(-renewEvery)
+	must(t, held.keep())
+
+	ours.triedAt, ours.expires = time.Now().Add(-renewEvery), time.Now()
+	if err := held.keep(); err == nil || !strings.Contains(err.Error(), "ran out, as it could not be renewed") {
+		t.Errorf("got %v", err)
+	}
+
+	// As after a laptop's sleep, in which nobody else took it.
+	s3.Deny(nil)
+	ours.triedAt = time.Now().Add(-renewEvery)
+	must(t, held.keep())
 }
 
 func TestStateInS3IsNotWrittenOverUnseen(t *testing.T) {

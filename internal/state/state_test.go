@@ -21,7 +21,7 @@ import (
 
 func saved(t *testing.T) (Store, *Record) {
 	t.Helper()
-	store, record := Store{directory(filepath.Join(t.TempDir(), "prod"))}, NewRecord("prod")
+	store, record := Store{newDirectory(filepath.Join(t.TempDir(), "prod"))}, NewRecord("prod")
 	record.Kubernetes, record.Spec = versions.Kubernetes{Minor: 34, Patch: 3}, []byte("{}")
 	must(t, errors.Join(os.Mkdir(store.String(), 0o700), store.Save(record), store.SaveKeys(pki.Keys{"ca.key": []byte("key")})))
 	return store, record
@@ -51,7 +51,7 @@ func TestStateReadsBackAndOnlyItsOwnerCan(t *testing.T) {
 
 func TestMissingStateSaysWhereItWasSought(t *testing.T) {
 	dir := t.TempDir()
-	_, err := Store{directory(dir)}.Load()
+	_, err := Store{newDirectory(dir)}.Load()
 	if problemtest.ExpectError(t, err, "no such cluster: there is no state in "+dir+"; check the name, --state and SLIPWAY_HOME"); !errors.Is(err, ErrNotFound) {
 		t.Error("it is no ErrNotFound")
 	}
@@ -63,7 +63,7 @@ func TestUnreadableStateIsRefused(t *testing.T) {
 		`{"name": "prod"}`:                     " has no format version; it is damaged, or Slipway did not write it",
 		`{"format": 1, "na`:                    " is damaged: unexpected end of JSON input",
 	} {
-		store := Store{directory(t.TempDir())}
+		store := Store{newDirectory(t.TempDir())}
 		must(t, errors.Join(os.WriteFile(store.child(recordFile).String(), []byte(content), 0o600), os.WriteFile(store.child(keysFile).String(), []byte(content), 0o600)))
 		_, err := store.Load()
 		problemtest.ExpectError(t, err, store.child(recordFile).String()+want)
@@ -121,7 +121,7 @@ func TestListFindsOnlyClusters(t *testing.T) {
 	home := filepath.Dir(store.String())
 	must(t, os.Mkdir(filepath.Join(home, "other"), 0o700))
 	for dir, want := range map[string][]Store{home: {store}, filepath.Join(home, "missing"): nil} {
-		if got, err := (Root{directory(dir)}).List(); err != nil || !slices.Equal(got, want) {
+		if got, err := (Root{newDirectory(dir)}).List(); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, %v; want %v", dir, got, err, want)
 		}
 	}

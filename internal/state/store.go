@@ -32,8 +32,7 @@ type folder interface {
 	write(name string, data []byte) error
 	children() ([]string, error)
 	child(name string) folder
-	// Lock takes the cluster's lock for an operation.
-	Lock(operation string) (release func(), err error)
+	lock(operation string) (heldLock, error)
 	// Unlock takes the lock away from its holder, whom it returns; "" if none.
 	Unlock() (string, error)
 	// KeepSnapshot stores the file that write makes, and says where.
@@ -62,7 +61,7 @@ func OpenRoot(ctx context.Context, location, region string) (root Root, err erro
 	if location == "" {
 		location, err = Home()
 	}
-	return Root{directory(location)}, err
+	return Root{newDirectory(location)}, err
 }
 
 // Store returns that of a cluster, which need not exist.

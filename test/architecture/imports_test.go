@@ -66,7 +66,7 @@ var allowed = map[string]string{
 	"rollout":               "kube retry revision",
 	"smoke":                 "kube retry revision",
 	"spec":                  "awsname document iam problem revision systemd versions",
-	"state":                 "atomicfile awsname backup bucket kube pki revision versions",
+	"state":                 "atomicfile awsname backup bucket kube pki retry revision versions",
 }
 
 // imports reads the source, so that files for other systems count too.

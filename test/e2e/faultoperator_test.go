@@ -8,11 +8,12 @@ import (
 	"testing"
 )
 
-// operatorCases are about what an operator does with the checks themselves.
+// operatorCases are about what an operator does with the checks and the lock.
 func operatorCases() []faultCase {
 	return []faultCase{
 		{name: "CheckNamesWhatFails", want: notAChange, steps: checksOnDemand},
 		{name: "SkippedCheckLetsAChangePass", want: notAChange, steps: skipsChecks, patch: kubeletPatch("enableDebuggingHandlers: false")},
+		{name: "UnlockStopsARollout", want: notAChange, steps: unlocksInMidRollout, patch: workerPatch(fileField("/etc/unlocked", "yes"))},
 		{name: "NodeBrokenBeforehand", steps: excusesABrokenNode, patch: workerPatch(fileField("/etc/excused", "yes")),
 			then: workersPrint("cat /etc/excused", "yes")},
 	}
@@ -83,6 +84,17 @@ func skipsChecks(t *testing.T, b *faultBed, patch string) {
 	}
 	b.writeSpec(t, b.spec)
 	b.apply(t)
+}
+
+func unlocksInMidRollout(t *testing.T, b *faultBed, patch string) {
+	b.writeSpec(t, patched(t, b.spec, patch))
+	cli := b.background(t, "sending the order", "apply", "--yes")
+	b.try(slipwayBin, "unlock", "--yes").ok(t)
+	<-cli.ended
+	contains(t, b.read("background.log"), "the cluster's lock was taken away")
+	b.on(t, "workers-2", "test ! -e /etc/unlocked")
+	b.accept(t, patch)
+	b.onWorkersIs(t, "cat /etc/unlocked", "yes")
 }
 
 func excusesABrokenNode(t *testing.T, b *faultBed, patch string) {
