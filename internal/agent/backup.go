@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -44,10 +45,18 @@ func (a *Agent) lastBackup() time.Time {
 	return time.Time{}
 }
 
-func (a *Agent) backUpIfDue(ctx context.Context, r *revision.Revision) (err error) {
-	if r.Backup.Every == 0 || time.Since(a.lastBackup()) < r.Backup.Every {
+func (a *Agent) backUpIfDue(ctx context.Context, r *revision.Revision) error {
+	if r.Backup.Every == 0 {
 		return nil
 	}
+	var err error
+	if time.Since(a.lastBackup()) >= r.Backup.Every {
+		err = a.writeBackup(ctx, r)
+	}
+	return errors.Join(err, a.copyLastBackup(ctx, r))
+}
+
+func (a *Agent) writeBackup(ctx context.Context, r *revision.Revision) (err error) {
 	identity := a.machine.Identity
 	contents := backup.Contents{Cluster: identity.Cluster, UID: identity.ClusterUID, Kubernetes: r.Kubernetes, Created: time.Now().UTC()}
 	if contents.Keys, err = machine.PKI.Keys(); err != nil {
@@ -66,12 +75,21 @@ func (a *Agent) backUpIfDue(ctx context.Context, r *revision.Revision) (err erro
 			return err
 		}
 	}
-	if a.home == nil {
+	return nil
+}
+
+// copyLastBackup is for EC2, where the node's disk goes with the instance.
+func (a *Agent) copyLastBackup(ctx context.Context, r *revision.Revision) error {
+	paths := a.backups()
+	if a.home == nil || len(paths) == 0 {
 		return nil
 	}
-	store, _, err := a.home.open(ctx)
-	if err != nil {
-		return err
-	}
-	return store.KeepBackup(ctx, path, r.Backup.Keep*max(len(machine.ControlPlane()), 1))
+	path := paths[len(paths)-1]
+	return lastBackupCopy.ensure(path, time.Now(), func() error {
+		store, _, err := a.home.open(ctx)
+		if err != nil {
+			return err
+		}
+		return store.KeepBackup(ctx, path, r.Backup.Keep*max(len(machine.ControlPlane()), 1))
+	})
 }

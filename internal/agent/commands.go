@@ -20,6 +20,9 @@ func (a *Agent) Observe(ctx context.Context) (revision.Observation, error) {
 		return o, err
 	}
 	o.Revision = ledger.Current.Redacted()
+	if ledger.Current.Backup.Every != 0 {
+		o.BackupCopyError = lastBackupCopy.read().Error
+	}
 	o.KubeletExpiry, o.Expiry = a.machine.Expiry(ledger.Current)
 	o.Enrolled, _ = readJSON(enrolledPath, &struct{}{})
 	_, _ = readJSON(bootReportPath, &o.Boot)

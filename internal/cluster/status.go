@@ -100,6 +100,9 @@ func (n *node) warnings() []string {
 	if n.seen.Boot.Phase == revision.Failed {
 		warnings = append(warnings, fmt.Sprintf("%s did not finish booting: %s", n.Name, n.seen.Boot.Message))
 	}
+	if cause := n.seen.BackupCopyError; cause != "" {
+		warnings = append(warnings, fmt.Sprintf("%s failed to copy its last backup to S3, and will try again: %s", n.Name, cause))
+	}
 	if !n.isMember() || n.seen.Report.Phase == revision.Working {
 		return warnings
 	}

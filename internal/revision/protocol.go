@@ -140,6 +140,8 @@ type Observation struct {
 	// Enrolled is false if the enrolment was interrupted.
 	Enrolled   bool      `json:"enrolled"`
 	LastBackup time.Time `json:"lastBackup,omitzero"`
+	// BackupCopyError says why copying the last backup to S3 failed.
+	BackupCopyError string `json:"backupCopyError,omitempty"`
 	// KubeletExpiry is when the node loses its way into the API.
 	KubeletExpiry time.Time `json:"kubeletExpiry,omitzero"`
 	// Expiry is when the first of the node's certificates runs out.

@@ -1,0 +1,43 @@
+package agent
+
+import (
+	"errors"
+	"time"
+
+	"slipway/internal/revision"
+)
+
+// backupCopy is the path of the record of the last try to copy a backup to S3.
+type backupCopy string
+
+const (
+	lastBackupCopy backupCopy = revision.DataDir + "/backup-copy.json"
+	// A backup may be large, so one that S3 refuses is not sent again at once.
+	backupCopyPause = 5 * time.Minute
+)
+
+type backupCopyRecord struct {
+	File    string    `json:"file"`
+	TriedAt time.Time `json:"triedAt"`
+	Error   string    `json:"error,omitempty"`
+}
+
+// read takes a damaged record for none, which costs one more upload.
+func (c backupCopy) read() (record backupCopyRecord) {
+	_, _ = readJSON(string(c), &record)
+	return record
+}
+
+// ensure calls upload unless the file has been copied, or has just failed to be.
+func (c backupCopy) ensure(file string, now time.Time, upload func() error) error {
+	last := c.read()
+	if last.File == file && (last.Error == "" || now.Sub(last.TriedAt) < backupCopyPause) {
+		return nil
+	}
+	record := backupCopyRecord{File: file, TriedAt: now}
+	err := upload()
+	if err != nil {
+		record.Error = err.Error()
+	}
+	return errors.Join(err, writeJSON(string(c), record))
+}
