@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,6 +42,14 @@ func isInstalledAgent() bool {
 
 func linkAgent(digest string) error {
 	return atomicfile.Symlink(revision.AgentPath, revision.AgentBinaryPath(digest))
+}
+
+// undoUpgrade links the old agent again. Until that works the upgrade stays pending, so it is tried again.
+func undoUpgrade(root, digest string) error {
+	if err := atomicfile.Symlink(filepath.Join(root, revision.AgentPath), revision.AgentBinaryPath(digest)); err != nil {
+		return fmt.Errorf("cannot go back to the old agent: %w", err)
+	}
+	return atomicfile.Remove(filepath.Join(root, upgradePath))
 }
 
 var sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
@@ -95,7 +104,7 @@ func (a *Agent) finishUpgrade() error {
 		return err
 	}
 	if ledger.Report.Phase != revision.Done {
-		return errors.Join(errUpgraded, linkAgent(pending.From), atomicfile.Remove(upgradePath))
+		return cmp.Or(undoUpgrade("/", pending.From), errUpgraded)
 	}
 	stored, _ := filepath.Glob(revision.AgentBinaryPath("*"))
 	for _, binary := range stored {
@@ -117,7 +126,7 @@ func (a *Agent) Rescue(ctx context.Context) error {
 		pending.StartedIn = a.machine.BootID()
 		err = writeJSON(upgradePath, pending)
 	default:
-		err = errors.Join(linkAgent(pending.From), atomicfile.Remove(upgradePath), a.refuseUnbegun(ctx, pending.Order))
+		err = errors.Join(undoUpgrade("/", pending.From), a.refuseUnbegun(ctx, pending.Order))
 	}
 	return errors.Join(err, a.engine.RestoreFiles())
 }

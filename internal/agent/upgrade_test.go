@@ -2,6 +2,7 @@ package agent
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -33,5 +34,30 @@ func TestAnOrderCanNameOnlyAnAgentOfTheStore(t *testing.T) {
 		if err := verifyAgent(root, name); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", name, err, want)
 		}
+	}
+}
+
+func TestAnUpgradeStaysPendingUntilTheOldAgentIsLinked(t *testing.T) {
+	root, old := t.TempDir(), strings.Repeat("a", 64)
+	marker, link := filepath.Join(root, upgradePath), filepath.Join(root, revision.AgentPath)
+	if err := writeJSON(marker, pendingUpgrade{From: old}); err != nil {
+		t.Fatal(err)
+	}
+	// The link's directory is missing.
+	if err := undoUpgrade(root, old); err == nil || !strings.Contains(err.Error(), "cannot go back to the old agent") {
+		t.Errorf("got %v", err)
+	}
+	if _, err := os.Stat(marker); err != nil {
+		t.Errorf("the upgrade is no longer pending: %v", err)
+	}
+
+	if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o755), undoUpgrade(root, old)); err != nil {
+		t.Fatal(err)
+	}
+	if target, _ := os.Readlink(link); target != revision.AgentBinaryPath(old) {
+		t.Errorf("the agent is %q", target)
+	}
+	if _, err := os.Stat(marker); !os.IsNotExist(err) {
+		t.Errorf("the upgrade is still pending: %v", err)
 	}
 }
