@@ -97,6 +97,7 @@ func (a *Agent) Serve(ctx context.Context) error {
 	for booted := false; ctx.Err() == nil; {
 		switch err := a.work(ctx, &booted); {
 		case errors.Is(err, errUpgraded):
+			log.Print(err)
 			return nil
 		case errors.Is(err, engine.ErrRebooting):
 			a.rebooting.Store(true)
@@ -226,7 +227,6 @@ func (a *Agent) obey(ctx context.Context, delivery *revision.Delivery) (err erro
 	if ledger, err := a.engine.Ledger(); err == nil && !ledger.Joined {
 		return a.join(ctx, delivery)
 	}
-	ensureLobby(ctx, delivery.Revision)
 	a.startGuard(ctx)
 	return a.engine.Apply(ctx, order, delivery.Revision)
 }

@@ -1,16 +1,13 @@
 package agent
 
 import (
-	"bytes"
 	"context"
 	"log"
 	"net"
-	"slices"
 	"time"
 
 	"slipway/internal/agent/machine"
 	"slipway/internal/balancer"
-	"slipway/internal/process"
 	"slipway/internal/retry"
 	"slipway/internal/revision"
 )
@@ -56,18 +53,6 @@ func serveLobby(ctx context.Context) {
 		if err != nil {
 			log.Printf("serving the controllers: %v", err)
 		}
-	}
-}
-
-// ensureLobby restarts a balancer of a release that had no lobby, once a Revision needs one.
-func ensureLobby(ctx context.Context, r *revision.Revision) {
-	if !r.IsControlPlane() || !slices.ContainsFunc(r.Files, func(f revision.File) bool { return bytes.Contains(f.Content, []byte(revision.LobbyAddress)) }) {
-		return
-	}
-	if conn, err := (&net.Dialer{}).DialContext(ctx, "tcp", revision.LobbyAddress); err == nil {
-		conn.Close()
-	} else if _, err := process.Output(ctx, "systemctl", "restart", revision.BalancerUnit); err != nil {
-		log.Print(err) // The order may be what mends it.
 	}
 }
 
