@@ -148,7 +148,8 @@ func (a *Agent) work(ctx context.Context, booted *bool) error {
 // that may be what mends a boot that waits in vain.
 func (a *Agent) boot(ctx context.Context) bool {
 	var report revision.Report
-	if _, _ = readJSON(bootReportPath, &report); report.Phase == revision.Done {
+	_, _ = readJSON(bootReportPath, &report)
+	if report.Phase == revision.Done {
 		return true
 	}
 	ctx, cancel := a.until(ctx, func(revision.Order) bool { return true })
@@ -160,7 +161,8 @@ func (a *Agent) boot(ctx context.Context) bool {
 	if ctx.Err() != nil {
 		return false
 	}
-	if report = (revision.Report{Phase: revision.Done, Warnings: warnings}); err != nil {
+	report = revision.Report{Phase: revision.Done, Warnings: warnings}
+	if err != nil {
 		log.Print(err)
 		report = revision.Report{Phase: revision.Failed, Message: err.Error()}
 	}

@@ -15,7 +15,8 @@ import (
 func (a *Agent) Check(ctx context.Context) ([]string, error) {
 	var boot revision.Report
 	if err := retry.For(ctx, 15*time.Minute, 100*time.Millisecond, func(context.Context) error {
-		if _, _ = readJSON(bootReportPath, &boot); !boot.Phase.IsFinal() {
+		_, _ = readJSON(bootReportPath, &boot)
+		if !boot.Phase.IsFinal() {
 			return errors.New("its boot has not finished")
 		}
 		return nil

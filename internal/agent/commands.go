@@ -51,7 +51,8 @@ func (a *Agent) report() (revision.Report, error) {
 		return revision.Report{}, err
 	}
 	var progress revision.Report
-	if _, _ = readJSON(progressPath, &progress); progress.Sequence > ledger.Report.Sequence {
+	_, _ = readJSON(progressPath, &progress)
+	if progress.Sequence > ledger.Report.Sequence {
 		return progress, nil
 	}
 	if inbox, _ := readInbox(ledger.Report.Sequence); inbox.Order.Sequence > ledger.Report.Sequence {

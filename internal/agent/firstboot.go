@@ -71,7 +71,8 @@ func (n *newcomer) arrive(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if n.boot = boot; pool == revision.ControlPlanePool {
+	n.boot = boot
+	if pool == revision.ControlPlanePool {
 		return nil
 	}
 	if err := Fetch(ctx, boot.Files); err != nil {
@@ -91,7 +92,8 @@ const authorizedKeys = "/root/.ssh/authorized_keys"
 
 func (n *newcomer) letCLIIn(ctx context.Context, loginKey string) error {
 	keys, _ := os.ReadFile(authorizedKeys) // There may be none.
-	if loginKey = strings.TrimSpace(loginKey); !bytes.Contains(keys, []byte(loginKey)) {
+	loginKey = strings.TrimSpace(loginKey)
+	if !bytes.Contains(keys, []byte(loginKey)) {
 		if err := errors.Join(os.MkdirAll(filepath.Dir(authorizedKeys), 0o700), writeFile(authorizedKeys, fmt.Appendf(nil, "%s\n%s", loginKey, keys), 0o600)); err != nil {
 			return err
 		}

@@ -64,7 +64,8 @@ func (l *Link) see(node *core.Node, listed bool) {
 	if listed || node == nil || revision.Hash(report) == l.underWay {
 		l.underWay = ""
 	}
-	if l.published = nil; node == nil {
+	l.published = nil
+	if node == nil {
 		return
 	}
 	l.published = &report

@@ -40,7 +40,8 @@ func TestAReportIsWrittenAgainOnlyIfTheNodeMayLackIt(t *testing.T) {
 	link := NewLink(&kube.Client{Core: coreWith{nodes: nodes}}, "a", "workers")
 	expect := func(when string, writes int) {
 		t.Helper()
-		if _ = link.send(t.Context()); len(nodes.written) != writes {
+		_ = link.send(t.Context())
+		if len(nodes.written) != writes {
 			t.Fatalf("%s: %d writes, want %d", when, len(nodes.written), writes)
 		}
 	}

@@ -63,7 +63,8 @@ func reconcile(ctx context.Context, changed <-chan struct{}, what string, work f
 	for logged := ""; ctx.Err() == nil; {
 		pause := 30 * time.Second
 		if err := work(); err != nil {
-			if pause = 250 * time.Millisecond; !errors.Is(err, errNotYet) && err.Error() != logged {
+			pause = 250 * time.Millisecond
+			if !errors.Is(err, errNotYet) && err.Error() != logged {
 				logged = err.Error()
 				log.Printf("%s: %v", what, err)
 			}

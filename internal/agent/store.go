@@ -85,7 +85,11 @@ func Fetch(ctx context.Context, files []depot.File) error {
 				return err
 			}
 			defer content.Close()
-			return keep(file, map[bool]fs.FileMode{false: 0o644, true: 0o755}[file.Executable], content)
+			mode := fs.FileMode(0o644)
+			if file.Executable {
+				mode = 0o755
+			}
+			return keep(file, mode, content)
 		})
 	}
 	return group.Wait()

@@ -70,7 +70,10 @@ func (w *Writer) Add(key Key, fill func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
 		return err
 	}
-	mode := map[bool]fs.FileMode{true: 0o644, false: 0o755}[key.Kind == Image]
+	mode := fs.FileMode(0o755)
+	if key.Kind == Image {
+		mode = 0o644
+	}
 	if err := atomicfile.Fill(target, mode, func(file *os.File) error { return fill(file) }); err != nil {
 		return err
 	}

@@ -31,7 +31,8 @@ func serveAWS(t *testing.T, answers map[string]string) {
 		answer, known := answers[question]
 		if !known {
 			w.WriteHeader(http.StatusBadRequest)
-			if answer = `{"__type": "ResourceNotFoundException"}`; in.Name != "" {
+			answer = `{"__type": "ResourceNotFoundException"}`
+			if in.Name != "" {
 				answer = `{"__type": "ParameterNotFound"}`
 			}
 		}

@@ -137,7 +137,8 @@ func (b *Balancer) check(ctx context.Context, client checker, address string, s 
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s.ready = ready
-	if s.silent++; answered {
+	s.silent++
+	if answered {
 		s.silent = 0
 	}
 	anotherIsReady := slices.ContainsFunc(slices.Collect(maps.Values(b.servers)), func(s *server) bool { return s.ready })

@@ -142,7 +142,8 @@ func (f *Folder) List(ctx context.Context, dir string) (names []string, err erro
 		for _, object := range page.Contents {
 			names = append(names, strings.TrimPrefix(*object.Key, *input.Prefix))
 		}
-		if input.ContinuationToken = page.NextContinuationToken; !aws.ToBool(page.IsTruncated) {
+		input.ContinuationToken = page.NextContinuationToken
+		if !aws.ToBool(page.IsTruncated) {
 			return names, nil
 		}
 	}

@@ -52,7 +52,8 @@ func (f *Folder) versions(ctx context.Context, prefix string) (versions []versio
 		for _, marker := range page.DeleteMarkers {
 			versions = append(versions, version{marker.Key, marker.VersionId, aws.ToBool(marker.IsLatest)})
 		}
-		if input.KeyMarker, input.VersionIdMarker = page.NextKeyMarker, page.NextVersionIdMarker; !aws.ToBool(page.IsTruncated) {
+		input.KeyMarker, input.VersionIdMarker = page.NextKeyMarker, page.NextVersionIdMarker
+		if !aws.ToBool(page.IsTruncated) {
 			return versions, nil
 		}
 	}

@@ -51,7 +51,8 @@ func (a *app) prepareRehearsal(ctx context.Context, from []string) (*rehearsal.R
 	var old *rehearsal.Spec
 	if from != nil {
 		old = &rehearsal.Spec{Problems: &problem.List{}}
-		if old.Input = spec.Load(from, os.Stdin, old.Problems); old.Input == nil {
+		old.Input = spec.Load(from, os.Stdin, old.Problems)
+		if old.Input == nil {
 			return nil, old.Problems.Err()
 		}
 	}

@@ -107,7 +107,8 @@ func (p planner) compareObject(ctx context.Context, objects *kube.Objects, m res
 	if err != nil {
 		return line, objectError(m, err)
 	}
-	if line.Diff = plan.Diff(withoutBookkeeping(live), withoutBookkeeping(next)); line.Diff != nil {
+	line.Diff = plan.Diff(withoutBookkeeping(live), withoutBookkeeping(next))
+	if line.Diff != nil {
 		line.Op = plan.Tilde
 	} else if p.timeoutOf(m.Addon) > 0 {
 		// An apply that was interrupted, or that created the cluster, has restored nothing.

@@ -36,7 +36,8 @@ func (c *Cluster) awaitGroup(ctx context.Context, pool string, known map[string]
 		waiting = nil
 		for _, machine := range machines {
 			if counts, isKnown := known[machine.Name]; machine.Pool == pool && (counts || !isKnown) {
-				if wanted--; !isKnown {
+				wanted--
+				if !isKnown {
 					waiting = append(waiting, &node{Machine: machine})
 				}
 			}
@@ -93,7 +94,9 @@ func (c *Cluster) checkArrival(ctx context.Context, n *node) error {
 	default:
 		if err = bootState(n); retry.IsFinal(err) {
 			return retry.Final(fmt.Errorf("x %s did not come up: %s", n.Name, err.Error()))
-		} else if stage = "waiting to be Ready"; err == nil {
+		}
+		stage = "waiting to be Ready"
+		if err == nil {
 			err = c.checkReady(ctx, n)
 		}
 	}

@@ -87,7 +87,8 @@ func (r *run) publishBoot(ctx context.Context, pool *compile.Pool) (depot.Boot, 
 	if err != nil {
 		return boot, err
 	}
-	if boot.LoginKey = site.LoginKey; !boot.Hosted {
+	boot.LoginKey = site.LoginKey
+	if !boot.Hosted {
 		boot.ControlPlane, boot.CA = site.ControlPlane, r.keys[pki.ClusterCA+".crt"]
 	}
 	set, err := r.supply.gather(ctx, r.supply.needs(pool.Revision, pool.Arch, nil))

@@ -34,7 +34,11 @@ func (t *Target) MirrorImages(ctx context.Context, reporter Reporter) error {
 				reporter.Done(image, "")
 				return err
 			}
-			reporter.Done(image, map[bool]string{true: "copied", false: "is there already"}[copied])
+			outcome := "is there already"
+			if copied {
+				outcome = "copied"
+			}
+			reporter.Done(image, outcome)
 			return nil
 		})
 	}

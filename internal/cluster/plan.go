@@ -171,7 +171,8 @@ func (p planner) assign(ctx context.Context) error {
 			case n.unreachable != nil && !p.isOnItsWay(n):
 				p.Unreachable = append(p.Unreachable, plan.Unreachable{Node: n.Name, Cause: n.unreachable.Error()})
 			}
-			if n.wanted = wanted; pool.Karpenter {
+			n.wanted = wanted
+			if pool.Karpenter {
 				n.wanted.Shape = n.Shape // Karpenter replaces its own nodes.
 			}
 			p.members[pool.Name] = append(p.members[pool.Name], n)

@@ -55,7 +55,8 @@ func (c *Cluster) Start(ctx context.Context) error {
 	}
 	var nodes []*node
 	for _, machine := range machines {
-		if machine.Running = true; !c.isGrouped(machine.Pool) {
+		machine.Running = true
+		if !c.isGrouped(machine.Pool) {
 			nodes = append(nodes, &node{Machine: machine})
 		}
 	}

@@ -95,13 +95,15 @@ func (r *run) begin(ctx context.Context) (err error) {
 		return err
 	}
 	if err := r.update(func(record *state.Record) {
-		if record.Unfinished = record.Unfinished || r.makesMachines() || len(r.stacks) > 0; !record.Founded {
+		record.Unfinished = record.Unfinished || r.makesMachines() || len(r.stacks) > 0
+		if !record.Founded {
 			record.Kubernetes, record.Spec, r.applied = r.target.Kubernetes, given, located(r.target.Spec)
 		}
 	}); err != nil {
 		return err
 	}
-	if r.exists = true; r.IsHosted() && !r.record.Founded {
+	r.exists = true
+	if r.IsHosted() && !r.record.Founded {
 		return nil // Its API has no address yet.
 	}
 	return r.connect(ctx)

@@ -60,7 +60,10 @@ func awsAuthMappings(signIn *spec.AWSSignIn) (mappings []iam.Mapping, arns []str
 func (p planner) planMappings(ctx context.Context) error {
 	signIn := p.target.Spec.Authentication.AWS
 	if p.applied.Authentication.AWS.HasAdmin() && !signIn.HasAdmin() {
-		fallback := map[bool]string{false: "the certificate from slipway kubeconfig", true: "the identity that created the cluster"}[p.IsHosted()]
+		fallback := "the certificate from slipway kubeconfig"
+		if p.IsHosted() {
+			fallback = "the identity that created the cluster"
+		}
 		p.warn("no IAM mapping gives system:masters after this change; %s still gets in", fallback)
 	}
 	wanted, arns := awsAuthMappings(signIn)

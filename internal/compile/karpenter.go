@@ -25,7 +25,11 @@ func karpenterObjects(in Inputs, pool spec.Pool, compiled Pool) []resolve.Manife
 	oneOf := func(key string, values ...string) fields {
 		return fields{"key": key, "operator": "In", "values": values}
 	}
-	capacity := oneOf("karpenter.sh/capacity-type", map[bool]string{true: "spot", false: "on-demand"}[pool.Spot])
+	capacityType := "on-demand"
+	if pool.Spot {
+		capacityType = "spot"
+	}
+	capacity := oneOf("karpenter.sh/capacity-type", capacityType)
 	requirements := []fields{oneOf("kubernetes.io/arch", pool.Arch()), oneOf("kubernetes.io/os", "linux"), capacity}
 	if pool.InstanceTypes != nil {
 		requirements = append(requirements, oneOf("node.kubernetes.io/instance-type", pool.InstanceTypes...))

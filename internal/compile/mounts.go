@@ -32,7 +32,11 @@ func (b *builder) mounts() {
 		b.states[name] = revision.On
 		names = append(names, name)
 		if mount.EFS != "" {
-			b.revision.Packages = append(b.revision.Packages, map[bool]string{false: "nfs-common", true: "nfs-utils"}[b.revision.Hosted])
+			nfsClient := "nfs-common"
+			if b.revision.Hosted {
+				nfsClient = "nfs-utils"
+			}
+			b.revision.Packages = append(b.revision.Packages, nfsClient)
 		}
 		if slices.ContainsFunc(reservedDirs, func(dir string) bool { return revision.Within(dir, mount.Path) }) && !isDataDir(mount.Path) {
 			b.problems.Errorf(mount.At.Field("path"), "would hide the agent's own files; mount a narrower path")

@@ -16,7 +16,8 @@ func (d Depot) KeepBackup(ctx context.Context, file string, keep int) error {
 		return err
 	}
 	names, err := d.List(ctx, awsname.BackupDir)
-	if names = slices.DeleteFunc(names, func(name string) bool { return !backup.IsFileName(name) }); err != nil || len(names) <= keep {
+	names = slices.DeleteFunc(names, func(name string) bool { return !backup.IsFileName(name) })
+	if err != nil || len(names) <= keep {
 		return err
 	}
 	return d.Purge(ctx, awsname.BackupDir, func(name string) bool { return slices.Contains(names[:len(names)-keep], name) })

@@ -43,7 +43,8 @@ func (d *decoder) collect(mapping *yaml.Node, at problem.Place, taken map[string
 		}
 	}
 	for _, source := range merged {
-		if source = follow(source); source.Kind == yaml.MappingNode {
+		source = follow(source)
+		if source.Kind == yaml.MappingNode {
 			fields = append(fields, d.collect(source, at, taken)...)
 		} else {
 			d.problems.Errorf(at, "merges (<<) something that is not a mapping")

@@ -41,7 +41,8 @@ func (d Document) Tree(problems *problem.List) Value {
 
 func (d *decoder) tree(key string, node *yaml.Node, at problem.Place) Value {
 	value := Value{Key: key, At: at.Position()}
-	switch node = follow(node); {
+	node = follow(node)
+	switch {
 	case swallowsText(node):
 		d.problems.Unreadablef(at, swallowedText)
 	case node.Kind == yaml.MappingNode:

@@ -71,7 +71,8 @@ func read(docs []*source.Field) *draft.Draft {
 				rest = append(rest, doc)
 			}
 		}
-		if others = rest; known != nil {
+		others = rest
+		if known != nil {
 			reader.read(d, known)
 		}
 	}

@@ -58,7 +58,8 @@ func TestEachSourceGivesItsSpecAndNotes(t *testing.T) {
 	for name, text := range fixtures(t) {
 		specText, notes := mustImport(t, text)
 		for file, got := range map[string]string{name + ".spec": specText, name + ".notes": notes} {
-			if file = filepath.Join("testdata", file); *update {
+			file = filepath.Join("testdata", file)
+			if *update {
 				if err := os.WriteFile(file, []byte(got), 0o644); err != nil {
 					t.Fatal(err)
 				}
@@ -121,7 +122,8 @@ func blockIsListed(lines []string, i int, notes string) bool {
 	}
 	for inner := depth(lines[i]); i >= 0 && lines[i] != "---"; i-- {
 		if isFirst := i == 0 || lines[i-1] == "---"; depth(lines[i]) < inner || isFirst {
-			if inner = depth(lines[i]); isListed(i) {
+			inner = depth(lines[i])
+			if isListed(i) {
 				return true
 			}
 		}

@@ -66,7 +66,8 @@ func followOnce[T meta.Object, L runtime.Object](ctx context.Context, source Sou
 		if !ok {
 			break
 		}
-		if all[object.GetName()] = object; event.Type == watch.Deleted {
+		all[object.GetName()] = object
+		if event.Type == watch.Deleted {
 			delete(all, object.GetName())
 		}
 		handle(all, object)

@@ -149,7 +149,8 @@ func describeFile(change revision.FileChange) Line {
 	if old.Owner != next.Owner {
 		notes = append(notes, "owner "+cmp.Or(next.Owner, "root"))
 	}
-	if line.OneWay = next.OneWay != "" && (change.Old == nil || change.Old.Identity() != next.Identity()); line.OneWay {
+	line.OneWay = next.OneWay != "" && (change.Old == nil || change.Old.Identity() != next.Identity())
+	if line.OneWay {
 		notes = append(notes, next.OneWay)
 	}
 	line.Note = strings.Join(notes, ", ")

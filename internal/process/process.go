@@ -34,11 +34,13 @@ func Run(command *exec.Cmd) ([]byte, error) {
 func Quote(log string, count int) string {
 	var lines []string
 	for line := range strings.Lines(log) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}
-	switch lines = lines[max(0, len(lines)-count):]; len(lines) {
+	lines = lines[max(0, len(lines)-count):]
+	switch len(lines) {
 	case 0:
 		return ""
 	case 1:

@@ -44,7 +44,8 @@ func (b *Board) Progress(subject, message string) {
 	if b.active[i].message == message {
 		return
 	}
-	if b.active[i].message = message; b.live {
+	b.active[i].message = message
+	if b.live {
 		b.redraw("")
 	} else {
 		fmt.Fprintf(b.out, "%s: %s\n", subject, message)

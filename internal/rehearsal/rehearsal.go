@@ -54,7 +54,8 @@ func Prepare(ctx context.Context, next Spec, old *Spec, reporter cluster.Reporte
 		}
 		s.rewrite(ctx, r.Name, images)
 	}
-	if r.Notes = r.next.notes; old != nil {
+	r.Notes = r.next.notes
+	if old != nil {
 		r.Notes.addOld(r.old.notes)
 		r.next.Cluster.Spec.Provider.Local.Subnet = r.old.Cluster.Spec.Provider.Local.Subnet
 	}

@@ -132,7 +132,11 @@ c.yaml:14:24: spec.node.files[7].from: a made-up value stands in for the AWS par
 c.yaml:19:44: spec.node.hooks[0].envFrom[1]: made-up values of TOKEN, URL stand in for Secret kube-system/s`)
 	for _, name := range []string{"set", "given", "1", "2", "3", "4", "5", "6"} {
 		file, _ := target.Pools[0].Revision.File("/srv/" + name)
-		if want := map[bool]string{true: "stand-in-", false: "real"}[len(name) == 1]; !strings.HasPrefix(string(file.Content), want) || file.Secret == (name == "4") {
+		want := "real"
+		if len(name) == 1 {
+			want = "stand-in-"
+		}
+		if !strings.HasPrefix(string(file.Content), want) || file.Secret == (name == "4") {
 			t.Errorf("%s holds %q, and is secret: %t", name, file.Content, file.Secret)
 		}
 	}
@@ -262,7 +266,8 @@ func TestStandInsOfTwoSpecsDifferOnlyWhereTheSpecsDo(t *testing.T) {
 type upstream map[string]int
 
 func (u upstream) Get(_ context.Context, _ versions.Kubernetes, key artifact.Key) (artifact.File, error) {
-	if u[key.Name]++; strings.Contains(key.Name, "gone") {
+	u[key.Name]++
+	if strings.Contains(key.Name, "gone") {
 		return artifact.File{}, errors.New("not found")
 	}
 	return artifact.File{}, nil

@@ -134,7 +134,8 @@ func (s *standIn) makeUpVariables(hook *spec.Hook) {
 			s.notes.replacef(source.At, "made-up values of %s stand in for %s", strings.Join(names, ", "), key)
 		}
 		key.ObjectRef = spec.ObjectRef{Namespace: madeUp, Name: key.Name + "-" + revision.Hash(names)}
-		if s.Objects[key] = values; key.Secret {
+		s.Objects[key] = values
+		if key.Secret {
 			source.Secret = &key.ObjectRef
 		} else {
 			source.ConfigMap = &key.ObjectRef

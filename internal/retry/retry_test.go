@@ -30,7 +30,8 @@ func TestForReturnsTheErrorThatSaysMost(t *testing.T) {
 			defer cancel(nil)
 			tries := 0
 			err := For(ctx, 10*time.Second, 3*time.Second, func(ctx context.Context) error {
-				if tries++; tries == 1 {
+				tries++
+				if tries == 1 {
 					return refused
 				}
 				return c.second(ctx, cancel)

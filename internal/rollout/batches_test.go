@@ -31,7 +31,8 @@ func TestCanaryGoesFirstAndAFailureStopsTheRest(t *testing.T) {
 				time.Sleep(time.Second)
 				mu.Lock()
 				defer mu.Unlock()
-				if batches[batch] = append(batches[batch], item); strings.Contains(c.failing, item) {
+				batches[batch] = append(batches[batch], item)
+				if strings.Contains(c.failing, item) {
 					return errors.New(item)
 				}
 				return nil

@@ -67,7 +67,8 @@ func Watch(ctx context.Context, client *kube.Client) *Board {
 func (b *Board) listen(node string, listener func(revision.Report)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.listeners[node] = listener; listener == nil {
+	b.listeners[node] = listener
+	if listener == nil {
 		delete(b.listeners, node)
 	}
 }

@@ -70,7 +70,8 @@ func (s *ClusterSpec) fitSignIn(cluster string, problems *problem.List) {
 		// Without a way out, only the region's own STS can be reached.
 		signIn.Region = cmp.Or(signIn.Region, cloud.Region)
 	}
-	if signIn.hosted = s.Provider.EKS != nil; !signIn.hosted {
+	signIn.hosted = s.Provider.EKS != nil
+	if !signIn.hosted {
 		return
 	}
 	if signIn.Image != "" {
@@ -124,7 +125,8 @@ func (a *AWSSignIn) checkModes(problems *problem.List) {
 			modes = append(modes, mode)
 		}
 	}
-	if a.BackendMode = modes; modes == nil {
+	a.BackendMode = modes
+	if modes == nil {
 		a.BackendMode = Values{known[0]}
 	}
 }

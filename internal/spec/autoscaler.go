@@ -26,7 +26,8 @@ func (s *ClusterSpec) Autoscales() bool {
 
 func (a *Autoscaler) check(problems *problem.List) {
 	if written := a.Registry; written != "" {
-		if a.Registry = strings.TrimRight(strings.TrimPrefix(written, "https://"), "/"); !isRegistryAddress(a.Registry) {
+		a.Registry = strings.TrimRight(strings.TrimPrefix(written, "https://"), "/")
+		if !isRegistryAddress(a.Registry) {
 			problems.Unreadablef(a.At.Field("registry"), "is not a registry address; write one like registry.example.com:5000/mirror, in lower case")
 		}
 	}

@@ -66,7 +66,8 @@ func reference(t *testing.T) string {
 			if field.Tag.Get("doc") == "" {
 				t.Errorf("%s.%s has no doc tag", sections[i].Name(), field.Name)
 			}
-			if name = "`" + name + "`"; !optional {
+			name = "`" + name + "`"
+			if !optional {
 				name = "**" + name + "**"
 			}
 			fmt.Fprintf(&page, "| %s | %s | %s |\n", name, typeName(field.Type, &sections), markdown.Replace(field.Tag.Get("doc")))

@@ -35,7 +35,8 @@ func ParseHost(text string) (Login, error) {
 		login.User, rest = user, host
 	}
 	name, port, _ := strings.Cut(rest, ":")
-	if login.Name, login.Port = strings.ToLower(name), cmp.Or(port, "22"); !isHostName(name) || !isPort(login.Port) {
+	login.Name, login.Port = strings.ToLower(name), cmp.Or(port, "22")
+	if !isHostName(name) || !isPort(login.Port) {
 		return login, fmt.Errorf("%q is not a host; write one like 10.0.0.5, node1.example.com or admin@10.0.0.5:2222", text)
 	}
 	return login, nil

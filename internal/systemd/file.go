@@ -36,7 +36,8 @@ func Parse(kind, text string) (File, []Fault) {
 			faults = append(faults, Fault{line.number, fmt.Sprintf(format, args...)})
 		}
 		key, value, isSetting := strings.Cut(line.text, "=")
-		switch key = strings.TrimSpace(key); {
+		key = strings.TrimSpace(key)
+		switch {
 		case strings.HasPrefix(line.text, "["):
 			section = strings.Trim(line.text, "[]")
 			if !strings.HasSuffix(line.text, "]") {
@@ -97,7 +98,8 @@ func (f File) Values(section, key string) []string {
 		if s.Section != section || s.Key != key {
 			continue
 		}
-		if values = append(values, s.Value); s.Value == "" {
+		values = append(values, s.Value)
+		if s.Value == "" {
 			values = nil
 		}
 	}

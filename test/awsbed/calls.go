@@ -48,7 +48,8 @@ func (b *Bed) admit(who identity, asked access) *fault {
 	if err != nil {
 		call.Refusal = err.Error()
 	}
-	if b.calls = append(b.calls, call); err != nil {
+	b.calls = append(b.calls, call)
+	if err != nil {
 		return denial(service, fmt.Sprintf("User: %s is not authorized to perform: %s on resource: %s because %v", who.arn, asked.action, asked.resource, err))
 	}
 	return nil

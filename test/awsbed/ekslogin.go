@@ -28,7 +28,8 @@ func (b *Bed) serveTokenReview(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		review.Status.User, err = b.mapIdentity(r.Context(), r.PathValue("cluster"), who)
 	}
-	if review.Status.Authenticated = err == nil; err != nil {
+	review.Status.Authenticated = err == nil
+	if err != nil {
 		review.Status.Error = err.Error()
 	}
 	w.Header().Set("Content-Type", "application/json")

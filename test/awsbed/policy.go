@@ -126,7 +126,8 @@ func (g glob) matches(pattern, value string) bool {
 			continue
 		}
 		if name, is := strings.CutPrefix(strings.TrimSuffix(token, "}"), "${"); is && g.variables != nil {
-			if token, is = g.variables[strings.ToLower(name)]; slices.Contains([]string{"*", "?", "$"}, name) {
+			token, is = g.variables[strings.ToLower(name)]
+			if slices.Contains([]string{"*", "?", "$"}, name) {
 				token = name
 			} else if !is {
 				return false

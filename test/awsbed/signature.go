@@ -22,7 +22,8 @@ type signature struct {
 
 func signatureOf(r *http.Request) (s signature, ok bool) {
 	fields := r.URL.Query()
-	if s.presigned = fields.Has("X-Amz-Credential"); !s.presigned {
+	s.presigned = fields.Has("X-Amz-Credential")
+	if !s.presigned {
 		fields = url.Values{"X-Amz-Date": r.Header["X-Amz-Date"], "X-Amz-Security-Token": r.Header["X-Amz-Security-Token"]}
 		for part := range strings.SplitSeq(strings.TrimPrefix(r.Header.Get("Authorization"), "AWS4-HMAC-SHA256"), ",") {
 			name, value, _ := strings.Cut(strings.TrimSpace(part), "=")

@@ -132,7 +132,8 @@ func (Root) Own(content []byte, mode uint32) Entry {
 func (Root) LookUp(owner string) (uid, gid int, err error) {
 	userName, groupName, hasGroup := strings.Cut(owner, ":")
 	if account, err := user.Lookup(userName); err == nil {
-		if userName = account.Uid; !hasGroup {
+		userName = account.Uid
+		if !hasGroup {
 			groupName = account.Gid
 		}
 	} else if !hasGroup {

@@ -130,7 +130,8 @@ func (e *Engine) Resume(ctx context.Context) error {
 	default:
 		// Whatever systemd or kubelet started meanwhile may have read the new
 		// files. A new node does not go back, so there none is sure to have.
-		if j.Disturbed = nil; ledger.Joined {
+		j.Disturbed = nil
+		if ledger.Joined {
 			j.Disturbed = j.Readers
 		}
 		return e.conclude(ctx, ledger, j, errors.New("the change was interrupted by a crash or a power cut"))

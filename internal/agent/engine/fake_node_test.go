@@ -91,7 +91,8 @@ func (n *node) step(what string) fault {
 	if f != "" {
 		what = fmt.Sprintf("%s at: %s", f, what)
 	}
-	if n.log = append(n.log, what); f == processCrash || f == powerCut {
+	n.log = append(n.log, what)
+	if f == processCrash || f == powerCut {
 		panic(f)
 	}
 	return f

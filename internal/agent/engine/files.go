@@ -40,7 +40,8 @@ func without(file revision.File, found, original Entry) Entry {
 	if !file.Section {
 		return original
 	}
-	if found.Content = withSection(found.Content, nil); len(found.Content) == 0 && len(original.Content) == 0 {
+	found.Content = withSection(found.Content, nil)
+	if len(found.Content) == 0 && len(original.Content) == 0 {
 		return original // The file was made for the section.
 	}
 	return found

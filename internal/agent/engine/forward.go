@@ -117,7 +117,10 @@ func (e *Engine) forward(ctx context.Context, ledger *Ledger, j *journal, change
 	for _, file := range change.Files {
 		if !isManifest(file.Path) {
 			files = append(files, file)
-		} else if manifests = append(manifests, file); file.Old != nil && file.New != nil && file.New.Generated && ledger.Joined {
+			continue
+		}
+		manifests = append(manifests, file)
+		if file.Old != nil && file.New != nil && file.New.Generated && ledger.Joined {
 			replaced = slices.Insert(replaced, 0, file.New.Restart[0]) // So the API server stops before etcd.
 		}
 	}
@@ -185,7 +188,8 @@ func (e *Engine) planUnits(ctx context.Context, ledger *Ledger, a *activation, c
 		a.verbs[name], enable = Start, append(enable, name)
 	}
 	for _, name := range change.Restart {
-		if a.verbs[name] = TryRestart; states[name] == revision.On {
+		a.verbs[name] = TryRestart
+		if states[name] == revision.On {
 			a.verbs[name], enable = Restart, append(enable, name) // Its [Install] may have changed.
 		}
 	}

@@ -123,7 +123,8 @@ func (l *Ledger) adopt(j *journal, succeeded bool) {
 	keepFirst(l.Originals.Units, j.Before.Units)
 	keepFirst(l.Originals.Sysctls, j.Before.Sysctls)
 	l.Originals.Dirs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.Originals.Dirs, j.Before.Dirs))))
-	if l.Joined = succeeded; !succeeded {
+	l.Joined = succeeded
+	if !succeeded {
 		l.Current = withLeftovers(j.Next, l.Current)
 		l.Stale = slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.Stale, j.Readers))))
 		l.Stale = slices.DeleteFunc(l.Stale, func(name string) bool { return slices.Contains(j.Disturbed, name) })

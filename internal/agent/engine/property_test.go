@@ -169,7 +169,8 @@ func TestNodeIsWhollyOldOrNewAfterACrashAtAnyStep(t *testing.T) {
 		for range rapid.IntRange(2, 4).Draw(t, "orders") {
 			tr := transition{t: t, start: n, sequence: n.ledger().Report.Sequence + 1, old: current, ideals: map[*revision.Revision]*node{}}
 			var poison []option
-			if tr.poisoned = rapid.IntRange(0, 2).Draw(t, "poisoned") == 2; tr.poisoned {
+			tr.poisoned = rapid.IntRange(0, 2).Draw(t, "poisoned") == 2
+			if tr.poisoned {
 				// A first boot is not rebooted, so the last poison would lie in wait.
 				usable := poisons
 				if current == nil {
@@ -210,7 +211,8 @@ func TestNodeIsWhollyOldOrNewAfterACrashAtAnyStep(t *testing.T) {
 				}
 			}
 
-			if n, current = undisturbed, at; rapid.IntRange(0, 3).Draw(t, "go on from the crash") == 3 {
+			n, current = undisturbed, at
+			if rapid.IntRange(0, 3).Draw(t, "go on from the crash") == 3 {
 				n, current = crashed, crashedAt
 			}
 			if current != nil && current.UnitStates()["app.service"] == revision.Triggered {

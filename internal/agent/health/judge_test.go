@@ -22,7 +22,8 @@ func scripted(name, script string, tries *int) Probe {
 	answers := strings.Fields(script)
 	return Probe{Name: name, Timeout: 4500 * time.Millisecond, Try: func(context.Context, time.Time) (string, error) {
 		answer := answers[min(*tries, len(answers)-1)]
-		switch *tries++; answer {
+		*tries++
+		switch answer {
 		case "down":
 			return "", errors.New(name + " is down")
 		case "full":

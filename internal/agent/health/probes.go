@@ -117,7 +117,8 @@ func (n Node) containerd(trial engine.Trial) Probe {
 		}
 		if err := n.Machine.Runtime.TrySandbox(ctx); err != nil {
 			// kubelet may have cleared the unknown pod away, but not three times.
-			if failures++; failures >= 3 {
+			failures++
+			if failures >= 3 {
 				err = retry.Final(err)
 			}
 			return "", wrap("containerd cannot start a pod", err)

@@ -19,7 +19,8 @@ func ControlPlane() []string {
 
 // SetControlPlane remembers those addresses for the balancer and the next boot.
 func SetControlPlane(addresses []string) error {
-	if addresses = slices.Sorted(slices.Values(addresses)); len(addresses) == 0 || slices.Equal(addresses, ControlPlane()) {
+	addresses = slices.Sorted(slices.Values(addresses))
+	if len(addresses) == 0 || slices.Equal(addresses, ControlPlane()) {
 		return nil
 	}
 	return atomicfile.Write(controlPlanePath, []byte(strings.Join(addresses, "\n")+"\n"), 0o644)

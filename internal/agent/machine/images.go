@@ -98,7 +98,8 @@ func loginFor(r *revision.Revision, image string) *api.AuthConfig {
 	_ = json.Unmarshal(file.Content, &config) // With no file there is no login.
 	for address, login := range config.Auths {
 		prefix := strings.TrimPrefix(strings.TrimPrefix(address, "https://"), "http://")
-		if prefix = strings.TrimSuffix(strings.TrimSuffix(prefix, "/"), "/v1"); !strings.HasPrefix(image, strings.TrimPrefix(prefix, "index.")+"/") {
+		prefix = strings.TrimSuffix(strings.TrimSuffix(prefix, "/"), "/v1")
+		if !strings.HasPrefix(image, strings.TrimPrefix(prefix, "index.")+"/") {
 			continue
 		}
 		if pair, err := base64.StdEncoding.DecodeString(login.Auth); err == nil && login.Username == "" {

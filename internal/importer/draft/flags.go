@@ -21,7 +21,8 @@ var (
 // Flag sets a flag of apiServer, controllerManager or scheduler.
 func (d *Draft) Flag(component, name string, value *Node) {
 	reason := ""
-	switch name = strings.TrimLeft(name, "-"); {
+	name = strings.TrimLeft(name, "-")
+	switch {
 	case wiring.MatchString(name):
 		reason = "Slipway sets " + name + " for the new cluster"
 	case retired.MatchString(name):

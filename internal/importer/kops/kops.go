@@ -37,7 +37,8 @@ func Read(d *draft.Draft, docs []*source.Field) {
 			groups = append(groups, doc)
 			continue
 		}
-		if specs = append(specs, doc.Get("spec")); doc.Get("kind") != nil {
+		specs = append(specs, doc.Get("spec"))
+		if doc.Get("kind") != nil {
 			d.Claim(doc)
 			d.Name(doc.Get("metadata.name"))
 			r.name = doc.Get("metadata.name").Text()

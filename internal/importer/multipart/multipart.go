@@ -130,7 +130,8 @@ func (r *reader) parts(start, end int, delimiter string, depth int) error {
 				return err
 			}
 		}
-		if open, isClosed = i+1, line != delimiter; isClosed {
+		open, isClosed = i+1, line != delimiter
+		if isClosed {
 			open = -1
 		}
 	}

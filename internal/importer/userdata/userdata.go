@@ -90,7 +90,8 @@ func Part(name, kind string, f *source.Field) *draft.Node {
 	default:
 		text = f.Content()
 	}
-	if kind = strings.ToLower(kind); kind == "" || kind == "text/plain" {
+	kind = strings.ToLower(kind)
+	if kind == "" || kind == "text/plain" {
 		kind = shown
 	}
 	if kind == "" || text == "" {

@@ -134,7 +134,8 @@ func all[In, Out, Item any](ctx context.Context, get call[In, Out], input *In, t
 			return nil, err
 		}
 		more, next := read(page)
-		if items, *token = append(items, more...), next; sdk.ToString(next) == "" {
+		items, *token = append(items, more...), next
+		if sdk.ToString(next) == "" {
 			return items, nil
 		}
 	}

@@ -190,7 +190,8 @@ func (a *account) put(name string, body, url *string, tags []cfntypes.Tag, succe
 	} else if len(*body) > 51200 {
 		return refusal("ValidationError", "the body is too long")
 	}
-	if s.StackStatus = failure; a.fails(name) {
+	s.StackStatus = failure
+	if a.fails(name) {
 		return nil
 	}
 	var t struct {
@@ -220,7 +221,8 @@ func (a *account) put(name string, body, url *string, tags []cfntypes.Tag, succe
 	for key, output := range t.Outputs {
 		value, isText := output.Value.(string)
 		if !isText {
-			if value, isText = special[key]; !isText {
+			value, isText = special[key]
+			if !isText {
 				value = "id-" + key
 			}
 		}
@@ -337,7 +339,8 @@ func (a *account) serveGroups(calls *api) {
 	})
 	calls.updateGroup = serve(a, func(in *autoscaling.UpdateAutoScalingGroupInput, _ *autoscaling.UpdateAutoScalingGroupOutput) error {
 		g := a.groups[*in.AutoScalingGroupName]
-		if g.Min = *in.MinSize; in.MaxSize != nil {
+		g.Min = *in.MinSize
+		if in.MaxSize != nil {
 			g.Max, g.Desired = *in.MaxSize, *in.DesiredCapacity
 		}
 		a.note("resize", *in.AutoScalingGroupName, fmt.Sprint(g.size))

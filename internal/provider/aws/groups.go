@@ -128,7 +128,8 @@ func (p *Provider) leaveGroup(ctx context.Context, i instance, shrink bool) erro
 	if err != nil || !slices.Contains(g.staying, i.id) {
 		return err
 	}
-	if shrink = shrink && g.Desired > 0; shrink && g.Min >= g.Desired {
+	shrink = shrink && g.Desired > 0
+	if shrink && g.Min >= g.Desired {
 		if _, err := p.api.updateGroup(ctx, &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &g.name, MinSize: new(g.Desired - 1)}); err != nil {
 			return err
 		}

@@ -52,7 +52,8 @@ func (p *Provider) instanceOf(found types.Instance) instance {
 		return i
 	}
 	i.Shape = template.ShapeOf(tags)
-	if i.Shape[template.ImageShape], i.Shape[template.TypeShape] = sdk.ToString(found.ImageId), string(found.InstanceType); !i.isMember() {
+	i.Shape[template.ImageShape], i.Shape[template.TypeShape] = sdk.ToString(found.ImageId), string(found.InstanceType)
+	if !i.isMember() {
 		i.Shape[template.SubnetShape] = sdk.ToString(found.SubnetId)
 	}
 	return i
@@ -153,7 +154,8 @@ func inBatches(list []instance, do func(ids []string) error) error {
 func (p *Provider) terminate(ctx context.Context, what string, chosen func(instance) bool) error {
 	return poll(ctx, 20*time.Minute, what+" to terminate", func() (bool, error) {
 		list, err := p.instances(ctx)
-		if list = where(list, chosen); err != nil {
+		list = where(list, chosen)
+		if err != nil {
 			return false, err
 		}
 		return len(list) == 0, inBatches(where(list, func(i instance) bool { return !i.isLeaving() }), func(ids []string) error {

@@ -75,7 +75,8 @@ func (s *survey) wantedShape(pool spec.Pool, has map[string]string) map[string]s
 	maps.Copy(shape, s.Needs.Pools[pool.Name].Shape)
 	shape[template.ImageShape] = s.Images[s.ImageKey(pool.Machines)].ID
 	choose := func(key string, allowed []string) {
-		if shape[key] = listOf(allowed); slices.Contains(allowed, has[key]) {
+		shape[key] = listOf(allowed)
+		if slices.Contains(allowed, has[key]) {
 			shape[key] = has[key]
 		}
 	}
@@ -96,7 +97,8 @@ func (p *Provider) Destroy(ctx context.Context, machine provider.Machine, how pr
 	}
 	isIt := func(i instance) bool { return i.id == idOf(machine) }
 	list, err := p.instances(ctx)
-	if list = where(list, isIt); err != nil || len(list) == 0 || list[0].isLeaving() {
+	list = where(list, isIt)
+	if err != nil || len(list) == 0 || list[0].isLeaving() {
 		return err
 	}
 	if list[0].isStray() {

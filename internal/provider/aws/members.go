@@ -41,7 +41,8 @@ func (p *Provider) memberCount() int {
 
 func (p *Provider) setUnfinished(name string, unfinished bool) error {
 	return p.remember(func(m *memory) {
-		if m.Unfinished = slices.DeleteFunc(slices.Clone(m.Unfinished), func(other string) bool { return other == name }); unfinished {
+		m.Unfinished = slices.DeleteFunc(slices.Clone(m.Unfinished), func(other string) bool { return other == name })
+		if unfinished {
 			m.Unfinished = append(m.Unfinished, name)
 		}
 	})

@@ -45,7 +45,8 @@ func (p *Provider) findNetwork(ctx context.Context, s *survey, problems *problem
 var oldZones = []string{"use1-az3", "usw1-az2", "cac1-az3"}
 
 func (p *Provider) chooseZones(ctx context.Context, s *survey, problems *problem.List) error {
-	if s.Zones = s.layout.Zones; s.Zones != nil {
+	s.Zones = s.layout.Zones
+	if s.Zones != nil {
 		return nil
 	}
 	out, err := p.api.zones(ctx, &ec2.DescribeAvailabilityZonesInput{})
@@ -54,7 +55,8 @@ func (p *Provider) chooseZones(ctx context.Context, s *survey, problems *problem
 	}
 	var known, usual []string
 	for _, zone := range out.AvailabilityZones {
-		if known = append(known, *zone.ZoneName); sdk.ToString(zone.ZoneType) == "availability-zone" && !slices.Contains(oldZones, sdk.ToString(zone.ZoneId)) {
+		known = append(known, *zone.ZoneName)
+		if sdk.ToString(zone.ZoneType) == "availability-zone" && !slices.Contains(oldZones, sdk.ToString(zone.ZoneId)) {
 			usual = append(usual, *zone.ZoneName)
 		}
 	}
@@ -64,7 +66,8 @@ func (p *Provider) chooseZones(ctx context.Context, s *survey, problems *problem
 			problems.Errorf(network.At.Field("zones").Item(i), "this account has no zone %s; use %s", zone, listOf(known))
 		}
 	}
-	if s.Zones = network.Zones; len(s.Zones) == 0 {
+	s.Zones = network.Zones
+	if len(s.Zones) == 0 {
 		s.Zones = slices.Sorted(slices.Values(usual))[:min(len(usual), 3)]
 	}
 	s.layout.Zones = s.Zones

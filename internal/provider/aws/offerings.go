@@ -18,7 +18,8 @@ func (p *Provider) findOfferings(ctx context.Context, s *survey) error {
 	for _, pool := range s.Spec.AllPools() {
 		names = append(names, pool.Types()...)
 	}
-	if s.offered = map[string][]string{}; names == nil {
+	s.offered = map[string][]string{}
+	if names == nil {
 		return nil
 	}
 	input := &ec2.DescribeInstanceTypeOfferingsInput{LocationType: types.LocationTypeAvailabilityZone, Filters: filter("instance-type", slices.Compact(slices.Sorted(slices.Values(names)))...)}

@@ -35,7 +35,8 @@ func (p *Provider) checkLayout(s *survey, problems *problem.List) {
 	if fixed(network.At.Field("vpcID"), cmp.Or(old.VPCID, "none"), cmp.Or(network.VPCID, "none")); old.VPCID+network.VPCID == "" {
 		fixed(network.At.Field("cidr"), old.CIDR, network.CIDR)
 	}
-	if s.layout.Zones = old.Zones; old.Zones != nil && len(network.Zones) > 0 {
+	s.layout.Zones = old.Zones
+	if old.Zones != nil && len(network.Zones) > 0 {
 		fixed(network.At.Field("zones"), listOf(old.Zones), listOf(network.Zones))
 	}
 	if !p.isEKS() && s.stacks[template.ControlPlanePart].stands() && old.Topology == s.layout.Topology {

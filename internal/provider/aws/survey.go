@@ -100,7 +100,8 @@ func (p *Provider) findStacks(ctx context.Context, s *survey, problems *problem.
 	for _, part := range []string{template.NetworkPart, template.ControlPlanePart} {
 		if found := s.stacks[part]; found.stands() {
 			// A stack shows no outputs in some of its passing states.
-			if s.Outputs[part] = found.outputs; len(found.outputs) == 0 {
+			s.Outputs[part] = found.outputs
+			if len(found.outputs) == 0 {
 				s.Outputs[part] = p.recall().Outputs[part]
 			}
 		}
@@ -141,7 +142,8 @@ func (p *Provider) findMachines(ctx context.Context, s *survey, problems *proble
 
 // findCreator notes who EKS will give an access entry by itself.
 func (p *Provider) findCreator(ctx context.Context, s *survey, _ *problem.List) error {
-	if s.Creator = p.recall().Creator; !p.isEKS() || s.stacks[template.ControlPlanePart].stands() {
+	s.Creator = p.recall().Creator
+	if !p.isEKS() || s.stacks[template.ControlPlanePart].stands() {
 		return nil
 	}
 	out, err := p.api.callerIdentity(ctx, &sts.GetCallerIdentityInput{})

@@ -27,7 +27,8 @@ const (
 func findEngine(ctx context.Context) (engine, error) {
 	candidates := []engine{podman, docker}
 	if chosen := os.Getenv("SLIPWAY_ENGINE"); chosen != "" {
-		if candidates = []engine{engine(chosen)}; chosen != string(podman) && chosen != string(docker) {
+		candidates = []engine{engine(chosen)}
+		if chosen != string(podman) && chosen != string(docker) {
 			return "", fmt.Errorf("SLIPWAY_ENGINE is %q; set it to podman or docker", chosen)
 		}
 	}

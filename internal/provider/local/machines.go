@@ -121,7 +121,8 @@ func (p *Provider) Destroy(ctx context.Context, machine provider.Machine, how pr
 
 func (p *Provider) removeVolumes(ctx context.Context, suffix string) error {
 	volumes, err := p.memory.Engine.lines(ctx, "volume", "ls", "--quiet")
-	if volumes = slices.DeleteFunc(volumes, func(name string) bool { return !strings.HasSuffix(name, suffix) }); len(volumes) == 0 {
+	volumes = slices.DeleteFunc(volumes, func(name string) bool { return !strings.HasSuffix(name, suffix) })
+	if len(volumes) == 0 {
 		return err
 	}
 	return p.memory.Engine.change(ctx, append([]string{"volume", "rm"}, volumes...)...)

@@ -48,7 +48,8 @@ const identityPath = revision.DataDir + "/identity.json"
 
 func (p *Provider) judge(host, finding string) error {
 	var identity revision.Identity
-	switch _ = json.Unmarshal([]byte(finding), &identity); {
+	_ = json.Unmarshal([]byte(finding), &identity)
+	switch {
 	case finding == "" || (identity.ClusterUID != "" && identity.ClusterUID == p.cluster.UID):
 		return nil
 	case finding == "etcd" && p.isClaimed(host):

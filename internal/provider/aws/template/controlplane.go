@@ -31,7 +31,8 @@ func (c *Cluster) controlPlane() *Template {
 		output := func(what string, value Value) Value { return t.output(MemberOutput(i+1, what), value) }
 		name := MemberOutput(i+1, "Interface")
 		output("Interface", t.add(name, networkInterface{Subnet: output("Subnet", t.subnet(s)), GroupSet: groups, Tags: c.tags(MachinePart(i + 1))}))
-		if addresses = append(addresses, output("Address", attribute(name, "PrimaryPrivateIpAddress"))); s.Zone != "" {
+		addresses = append(addresses, output("Address", attribute(name, "PrimaryPrivateIpAddress")))
+		if s.Zone != "" {
 			output("Zone", s.Zone)
 		}
 	}

@@ -40,7 +40,8 @@ func (c *Cluster) pool(pool spec.Pool) (*Template, error) {
 	for _, instanceType := range pool.Types() {
 		mix.LaunchTemplate.Overrides = append(mix.LaunchTemplate.Overrides, override{instanceType})
 	}
-	if mix.InstancesDistribution = (distribution{OnDemandAllocationStrategy: "prioritized", OnDemandPercentageAboveBaseCapacity: 100}); pool.Spot {
+	mix.InstancesDistribution = distribution{OnDemandAllocationStrategy: "prioritized", OnDemandPercentageAboveBaseCapacity: 100}
+	if pool.Spot {
 		mix.InstancesDistribution = distribution{SpotAllocationStrategy: "capacity-optimized-prioritized"}
 	}
 	t.add("Group", g, after...)

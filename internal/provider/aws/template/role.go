@@ -41,7 +41,8 @@ func (c *Cluster) addRole(t *Template, pool spec.Pool, more ...statement) {
 	if c.isEKS() {
 		r.Managed = slices.Concat(r.Managed, []string{c.managed("AmazonEKSWorkerNodePolicy"), c.managed("AmazonEKS_CNI_Policy")})
 	}
-	if r.Managed = sortedSet(r.Managed); len(pool.IAM.Statements) > 0 {
+	r.Managed = sortedSet(r.Managed)
+	if len(pool.IAM.Statements) > 0 {
 		r.Policies = append(r.Policies, policy{"spec", documentOf(pool.IAM.Statements)})
 	}
 	t.add("InstanceProfile", instanceProfile{InstanceProfileName: r.RoleName, Path: "/", Roles: []Value{t.add("Role", r)}})
