@@ -57,10 +57,9 @@ func TestUnlockHandsTheLockToTheNext(t *testing.T) {
 }
 
 func TestALostLockStopsTheWorkAndItsWrites(t *testing.T) {
-	dir := t.TempDir()
-	store, other := Store{newDirectory(dir)}, Store{newDirectory(dir)}
+	store, record := saved(t)
+	other := Store{newDirectory(store.String())}
 	err := store.Locked(t.Context(), "apply", func(ctx context.Context) error {
-		must(t, store.Save(NewRecord("first")))
 		_, err := other.Unlock()
 		must(t, err)
 		<-ctx.Done()
@@ -75,9 +74,7 @@ func TestALostLockStopsTheWorkAndItsWrites(t *testing.T) {
 	if !errors.Is(err, errLockLost) {
 		t.Errorf("got %v", err)
 	}
-	if record, err := other.Load(); err != nil || record.Name != "first" {
-		t.Errorf("the state is %+v, %v", record, err)
-	}
+	wantRecord(t, other, record)
 }
 
 func TestAnInterruptedHolderKeepsTheLockUntilItsWorkEnds(t *testing.T) {

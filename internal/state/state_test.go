@@ -2,6 +2,7 @@ package state
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -121,7 +122,7 @@ func TestListFindsOnlyClusters(t *testing.T) {
 	home := filepath.Dir(store.String())
 	must(t, os.Mkdir(filepath.Join(home, "other"), 0o700))
 	for dir, want := range map[string][]Store{home: {store}, filepath.Join(home, "missing"): nil} {
-		if got, err := (Root{newDirectory(dir)}).List(); err != nil || !slices.Equal(got, want) {
+		if got, err := (Root{newDirectory(dir)}).List(); err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Errorf("%s: got %v, %v; want %v", dir, got, err, want)
 		}
 	}
