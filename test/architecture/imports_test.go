@@ -54,7 +54,7 @@ var allowed = map[string]string{
 	"pki":                   "atomicfile",
 	"plan":                  "revision",
 	"provider":              "artifact kube plan revision userdata versions",
-	"provider/local":        "artifact process provider revision spec",
+	"provider/local":        "artifact process provider retry revision spec",
 	"provider/ssh":          "artifact process provider remote revision spec",
 	"provider/aws":          "artifact awsapi awsname depot plan problem process provider provider/aws/template remote retry revision spec userdata versions",
 	"provider/aws/template": "awsname iam plan problem provider revision spec userdata",

@@ -3,6 +3,7 @@ package awsbed
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"encoding/base64"
 	"fmt"
 	"maps"
@@ -14,10 +15,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"slipway/internal/pki"
+	"slipway/internal/retry"
 )
 
 // bridge keeps one container for each instance. Bed.syncing guards it.
@@ -91,8 +94,11 @@ func (m *machine) remove() error {
 	if engineName() == "podman" {
 		args = append(args, "--time=0")
 	}
-	_, err := engine(append(args, m.container)...)
-	return err
+	// The engine gives up on a killed container that takes more than a few seconds to end.
+	return retry.For(context.Background(), time.Minute, time.Second, func(context.Context) error {
+		_, err := engine(append(args, m.container)...)
+		return err
+	})
 }
 
 func (b *Bed) follow(m *machine, instance Instance) (err error) {

@@ -40,7 +40,7 @@ func newHostBed(t *testing.T, name string, network int) *hostBed {
 		}
 		for _, id := range b.ids {
 			plain.try(engineName, "kill", id)
-			plain.engine(t, "rm", "--force", "--volumes", id)
+			plain.await(t, time.Minute, engineName, "rm", "--force", "--volumes", id)
 		}
 		plain.engine(t, "network", "rm", bridge)
 	})

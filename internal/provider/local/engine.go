@@ -7,12 +7,15 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"slipway/internal/process"
+	"slipway/internal/retry"
 )
 
 // engine is the podman or the docker command.
@@ -88,11 +91,20 @@ func (e engine) change(ctx context.Context, args ...string) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	command := e.command(context.WithoutCancel(ctx), args...)
-	detach(command)
-	_, err := process.Run(command)
-	return err
+	return retry.For(ctx, 3*time.Minute, time.Second, func(ctx context.Context) error {
+		command := e.command(context.WithoutCancel(ctx), args...)
+		detach(command)
+		_, err := process.Run(command)
+		if err != nil && stillDying.MatchString(err.Error()) {
+			return err
+		}
+		return retry.Final(err)
+	})
 }
+
+// stillDying is how podman and Docker give up on a container that they killed.
+// They wait a few seconds, and on a busy machine a node takes longer to end.
+var stillDying = regexp.MustCompile(`did not die within timeout|did not receive an exit event`)
 
 func (e engine) lines(ctx context.Context, args ...string) ([]string, error) {
 	output, err := e.run(ctx, args...)

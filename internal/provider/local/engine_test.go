@@ -1,0 +1,49 @@
+package local
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// failingOnce returns an engine whose first call fails with the message, and the file that lists its calls.
+func failingOnce(t *testing.T, message string) (engine, string) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "engine")
+	script := `#!/bin/sh
+echo "$*" >>"$0.calls"
+[ "$(wc -l <"$0.calls")" -gt 1 ] && exit 0
+echo '` + message + `' >&2
+exit 125
+`
+	if err := os.WriteFile(path, []byte(script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	return engine(path), path + ".calls"
+}
+
+func TestRemovalWaitsForANodeThatIsSlowToEnd(t *testing.T) {
+	for name, test := range map[string]struct {
+		message string
+		retried bool
+	}{
+		"podman":        {"Error: cannot remove container 5e4f as it could not be stopped: given PIDs did not die within timeout", true},
+		"docker":        {"Error response from daemon: tried to kill container, but did not receive an exit event", true},
+		"another fault": {"Error: database is corrupt", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e, log := failingOnce(t, test.message)
+			p := &Provider{memory: memory{Engine: e}}
+			err := p.removeAll(t.Context(), []string{"5e4f"})
+			calls, _ := os.ReadFile(log)
+			count := strings.Count(string(calls), "rm --force --volumes 5e4f\n")
+			if test.retried && (err != nil || count != 2) {
+				t.Errorf("got %v after %d calls, want success after 2", err, count)
+			}
+			if !test.retried && (err == nil || !strings.Contains(err.Error(), test.message) || count != 1) {
+				t.Errorf("got %v after %d calls, want the engine's message after 1", err, count)
+			}
+		})
+	}
+}
