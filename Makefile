@@ -10,7 +10,7 @@ export CGO_ENABLED := 0
 BUILD_FLAGS := -trimpath -gcflags=all=-dwarf=false
 export GOFLAGS := $(filter-out $(BUILD_FLAGS),$(GOFLAGS)) $(BUILD_FLAGS)
 export PATH := $(CURDIR)/out/tools/bin:$(PATH):/usr/sbin
-LDFLAGS := -s -w -X slipway/internal/versions.slipway=$(VERSION)
+LDFLAGS := -s -w -X slipway/internal/node/versions.slipway=$(VERSION)
 
 # Clusters need root. The caller's PATH and Go caches go along.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CGO_ENABLED,GOFLAGS,SLIPWAY_ENGINE env "PATH=$(PATH)")
@@ -70,7 +70,7 @@ lint:
 	ruff check
 
 docs:
-	go test ./internal/spec -run TestReferenceIsCurrent -update
+	go test ./internal/config/spec -run TestReferenceIsCurrent -update
 
 # ROWS picks rows of docs/speed.md by name, as in ROWS=create,flag.
 RUNS ?= 3

@@ -18,7 +18,7 @@ import (
 
 	"slipway/internal/kube"
 	"slipway/internal/pki"
-	"slipway/internal/retry"
+	"slipway/internal/sys/retry"
 )
 
 // apiServer is a real kube-apiserver with its etcd, on loopback.

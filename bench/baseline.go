@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
 )
 
 func (b *bench) kubeadmCluster(ctx context.Context) (err error) {

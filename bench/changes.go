@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"slipway/internal/process"
+	"slipway/internal/sys/process"
 )
 
 func (c *slipwayCluster) create(ctx context.Context) error {

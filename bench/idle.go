@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"slipway/internal/revision"
-	"slipway/internal/rollout"
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/node/revision"
 )
 
 // idleSeconds is the longest pause in an agent's background work.

@@ -12,10 +12,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"slipway/internal/compile"
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/config/compile"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
-	"slipway/internal/rollout"
 )
 
 var (

@@ -15,12 +15,12 @@ import (
 
 	"slipway/internal/artifact"
 	"slipway/internal/cluster"
-	"slipway/internal/process"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
 	"slipway/internal/provider"
 	"slipway/internal/provider/local"
-	"slipway/internal/revision"
-	"slipway/internal/spec"
-	"slipway/internal/versions"
+	"slipway/internal/sys/process"
 )
 
 // machines are bare ones of the local provider: Slipway's node image, with no agent running.

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"slipway/internal/cluster"
-	"slipway/internal/problem"
-	"slipway/internal/process"
-	"slipway/internal/spec"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
+	"slipway/internal/sys/process"
 )
 
 const mebibyte = 1 << 20

@@ -11,8 +11,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 // prober makes one authorised request of an API server, on a new connection and past any balancer.

@@ -13,9 +13,9 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/agent"
+	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
-	"slipway/internal/revision"
-	"slipway/internal/rollout"
+	"slipway/internal/node/revision"
 )
 
 func (b *bench) rollouts(ctx context.Context) error {

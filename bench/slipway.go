@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/process"
+	"slipway/internal/sys/process"
 )
 
 // The flag that both clusters get, and one that crashes the API server.

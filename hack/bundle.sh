@@ -6,7 +6,7 @@ set -euo pipefail
 minor=$1
 bundle=$2
 root=$(cd "$(dirname "$0")/.." && pwd)
-stamp=$(cat "$root"/hack/{binaries.sh,programs/go.sum,programs/coredns/main.go} "$root"/internal/{versions/*,artifact/frombinaries}.go | cksum)
+stamp=$(cat "$root"/hack/{binaries.sh,programs/go.sum,programs/coredns/main.go} "$root"/internal/{node/versions/*,artifact/frombinaries}.go | cksum)
 stamp="$minor $stamp"
 
 if [ "$(cat "$bundle/.stamp" 2>/dev/null)" = "$stamp" ]; then exit 0; fi

@@ -8,11 +8,11 @@ import (
 	"net/http"
 	"time"
 
-	"slipway/internal/agent/machine"
-	"slipway/internal/join"
+	"slipway/internal/agent/host"
+	"slipway/internal/aws/join"
 	"slipway/internal/kube"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 // admitWorkers serves the join service, on EC2.
@@ -28,17 +28,17 @@ func (a *Agent) serveJoins(ctx context.Context, admin *kube.Client) error {
 	if err != nil {
 		return err
 	}
-	keys, err := machine.PKI.Keys()
+	keys, err := host.PKI.Keys()
 	if err != nil {
 		return err
 	}
 	identity := a.machine.Identity
 	service := &join.Service{Cluster: identity.Cluster, ClusterUID: identity.ClusterUID, Region: cfg.Region, Keys: keys,
-		AWS: join.NewAWS(cfg), Boot: store.Boot, Nodes: admin.Core.Nodes(), ControlPlane: machine.ControlPlane,
+		AWS: join.NewAWS(cfg), Boot: store.Boot, Nodes: admin.Core.Nodes(), ControlPlane: host.ControlPlane,
 		Lifetime: func() time.Duration { return a.revision.Load().Certificates.Lifetime }}
 	server := &http.Server{Addr: net.JoinHostPort(identity.Address, revision.JoinPort), Handler: service.Handler(), ReadTimeout: 10 * time.Second,
 		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS13, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-			certificate, err := tls.LoadX509KeyPair(machine.PKI.Path("apiserver.crt"), machine.PKI.Path("apiserver.key"))
+			certificate, err := tls.LoadX509KeyPair(host.PKI.Path("apiserver.crt"), host.PKI.Path("apiserver.key"))
 			return &certificate, err
 		}}}
 	defer context.AfterFunc(ctx, func() { server.Close() })()

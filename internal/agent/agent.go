@@ -12,19 +12,19 @@ import (
 	"sync/atomic"
 	"time"
 
+	"slipway/internal/agent/cri"
 	"slipway/internal/agent/engine"
 	"slipway/internal/agent/health"
-	"slipway/internal/agent/machine"
+	"slipway/internal/agent/host"
 	"slipway/internal/agent/network"
-	"slipway/internal/cri"
 	"slipway/internal/kube"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 // Agent works on the node that it runs on.
 type Agent struct {
-	machine *machine.Machine
+	machine *host.Machine
 	health  health.Node
 	engine  *engine.Engine
 	link    *Link
@@ -58,7 +58,7 @@ func Open() (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	host, services := &machine.Machine{Identity: identity, Runtime: runtime, OnEC2: home != nil, NetworkRestored: make(chan struct{}, 1)}, &machine.Systemd{}
+	host, services := &host.Machine{Identity: identity, Runtime: runtime, OnEC2: home != nil, NetworkRestored: make(chan struct{}, 1)}, &host.Systemd{}
 	node := health.Node{Machine: host, Systemd: services}
 	judge := health.Judge{Probes: node.Probes, Census: node.Census, Settle: 3 * time.Second, Interval: 100 * time.Millisecond}
 	return &Agent{machine: host, health: node, home: home,

@@ -13,7 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"slipway/internal/agent/machine"
+	"slipway/internal/agent/host"
 	"slipway/internal/agent/serving"
 	"slipway/internal/kube"
 )
@@ -43,7 +43,7 @@ func (a *Agent) approveServingCertificates(ctx context.Context, admin *kube.Clie
 		if r.ID == "" || known == nil || requests == nil {
 			return errNotYet
 		}
-		policy := serving.Policy{Self: a.machine.Identity, Revision: r, ControlPlane: machine.ControlPlane(), Nodes: *known}
+		policy := serving.Policy{Self: a.machine.Identity, Revision: r, ControlPlane: host.ControlPlane(), Nodes: *known}
 		var troubles []error
 		refused := map[string]string{}
 		for name, csr := range *requests {

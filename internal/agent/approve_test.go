@@ -18,9 +18,9 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"slipway/internal/agent/machine"
+	"slipway/internal/agent/host"
 	"slipway/internal/kube"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 func servingRequest(t *testing.T, node string) signingRequest {
@@ -81,7 +81,7 @@ func TestARequestIsApprovedOnceItsNodeComes(t *testing.T) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()
-	a := &Agent{machine: &machine.Machine{}}
+	a := &Agent{machine: &host.Machine{}}
 	a.revision.Store(&revision.Revision{ID: "first"})
 	a.changing.Store(true)
 	go a.approveServingCertificates(ctx, admin)

@@ -5,10 +5,10 @@ import (
 	"log"
 	"time"
 
-	"slipway/internal/agent/machine"
+	"slipway/internal/agent/host"
 	"slipway/internal/kube"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 func (a *Agent) startBackgroundWork(ctx context.Context, client *kube.Client) {
@@ -20,7 +20,7 @@ func (a *Agent) startBackgroundWork(ctx context.Context, client *kube.Client) {
 		return
 	}
 	go a.every(ctx, 15*time.Second, "renewing certificates", func(_ context.Context, r *revision.Revision) error { return a.machine.EnsureCertificates(r) })
-	go a.every(ctx, 5*time.Second, "watching etcd's data", func(context.Context, *revision.Revision) error { return machine.NoteEtcdData() })
+	go a.every(ctx, 5*time.Second, "watching etcd's data", func(context.Context, *revision.Revision) error { return host.NoteEtcdData() })
 	go a.every(ctx, 15*time.Second, "backing up", a.backUpIfDue)
 	go func() {
 		// The administrator's certificate is issued with the first Revision.

@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"slipway/internal/agent/machine"
+	"slipway/internal/agent/etcd"
+	"slipway/internal/agent/host"
 	"slipway/internal/backup"
-	"slipway/internal/etcd"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // WithEtcd calls work with a client of this node's member.
@@ -59,7 +59,7 @@ func (a *Agent) backUpIfDue(ctx context.Context, r *revision.Revision) error {
 func (a *Agent) writeBackup(ctx context.Context, r *revision.Revision) (err error) {
 	identity := a.machine.Identity
 	contents := backup.Contents{Cluster: identity.Cluster, UID: identity.ClusterUID, Kubernetes: r.Kubernetes, Created: time.Now().UTC()}
-	if contents.Keys, err = machine.PKI.Keys(); err != nil {
+	if contents.Keys, err = host.PKI.Keys(); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(revision.BackupDir, 0o700); err != nil {
@@ -90,6 +90,6 @@ func (a *Agent) copyLastBackup(ctx context.Context, r *revision.Revision) error 
 		if err != nil {
 			return err
 		}
-		return store.KeepBackup(ctx, path, r.Backup.Keep*max(len(machine.ControlPlane()), 1))
+		return store.KeepBackup(ctx, path, r.Backup.Keep*max(len(host.ControlPlane()), 1))
 	})
 }

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // backupCopy is the path of the record of the last try to copy a backup to S3.

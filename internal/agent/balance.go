@@ -6,10 +6,10 @@ import (
 	"net"
 	"time"
 
-	"slipway/internal/agent/machine"
-	"slipway/internal/balancer"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/agent/balancer"
+	"slipway/internal/agent/host"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 // Balance serves the API on the node's balancer port. With addresses, it is
@@ -22,7 +22,7 @@ func Balance(ctx context.Context, addresses []string) error {
 		if _, err := readJSON(identityPath, &identity); err != nil {
 			return err
 		}
-		b.Backends = func() []string { return apiServers(machine.ControlPlane()) }
+		b.Backends = func() []string { return apiServers(host.ControlPlane()) }
 		b.Preferred = net.JoinHostPort(identity.Address, revision.APIServerPort)
 		if identity.Pool != revision.ControlPlanePool {
 			// Workers are many, and their clients back off for long after a refusal.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"slipway/internal/agent/workload"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 // Check waits for the work of this boot, and then judges the node. It returns

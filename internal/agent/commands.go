@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 // Observe says how the node is, with no secret in it.

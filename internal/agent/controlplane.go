@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"slipway/internal/agent/engine"
-	"slipway/internal/agent/machine"
+	"slipway/internal/agent/host"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
 	"slipway/internal/pki"
-	"slipway/internal/revision"
-	"slipway/internal/versions"
 )
 
 // CoreAddons returns the objects of cluster DNS and kube-proxy.
@@ -18,7 +18,7 @@ func (a *Agent) CoreAddons(ctx context.Context, version string, config []byte) (
 
 // Credential issues a short-lived administrator's certificate, on a control-plane node.
 func Credential() (credential revision.Credential, err error) {
-	keys, err := machine.PKI.Keys()
+	keys, err := host.PKI.Keys()
 	if err != nil {
 		return credential, err
 	}

@@ -6,7 +6,7 @@ import (
 	"net"
 	"time"
 
-	"slipway/internal/retry"
+	"slipway/internal/sys/retry"
 )
 
 // AwaitDNS returns once cluster DNS answers at its Service's address, which

@@ -6,9 +6,9 @@ import (
 	"net"
 	"os"
 
-	"slipway/internal/atomicfile"
-	"slipway/internal/process"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/atomicfile"
+	"slipway/internal/sys/process"
 )
 
 const doorbellPath = runDir + "/doorbell"

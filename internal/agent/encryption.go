@@ -6,8 +6,8 @@ import (
 	"os"
 	"strings"
 
-	"slipway/internal/encryption"
-	"slipway/internal/etcd"
+	"slipway/internal/agent/etcd"
+	"slipway/internal/node/encryption"
 )
 
 // EncryptionUsage says which keys this node's API server has, and what etcd holds under each.

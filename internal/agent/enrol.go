@@ -10,13 +10,13 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/agent/machine"
-	"slipway/internal/atomicfile"
+	"slipway/internal/agent/host"
 	"slipway/internal/kube"
+	"slipway/internal/node/revision"
 	"slipway/internal/pki"
-	"slipway/internal/process"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/sys/atomicfile"
+	"slipway/internal/sys/process"
+	"slipway/internal/sys/retry"
 )
 
 const (
@@ -109,7 +109,7 @@ func storeIdentity(enrolment revision.Enrolment) error {
 
 func storeCredentials(enrolment revision.Enrolment) error {
 	for name, data := range enrolment.PKI {
-		if err := machine.PKI.Write(name, data); err != nil {
+		if err := host.PKI.Write(name, data); err != nil {
 			return err
 		}
 	}
@@ -121,7 +121,7 @@ func storeCredentials(enrolment revision.Enrolment) error {
 	const first = "kubelet-client-first.pem"
 	return errors.Join(kubeletPKI.Write(first, slices.Concat(enrolment.Certificate, key)),
 		atomicfile.Symlink(revision.KubeletCredential, kubeletPKI.Path(first)), atomicfile.Remove(kubeletPKI.Path(newKeyFile)),
-		machine.SetControlPlane(enrolment.ControlPlane))
+		host.SetControlPlane(enrolment.ControlPlane))
 }
 
 func writeNodeFiles(enrolment revision.Enrolment) error {

@@ -16,21 +16,21 @@ import (
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
-	"slipway/internal/awsapi"
-	"slipway/internal/awsname"
-	"slipway/internal/depot"
-	"slipway/internal/join"
+	"slipway/internal/aws/awsapi"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/aws/bootstore"
+	"slipway/internal/aws/join"
 	"slipway/internal/kube"
-	"slipway/internal/process"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/process"
+	"slipway/internal/sys/retry"
 )
 
 // newcomer is an instance on its way into its cluster.
 type newcomer struct {
-	depot depot.Depot
+	depot bootstore.Depot
 	aws   aws.Config
-	boot  depot.Boot
+	boot  bootstore.Boot
 }
 
 // FirstBoot makes an instance a node, with no CLI involved. A control-plane

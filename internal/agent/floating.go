@@ -11,8 +11,8 @@ import (
 
 	"slipway/internal/agent/network"
 	"slipway/internal/kube"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 // holdFloatingAddress stands for election as the node that has the endpoint's

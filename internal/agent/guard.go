@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/process"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/process"
+	"slipway/internal/sys/retry"
 )
 
 // The guard undoes a change whose agent cannot: it is frozen, it does not start, or the

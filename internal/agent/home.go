@@ -8,13 +8,13 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"slipway/internal/agent/machine"
-	"slipway/internal/awsapi"
-	"slipway/internal/awsname"
-	"slipway/internal/bucket"
-	"slipway/internal/depot"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/agent/host"
+	"slipway/internal/aws/awsapi"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/aws/bootstore"
+	"slipway/internal/aws/bucket"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 const homePath = revision.DataDir + "/home.json"
@@ -35,12 +35,12 @@ func readHome() (*home, error) {
 	return &h, revision.CheckFormat(homePath, h.Format, revision.Format)
 }
 
-func (h *home) open(ctx context.Context) (depot.Depot, aws.Config, error) {
+func (h *home) open(ctx context.Context) (bootstore.Depot, aws.Config, error) {
 	cfg, err := awsapi.InstanceConfig(ctx, h.Folder.Region)
-	return depot.Depot{Folder: bucket.New(cfg, h.Folder)}, cfg, err
+	return bootstore.Depot{Folder: bucket.New(cfg, h.Folder)}, cfg, err
 }
 
-func openHome(ctx context.Context) (store depot.Depot, cfg aws.Config, pool string, err error) {
+func openHome(ctx context.Context) (store bootstore.Depot, cfg aws.Config, pool string, err error) {
 	h, err := readHome()
 	if err != nil || h == nil {
 		return store, cfg, "", errors.Join(errors.New("this machine knows no depot"), err)
@@ -65,7 +65,7 @@ func (a *Agent) fetchRevision(ctx context.Context, id string) (r *revision.Revis
 
 // ECRCredentials answers kubelet as its credential provider.
 func ECRCredentials(ctx context.Context, image string) (any, error) {
-	login, err := machine.ECRLogin(ctx, image)
+	login, err := host.ECRLogin(ctx, image)
 	if err != nil {
 		return nil, err
 	}

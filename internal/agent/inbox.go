@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // The inbox has a file for each order, so that removing an old one never races

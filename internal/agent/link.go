@@ -10,8 +10,8 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/kube"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 // Link is a node's part in a rollout: it watches its own Node for orders and

@@ -12,7 +12,7 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"slipway/internal/kube"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 type coreWith struct {

@@ -13,10 +13,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"slipway/internal/agent/machine"
+	"slipway/internal/agent/host"
 	"slipway/internal/agent/network"
 	"slipway/internal/kube"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // followPeers keeps the node's routes, and its list of API servers, up to date.
@@ -51,7 +51,7 @@ func (a *Agent) followPeers(ctx context.Context, client *kube.Client) {
 			}
 		}
 		view.Self.Address = a.machine.Identity.Address
-		return errors.Join(machine.SetControlPlane(controlPlane), network.Ensure(view))
+		return errors.Join(host.SetControlPlane(controlPlane), network.Ensure(view))
 	})
 }
 

@@ -12,8 +12,8 @@ import (
 
 	"slipway/internal/agent/network"
 	"slipway/internal/agent/workload"
-	"slipway/internal/process"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/process"
 )
 
 // ownDirs hold nothing but what the cluster made.

@@ -7,12 +7,12 @@ import (
 	"path"
 	"time"
 
-	"slipway/internal/awsname"
-	"slipway/internal/depot"
-	"slipway/internal/process"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
-	"slipway/internal/systemd"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/aws/bootstore"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
+	"slipway/internal/sys/process"
+	"slipway/internal/sys/retry"
 )
 
 // Settle is what an instance's user data runs. It hands over to a unit, since the
@@ -30,7 +30,7 @@ func Settle(ctx context.Context, region, address, pool string) error {
 	if err != nil {
 		return err
 	}
-	var boot depot.Boot
+	var boot bootstore.Boot
 	if err := retry.For(ctx, 15*time.Minute, 2*time.Second, func(ctx context.Context) error {
 		store, _, err := h.open(ctx)
 		if err == nil {

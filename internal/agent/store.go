@@ -14,10 +14,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"slipway/internal/agent/machine"
-	"slipway/internal/atomicfile"
-	"slipway/internal/depot"
-	"slipway/internal/revision"
+	"slipway/internal/agent/host"
+	"slipway/internal/aws/bootstore"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/atomicfile"
 )
 
 // Receive unpacks programs and images into the store. A file appears there
@@ -30,14 +30,14 @@ func Receive(r io.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		file := depot.File{Path: filepath.Join("/", header.Name), SHA256: header.PAXRecords[revision.DigestRecord]}
+		file := bootstore.File{Path: filepath.Join("/", header.Name), SHA256: header.PAXRecords[revision.DigestRecord]}
 		if err := keep(file, header.FileInfo().Mode(), archive); err != nil {
 			return err
 		}
 	}
 }
 
-func keep(file depot.File, mode fs.FileMode, content io.Reader) error {
+func keep(file bootstore.File, mode fs.FileMode, content io.Reader) error {
 	if !revision.Within(filepath.Clean(file.Path), revision.StoreDir) {
 		return fmt.Errorf("%s is outside the store", file.Path)
 	}
@@ -68,7 +68,7 @@ func digestOf(path string) (string, error) {
 }
 
 // Fetch is Receive on EC2, where the files come from the depot.
-func Fetch(ctx context.Context, files []depot.File) error {
+func Fetch(ctx context.Context, files []bootstore.File) error {
 	store, _, _, err := openHome(ctx)
 	if err != nil {
 		return err
@@ -106,5 +106,5 @@ func LoadImages(ctx context.Context, r io.Reader) error {
 	if err = errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	return machine.ImportImages(ctx, file.Name())
+	return host.ImportImages(ctx, file.Name())
 }

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
-	"slipway/internal/revision"
-	"slipway/internal/versions"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
 )
 
 // checkUnattended refuses an order that was left for a node that was away, if it

@@ -3,7 +3,7 @@ package agent
 import (
 	"testing"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 func TestANodeThatWasAwayMakesOnlyHarmlessChangesAlone(t *testing.T) {

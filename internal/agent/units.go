@@ -9,9 +9,9 @@ import (
 	"path"
 
 	"slipway/internal/agent/engine"
-	"slipway/internal/atomicfile"
-	"slipway/internal/revision"
-	"slipway/internal/systemd"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
+	"slipway/internal/sys/atomicfile"
 )
 
 // ownUnits returns the units that are no part of a Revision, since they must work whatever that holds.

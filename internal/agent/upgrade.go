@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"slipway/internal/atomicfile"
-	"slipway/internal/process"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/atomicfile"
+	"slipway/internal/sys/process"
 )
 
 // rescuePath links to the last agent that is known to work. systemd runs it

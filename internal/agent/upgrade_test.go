@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 func TestAnOrderCanNameOnlyAnAgentOfTheStore(t *testing.T) {

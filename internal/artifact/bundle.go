@@ -14,8 +14,8 @@ import (
 	"slices"
 	"strings"
 
-	"slipway/internal/revision"
-	"slipway/internal/versions"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
 )
 
 // Format is the version of a bundle.

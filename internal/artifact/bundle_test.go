@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"slipway/internal/problem/problemtest"
-	"slipway/internal/versions"
+	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/node/versions"
 )
 
 var kubelet = Key{Binary, "amd64", "kubelet"}

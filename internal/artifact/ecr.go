@@ -9,8 +9,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecr/types"
 	"github.com/google/go-containerregistry/pkg/authn"
 
-	"slipway/internal/awsapi"
-	"slipway/internal/awsname"
+	"slipway/internal/aws/awsapi"
+	"slipway/internal/aws/awsname"
 )
 
 // CreateRepositories makes those of the images, if the registry is ECR, which

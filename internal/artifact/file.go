@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"slipway/internal/revision"
-	"slipway/internal/versions"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
 )
 
 // Source is where artifacts come from.

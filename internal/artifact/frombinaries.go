@@ -22,8 +22,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
-	"slipway/internal/process"
-	"slipway/internal/versions"
+	"slipway/internal/node/versions"
+	"slipway/internal/sys/process"
 )
 
 // BusyboxImage is in a bundle made from binaries, so that there is something to run.

@@ -10,8 +10,8 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 
-	"slipway/internal/problem/problemtest"
-	"slipway/internal/versions"
+	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/node/versions"
 )
 
 // programsDir holds a stand-in for each program that is needed, but for some.

@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 
-	"slipway/internal/problem/problemtest"
+	"slipway/internal/config/problem/problemtest"
 )
 
 func dockerConfig(host, login string) []byte {

@@ -17,7 +17,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/random"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
-	"slipway/internal/versions"
+	"slipway/internal/node/versions"
 )
 
 var version = versions.Kubernetes{Minor: 34, Patch: 3}

@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"slipway/internal/versions"
+	"slipway/internal/node/versions"
 )
 
 // Upstream downloads from the projects' own sites into a bundle that serves as its cache.

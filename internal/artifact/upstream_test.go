@@ -17,8 +17,8 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"golang.org/x/sync/errgroup"
 
-	"slipway/internal/problem/problemtest"
-	"slipway/internal/versions"
+	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/node/versions"
 )
 
 const (

@@ -15,9 +15,9 @@ import (
 	"strings"
 	"sync"
 
-	"slipway/internal/atomicfile"
-	"slipway/internal/revision"
-	"slipway/internal/versions"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
+	"slipway/internal/sys/atomicfile"
 )
 
 // Writer fills a bundle's directory. The bundle is valid after each file, so

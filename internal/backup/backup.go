@@ -20,9 +20,9 @@ import (
 
 	"filippo.io/age"
 
-	"slipway/internal/atomicfile"
+	"slipway/internal/node/revision"
 	"slipway/internal/pki"
-	"slipway/internal/revision"
+	"slipway/internal/sys/atomicfile"
 )
 
 // Format is the version of a backup.

@@ -17,9 +17,9 @@ import (
 	"filippo.io/age"
 	"github.com/google/go-cmp/cmp"
 
-	"slipway/internal/atomicfile/disktest"
+	"slipway/internal/config/problem/problemtest"
 	"slipway/internal/pki"
-	"slipway/internal/problem/problemtest"
+	"slipway/internal/sys/atomicfile/disktest"
 )
 
 var contents = Contents{Format: Format, Cluster: "prod", UID: "1234", Kubernetes: "1.34.3",

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slipway/internal/iam"
+	"slipway/internal/config/iam"
 )
 
 func (a *app) accessCommand() *cobra.Command {

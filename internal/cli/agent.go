@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"slipway/internal/agent"
-	"slipway/internal/etcd"
-	"slipway/internal/revision"
+	"slipway/internal/agent/etcd"
+	"slipway/internal/node/revision"
 )
 
 // agentCommand is the node's side. The CLI of any later release calls these by

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"slipway/internal/agent"
-	"slipway/internal/encryption"
+	"slipway/internal/node/encryption"
 )
 
 func addEncryption(add adder) {

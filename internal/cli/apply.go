@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slipway/internal/plan"
+	"slipway/internal/cluster/plan"
 	"slipway/internal/state"
 )
 

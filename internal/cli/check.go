@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"slipway/internal/cluster"
-	"slipway/internal/plan"
-	"slipway/internal/problem"
-	"slipway/internal/revision"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/config/problem"
+	"slipway/internal/node/revision"
 )
 
 func (a *app) checkCommand() *cobra.Command {

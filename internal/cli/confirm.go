@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"slipway/internal/progress"
+	"slipway/internal/cli/progress"
 )
 
 func (a *app) withYes(command *cobra.Command) *cobra.Command {

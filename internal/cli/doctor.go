@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"slipway/internal/cli/progress"
 	"slipway/internal/cluster"
-	"slipway/internal/progress"
-	"slipway/internal/spec"
+	"slipway/internal/config/spec"
 	"slipway/internal/state"
 )
 

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"slipway/internal/cluster"
-	"slipway/internal/problem"
-	"slipway/internal/problem/problemtest"
-	"slipway/internal/spec"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/config/spec"
 )
 
 func TestEveryExampleIsValid(t *testing.T) { examplesAreValid(t, "../../examples") }

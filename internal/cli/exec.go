@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slipway/internal/progress"
+	"slipway/internal/cli/progress"
 	"slipway/internal/provider"
 )
 

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"slipway/internal/cluster"
-	"slipway/internal/importer"
-	"slipway/internal/problem"
-	"slipway/internal/spec"
+	"slipway/internal/config/importer"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
 )
 
 func (a *app) importCommand() *cobra.Command {

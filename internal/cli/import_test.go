@@ -8,7 +8,7 @@ import (
 
 func TestImportedSpecsValidate(t *testing.T) {
 	t.Setenv("SLIPWAY_BUNDLE", "")
-	files, _ := filepath.Glob("../importer/testdata/*.spec")
+	files, _ := filepath.Glob("../config/importer/testdata/*.spec")
 	if len(files) == 0 {
 		t.Fatal("the importer has no golden specs")
 	}

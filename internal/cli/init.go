@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slipway/internal/atomicfile"
-	"slipway/internal/problem"
-	"slipway/internal/spec"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
+	"slipway/internal/sys/atomicfile"
 )
 
 //go:embed starter.yaml

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slipway/internal/awsname"
+	"slipway/internal/aws/awsname"
 	"slipway/internal/cluster"
-	"slipway/internal/problem"
-	"slipway/internal/spec"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
 	"slipway/internal/state"
 )
 

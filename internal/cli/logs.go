@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
 )
 
 func (a *app) logsCommand() *cobra.Command {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"slipway/internal/cli/progress"
 	"slipway/internal/cluster"
-	"slipway/internal/plan"
-	"slipway/internal/progress"
+	"slipway/internal/cluster/plan"
 	"slipway/internal/provider"
 	"slipway/internal/state"
 )

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"slipway/internal/cluster"
-	"slipway/internal/plan"
+	"slipway/internal/cluster/plan"
 )
 
 func (a *app) stopCommand() *cobra.Command {

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slipway/internal/problem"
-	"slipway/internal/progress"
+	"slipway/internal/cli/progress"
+	"slipway/internal/cluster/rehearsal"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
 	"slipway/internal/provider"
-	"slipway/internal/rehearsal"
-	"slipway/internal/spec"
 )
 
 const noSandbox = "A rehearsal is no sandbox for untrusted specs: their hooks and units run as root, in privileged containers on this machine."

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"slipway/internal/cluster"
-	"slipway/internal/plan"
+	"slipway/internal/cluster/plan"
 	"slipway/test/released"
 )
 

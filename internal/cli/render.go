@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slipway/internal/render"
+	"slipway/internal/cli/render"
 )
 
 func (a *app) renderCommand() *cobra.Command {

@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
-	"slipway/internal/progress"
+	"slipway/internal/cli/progress"
+	"slipway/internal/node/versions"
 	"slipway/internal/provider"
-	"slipway/internal/versions"
 )
 
 // app is what all commands share.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slipway/internal/spec"
+	"slipway/internal/config/spec"
 )
 
 func schemaCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"slipway/internal/cluster"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 func printTable(rows [][]string) error {

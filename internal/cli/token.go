@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slipway/internal/iam"
-	"slipway/internal/spec"
+	"slipway/internal/config/iam"
+	"slipway/internal/config/spec"
 )
 
 func (a *app) tokenCommand() *cobra.Command {

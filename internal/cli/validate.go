@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slipway/internal/plan"
+	"slipway/internal/cluster/plan"
 )
 
 func (a *app) validateCommand() *cobra.Command {

@@ -10,10 +10,10 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
-	"slipway/internal/revision"
-	"slipway/internal/rollout"
-	"slipway/internal/versions"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
 )
 
 func kindOf(apiVersion, kind string) meta.TypeMeta {

@@ -13,11 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"slipway/internal/addon"
-	"slipway/internal/compile"
+	"slipway/internal/cluster/addon"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/config/compile"
+	"slipway/internal/config/resolve"
 	"slipway/internal/kube"
-	"slipway/internal/plan"
-	"slipway/internal/resolve"
 	"slipway/internal/state"
 )
 

@@ -9,11 +9,11 @@ import (
 	"golang.org/x/sync/errgroup"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"slipway/internal/addon"
+	"slipway/internal/cluster/addon"
+	"slipway/internal/config/spec"
 	"slipway/internal/kube"
-	"slipway/internal/spec"
+	"slipway/internal/node/versions"
 	"slipway/internal/state"
-	"slipway/internal/versions"
 )
 
 // AddonStatus is how one add-on is.

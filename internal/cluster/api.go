@@ -14,11 +14,11 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/transport"
 
-	"slipway/internal/iam"
+	"slipway/internal/config/iam"
 	"slipway/internal/kube"
+	"slipway/internal/node/revision"
 	"slipway/internal/pki"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/sys/retry"
 )
 
 // AdminGroup passes every authorizer, so a certificate with it always gets in.

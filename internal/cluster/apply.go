@@ -10,11 +10,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"slipway/internal/artifact"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
+	"slipway/internal/node/revision"
 	"slipway/internal/pki"
-	"slipway/internal/plan"
-	"slipway/internal/revision"
-	"slipway/internal/rollout"
 	"slipway/internal/state"
 )
 

@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"slipway/internal/process"
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
-	"slipway/internal/rollout"
+	"slipway/internal/sys/process"
+	"slipway/internal/sys/retry"
 )
 
 const groupTimeout = 20 * time.Minute

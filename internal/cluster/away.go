@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"slipway/internal/plan"
-	"slipway/internal/revision"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/node/revision"
 )
 
 // leaveOrders lets nodes that are away catch up by themselves when they return.

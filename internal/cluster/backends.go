@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"slipway/internal/compile"
-	"slipway/internal/iam"
+	"slipway/internal/config/compile"
+	"slipway/internal/config/iam"
 )
 
 // Backends reads what the authenticator's backends hold now.

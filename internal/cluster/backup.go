@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"slipway/internal/backup"
-	"slipway/internal/plan"
-	"slipway/internal/revision"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/node/revision"
 )
 
 // Backup writes etcd, the keys and the state to a file.

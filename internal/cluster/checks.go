@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/compile"
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/config/compile"
 	"slipway/internal/kube"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
-	"slipway/internal/rollout"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 // The checks of an apply, besides those that each node makes of its own change.

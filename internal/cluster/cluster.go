@@ -10,12 +10,12 @@ import (
 	"path/filepath"
 	"sync"
 
-	"slipway/internal/depot"
+	"slipway/internal/aws/bootstore"
+	"slipway/internal/config/spec"
 	"slipway/internal/kube"
 	"slipway/internal/provider"
 	"slipway/internal/provider/local"
 	"slipway/internal/provider/ssh"
-	"slipway/internal/spec"
 	"slipway/internal/state"
 )
 
@@ -36,7 +36,7 @@ type Cluster struct {
 	provider provider.Provider
 	// cloud is the provider, and depot is of use, only on aws and eks.
 	cloud    provider.Cloud
-	depot    depot.Depot
+	depot    bootstore.Depot
 	reporter Reporter
 	// applied is the last applied spec; for a new cluster, the given one.
 	applied *spec.ClusterSpec

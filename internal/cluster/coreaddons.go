@@ -10,15 +10,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"slipway/internal/addon"
+	"slipway/internal/cluster/addon"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/resolve"
 	"slipway/internal/kube"
-	"slipway/internal/plan"
-	"slipway/internal/problem"
-	"slipway/internal/resolve"
-	"slipway/internal/revision"
-	"slipway/internal/rollout"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
 	"slipway/internal/state"
-	"slipway/internal/versions"
 )
 
 const coreAddonsSubject = "cluster DNS and proxy"

@@ -10,8 +10,8 @@ import (
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"slipway/internal/cluster/rollout"
 	"slipway/internal/provider"
-	"slipway/internal/rollout"
 )
 
 // CheckDeletable refuses a cluster whose last applied spec protects it.

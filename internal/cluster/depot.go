@@ -9,11 +9,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"slipway/internal/artifact"
-	"slipway/internal/awsname"
-	"slipway/internal/compile"
-	"slipway/internal/depot"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/aws/bootstore"
+	"slipway/internal/config/compile"
+	"slipway/internal/node/revision"
 	"slipway/internal/pki"
-	"slipway/internal/revision"
 	"slipway/internal/state"
 )
 
@@ -27,7 +27,7 @@ func (c *Cluster) upload(ctx context.Context, name string, file artifact.File) e
 }
 
 // stock puts files where nodes can fetch them, so that each crosses the user's line once.
-func (r *run) stock(ctx context.Context, set artifact.Set) (files []depot.File, err error) {
+func (r *run) stock(ctx context.Context, set artifact.Set) (files []bootstore.File, err error) {
 	r.stocking.Lock()
 	defer r.stocking.Unlock()
 	stored, err := r.depot.List(ctx, awsname.StoreDir)
@@ -39,7 +39,7 @@ func (r *run) stock(ctx context.Context, set artifact.Set) (files []depot.File, 
 	group.SetLimit(4)
 	for _, name := range slices.Sorted(maps.Keys(set)) {
 		file := set[name]
-		files = append(files, depot.File{Path: name, SHA256: file.SHA256, Executable: file.Executable})
+		files = append(files, bootstore.File{Path: name, SHA256: file.SHA256, Executable: file.Executable})
 		if !slices.Contains(stored, file.SHA256) {
 			group.Go(func() error {
 				r.reporter.Progress(r.Name(), "uploading programs and images")
@@ -71,14 +71,14 @@ func (r *run) stockAgent(ctx context.Context, arch string) error {
 }
 
 // bootOf returns what the spec decides of a pool's boot record.
-func (c *Cluster) bootOf(ctx context.Context, supply *supply, pool *compile.Pool) (depot.Boot, error) {
+func (c *Cluster) bootOf(ctx context.Context, supply *supply, pool *compile.Pool) (bootstore.Boot, error) {
 	agent, err := supply.agent(ctx, pool.Arch)
-	return depot.Boot{Format: revision.Format, Cluster: c.Name(), ClusterUID: c.record.UID, Pool: pool.Name, Revision: pool.Revision.ID, Marks: pool.Marks,
+	return bootstore.Boot{Format: revision.Format, Cluster: c.Name(), ClusterUID: c.record.UID, Pool: pool.Name, Revision: pool.Revision.ID, Marks: pool.Marks,
 		Agent: agent.SHA256, Hosted: c.IsHosted(), Karpenter: pool.Karpenter}, err
 }
 
 // publishBoot makes the pool's Revision that of its new nodes.
-func (r *run) publishBoot(ctx context.Context, pool *compile.Pool) (depot.Boot, error) {
+func (r *run) publishBoot(ctx context.Context, pool *compile.Pool) (bootstore.Boot, error) {
 	boot, err := r.bootOf(ctx, r.supply, pool)
 	if err != nil {
 		return boot, err
@@ -112,7 +112,7 @@ func (r *run) publishBoot(ctx context.Context, pool *compile.Pool) (depot.Boot, 
 
 // tidyDepot leaves each pool what its new nodes need, and nothing of pools that are gone.
 func (r *run) tidyDepot(ctx context.Context) error {
-	var boots []depot.Boot
+	var boots []bootstore.Boot
 	for i := range r.target.Pools {
 		boot, err := r.publishBoot(ctx, &r.target.Pools[i])
 		if err != nil {

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
 )
 
 // errNoAgent says that a machine does not have the agent that was asked for.

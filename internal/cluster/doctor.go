@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	"slipway/internal/config/spec"
 	"slipway/internal/provider"
 	"slipway/internal/provider/local"
 	"slipway/internal/provider/ssh"
-	"slipway/internal/spec"
 	"slipway/internal/state"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"slipway/internal/addon"
+	"slipway/internal/cluster/addon"
 	"slipway/internal/kube"
 )
 

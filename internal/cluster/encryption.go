@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/encryption"
-	"slipway/internal/problem"
-	"slipway/internal/revision"
-	"slipway/internal/spec"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/encryption"
+	"slipway/internal/node/revision"
 )
 
 // usageAsker puts a question about encryption to one control-plane node.

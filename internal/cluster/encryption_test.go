@@ -5,11 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"slipway/internal/compile/compiletest"
-	"slipway/internal/encryption"
-	"slipway/internal/problem/problemtest"
+	"slipway/internal/config/compile/compiletest"
+	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/node/encryption"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
 )
 
 func TestPlanAsksAboutEncryptionOnlyWhenItChanges(t *testing.T) {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"slipway/internal/compile"
+	"slipway/internal/config/compile"
+	"slipway/internal/node/revision"
 	"slipway/internal/pki"
-	"slipway/internal/revision"
 )
 
 // enrol signs a key that the node made itself. There is no join token to leak.

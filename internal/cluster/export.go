@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"slipway/internal/artifact"
-	"slipway/internal/versions"
+	"slipway/internal/node/versions"
 )
 
 // MirrorImages copies every image of the spec into its registry.

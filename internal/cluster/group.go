@@ -8,13 +8,13 @@ import (
 	"slices"
 	"time"
 
-	"slipway/internal/compile"
-	"slipway/internal/depot"
+	"slipway/internal/aws/bootstore"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/config/compile"
 	"slipway/internal/kube"
-	"slipway/internal/plan"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
-	"slipway/internal/rollout"
 )
 
 // isOnItsWay reports whether a group's machine is yet to join, so that its silence is no fault.
@@ -68,7 +68,7 @@ func (p planner) planGroup(ctx context.Context, pool *compile.Pool) error {
 }
 
 // compareBoot returns a line with no Op if new nodes already become what the spec says.
-func (p planner) compareBoot(ctx context.Context, pool *compile.Pool) (earlier depot.Boot, line plan.Line, err error) {
+func (p planner) compareBoot(ctx context.Context, pool *compile.Pool) (earlier bootstore.Boot, line plan.Line, err error) {
 	wanted, err := p.bootOf(ctx, p.supply, pool)
 	if err != nil {
 		return earlier, line, err
@@ -79,7 +79,7 @@ func (p planner) compareBoot(ctx context.Context, pool *compile.Pool) (earlier d
 	} else if err != nil {
 		return earlier, line, err
 	}
-	decided := func(b depot.Boot) string { return revision.Hash([]any{b.Revision, b.Marks, b.Agent, b.Karpenter}) }
+	decided := func(b bootstore.Boot) string { return revision.Hash([]any{b.Revision, b.Marks, b.Agent, b.Karpenter}) }
 	if decided(earlier) == decided(wanted) {
 		line.Op = ""
 	}

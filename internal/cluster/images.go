@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io"
 
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
-	"slipway/internal/rollout"
 )
 
 // LoadImages puts the images of an archive on every node.

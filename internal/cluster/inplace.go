@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/compile"
-	"slipway/internal/plan"
-	"slipway/internal/revision"
-	"slipway/internal/rollout"
-	"slipway/internal/versions"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/config/compile"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
 )
 
 // inPlace is one node's part of a step.

@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"slipway/internal/kube"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
-	"slipway/internal/smoke"
+	"slipway/internal/kube/smoke"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 // Result is the outcome of one check on one node. With no node, it is about the cluster.

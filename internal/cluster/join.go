@@ -8,11 +8,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"slipway/internal/artifact"
-	"slipway/internal/compile"
-	"slipway/internal/plan"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/config/compile"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
-	"slipway/internal/rollout"
 	"slipway/internal/state"
 )
 

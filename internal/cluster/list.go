@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"slipway/internal/spec"
+	"slipway/internal/config/spec"
 	"slipway/internal/state"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	core "k8s.io/api/core/v1"
 
+	"slipway/internal/cluster/plan"
+	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
-	"slipway/internal/plan"
-	"slipway/internal/rollout"
 )
 
 func (p planner) planMarks() {

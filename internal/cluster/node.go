@@ -9,10 +9,10 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/artifact"
-	"slipway/internal/compile"
-	"slipway/internal/plan"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/config/compile"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
 	"slipway/internal/state"
 )
 

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"slipway/internal/addon"
-	"slipway/internal/compile"
-	"slipway/internal/plan"
-	"slipway/internal/resolve"
-	"slipway/internal/revision"
+	"slipway/internal/cluster/addon"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/config/compile"
+	"slipway/internal/config/resolve"
+	"slipway/internal/node/revision"
 	"slipway/internal/state"
 )
 

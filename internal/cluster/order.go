@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/revision"
-	"slipway/internal/rollout"
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/node/revision"
 )
 
 // nextSequence follows the clock, so that it is above any order that waits

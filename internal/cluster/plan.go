@@ -9,11 +9,11 @@ import (
 	"sync"
 
 	"slipway/internal/artifact"
-	"slipway/internal/compile"
-	"slipway/internal/depot"
-	"slipway/internal/plan"
+	"slipway/internal/aws/bootstore"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/config/compile"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
 )
 
 // Change is a plan, with all that it takes to run it.
@@ -36,7 +36,7 @@ type Change struct {
 	stacks     []provider.Stack
 	foundation int
 	// earlierBoots holds what each group's new nodes got before the change.
-	earlierBoots map[string]depot.Boot
+	earlierBoots map[string]bootstore.Boot
 	warning      sync.Mutex
 }
 
@@ -79,7 +79,7 @@ func (c *Cluster) planFor(ctx context.Context, target *Target, o *observed) (*Ch
 	}
 	p := planner{c, &Change{Plan: plan.Plan{Cluster: c.Name(), New: !c.record.Founded, Steps: []plan.Step{}},
 		target: target, observed: o, supply: supply, members: map[string][]*node{}, needs: map[string]map[string]artifact.Key{},
-		earlierBoots: map[string]depot.Boot{}}}
+		earlierBoots: map[string]bootstore.Boot{}}}
 	for _, part := range []func(context.Context) error{p.survey, p.assign, p.checkEncryption, p.planSteps, p.checkSupplies} {
 		if err := part(ctx); err != nil {
 			return nil, err

@@ -8,12 +8,12 @@ import (
 
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/config/spec"
 	"slipway/internal/kube"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
-	"slipway/internal/rollout"
-	"slipway/internal/spec"
+	"slipway/internal/sys/retry"
 )
 
 // switchable returns the machines, and what switches them off and on.

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"slipway/internal/artifact"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
 	"slipway/internal/pki"
-	"slipway/internal/plan"
 	"slipway/internal/provider/local"
-	"slipway/internal/rollout"
 	"slipway/internal/state"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 // peersOf lists the other control-plane nodes that have joined, reachable or not.

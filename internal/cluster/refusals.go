@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"slipway/internal/compile"
-	"slipway/internal/problem"
-	"slipway/internal/revision"
-	"slipway/internal/spec"
-	"slipway/internal/versions"
+	"slipway/internal/config/compile"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
 )
 
 func (c *Cluster) checkFixedFields(target *Target) error {

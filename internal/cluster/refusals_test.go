@@ -3,10 +3,10 @@ package cluster
 import (
 	"testing"
 
-	"slipway/internal/compile/compiletest"
-	"slipway/internal/problem/problemtest"
-	"slipway/internal/spec"
-	"slipway/internal/versions"
+	"slipway/internal/config/compile/compiletest"
+	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/versions"
 )
 
 func specOf(t *testing.T, text string) *spec.ClusterSpec {

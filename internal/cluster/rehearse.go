@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"slipway/internal/artifact"
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
-	"slipway/internal/rollout"
-	"slipway/internal/versions"
 )
 
 // CheckChange refuses what a cluster that runs one target would refuse of another.

@@ -10,12 +10,12 @@ import (
 
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"slipway/internal/compile"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/config/compile"
 	"slipway/internal/kube"
-	"slipway/internal/plan"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
-	"slipway/internal/rollout"
 )
 
 // leavers splits the nodes that go into those that must go before anything

@@ -10,13 +10,13 @@ import (
 
 	"slipway/internal/artifact"
 	"slipway/internal/backup"
-	"slipway/internal/problem"
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
-	"slipway/internal/rollout"
-	"slipway/internal/spec"
 	"slipway/internal/state"
-	"slipway/internal/versions"
 )
 
 // Restoration is a restore that has been checked and planned.

@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"slipway/internal/artifact"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
 )
 
 // equip gives a node what it lacks for a Revision, and returns the order to go there.

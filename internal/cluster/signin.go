@@ -12,10 +12,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"slipway/internal/iam"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/config/iam"
+	"slipway/internal/config/spec"
 	"slipway/internal/kube"
-	"slipway/internal/plan"
-	"slipway/internal/spec"
 	"slipway/internal/state"
 )
 

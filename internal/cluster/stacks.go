@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"slipway/internal/plan"
+	"slipway/internal/cluster/plan"
 	"slipway/internal/provider"
 	"slipway/internal/state"
 )

@@ -6,9 +6,9 @@ import (
 
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"slipway/internal/cluster/plan"
 	"slipway/internal/kube"
-	"slipway/internal/plan"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // planStaleNodes is for a restore. The backup has its Nodes as Ready, so Services would send

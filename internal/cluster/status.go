@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/addon"
+	"slipway/internal/cluster/addon"
 	"slipway/internal/kube"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // Status is how a cluster is.

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"slipway/internal/artifact"
-	"slipway/internal/revision"
-	"slipway/internal/versions"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
 )
 
 // supply knows which programs and images a node needs, and where to get them.

@@ -10,10 +10,10 @@ import (
 
 	core "k8s.io/api/core/v1"
 
+	"slipway/internal/cluster/plan"
 	"slipway/internal/kube"
-	"slipway/internal/plan"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 // visit is what came of changing one node in this apply.

@@ -12,13 +12,13 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/artifact"
-	"slipway/internal/awsvalue"
-	"slipway/internal/compile"
-	"slipway/internal/problem"
-	"slipway/internal/resolve"
-	"slipway/internal/revision"
-	"slipway/internal/spec"
-	"slipway/internal/versions"
+	"slipway/internal/aws/awsvalue"
+	"slipway/internal/config/compile"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/resolve"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
 )
 
 // Target is a spec, resolved and compiled.

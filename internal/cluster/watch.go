@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
 )
 
 // lookAgain asks the nodes that this apply has changed whether they are still well. It asks at

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // FieldManager is the name under which Slipway owns fields.

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"slipway/internal/retry"
+	"slipway/internal/sys/retry"
 )
 
 // cordonAnnotation marks a cordon as Slipway's, so that the next apply lifts

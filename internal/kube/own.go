@@ -3,7 +3,7 @@ package kube
 import (
 	"k8s.io/client-go/rest"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // ForOwnAPIServer is ForControlPlane, but never falls back on another member.

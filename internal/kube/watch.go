@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"slipway/internal/retry"
+	"slipway/internal/sys/retry"
 )
 
 // Source is a typed client of one resource.

@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"slipway/internal/atomicfile"
+	"slipway/internal/sys/atomicfile"
 )
 
 // Dir is a PKI directory.

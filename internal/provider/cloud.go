@@ -3,11 +3,11 @@ package provider
 import (
 	"context"
 
+	"slipway/internal/cluster/plan"
+	"slipway/internal/config/userdata"
 	"slipway/internal/kube"
-	"slipway/internal/plan"
-	"slipway/internal/revision"
-	"slipway/internal/userdata"
-	"slipway/internal/versions"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
 )
 
 // Cloud is a Provider that keeps its resources in stacks, and whose workers are

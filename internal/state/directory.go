@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"slipway/internal/atomicfile"
 	"slipway/internal/backup"
+	"slipway/internal/sys/atomicfile"
 )
 
 // Home returns the default directory of all state.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"slipway/internal/bucket"
+	"slipway/internal/aws/bucket"
 )
 
 // A lease outlasts a few failed renewals, and two clocks that disagree a little.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"slipway/internal/retry"
+	"slipway/internal/sys/retry"
 )
 
 // heldLock is a cluster's lock, as its holder has it.

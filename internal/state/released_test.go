@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"testing"
 
-	"slipway/internal/spec"
+	"slipway/internal/config/spec"
 	"slipway/test/released"
 )
 

@@ -12,9 +12,9 @@ import (
 	"sync"
 	"time"
 
-	"slipway/internal/awsname"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/aws/bucket"
 	"slipway/internal/backup"
-	"slipway/internal/bucket"
 )
 
 // s3Folder writes a file only over the version that it last saw, so that a

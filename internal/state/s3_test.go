@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"slipway/internal/bucket/buckettest"
-	"slipway/internal/problem/problemtest"
+	"slipway/internal/aws/bucket/buckettest"
+	"slipway/internal/config/problem/problemtest"
 )
 
 func inS3(t *testing.T) Store {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"slipway/internal/kube"
-	"slipway/internal/revision"
-	"slipway/internal/versions"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
 )
 
 // Format is the version of the stored state.

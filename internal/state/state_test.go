@@ -13,11 +13,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"slipway/internal/atomicfile/disktest"
 	"slipway/internal/backup"
+	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/node/versions"
 	"slipway/internal/pki"
-	"slipway/internal/problem/problemtest"
-	"slipway/internal/versions"
+	"slipway/internal/sys/atomicfile/disktest"
 )
 
 func saved(t *testing.T) (Store, *Record) {

@@ -8,10 +8,10 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"slipway/internal/awsname"
-	"slipway/internal/bucket"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/aws/bucket"
+	"slipway/internal/node/versions"
 	"slipway/internal/pki"
-	"slipway/internal/versions"
 )
 
 // ErrNotFound says that there is no state for a cluster.

@@ -20,8 +20,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/aws-iam-authenticator/pkg/token"
 
+	"slipway/internal/config/userdata"
 	"slipway/internal/kube"
-	"slipway/internal/userdata"
 )
 
 func expect(t *testing.T, what string, got any, want string) {

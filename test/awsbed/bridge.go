@@ -20,7 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"slipway/internal/pki"
-	"slipway/internal/retry"
+	"slipway/internal/sys/retry"
 )
 
 // bridge keeps one container for each instance. Bed.syncing guards it.

@@ -17,7 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
-	"slipway/internal/awsname"
+	"slipway/internal/aws/awsname"
 )
 
 // Instances returns those of a pool that are not terminated, oldest first. With no pool, it returns all.

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"slipway/internal/process"
+	"slipway/internal/sys/process"
 )
 
 // A bed has eight /24s. The first four are for the VPC.

@@ -18,7 +18,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 	"slipway/test/awsbed"
 )
 

@@ -13,13 +13,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	"slipway/internal/awsapi"
-	"slipway/internal/awsname"
-	"slipway/internal/bucket"
-	"slipway/internal/depot"
-	"slipway/internal/join"
+	"slipway/internal/aws/awsapi"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/aws/bootstore"
+	"slipway/internal/aws/bucket"
+	"slipway/internal/aws/join"
+	"slipway/internal/node/revision"
 	"slipway/internal/pki"
-	"slipway/internal/revision"
 	"slipway/test/awsbed"
 )
 
@@ -107,8 +107,8 @@ func TestPrivateClusterOnEC2(t *testing.T) {
 	})
 }
 
-func (c cloudCluster) depotAs(who aws.Credentials) depot.Depot {
-	return depot.Depot{Folder: bucket.New(c.bed.ConfigOf(who), awsname.Folder{Region: awsbed.Region, Bucket: stateBucket, Prefix: c.name})}
+func (c cloudCluster) depotAs(who aws.Credentials) bootstore.Depot {
+	return bootstore.Depot{Folder: bucket.New(c.bed.ConfigOf(who), awsname.Folder{Region: awsbed.Region, Bucket: stateBucket, Prefix: c.name})}
 }
 
 func growsAlone(t *testing.T, c cloudCluster) {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"slipway/internal/kube"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 	"slipway/test/awsbed"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 	"slipway/test/awsbed"
 )
 

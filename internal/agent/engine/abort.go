@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // Pending is what the guard needs to know of a change that is under way.

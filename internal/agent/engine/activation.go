@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"slipway/internal/revision"
-	"slipway/internal/systemd"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
 )
 
 // activation brings a Revision whose files are in place into force. A change,

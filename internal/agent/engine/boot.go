@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // Boot does what each boot needs, from the node's own disk, and lets kubelet

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 func TestFirstBootTakesItsStepsInOrder(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // Check judges the node's own services as they are now, with nothing excused. It changes nothing.

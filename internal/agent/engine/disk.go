@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"slipway/internal/atomicfile"
+	"slipway/internal/sys/atomicfile"
 )
 
 // Entry is what lies at a path: nothing, a link or a file.

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 func TestRootReadsBackWhatItWrote(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"time"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // Engine works on one node. Only one of its methods may change the node at a time.

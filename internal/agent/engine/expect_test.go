@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 func isBookkeeping(name string) bool {

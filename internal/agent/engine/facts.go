@@ -4,7 +4,7 @@ import (
 	"context"
 	"maps"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // Facts finds how the node departs from its Revision.

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 func (n *node) engine() *Engine {

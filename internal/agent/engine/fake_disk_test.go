@@ -8,7 +8,7 @@ import (
 	"path"
 	"slices"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 func text(content string) Entry { return Entry{Exists: true, Content: []byte(content), Mode: 0o644} }

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // node is a machine in memory: the engine's Disk, Services, Host and Judge.

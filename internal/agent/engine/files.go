@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // begin works out the change and notes how all that it touches is now.

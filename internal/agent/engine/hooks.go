@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // Marks are kept apart from the ledger, because a revert does not undo a hook.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 func TestHooksRunAsOftenAsDeclared(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // Format is the version of the ledger and the journal.

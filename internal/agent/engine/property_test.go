@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // TestMain fixes the seed. For a wider search, pass -rapid.seed=0 -rapid.checks=1000.

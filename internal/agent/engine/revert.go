@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // revert undoes a change from its journal. It can be repeated from any point.

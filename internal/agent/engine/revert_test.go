@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 const interrupted = "the change was interrupted by a crash or a power cut"

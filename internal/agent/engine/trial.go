@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // Judge says whether the node is healthy.

@@ -6,7 +6,7 @@ import (
 	core "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 // missingVolumeDirs lists the directories that kubelet will make for the change's static pods, parents first.

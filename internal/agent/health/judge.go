@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"slipway/internal/agent/engine"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
-	"slipway/internal/smoke"
+	"slipway/internal/kube/smoke"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 // Probe is one thing that holds on a healthy node.

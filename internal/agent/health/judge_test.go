@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"slipway/internal/agent/engine"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
-	"slipway/internal/smoke"
+	"slipway/internal/kube/smoke"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 // scripted returns a probe that gives these answers in turn, and the last for

@@ -15,13 +15,13 @@ import (
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"slipway/internal/agent/cri"
 	"slipway/internal/agent/engine"
-	"slipway/internal/cri"
 	"slipway/internal/kube"
-	"slipway/internal/process"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
-	"slipway/internal/versions"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
+	"slipway/internal/sys/process"
+	"slipway/internal/sys/retry"
 )
 
 // component demands the new process, never the old pod nor a peer's.

@@ -7,16 +7,16 @@ import (
 	"time"
 
 	"slipway/internal/agent/engine"
-	"slipway/internal/agent/machine"
-	"slipway/internal/process"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/agent/host"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/process"
+	"slipway/internal/sys/retry"
 )
 
 // Node makes the probes of a real node.
 type Node struct {
-	Machine *machine.Machine
-	Systemd *machine.Systemd
+	Machine *host.Machine
+	Systemd *host.Systemd
 }
 
 const (
@@ -154,7 +154,7 @@ func healthCheck(r *revision.Revision, check revision.Check) Probe {
 	return Probe{Name: "health check " + check.Name, Timeout: check.Timeout, Try: func(ctx context.Context, _ time.Time) (string, error) {
 		retry.Sleep(ctx, time.Second/2-time.Since(lastTry))
 		lastTry = time.Now()
-		if output, err := machine.RunScript(ctx, r, check.Path); err != nil {
+		if output, err := host.RunScript(ctx, r, check.Path); err != nil {
 			return "", fmt.Errorf("health check %s failed (%w)%s", check.Name, err, process.Quote(output, 5))
 		}
 		return "", nil

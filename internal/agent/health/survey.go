@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"slipway/internal/agent/engine"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
-	"slipway/internal/smoke"
+	"slipway/internal/kube/smoke"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 // Survey implements engine.Judge.

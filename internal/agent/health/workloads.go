@@ -12,9 +12,9 @@ import (
 	"slipway/internal/agent/engine"
 	"slipway/internal/agent/workload"
 	"slipway/internal/kube"
-	"slipway/internal/revision"
-	"slipway/internal/smoke"
-	"slipway/internal/versions"
+	"slipway/internal/kube/smoke"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
 )
 
 // How long each kind of check may take to pass after a change, and before one, when nothing is starting.

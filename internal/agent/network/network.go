@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"slipway/internal/atomicfile"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/atomicfile"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	"slipway/internal/atomicfile"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/atomicfile"
 )
 
 const (

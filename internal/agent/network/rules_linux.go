@@ -6,7 +6,7 @@ import (
 	"github.com/google/nftables"
 	"github.com/google/nftables/expr"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"slipway/internal/process"
+	"slipway/internal/sys/process"
 )
 
 // Snapshot is the part of the kernel's network state that a unit or a hook may change for good:

@@ -13,7 +13,7 @@ import (
 	certificates "k8s.io/api/certificates/v1"
 	core "k8s.io/api/core/v1"
 
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/agent/serving"
-	"slipway/internal/problem/problemtest"
-	"slipway/internal/revision"
+	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/node/revision"
 )
 
 type (

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/process"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/process"
 )
 
 // complaints are the errors that kubelet has logged about one pod. A node may not read its events.

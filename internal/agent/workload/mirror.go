@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport/spdy"
 
-	"slipway/internal/revision"
-	"slipway/internal/smoke"
+	"slipway/internal/kube/smoke"
+	"slipway/internal/node/revision"
 )
 
 // The checks in this file go through the API server, which knows a static pod by its mirror.

@@ -13,11 +13,11 @@ import (
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"slipway/internal/atomicfile"
-	"slipway/internal/cri"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
-	"slipway/internal/smoke"
+	"slipway/internal/agent/cri"
+	"slipway/internal/kube/smoke"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/atomicfile"
+	"slipway/internal/sys/retry"
 )
 
 const lockPath = "/run/slipway/check.lock"

@@ -10,7 +10,7 @@ import (
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"slipway/internal/cri"
+	"slipway/internal/agent/cri"
 	"slipway/internal/kube"
 )
 

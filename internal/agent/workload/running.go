@@ -10,11 +10,11 @@ import (
 
 	core "k8s.io/api/core/v1"
 
+	"slipway/internal/agent/cri"
 	"slipway/internal/agent/engine"
-	"slipway/internal/cri"
 	"slipway/internal/kube"
-	"slipway/internal/retry"
-	"slipway/internal/smoke"
+	"slipway/internal/kube/smoke"
+	"slipway/internal/sys/retry"
 )
 
 // sampleSize is how many running pods have their network tried.

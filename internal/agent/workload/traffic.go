@@ -13,10 +13,10 @@ import (
 
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"slipway/internal/cri"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
-	"slipway/internal/smoke"
+	"slipway/internal/agent/cri"
+	"slipway/internal/kube/smoke"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/retry"
 )
 
 // callTimeout is for one try. A packet that is dropped gets no answer at all.

@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
-	"slipway/internal/awsapi"
+	"slipway/internal/aws/awsapi"
 )
 
 // call is one operation of AWS. A client that an interface or a type parameter

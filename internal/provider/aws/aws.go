@@ -17,19 +17,19 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 
 	"slipway/internal/artifact"
-	"slipway/internal/awsapi"
-	"slipway/internal/depot"
+	"slipway/internal/aws/awsapi"
+	"slipway/internal/aws/bootstore"
+	"slipway/internal/config/spec"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
-	"slipway/internal/remote"
-	"slipway/internal/spec"
+	"slipway/internal/provider/remote"
 )
 
 // Provider implements provider.Cloud.
 type Provider struct {
 	about   provider.Cluster
 	cluster *spec.Cluster
-	depot   depot.Depot
+	depot   bootstore.Depot
 	api     api
 
 	direct      remote.Dialer
@@ -77,7 +77,7 @@ type layout struct {
 }
 
 // New returns the provider of one cluster. It calls nothing yet.
-func New(ctx context.Context, about provider.Cluster, cluster *spec.Cluster, d depot.Depot) (*Provider, error) {
+func New(ctx context.Context, about provider.Cluster, cluster *spec.Cluster, d bootstore.Depot) (*Provider, error) {
 	cloud := cluster.Spec.Provider.Cloud()
 	cfg, err := awsapi.Load(ctx, config.WithRegion(cloud.Region))
 	if err != nil {

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/awsapi"
-	"slipway/internal/process"
+	"slipway/internal/aws/awsapi"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
-	"slipway/internal/retry"
-	"slipway/internal/revision"
+	"slipway/internal/sys/process"
+	"slipway/internal/sys/retry"
 )
 
 // awaitLogin returns a new member's instance once commands run on it.

@@ -9,7 +9,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"slipway/internal/plan"
+	"slipway/internal/cluster/plan"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
 )

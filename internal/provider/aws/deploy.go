@@ -13,11 +13,11 @@ import (
 	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
-	"slipway/internal/awsname"
-	"slipway/internal/plan"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/cluster/plan"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
-	"slipway/internal/retry"
+	"slipway/internal/sys/retry"
 )
 
 // Deploy implements provider.Cloud.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
-	"slipway/internal/plan"
-	"slipway/internal/problem/problemtest"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/config/problem/problemtest"
 	"slipway/internal/provider"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
-	"slipway/internal/remote"
+	"slipway/internal/provider/remote"
 )
 
 // find returns a machine's instance.

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"slipway/internal/problem/problemtest"
+	"slipway/internal/config/problem/problemtest"
 	"slipway/internal/provider"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
+	"slipway/internal/node/versions"
 	"slipway/internal/provider"
-	"slipway/internal/versions"
 )
 
 // Doctor checks the credentials, the account and the bastion. It changes nothing.

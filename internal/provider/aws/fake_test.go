@@ -25,7 +25,7 @@ import (
 	"github.com/aws/smithy-go"
 	"golang.org/x/crypto/ssh"
 
-	"slipway/internal/bucket/buckettest"
+	"slipway/internal/aws/bucket/buckettest"
 	"slipway/internal/provider/aws/template"
 )
 

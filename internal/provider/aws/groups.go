@@ -11,10 +11,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
-	"slipway/internal/awsapi"
-	"slipway/internal/plan"
+	"slipway/internal/aws/awsapi"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/config/spec"
 	"slipway/internal/provider/aws/template"
-	"slipway/internal/spec"
 )
 
 type size struct {

@@ -16,14 +16,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/crypto/ssh"
 
-	"slipway/internal/bucket"
-	"slipway/internal/bucket/buckettest"
-	"slipway/internal/depot"
-	"slipway/internal/problem"
+	"slipway/internal/aws/bootstore"
+	"slipway/internal/aws/bucket"
+	"slipway/internal/aws/bucket/buckettest"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
+	"slipway/internal/config/userdata"
+	"slipway/internal/node/versions"
 	"slipway/internal/provider"
-	"slipway/internal/spec"
-	"slipway/internal/userdata"
-	"slipway/internal/versions"
 )
 
 const (
@@ -168,7 +168,7 @@ func (r *rig) open(fields string) (*Provider, provider.Needs) {
 		}}
 	folder, _, err := bucket.Find(r.t.Context(), cluster.Folder())
 	must(r.t, err)
-	p, err := New(r.t.Context(), about, cluster, depot.Depot{Folder: folder})
+	p, err := New(r.t.Context(), about, cluster, bootstore.Depot{Folder: folder})
 	must(r.t, err)
 	r.t.Cleanup(p.connections.Drop)
 	p.api, p.direct = r.api(), func(ctx context.Context, _, address string) (net.Conn, error) { return r.dial(ctx, "dial "+address) }

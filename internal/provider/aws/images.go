@@ -9,10 +9,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
-	"slipway/internal/awsapi"
-	"slipway/internal/problem"
+	"slipway/internal/aws/awsapi"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
 	"slipway/internal/provider/aws/template"
-	"slipway/internal/spec"
 )
 
 // findImage asks only about an image that is used for the first time.

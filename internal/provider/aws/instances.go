@@ -11,11 +11,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"slipway/internal/awsapi"
-	"slipway/internal/awsname"
+	"slipway/internal/aws/awsapi"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
-	"slipway/internal/revision"
 )
 
 // instance is a machine with what else EC2 says of it.

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"slipway/internal/provider/aws/template"
-	"slipway/internal/remote"
+	"slipway/internal/provider/remote"
 )
 
 func (p *Provider) hostKey(ctx context.Context, i instance) (ssh.PublicKey, error) {

@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
-	"slipway/internal/revision"
-	"slipway/internal/spec"
 )
 
 // pool returns one of the spec's, or the zero value.

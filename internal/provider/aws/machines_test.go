@@ -7,7 +7,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"slipway/internal/problem/problemtest"
+	"slipway/internal/config/problem/problemtest"
 	"slipway/internal/provider"
 )
 

@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"slipway/internal/problem"
+	"slipway/internal/config/problem"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
-	"slipway/internal/revision"
 )
 
 func memberName(cluster string, member int) string {

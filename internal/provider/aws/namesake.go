@@ -8,8 +8,8 @@ import (
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 
-	"slipway/internal/awsname"
-	"slipway/internal/problem"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/config/problem"
 	"slipway/internal/provider/aws/template"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"slipway/internal/awsname"
-	"slipway/internal/problem/problemtest"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/config/problem/problemtest"
 )
 
 const (

@@ -10,11 +10,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"slipway/internal/awsapi"
-	"slipway/internal/awsname"
-	"slipway/internal/problem"
+	"slipway/internal/aws/awsapi"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
 	"slipway/internal/provider/aws/template"
-	"slipway/internal/spec"
 )
 
 func filter(name string, values ...string) []types.Filter {

@@ -8,9 +8,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"slipway/internal/problem"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
 	"slipway/internal/provider/aws/template"
-	"slipway/internal/spec"
 )
 
 func (p *Provider) findOfferings(ctx context.Context, s *survey) error {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"slipway/internal/retry"
+	"slipway/internal/sys/retry"
 )
 
 // poll asks often at first, since small changes are quick, until the answer is yes.

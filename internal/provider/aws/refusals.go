@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"slipway/internal/awsname"
-	"slipway/internal/problem"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/versions"
 	"slipway/internal/provider/aws/template"
-	"slipway/internal/spec"
-	"slipway/internal/versions"
 )
 
 const createAnew = "change it back, or create a new cluster"

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"slipway/internal/problem/problemtest"
+	"slipway/internal/config/problem/problemtest"
 	"slipway/internal/provider"
 )
 

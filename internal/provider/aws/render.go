@@ -3,11 +3,11 @@ package aws
 import (
 	"slices"
 
-	"slipway/internal/problem"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
+	"slipway/internal/config/userdata"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
-	"slipway/internal/spec"
-	"slipway/internal/userdata"
 )
 
 // Render returns the templates as YAML, by file name, without asking AWS.

@@ -12,11 +12,11 @@ import (
 	core "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/config/userdata"
 	"slipway/internal/kube"
-	"slipway/internal/problem/problemtest"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
-	"slipway/internal/userdata"
 )
 
 // rendered holds templates by part.

@@ -10,8 +10,8 @@ import (
 	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
-	"slipway/internal/awsapi"
-	"slipway/internal/awsname"
+	"slipway/internal/aws/awsapi"
+	"slipway/internal/aws/awsname"
 	"slipway/internal/provider/aws/template"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"golang.org/x/sync/errgroup"
 
-	"slipway/internal/problem"
+	"slipway/internal/config/problem"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
 )

@@ -13,10 +13,10 @@ import (
 	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 
-	"slipway/internal/awsapi"
+	"slipway/internal/aws/awsapi"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
-	"slipway/internal/retry"
+	"slipway/internal/sys/retry"
 )
 
 // Sweep implements provider.Cloud.

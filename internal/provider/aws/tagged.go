@@ -8,7 +8,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"slipway/internal/awsname"
+	"slipway/internal/aws/awsname"
 	"slipway/internal/provider/aws/template"
 )
 

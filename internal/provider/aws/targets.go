@@ -8,8 +8,8 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	"slipway/internal/awsapi"
-	"slipway/internal/revision"
+	"slipway/internal/aws/awsapi"
+	"slipway/internal/node/revision"
 )
 
 // retarget moves the members from the old target groups to the spec's. No group does it for them.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"slipway/internal/problem/problemtest"
+	"slipway/internal/config/problem/problemtest"
 	"slipway/internal/provider"
 )
 

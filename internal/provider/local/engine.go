@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"time"
 
-	"slipway/internal/process"
-	"slipway/internal/retry"
+	"slipway/internal/sys/process"
+	"slipway/internal/sys/retry"
 )
 
 // engine is the podman or the docker command.

@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"slipway/internal/artifact"
-	"slipway/internal/process"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/process"
 )
 
 //go:embed rootfs

@@ -14,9 +14,9 @@ import (
 	"sync"
 
 	"slipway/internal/artifact"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
-	"slipway/internal/spec"
 )
 
 // Provider implements provider.Provider and provider.Power.

@@ -13,9 +13,9 @@ import (
 	"strconv"
 	"strings"
 
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
-	"slipway/internal/spec"
 )
 
 // The last byte of each address in the cluster's /24. Control-plane nodes

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"slipway/internal/artifact"
-	"slipway/internal/revision"
+	"slipway/internal/node/revision"
 )
 
 const (

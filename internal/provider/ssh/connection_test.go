@@ -19,9 +19,9 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"slipway/internal/config/spec"
 	"slipway/internal/provider"
-	"slipway/internal/remote"
-	"slipway/internal/spec"
+	"slipway/internal/provider/remote"
 )
 
 func must(t *testing.T, err error) {

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"sync"
 
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/revision"
-	"slipway/internal/spec"
 )
 
 // inspect checks that a host can become a node, and finds its address.

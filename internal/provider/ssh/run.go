@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"strings"
 
-	"slipway/internal/process"
 	"slipway/internal/provider"
-	"slipway/internal/remote"
+	"slipway/internal/provider/remote"
+	"slipway/internal/sys/process"
 )
 
 // Run implements provider.Provider.

@@ -12,10 +12,10 @@ import (
 	"sync"
 
 	"slipway/internal/artifact"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
-	"slipway/internal/remote"
-	"slipway/internal/revision"
-	"slipway/internal/spec"
+	"slipway/internal/provider/remote"
 )
 
 // Provider implements provider.Provider.

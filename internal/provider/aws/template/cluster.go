@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"slipway/internal/awsname"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/config/spec"
 	"slipway/internal/provider"
-	"slipway/internal/spec"
 )
 
 // Cluster is all that templates are made from.

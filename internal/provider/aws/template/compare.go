@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"slices"
 
-	"slipway/internal/plan"
-	"slipway/internal/revision"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/node/revision"
 )
 
 // lasting names the resources whose data or address goes with them.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"slipway/internal/revision"
-	"slipway/internal/spec"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
 )
 
 // Outputs of the control plane's stack.

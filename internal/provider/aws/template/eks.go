@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"slipway/internal/awsname"
-	"slipway/internal/iam"
-	"slipway/internal/revision"
-	"slipway/internal/spec"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/config/iam"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
 )
 
 // Outputs of an EKS cluster's stack.

@@ -3,8 +3,8 @@ package template
 import (
 	"slices"
 
-	"slipway/internal/awsname"
-	"slipway/internal/spec"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/config/spec"
 )
 
 // HasEndpoints reports whether nodes reach AWS through VPC endpoints that Slipway sees to.

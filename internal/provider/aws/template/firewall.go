@@ -3,8 +3,8 @@ package template
 import (
 	"slices"
 
-	"slipway/internal/awsname"
-	"slipway/internal/spec"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/config/spec"
 )
 
 // The ports of the API's load balancer, and of the API servers behind it.

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"strings"
 
-	"slipway/internal/awsname"
-	"slipway/internal/spec"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/config/spec"
 )
 
 // Outputs of the network's stack.

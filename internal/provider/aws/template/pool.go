@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"slipway/internal/awsname"
-	"slipway/internal/problem"
-	"slipway/internal/spec"
-	"slipway/internal/userdata"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
+	"slipway/internal/config/userdata"
 )
 
 func (c *Cluster) pool(pool spec.Pool) (*Template, error) {

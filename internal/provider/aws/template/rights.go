@@ -1,6 +1,6 @@
 package template
 
-import "slipway/internal/awsname"
+import "slipway/internal/aws/awsname"
 
 // controlPlaneRights are for the programs that run there with the instance's role.
 func (c *Cluster) controlPlaneRights() []statement {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
-	"slipway/internal/awsname"
-	"slipway/internal/revision"
-	"slipway/internal/spec"
+	"slipway/internal/aws/awsname"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
 )
 
 func allow(sid string, resources []Value, actions ...string) statement {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"slipway/internal/revision"
-	"slipway/internal/spec"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
 )
 
 // The keys of a shape that are read from the instance itself. The others are kept in its tags.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"slipway/internal/spec"
+	"slipway/internal/config/spec"
 )
 
 // Subnet is one of a new VPC or of one that exists.

@@ -1,0 +1,111 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"slipway/internal/agent/etcd"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
+	"slipway/internal/sys/atomicfile"
+	"slipway/internal/sys/process"
+	"slipway/internal/sys/retry"
+)
+
+const (
+	etcdData    = revision.EtcdDir + "/member"
+	hadDataMark = revision.DataDir + "/etcd-had-data"
+	etcdTimeout = 3 * time.Minute
+)
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// etcdFlags says how the member starts if it has no data; with data, etcd
+// ignores them. Only the founder may ever start an empty cluster.
+func (m *Machine) etcdFlags(ctx context.Context) ([]string, error) {
+	cluster := m.Identity.Name + "=" + etcd.PeerURL(m.Identity.Address)
+	if m.Identity.Founder && !exists(etcdData) && !exists(hadDataMark) {
+		return []string{"--initial-cluster=" + cluster, "--initial-cluster-state=new"}, nil
+	}
+	// A lone node's data may lie on a mount that is not up yet.
+	if exists(etcdData) || exists(hadDataMark) || len(m.otherMembers()) == 0 {
+		return []string{"--initial-cluster=" + cluster, "--initial-cluster-state=existing"}, nil
+	}
+	err := m.withEtcdPeers(ctx, func(ctx context.Context, peers *etcd.Client) (err error) {
+		cluster, err = peers.AddLearner(ctx, m.Identity.Name, m.Identity.Address)
+		return err
+	})
+	return []string{"--initial-cluster=" + cluster, "--initial-cluster-state=existing"}, err
+}
+
+func (m *Machine) otherMembers() []string {
+	return slices.DeleteFunc(ControlPlane(), func(address string) bool { return address == m.Identity.Address })
+}
+
+func (m *Machine) withEtcdPeers(ctx context.Context, try func(context.Context, *etcd.Client) error) error {
+	peers, err := etcd.Connect(m.otherMembers())
+	if err != nil {
+		return err
+	}
+	defer peers.Close()
+	return retry.For(ctx, etcdTimeout, 200*time.Millisecond, func(ctx context.Context) error { return try(ctx, peers) })
+}
+
+// Join implements engine.Host.
+func (m *Machine) Join(ctx context.Context, r *revision.Revision) error {
+	if !r.IsControlPlane() || m.Identity.Founder || len(m.otherMembers()) == 0 {
+		return nil
+	}
+	return m.withEtcdPeers(ctx, func(ctx context.Context, peers *etcd.Client) error { return peers.Promote(ctx, m.Identity.Address) })
+}
+
+// NoteEtcdData remembers that the member has data, if it has.
+func NoteEtcdData() error {
+	if !exists(etcdData) || exists(hadDataMark) {
+		return nil
+	}
+	return atomicfile.Write(hadDataMark, nil, 0o600)
+}
+
+// prepareEtcd keeps kubelet from starting a member whose data is gone, which on
+// the founder would be a new, empty cluster behind every balancer.
+func (m *Machine) prepareEtcd(ctx context.Context, r *revision.Revision) error {
+	if err := os.MkdirAll(revision.EtcdDir, 0o700); err != nil {
+		return err
+	}
+	if exists(revision.SnapshotPath) {
+		return m.restoreSnapshot(ctx, r)
+	}
+	if !exists(etcdData) && (exists(hadDataMark) || (!m.Identity.Founder && len(m.otherMembers()) == 0)) {
+		return fmt.Errorf("%s has lost etcd's data; use slipway node replace --force if another control-plane node has it, and else slipway restore", revision.EtcdDir)
+	}
+	return NoteEtcdData()
+}
+
+func (m *Machine) restoreSnapshot(ctx context.Context, r *revision.Revision) error {
+	component, _ := r.Component(versions.Etcd)
+	staging, peer := filepath.Join(revision.EtcdDir, "restoring"), etcd.PeerURL(m.Identity.Address)
+	defer os.RemoveAll(staging)
+	_ = os.RemoveAll(staging)
+	mounts := []string{"--mount", "type=bind,src=" + revision.EtcdDir + ",dst=" + revision.EtcdDir + ",options=rbind:rw",
+		"--mount", "type=bind,src=" + revision.SnapshotPath + ",dst=/snapshot.db,options=rbind:ro"}
+	// The revision jumps ahead, so that no client takes its newer cache for current.
+	output, err := RunImage(ctx, component.Image, nil, mounts, []string{"etcdutl", "snapshot", "restore", "/snapshot.db", "--data-dir", staging,
+		"--name", m.Identity.Name, "--initial-cluster", m.Identity.Name + "=" + peer, "--initial-advertise-peer-urls", peer,
+		"--initial-cluster-token", revision.Hash(time.Now()), "--bump-revision", "1000000000", "--mark-compacted"})
+	if err != nil {
+		return fmt.Errorf("cannot restore the snapshot (%w)%s", err, process.Quote(output, 3))
+	}
+	if err := errors.Join(os.RemoveAll(etcdData), os.Rename(filepath.Join(staging, "member"), etcdData)); err != nil {
+		return err
+	}
+	return atomicfile.Remove(revision.SnapshotPath)
+}

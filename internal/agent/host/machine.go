@@ -1,0 +1,112 @@
+// Package host is the real node, as the engine needs it.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+
+	"slipway/internal/agent/cri"
+	"slipway/internal/aws/awsvalue"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/process"
+	"slipway/internal/sys/retry"
+)
+
+// Machine implements engine.Host.
+type Machine struct {
+	Identity revision.Identity
+	Runtime  *cri.Client
+	// OnEC2 is set if the machine has a role. Elsewhere the metadata address is somebody else's.
+	OnEC2 bool
+	// NetworkRestored is signalled when the pod network's own routes may be missing.
+	NetworkRestored chan struct{}
+}
+
+// Complete implements engine.Host.
+func (m *Machine) Complete(ctx context.Context, r *revision.Revision) error {
+	for i, file := range r.Files {
+		if file.Link != "" && revision.Within(file.Link, revision.StoreDir) {
+			if _, err := os.Stat(file.Link); err != nil {
+				return fmt.Errorf("the node does not have %s; apply again to send it", file.Link)
+			}
+		}
+		if file.Remote != nil && file.Content == nil {
+			content, err := m.fetch(ctx, r, *file.Remote)
+			if err != nil {
+				return err
+			}
+			r.Files[i].Content = content
+		}
+	}
+	if !r.IsControlPlane() {
+		return nil
+	}
+	if err := m.EnsureCertificates(r); err != nil {
+		return err
+	}
+	return m.addManifests(ctx, r)
+}
+
+// fetch reads a value with the node's own AWS files: those of the Revision,
+// which are not in place yet, or else those on its disk.
+func (m *Machine) fetch(ctx context.Context, r *revision.Revision, remote revision.Remote) (content []byte, err error) {
+	staging, err := os.MkdirTemp("/run", "slipway-aws-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(staging)
+	locate := func(name string) []string {
+		path := "/root/.aws/" + name
+		if file, ok := r.File(path); ok && os.WriteFile(filepath.Join(staging, name), file.Content, 0o600) == nil {
+			path = filepath.Join(staging, name)
+		}
+		return []string{path}
+	}
+	options := []func(*config.LoadOptions) error{config.WithSharedConfigFiles(locate("config")), config.WithSharedCredentialsFiles(locate("credentials"))}
+	if !m.OnEC2 {
+		options = append(options, config.WithEC2IMDSClientEnableState(imds.ClientDisabled))
+	}
+	err = retry.For(ctx, time.Minute, 2*time.Second, func(ctx context.Context) error {
+		if content, err = awsvalue.Read(ctx, remote, options...); errors.Is(err, awsvalue.ErrContent) {
+			return retry.Final(err)
+		} else if err != nil {
+			log.Printf("%v; will try again", err)
+		}
+		return err
+	})
+	return content, err
+}
+
+func sysctlPath(key string) string { return "/proc/sys/" + strings.ReplaceAll(key, ".", "/") }
+
+// Sysctl implements engine.Host.
+func (*Machine) Sysctl(key string) (string, error) {
+	value, err := os.ReadFile(sysctlPath(key))
+	return strings.Join(strings.Fields(string(value)), " "), err
+}
+
+// SetSysctl implements engine.Host.
+func (*Machine) SetSysctl(key, value string) error {
+	return errors.Unwrap(os.WriteFile(sysctlPath(key), []byte(value+"\n"), 0))
+}
+
+// BootID implements engine.Host.
+func (*Machine) BootID() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // Every Linux has it.
+	return strings.TrimSpace(string(id))
+}
+
+// Reboot implements engine.Host.
+func (*Machine) Reboot(ctx context.Context) error {
+	_, err := process.Output(ctx, "systemctl", "start", "--no-block", "--job-mode=replace-irreversibly", "reboot.target")
+	return err
+}

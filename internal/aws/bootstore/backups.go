@@ -1,0 +1,24 @@
+package bootstore
+
+import (
+	"context"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"slipway/internal/aws/awsname"
+	"slipway/internal/backup"
+)
+
+// KeepBackup stores a scheduled backup, and then removes all but the newest few.
+func (d Depot) KeepBackup(ctx context.Context, file string, keep int) error {
+	if err := d.UploadFile(ctx, path.Join(awsname.BackupDir, filepath.Base(file)), file); err != nil {
+		return err
+	}
+	names, err := d.List(ctx, awsname.BackupDir)
+	names = slices.DeleteFunc(names, func(name string) bool { return !backup.IsFileName(name) })
+	if err != nil || len(names) <= keep {
+		return err
+	}
+	return d.Purge(ctx, awsname.BackupDir, func(name string) bool { return slices.Contains(names[:len(names)-keep], name) })
+}

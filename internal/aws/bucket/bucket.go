@@ -1,0 +1,150 @@
+// Package bucket reads and writes the objects of a folder in S3.
+package bucket
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"slipway/internal/aws/awsapi"
+	"slipway/internal/aws/awsname"
+)
+
+// Folder is a place in S3, and a way to it. Names are relative to it.
+type Folder struct {
+	awsname.Folder
+	client client
+}
+
+// New returns a folder whose region is known.
+func New(cfg aws.Config, folder awsname.Folder) *Folder {
+	return &Folder{folder, newClient(cfg, folder.Region)}
+}
+
+// ErrChanged says that an object is not as a conditional write expected.
+var ErrChanged = errors.New("somebody else has changed it")
+
+// explain maps what is missing to fs.ErrNotExist, and a lost race to ErrChanged.
+func (f *Folder) explain(name string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case awsapi.HasCode(err, "NoSuchKey", "NoSuchBucket", "NotFound"):
+		err = fs.ErrNotExist
+	case awsapi.HasCode(err, "PreconditionFailed", "ConditionalRequestConflict"):
+		err = ErrChanged
+	}
+	return fmt.Errorf("%s: %w", f.Sub(name), awsapi.Explain(err))
+}
+
+func (f *Folder) key(name string) *string { return new(f.Key(name)) }
+
+// Open returns an object's content and its tag.
+func (f *Folder) Open(ctx context.Context, name string) (content io.ReadCloser, tag string, err error) {
+	out, err := f.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &f.Bucket, Key: f.key(name)})
+	if err != nil {
+		return nil, "", f.explain(name, err)
+	}
+	return out.Body, aws.ToString(out.ETag), nil
+}
+
+// Read is Open for a small object.
+func (f *Folder) Read(ctx context.Context, name string) (data []byte, tag string, err error) {
+	content, tag, err := f.Open(ctx, name)
+	if err != nil {
+		return nil, "", err
+	}
+	defer content.Close()
+	data, err = io.ReadAll(content)
+	return data, tag, err
+}
+
+// Write stores an object, whatever was there.
+func (f *Folder) Write(ctx context.Context, name string, data []byte) error {
+	_, err := f.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &f.Bucket, Key: f.key(name), Body: bytes.NewReader(data)})
+	return f.explain(name, err)
+}
+
+// Swap stores an object only if the one there has the tag; with no tag, only if none is there.
+func (f *Folder) Swap(ctx context.Context, name, tag string, data []byte) (newTag string, err error) {
+	input := &s3.PutObjectInput{Bucket: &f.Bucket, Key: f.key(name), Body: bytes.NewReader(data), IfMatch: &tag}
+	if tag == "" {
+		input.IfMatch, input.IfNoneMatch = nil, new("*")
+	}
+	out, err := f.client.PutObject(ctx, input)
+	if err == nil {
+		return aws.ToString(out.ETag), nil
+	}
+	// A write whose answer was lost fails against itself when it is repeated.
+	if stored, storedTag, readErr := f.Read(ctx, name); readErr == nil && bytes.Equal(stored, data) {
+		return storedTag, nil
+	}
+	return "", f.explain(name, err)
+}
+
+// Upload streams a large object. S3 refuses it unless it has the digest.
+func (f *Folder) Upload(ctx context.Context, name string, content io.Reader, size int64, sha256 string) error {
+	digest, err := hex.DecodeString(sha256)
+	if err == nil {
+		_, err = f.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &f.Bucket, Key: f.key(name), Body: content, ContentLength: &size,
+			ChecksumSHA256: new(base64.StdEncoding.EncodeToString(digest))}, s3.WithAPIOptions(v4.SwapComputePayloadSHA256ForUnsignedPayloadMiddleware))
+	}
+	return f.explain(name, err)
+}
+
+// UploadFile is Upload for a file of this machine.
+func (f *Folder) UploadFile(ctx context.Context, name, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = f.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &f.Bucket, Key: f.key(name), Body: file})
+	return f.explain(name, err)
+}
+
+// Delete removes an object; with a tag, only if it still has it.
+func (f *Folder) Delete(ctx context.Context, name, tag string) error {
+	input := &s3.DeleteObjectInput{Bucket: &f.Bucket, Key: f.key(name)}
+	if tag != "" {
+		input.IfMatch = &tag
+	}
+	_, err := f.client.DeleteObject(ctx, input)
+	return f.explain(name, err)
+}
+
+func (f *Folder) prefixOf(dir string) string { return strings.TrimPrefix(f.Key(dir)+"/", "/") }
+
+// List returns the names of the objects and folders right in a folder. Those of each kind are in order.
+func (f *Folder) List(ctx context.Context, dir string) (names []string, err error) {
+	input := &s3.ListObjectsV2Input{Bucket: &f.Bucket, Prefix: new(f.prefixOf(dir)), Delimiter: new("/")}
+	for {
+		page, err := f.client.ListObjectsV2(ctx, input)
+		if awsapi.HasCode(err, "NoSuchBucket") {
+			return nil, nil
+		} else if err != nil {
+			return nil, f.explain(dir, err)
+		}
+		for _, folder := range page.CommonPrefixes {
+			names = append(names, strings.TrimSuffix(strings.TrimPrefix(*folder.Prefix, *input.Prefix), "/"))
+		}
+		for _, object := range page.Contents {
+			names = append(names, strings.TrimPrefix(*object.Key, *input.Prefix))
+		}
+		input.ContinuationToken = page.NextContinuationToken
+		if !aws.ToBool(page.IsTruncated) {
+			return names, nil
+		}
+	}
+}

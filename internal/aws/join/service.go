@@ -1,0 +1,173 @@
+package join
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	core "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"slipway/internal/aws/awsname"
+	"slipway/internal/aws/bootstore"
+	"slipway/internal/kube"
+	"slipway/internal/node/revision"
+	"slipway/internal/pki"
+)
+
+// Service admits workers. All that it gives a node comes from AWS and the depot, never from the request.
+type Service struct {
+	Cluster, ClusterUID, Region string
+	Keys                        pki.Keys
+	AWS                         AWS
+	Boot                        func(ctx context.Context, pool string) (bootstore.Boot, error)
+	Nodes                       Nodes
+	ControlPlane                func() []string
+	Lifetime                    func() time.Duration
+
+	challenges *challenges
+}
+
+// Nodes is the part of the API that the service needs.
+type Nodes interface {
+	Get(ctx context.Context, name string, options meta.GetOptions) (*core.Node, error)
+	Create(ctx context.Context, node *core.Node, options meta.CreateOptions) (*core.Node, error)
+}
+
+// Handler serves ChallengePath and JoinPath.
+func (s *Service) Handler() http.Handler {
+	s.challenges = newChallenges()
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST "+ChallengePath, func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(s.challenges.issue()) })
+	mux.HandleFunc("POST "+JoinPath, func(w http.ResponseWriter, r *http.Request) {
+		var request Request
+		var enrolment revision.Enrolment
+		from, _, _ := net.SplitHostPort(r.RemoteAddr)
+		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 16<<10)).Decode(&request)
+		if err == nil {
+			enrolment, err = s.admit(r.Context(), request, from)
+		}
+		if err != nil {
+			log.Printf("refused %s: %v", from, err)
+			http.Error(w, err.Error(), http.StatusForbidden)
+			return
+		}
+		log.Printf("admitted %s to pool %s", enrolment.Identity.Name, enrolment.Identity.Pool)
+		_ = json.NewEncoder(w).Encode(enrolment)
+	})
+	return mux
+}
+
+func (s *Service) admit(ctx context.Context, request Request, from string) (enrolment revision.Enrolment, err error) {
+	key, err := pki.ParsePublicKey(request.PublicKey)
+	if err != nil {
+		return enrolment, err
+	}
+	caller, err := s.authenticate(ctx, request)
+	if err != nil {
+		return enrolment, err
+	}
+	instance, err := s.identify(ctx, caller)
+	if err != nil {
+		return enrolment, err
+	}
+	if instance.Address != from {
+		return enrolment, fmt.Errorf("the request does not come from the address of %s", instance.ID)
+	}
+	boot, err := s.Boot(ctx, instance.Tags[awsname.PoolTag])
+	if err != nil {
+		return enrolment, err
+	}
+	if enrolment.Identity, err = s.register(ctx, instance, boot); err != nil {
+		return enrolment, err
+	}
+	enrolment.ControlPlane, enrolment.PKI = s.ControlPlane(), s.Keys.Public()
+	enrolment.Certificate, err = s.Keys.IssueForNode(instance.ID, key, s.Lifetime())
+	return enrolment, err
+}
+
+// authenticate returns who signed the request.
+func (s *Service) authenticate(ctx context.Context, request Request) (arn.ARN, error) {
+	if _, err := s.challenges.check(request.Challenge); err != nil {
+		return arn.ARN{}, err
+	}
+	query, err := url.ParseQuery(request.Proof)
+	if err != nil || !isProof(query) {
+		return arn.ARN{}, errors.New("the proof is not a GetCallerIdentity that is bound to this request")
+	}
+	caller, err := s.AWS.Caller(ctx, query.Encode(), request.binding(s.ClusterUID))
+	if err == nil {
+		err = s.challenges.spend(request.Challenge)
+	}
+	if err != nil {
+		return arn.ARN{}, err
+	}
+	return arn.Parse(caller)
+}
+
+// isProof takes each parameter once and in one spelling, so that STS reads what was checked.
+func isProof(query url.Values) bool {
+	known := []string{"Action", "Version", "X-Amz-Algorithm", "X-Amz-Credential", "X-Amz-Date", "X-Amz-Expires", "X-Amz-Security-Token", "X-Amz-Signature", "X-Amz-SignedHeaders"}
+	for key, values := range query {
+		if len(values) != 1 || !slices.Contains(known, key) {
+			return false
+		}
+	}
+	return query.Get("Action") == "GetCallerIdentity" && slices.Contains(strings.Split(query.Get("X-Amz-SignedHeaders"), ";"), bindingHeader)
+}
+
+// identify returns the worker whose role signed. EC2 names such a session after the instance.
+func (s *Service) identify(ctx context.Context, caller arn.ARN) (Instance, error) {
+	session := strings.Split(caller.Resource, "/")
+	if len(session) != 3 || session[0] != "assumed-role" {
+		return Instance{}, fmt.Errorf("%s is not an instance's role", caller)
+	}
+	instance, err := s.AWS.Instance(ctx, session[2])
+	pool := instance.Tags[awsname.PoolTag]
+	role := awsname.Role(s.Cluster, s.Region, pool)
+	switch {
+	case err != nil:
+	case instance.ID == "":
+		err = fmt.Errorf("there is no instance %s", session[2])
+	case instance.State != "running" && instance.State != "pending":
+		err = fmt.Errorf("%s is %s", instance.ID, instance.State)
+	case instance.Tags[awsname.ClusterTag] != s.Cluster || pool == "" || pool == revision.ControlPlanePool:
+		err = fmt.Errorf("%s is no worker of this cluster", instance.ID)
+	case session[1] != role:
+		err = fmt.Errorf("the role %s is not that of pool %s", session[1], pool)
+	case instance.ProfileARN != arn.ARN{Partition: caller.Partition, Service: "iam", AccountID: caller.AccountID, Resource: "instance-profile/" + role}.String():
+		err = fmt.Errorf("%s does not have the role %s of account %s", instance.ID, role, caller.AccountID)
+	}
+	return instance, err
+}
+
+// register makes the Node, since kubelet may not give itself every label.
+func (s *Service) register(ctx context.Context, instance Instance, boot bootstore.Boot) (revision.Identity, error) {
+	node := kube.WithMarks(&core.Node{
+		ObjectMeta: meta.ObjectMeta{Name: instance.ID, Labels: awsname.PlacementLabels(s.Region, instance.Zone, instance.Type)},
+		Spec:       core.NodeSpec{ProviderID: awsname.ProviderID(instance.Zone, instance.ID)}}, boot.Marks)
+	identity := revision.Identity{Format: revision.Format, Cluster: s.Cluster, ClusterUID: s.ClusterUID, Name: node.Name, Pool: boot.Pool,
+		Address: instance.Address, ProviderID: node.Spec.ProviderID, Labels: maps.Clone(node.Labels), Taints: boot.Marks.TaintTexts()}
+	if boot.Karpenter {
+		node.Spec.Taints = append(node.Spec.Taints, core.Taint{Key: "karpenter.sh/unregistered", Effect: core.TaintEffectNoExecute})
+	}
+	_, err := s.Nodes.Create(ctx, node, meta.CreateOptions{FieldManager: kube.FieldManager})
+	if apierrors.IsAlreadyExists(err) {
+		// An instance may ask again until kubelet has run with a certificate; after that, only a pod on it would.
+		if node, err = s.Nodes.Get(ctx, node.Name, meta.GetOptions{}); err == nil && node.Status.NodeInfo.BootID != "" {
+			err = fmt.Errorf("%s has joined already", node.Name)
+		}
+	}
+	return identity, err
+}

@@ -1,0 +1,121 @@
+package rehearsal
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"slipway/internal/config/problem"
+	"slipway/internal/config/resolve"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
+)
+
+func keyOf(m resolve.Manifest) string {
+	return fmt.Sprint(m.Addon, " ", m.Object.GroupVersionKind(), " ", m.Object.GetNamespace(), "/", m.Object.GetName())
+}
+
+// fitAddons keeps an add-on whose pods cannot start, since the API still judges
+// its objects, and leaves out only what would stand in the way.
+func (s *standIn) fitAddons(ctx context.Context) {
+	c := &s.Cluster.Spec
+	manifests := resolve.Resolve(ctx, &spec.Input{Cluster: spec.Cluster{Spec: spec.ClusterSpec{Addons: c.Addons}}}, nil, &problem.List{}) // As written, and checked.
+	stalled, incomplete, defined := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	hasPods := map[string]bool{}
+	for _, m := range manifests {
+		if group, _, _ := unstructured.NestedString(m.Object.Object, "spec", "group"); m.Object.GetKind() == "CustomResourceDefinition" {
+			defined[group] = true
+		}
+		for _, image := range slices.Concat(textsAt(m.Object.Object, "initContainers", "image"), textsAt(m.Object.Object, "containers", "image")) {
+			hasPods[m.Addon] = true
+			if err := s.images.get(ctx, image); err != nil {
+				s.notes.skipf(m.At, "the pods of %s %s do not start, as %v", m.Object.GetKind(), m.Object.GetName(), err)
+				stalled[m.Addon] = true
+			}
+		}
+	}
+	// A kind may come from a controller that does not start, or from AWS.
+	mayLackKinds := len(stalled) > 0 || c.Provider.Cloud() != nil
+	for _, m := range manifests {
+		why := s.obstacle(m, stalled[m.Addon])
+		if group := m.Object.GroupVersionKind().Group; mayLackKinds && !isBuiltIn(group) && !defined[group] {
+			why = "no add-on defines its kind"
+		}
+		if why != "" {
+			s.notes.skipf(m.At, "%s %s is left out, as %s", m.Object.GetKind(), m.Object.GetName(), why)
+			s.skipped[keyOf(m)] = true
+			// The rest of the add-on may need it to start, unless it is only a budget.
+			incomplete[m.Addon] = incomplete[m.Addon] || m.Object.GetKind() != "PodDisruptionBudget"
+		}
+	}
+	onAWS := c.Provider.Cloud() != nil
+	for i, addon := range c.Addons {
+		if onAWS && addon.Waits() && hasPods[addon.Name] && !stalled[addon.Name] {
+			s.notes.skipf(addon.At, "its pods are not waited for, as they may need AWS")
+		}
+		if stalled[addon.Name] || incomplete[addon.Name] || onAWS {
+			c.Addons[i].Wait, c.Addons[i].Timeout = new(false), 0
+		}
+	}
+	if c.Kubernetes.CNI == "none" {
+		s.notes.replacef(c.Kubernetes.At.Field("cni"), "the default pod network")
+		c.Kubernetes.CNI = "default"
+	}
+}
+
+func isBuiltIn(group string) bool {
+	others := []string{"gateway.networking.k8s.io", "snapshot.storage.k8s.io", "autoscaling.k8s.io"}
+	return !strings.Contains(group, ".") || (strings.HasSuffix(group, ".k8s.io") && !slices.Contains(others, group))
+}
+
+// obstacle says why an object would break the stand-in, if it would.
+func (s *standIn) obstacle(m resolve.Manifest, isStalled bool) string {
+	kind := m.Object.GetKind()
+	isCalled := kind == "APIService" || strings.HasSuffix(kind, "WebhookConfiguration")
+	writesCNI := slices.ContainsFunc(textsAt(m.Object.Object, "hostPath", "path"), func(dir string) bool { return revision.Within(dir, cniDir) })
+	switch {
+	case isCalled && isStalled:
+		return "its server does not start"
+	case isCalled && slices.ContainsFunc(textsAt(m.Object.Object, "clientConfig", "url"), isBeyondTheNode):
+		return "its server cannot be reached"
+	case kind == "PodDisruptionBudget":
+		return "a pool of one node could not be drained under it"
+	case writesCNI && (s.Cluster.Spec.Kubernetes.CNI == "none" || s.Cluster.Spec.Provider.EKS != nil):
+		return "it would clash with the default pod network"
+	default:
+		return ""
+	}
+}
+
+func isBeyondTheNode(url string) bool {
+	return !strings.HasPrefix(url, "https://127.") && !strings.HasPrefix(url, "https://localhost")
+}
+
+// textsAt finds, at any depth, a field of the mappings under a key.
+func textsAt(value any, key, field string) (texts []string) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			texts = append(texts, textsAt(item, key, field)...)
+		}
+	case map[string]any:
+		items, isList := value[key].([]any)
+		if !isList {
+			items = []any{value[key]}
+		}
+		for _, item := range items {
+			mapping, _ := item.(map[string]any)
+			if text, _ := mapping[field].(string); text != "" {
+				texts = append(texts, text)
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			texts = append(texts, textsAt(value[name], key, field)...)
+		}
+	}
+	return texts
+}

@@ -1,0 +1,117 @@
+// Package compile turns resolved input into what the cluster should be. It is
+// pure: the same input gives the same bytes.
+package compile
+
+import (
+	"time"
+
+	"slipway/internal/config/problem"
+	"slipway/internal/config/resolve"
+	"slipway/internal/config/spec"
+	"slipway/internal/config/userdata"
+	"slipway/internal/kube"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
+)
+
+// Inputs is all that compiling reads.
+type Inputs struct {
+	Spec       *spec.Input
+	Addons     []resolve.Manifest
+	Kubernetes versions.Kubernetes
+	// DigestKey keeps a secret's digest from being a way to guess the secret.
+	DigestKey string
+}
+
+// Desired is what the cluster should be.
+type Desired struct {
+	Kubernetes versions.Kubernetes
+	// Pools starts with the control plane, unless AWS runs that.
+	Pools []Pool
+	// Addons are the user's objects and Slipway's own.
+	Addons []resolve.Manifest
+	// CoreAddons is the kubeadm config from which DNS and the proxy are made.
+	CoreAddons []byte
+	Images     *Images
+}
+
+// Pool is what one pool's nodes should be.
+type Pool struct {
+	Name  string
+	Size  int
+	Hosts []string
+	// Arch and Karpenter are for aws and eks.
+	Arch      string
+	Karpenter bool
+	Revision  *revision.Revision
+	UserData  []byte
+	// Parts are what UserData is made of.
+	Parts          []userdata.Part
+	Marks          kube.Marks
+	MaxUnavailable spec.Portion
+	DrainTimeout   time.Duration
+	Soak           time.Duration
+	// Shape holds what only a new machine can change, each under the words
+	// that a plan uses for it.
+	Shape map[string]string
+}
+
+// Pool returns the pool called name, or nil.
+func (d *Desired) Pool(name string) *Pool {
+	for i := range d.Pools {
+		if d.Pools[i].Name == name {
+			return &d.Pools[i]
+		}
+	}
+	return nil
+}
+
+// DefaultDrainTimeout is that of a pool that names none.
+const DefaultDrainTimeout = 10 * time.Minute
+
+// Compile adds what is wrong to problems; the result is only of use if nothing is.
+func Compile(in Inputs, problems *problem.List) *Desired {
+	cluster := &in.Spec.Cluster.Spec
+	desired := &Desired{Kubernetes: in.Kubernetes, Images: newImages(in, problems)}
+	for _, pool := range cluster.AllPools() {
+		b := newBuilder(in, pool, desired.Images, problems)
+		desired.Pools = append(desired.Pools, b.build(pool))
+	}
+	warnOfSkippedSysctls(in.Spec, problems)
+	desired.CoreAddons = coreAddonConfig(in)
+	desired.Addons = addons(in, desired.Pools, desired.Images, problems)
+	return desired
+}
+
+func (b *builder) build(pool spec.Pool) Pool {
+	b.proxy()
+	if b.revision.Hosted {
+		b.hostedKubelet()
+	} else {
+		b.programs()
+		b.containerd()
+		b.kubelet()
+	}
+	b.registry()
+	b.system()
+	b.userFiles()
+	b.units()
+	b.mounts()
+	parts := b.userData()
+	b.hooks()
+	b.healthChecks()
+	if b.revision.IsControlPlane() {
+		b.controlPlane()
+	}
+	b.checkPaths()
+	b.checkIsolation(pool)
+	b.finish(pool)
+	return Pool{
+		Name: pool.Name, Size: pool.Size(), Revision: b.revision, UserData: b.pack(pool, parts), Parts: parts, Marks: b.marks(pool), Hosts: pool.Hosts,
+		Arch: pool.Arch(), Karpenter: pool.Karpenter,
+		MaxUnavailable: pool.Rollout.MaxUnavailable,
+		DrainTimeout:   pool.Rollout.DrainTimeout.Or(DefaultDrainTimeout),
+		Soak:           time.Duration(pool.Rollout.Soak),
+		Shape:          b.shape,
+	}
+}

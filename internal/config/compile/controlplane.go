@@ -1,0 +1,165 @@
+package compile
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
+)
+
+var componentNames = []string{versions.Etcd, versions.APIServer, versions.ControllerManager, versions.Scheduler}
+
+const (
+	localAPIServer = "127.0.0.1:" + revision.APIServerPort
+	// clientDir holds the certificates with which components reach the API.
+	clientDir = revision.PKIDir + "/clients"
+)
+
+// DefaultCertificateLifetime is that of a spec that names none.
+const DefaultCertificateLifetime = 365 * 24 * time.Hour
+
+// pod gathers one component's flags and volumes.
+type pod struct {
+	name     string
+	declared *spec.Component
+	args     map[string][]string
+	volumes  []volume
+}
+
+type volume struct {
+	Name      string `json:"name"`
+	HostPath  string `json:"hostPath"`
+	MountPath string `json:"mountPath"`
+	ReadOnly  bool   `json:"readOnly"`
+	PathType  string `json:"pathType"`
+}
+
+func (b *builder) controlPlane() {
+	plane := &b.cluster.ControlPlane
+	lifetime := b.cluster.Kubernetes.CertificateLifetime.Or(DefaultCertificateLifetime)
+	b.revision.Certificates = revision.Certificates{Lifetime: lifetime, Names: []string{
+		"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + clusterDomain,
+		serviceAddress(b.revision.Network.ServiceCIDR, 1)}}
+	b.endpoint(plane.Endpoint)
+	b.backups()
+	b.addKubeconfig(revision.AdminKubeconfig, revision.APIAddress, clientDir+"/admin.crt", clientDir+"/admin.key")
+	b.addComponent(versions.Etcd, "http://127.0.0.1:2381/health?serializable=true", "", fields{})
+
+	apiServer := &pod{name: versions.APIServer, declared: &plane.APIServer, args: map[string][]string{
+		// Without these two, open watches hold up a restart for 30 seconds.
+		"shutdown-watch-termination-grace-period": {"1s"},
+		"shutdown-send-retry-after":               {"true"},
+	}}
+	b.signIn(apiServer)
+	b.addPod(apiServer, "apiServer", "https://"+localAPIServer+"/readyz")
+
+	controllerManager := b.controller(versions.ControllerManager, "controller-manager", &plane.ControllerManager)
+	controllerManager.args["cluster-signing-duration"] = []string{lifetime.String()}
+	// Each controller asks for its account as it starts, and none works until all have.
+	controllerManager.args["kube-api-burst"] = []string{"200"}
+	b.addPod(controllerManager, "controllerManager", "https://127.0.0.1:10257/healthz")
+	b.addPod(b.controller(versions.Scheduler, "scheduler", &plane.Scheduler), "scheduler", "https://127.0.0.1:10259/readyz")
+}
+
+func (b *builder) endpoint(endpoint spec.Endpoint) {
+	b.revision.FloatingAddress = endpoint.VirtualIP
+	for _, name := range append([]string{endpoint.Name, endpoint.VirtualIP}, endpoint.ExtraSANs...) {
+		if address, err := netip.ParseAddr(name); err == nil {
+			name = address.String()
+		}
+		if name != "" {
+			b.revision.Certificates.Names = append(b.revision.Certificates.Names, strings.ToLower(name))
+		}
+	}
+	for _, text := range b.cluster.ControlPlane.Hosts {
+		if host, _ := spec.ParseHost(text); endpoint.Name+endpoint.VirtualIP == "" {
+			b.revision.Certificates.Names = append(b.revision.Certificates.Names, strings.ToLower(host.Name))
+		}
+	}
+}
+
+func (b *builder) backups() {
+	const defaultKeep = 24
+	if schedule := b.cluster.Backup; schedule != nil && schedule.Every != 0 {
+		b.revision.Backup = revision.Backup{Every: time.Duration(schedule.Every), Keep: *cmp.Or(schedule.Keep, new(defaultKeep)), Recipients: schedule.Recipients}
+	}
+}
+
+// controller starts the pod of a component that is a client of the API.
+func (b *builder) controller(name, stem string, declared *spec.Component) *pod {
+	dir, server := path.Join(clientDir, stem), revision.APIAddress
+	p := &pod{name: name, declared: declared, args: map[string][]string{}, volumes: []volume{{"slipway-client", dir, dir, true, "Directory"}}}
+	if name == versions.Scheduler {
+		p.volumes = append(p.volumes, volume{"slipway-ca", clusterCA, clusterCA, true, "File"})
+	}
+	// A lone node has no rival, and would only lose its lease whenever the API server restarts.
+	if b.cluster.AllPools()[0].Size() == 1 {
+		p.args["leader-elect"], server = []string{"false"}, revision.LobbyAddress
+	}
+	b.addKubeconfig("/etc/kubernetes/"+stem+".conf", server, dir+"/client.crt", dir+"/client.key", name)
+	return p
+}
+
+func (b *builder) addPod(p *pod, field, healthURL string) {
+	b.declare(p)
+	var args []fields
+	for _, name := range slices.Sorted(maps.Keys(p.args)) {
+		for _, value := range p.args[name] {
+			args = append(args, fields{"name": name, "value": escapeVariables(value)})
+		}
+	}
+	b.addComponent(p.name, healthURL, p.orderNote(), fields{field: fields{"extraArgs": args, "extraVolumes": p.volumes, "extraEnvs": b.envList()}})
+}
+
+// orderNote is a comment that names the flags whose values kubeadm would put in
+// another order. Earlier agents kept kubeadm's order; the comment changes the
+// component's digest, so that just their wrong manifests are made again.
+func (p *pod) orderNote() string {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(p.args)) {
+		if !slices.IsSortedFunc(p.args[name], func(a, b string) int { return strings.Compare(escapeVariables(a), escapeVariables(b)) }) {
+			names = append(names, name)
+		}
+	}
+	if names == nil {
+		return ""
+	}
+	return "# These flags keep the order of their values: " + strings.Join(names, ", ") + "\n"
+}
+
+// addComponent gives each component a kubeadm config of its own, so that a
+// change to one leaves the others' manifests as they are.
+func (b *builder) addComponent(name, healthURL, comment string, settings fields) {
+	config := path.Join(revision.ConfigDir, "kubeadm", name+".yaml")
+	b.addOwn(config, append([]byte(comment), toYAML(spec.MergeFields(clusterConfiguration(b.in), settings))...), name)
+	b.revision.Images = append(b.revision.Images, b.images.Of(name))
+	b.revision.Components = append(b.revision.Components,
+		revision.Component{Name: name, Image: b.images.Of(name), KubeadmConfig: config, HealthURL: healthURL})
+}
+
+func clusterConfiguration(in Inputs) fields {
+	kubernetes := in.Spec.Cluster.Spec.Kubernetes
+	return fields{
+		"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "ClusterConfiguration",
+		"clusterName":          in.Spec.Cluster.Metadata.Name,
+		"kubernetesVersion":    in.Kubernetes.Tag(),
+		"controlPlaneEndpoint": revision.APIAddress,
+		"networking":           fields{"podSubnet": kubernetes.PodCIDR, "serviceSubnet": kubernetes.ServiceCIDR, "dnsDomain": clusterDomain},
+	}
+}
+
+func coreAddonConfig(in Inputs) []byte {
+	return toYAML(clusterConfiguration(in), fields{
+		"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration", "mode": "nftables",
+		// The kernel sizes the table by itself, and a container may not.
+		"conntrack":         fields{"maxPerCore": 0},
+		"nodePortAddresses": []string{"primary"},
+	})
+}

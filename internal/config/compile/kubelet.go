@@ -1,0 +1,76 @@
+package compile
+
+import (
+	"net/netip"
+
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
+	"slipway/internal/pki"
+)
+
+const (
+	kubeletConfig = "/var/lib/kubelet/config.yaml"
+	clusterCA     = revision.PKIDir + "/ca.crt"
+	clusterDomain = "cluster.local"
+)
+
+// DNSAddress returns that of cluster DNS: by convention the tenth of the range.
+func DNSAddress(serviceCIDR string) string { return serviceAddress(serviceCIDR, 10) }
+
+func serviceAddress(serviceCIDR string, n int) string {
+	prefix, _ := netip.ParsePrefix(serviceCIDR) // Checked on loading.
+	address := prefix.Addr()
+	for range n {
+		address = address.Next()
+	}
+	return address.String()
+}
+
+func (b *builder) kubelet() {
+	config := fields{
+		"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration",
+		"authentication":           fields{"x509": fields{"clientCAFile": clusterCA}},
+		"cgroupDriver":             "systemd",
+		"clusterDNS":               []string{DNSAddress(b.revision.Network.ServiceCIDR)},
+		"clusterDomain":            clusterDomain,
+		"containerRuntimeEndpoint": "unix://" + revision.ContainerdSocket,
+		"failCgroupV1":             false,
+		"failSwapOn":               false,
+		"resolvConf":               revision.ResolvConf,
+		"rotateCertificates":       true,
+		"serverTLSBootstrap":       true,
+		"staticPodPath":            revision.ManifestDir,
+	}
+	if b.cluster.Provider.Local != nil {
+		// The disk is the host's: how full it is says nothing about the node.
+		config["imageGCHighThresholdPercent"] = 100
+		config["evictionHard"] = fields{"nodefs.available": "0%", "nodefs.inodesFree": "0%", "imagefs.available": "0%"}
+	}
+	b.addOwn(kubeletConfig, toYAML(spec.MergeFields(config, b.node.Kubelet)), revision.KubeletUnit)
+	b.addKubeconfig(revision.KubeletKubeconfig, revision.APIAddress, revision.KubeletCredential, revision.KubeletCredential, revision.KubeletUnit)
+	b.addService(revision.KubeletUnit,
+		systemd.Section("Unit", "Description", "kubelet", "Wants", "network-online.target",
+			"After", "network-online.target "+revision.ContainerdUnit+" "+revision.BalancerUnit, "StartLimitIntervalSec", "0"),
+		systemd.Section("Service", "ExecStart", binDir+"/kubelet", "Restart", "always", "RestartSec", "2"))
+	// These are drop-ins so that they hold for a user's own kubelet.service too.
+	readers := []string{revision.KubeletUnit}
+	b.addDropIn(revision.KubeletUnit, "00-slipway.conf", readers, systemd.Section("Service",
+		"EnvironmentFile", revision.KubeletNodeEnv, "EnvironmentFile", "-/etc/default/kubelet", "ExecStart", "",
+		"ExecStart", binDir+"/kubelet --config="+kubeletConfig+" --kubeconfig="+revision.KubeletKubeconfig+b.ecrLogin()+" $SLIPWAY_NODE_ARGS $KUBELET_EXTRA_ARGS"))
+	b.add(problem.Place{}, revision.Gate())
+}
+
+func (b *builder) addKubeconfig(path, server, certFile, keyFile string, readers ...string) {
+	content := pki.FileKubeconfig("https://"+server, clusterCA, certFile, keyFile)
+	b.add(problem.Place{}, revision.File{Path: path, Content: content, Mode: 0o600, Restart: readers})
+}
+
+// hostedKubelet adds to the kubelet that nodeadm sets up.
+func (b *builder) hostedKubelet() {
+	b.add(problem.Place{}, revision.Gate())
+	// The health checks run a static pod, and nodeadm names no directory for those.
+	config := fields{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "staticPodPath": revision.ManifestDir}
+	b.addOwn("/etc/kubernetes/kubelet/config.json.d/90-slipway.conf", toJSON(spec.MergeFields(config, b.node.Kubelet)), revision.KubeletUnit)
+}

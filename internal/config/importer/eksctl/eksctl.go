@@ -1,0 +1,147 @@
+// Package eksctl reads eksctl's ClusterConfig.
+package eksctl
+
+import (
+	"slices"
+	"strings"
+
+	"slipway/internal/config/importer/awsauth"
+	"slipway/internal/config/importer/draft"
+	"slipway/internal/config/importer/source"
+)
+
+// Knows reports whether a document is a ClusterConfig.
+func Knows(doc *source.Field) bool {
+	return doc.Get("kind").Is("ClusterConfig") && doc.InGroup("eksctl.io")
+}
+
+type reader struct {
+	*draft.Draft
+	// subnets are the ids of the VPC's, by the names that node groups use.
+	subnets map[string]*source.Field
+}
+
+// Read takes the documents into a draft.
+func Read(d *draft.Draft, docs []*source.Field) {
+	r := reader{d, map[string]*source.Field{}}
+	for _, doc := range docs {
+		d.Claim(doc)
+		d.Provider = "eks"
+		d.Name(doc.Get("metadata.name"))
+		d.Cloud().Set("region", draft.Text(doc.Get("metadata.region")))
+		d.Cloud().SetEach("tags", doc.Get("metadata.tags"))
+		if version := doc.Get("metadata.version"); version != nil {
+			d.Version(version.Text(), version)
+		}
+		d.Spec.At("kubernetes").Set("serviceCIDR", draft.Text(doc.Get("kubernetesNetworkConfig.serviceIPv4CIDR")))
+		doc.Get("kubernetesNetworkConfig.ipFamily").CarryIf("IPv4")
+		if protection := doc.Get("deletionProtection"); protection != nil {
+			d.Spec.Set("deletionProtection", protection.True(), protection)
+		}
+		groups := slices.Concat(doc.Get("nodeGroups").Items(), doc.Get("managedNodeGroups").Items())
+		r.network(doc, groups)
+		for _, group := range groups {
+			r.group(group)
+		}
+		r.access(doc)
+		doc.Explain(reasons)
+	}
+}
+
+var reasons = source.Reasons{
+	"iam":                       "Slipway makes the cluster's roles, and none for service accounts; add rights under a pool's iam",
+	"addons addonsConfig":       "Slipway installs the add-ons that EKS needs; put the manifests of others under addons",
+	"karpenter gitops":          "put its manifests under addons",
+	"fargateProfiles":           "Slipway runs no pods on Fargate; give them a pool",
+	"outpost":                   "Slipway makes clusters in a region only",
+	"identityProviders":         "Slipway signs people in to EKS by IAM only",
+	"vpc.nat":                   "Slipway makes the NAT gateways in its own way",
+	"vpc.autoAllocateIPv6":      "Slipway's nodes are on IPv4",
+	"privateCluster":            "Slipway makes the VPC endpoints that the cluster needs",
+	"secretsEncryption.keyARN":  "Slipway sets no KMS key of yours on EKS",
+	"cloudWatch.clusterLogging": "Slipway does not set the control plane's logs",
+}
+
+func (r reader) network(doc *source.Field, groups []*source.Field) {
+	vpc := doc.Get("vpc")
+	for _, side := range []string{"private", "public"} {
+		for _, subnet := range vpc.Get("subnets." + side).Entries() {
+			r.subnets[subnet.Name()] = subnet.Get("id")
+			r.Network().Add("subnetIDs", r.ID("subnet", subnet.Get("id")))
+			if subnet.Get("id") == nil && draft.IsZone(subnet.Name()) {
+				r.Network().Add("zones", subnet.Name())
+			}
+			subnet.Because("a subnet that exists is named by its id, and Slipway divides a new VPC itself")
+		}
+	}
+	r.Network().AddEach("zones", doc.Get("availabilityZones"))
+	r.VPC(vpc.Get("id"), vpc.Get("cidr"))
+	r.APIAccess(vpc.Get("publicAccessCIDRs"))
+	r.ControlPlane().AddEach("securityGroupIDs", vpc.Get("controlPlaneSecurityGroupIDs"))
+	if public := vpc.Get("clusterEndpoints.publicAccess"); public.False() {
+		r.ControlPlane().At("endpoint").Set("internal", true, public)
+	}
+	vpc.Get("clusterEndpoints.publicAccess").CarryIf("true")
+	vpc.Get("clusterEndpoints.privateAccess").CarryIf("true")
+	r.topology(doc.Get("privateCluster"), groups)
+}
+
+func (r reader) topology(private *source.Field, groups []*source.Field) {
+	isPrivate := func(group *source.Field) bool { return group.Get("privateNetworking").True() }
+	switch skip := private.Get("skipEndpointCreation"); {
+	case private.Get("enabled").True():
+		if r.Network().Set("topology", "isolated", private.Get("enabled")); skip.True() {
+			r.Network().Set("skipEndpoints", true, skip)
+		}
+	case len(groups) > 0 && !slices.ContainsFunc(groups, isPrivate):
+		r.Network().Set("topology", "public")
+	}
+	private.Get("enabled").CarryIf("false")
+	for _, group := range groups {
+		if group.Get("privateNetworking").Carry(); !isPrivate(group) && slices.ContainsFunc(groups, isPrivate) {
+			group.Notef("its nodes become private like the others', since all pools share one topology")
+		}
+	}
+}
+
+func (r reader) access(doc *source.Field) {
+	for _, mapping := range doc.Get("iamIdentityMappings").Items() {
+		switch {
+		case mapping.Get("account") != nil:
+			mapping.Refuse(awsauth.WholeAccounts)
+		case mapping.Get("serviceName") != nil:
+			mapping.Refuse("Slipway maps no AWS service by name; map its role, and put its RBAC under addons")
+		default:
+			awsauth.Add(r.Draft, mapping)
+			mapping.Get("noDuplicateARNs").Carry()
+		}
+	}
+	doc.Get("accessConfig.authenticationMode").CarryIf("API", "API_AND_CONFIG_MAP")
+	if mode := doc.Get("accessConfig.authenticationMode"); mode.Is("CONFIG_MAP") {
+		r.Spec.At("authentication", "aws").Add("backendMode", "EKSConfigMap", mode)
+	}
+	for _, entry := range doc.Get("accessConfig.accessEntries").Items() {
+		r.accessEntry(entry)
+	}
+}
+
+func (r reader) accessEntry(entry *source.Field) {
+	if kind := entry.Get("type"); kind != nil && !kind.Is("STANDARD") {
+		entry.Refuse(awsauth.OldNodes)
+		return
+	}
+	if entry.Get("principalARN").Text() == "" {
+		entry.Errorf("names no role or user; give it a principalARN")
+		return
+	}
+	mapping := draft.Of(draft.Map{"username": draft.Text(entry.Get("kubernetesUsername"))}, entry.Get("type"))
+	mapping.AddEach("groups", entry.Get("kubernetesGroups"))
+	for _, policy := range entry.Get("accessPolicies").Items() {
+		arn, scope := policy.Get("policyARN"), policy.Get("accessScope.type")
+		if strings.HasSuffix(arn.Text(), "/AmazonEKSClusterAdminPolicy") && scope.Is("cluster") {
+			mapping.Add("groups", "system:masters", arn, scope)
+		}
+		policy.Because("of the access policies, only the cluster's admin has a group; bind a group with RBAC under addons")
+	}
+	awsauth.AddFor(r.Draft, entry.Get("principalARN"), mapping)
+}

@@ -1,0 +1,88 @@
+// Package resolve does all the reading that a spec asks for, so that compiling
+// it needs none.
+package resolve
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
+)
+
+// Outside supplies what is in no file. It is nil when working offline.
+type Outside interface {
+	// Object reads a Secret or a ConfigMap of the running cluster.
+	Object(ctx context.Context, key spec.ObjectKey) (map[string][]byte, error)
+	// Pin fills in the current version of a value in AWS.
+	Pin(ctx context.Context, remote revision.Remote) (revision.Remote, error)
+}
+
+// Manifest is one object of an add-on.
+type Manifest struct {
+	Addon  string
+	At     problem.Place
+	Object *unstructured.Unstructured
+}
+
+type resolver struct {
+	ctx      context.Context
+	input    *spec.Input
+	outside  Outside
+	problems *problem.List
+	objects  map[spec.ObjectKey]fetched
+}
+
+type fetched struct {
+	values map[string][]byte
+	err    error
+}
+
+// Resolve fills in every Value of the input, and returns the add-ons' objects.
+func Resolve(ctx context.Context, input *spec.Input, outside Outside, problems *problem.List) []Manifest {
+	r := resolver{ctx, input, outside, problems, map[spec.ObjectKey]fetched{}}
+	for _, block := range input.Blocks() {
+		r.node(block)
+	}
+	for _, component := range input.Cluster.Spec.ControlPlane.Components() {
+		for i := range component.Files {
+			r.body(&component.Files[i].Body)
+		}
+	}
+	registry := &input.Cluster.Spec.Registry
+	ca, login := spec.Body{From: registry.CA}, spec.Body{From: registry.Credentials}
+	r.text(&ca, registry.At.Field("ca"))
+	r.text(&login, registry.At.Field("credentials"))
+	registry.CAValue, registry.Login = ca.Value, login.Value
+	return readAddons(input.Cluster.Spec.Addons, problems)
+}
+
+func (r *resolver) node(node *spec.Node) {
+	for i := range node.Files {
+		r.body(&node.Files[i].Body)
+	}
+	if node.UnitsDir != "" {
+		node.Units = spec.OverlayUnits(r.unitsDir(node), node.Units)
+	}
+	for i := range node.Units {
+		unit := &node.Units[i]
+		r.text(&unit.Body, unit.At)
+		for j := range unit.DropIns {
+			r.text(&unit.DropIns[j].Body, unit.DropIns[j].At)
+		}
+	}
+	for i := range node.UserData {
+		r.text(&node.UserData[i].Body, node.UserData[i].At)
+	}
+	for i := range node.Hooks {
+		hook := &node.Hooks[i]
+		script := spec.Body{Content: hook.Script, From: hook.From}
+		r.text(&script, hook.At)
+		hook.Value = script.Value
+		for j := range hook.EnvFrom {
+			r.variables(&hook.EnvFrom[j])
+		}
+	}
+}
