@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 	"slipway/internal/provider"
 )
 
@@ -79,7 +79,7 @@ mv edited manifests/kube-apiserver.yaml
 timeout 300 bash -c "until ` + runsWithGoodFlag + `; do sleep 0.5; done"`
 
 func (c *kubeadmCluster) editFlag(ctx context.Context) (float64, error) {
-	kubeconfig, err := c.shell(ctx, c.nodes[0], nil, "cat "+revision.AdminKubeconfig)
+	kubeconfig, err := c.shell(ctx, c.nodes[0], nil, "cat "+paths.AdminKubeconfig)
 	if err != nil {
 		return 0, err
 	}

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"slipway/internal/cluster/rollout"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
 )
 
 // idleSeconds is the longest pause in an agent's background work.
@@ -27,7 +27,7 @@ func (c *slipwayCluster) idle(ctx context.Context) error {
 	var mu sync.Mutex
 	seen := figures{}
 	err := rollout.Each(c.nodes(), func(node string) error {
-		return rollout.Each([]string{revision.AgentUnit, revision.BalancerUnit}, func(unit string) error {
+		return rollout.Each([]string{systemd.AgentUnit, systemd.BalancerUnit}, func(unit string) error {
 			output, err := c.on(ctx, node, fmt.Sprintf(idleScript, unit, idleSeconds))
 			if err != nil {
 				return err
@@ -41,7 +41,7 @@ func (c *slipwayCluster) idle(ctx context.Context) error {
 			c.timeline.note("%s on %s: %s MiB, %s %% of a core\n%s", unit, node, format(memory), format(cpu), output)
 			mu.Lock()
 			defer mu.Unlock()
-			if unit == revision.AgentUnit {
+			if unit == systemd.AgentUnit {
 				seen["agent memory"], seen["agent CPU"] = append(seen["agent memory"], memory), append(seen["agent CPU"], cpu)
 			} else {
 				seen["balancer memory"] = append(seen["balancer memory"], memory)

@@ -14,6 +14,8 @@ import (
 
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/compile"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 )
@@ -108,7 +110,7 @@ func (c *kubeadmCluster) join(ctx context.Context, places ...int) error {
 	err := rollout.Each(places, func(place int) error {
 		if place > 0 {
 			if err := c.run(ctx, place, "kubeadm join", `kubeadm join "$1" --token "$2" --discovery-token-unsafe-skip-ca-verification --ignore-preflight-errors=all`,
-				c.nodes[0].Address+":"+revision.APIServerPort, c.token); err != nil {
+				c.nodes[0].Address+":"+protocol.APIServerPort, c.token); err != nil {
 				return err
 			}
 		}
@@ -116,7 +118,7 @@ func (c *kubeadmCluster) join(ctx context.Context, places ...int) error {
 			return err
 		}
 		// The very question with which `apply` ends.
-		return c.run(ctx, place, "the wait for DNS", `"$1" agent await-dns "$2"`, revision.AgentBinaryPath(c.agent.SHA256), compile.DNSAddress(c.target.Spec.Kubernetes.ServiceCIDR))
+		return c.run(ctx, place, "the wait for DNS", `"$1" agent await-dns "$2"`, paths.AgentBinaryPath(c.agent.SHA256), compile.DNSAddress(c.target.Spec.Kubernetes.ServiceCIDR))
 	})
 	return errors.Join(err, routing.Wait())
 }

@@ -16,7 +16,7 @@ import (
 	"slipway/internal/artifact"
 	"slipway/internal/cluster"
 	"slipway/internal/config/spec"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/versions"
 	"slipway/internal/provider"
 	"slipway/internal/provider/local"
@@ -59,13 +59,13 @@ func nodeStore(ctx context.Context, target *cluster.Target) (store artifact.Set,
 		store[path], err = file, errors.Join(err, trouble)
 	}
 	for _, name := range versions.Binaries() {
-		add(revision.BinaryPath(target.Kubernetes.String(), name), artifact.Binary, name)
+		add(paths.BinaryPath(target.Kubernetes.String(), name), artifact.Binary, name)
 	}
 	for _, image := range target.Bundle.Images(runtime.GOARCH) {
 		if !slices.Contains(slices.Collect(maps.Values(target.Kubernetes.Images())), image) {
-			add(revision.ExtraImagePath(image), artifact.Image, image)
+			add(paths.ExtraImagePath(image), artifact.Image, image)
 		} else if slices.Contains(target.Images.List(), image) {
-			add(revision.ImagePath(image), artifact.Image, image)
+			add(paths.ImagePath(image), artifact.Image, image)
 		}
 	}
 	return store, err
@@ -88,7 +88,7 @@ func (m *machines) create(ctx context.Context, pool string, number int) (provide
 func (m *machines) shell(ctx context.Context, machine provider.Machine, stdin io.Reader, script string, args ...string) (string, error) {
 	var stdout, stderr bytes.Buffer
 	err := m.Run(ctx, machine, provider.Command{Stdin: stdin, Stdout: &stdout, Stderr: &stderr,
-		Args: append([]string{"env", "KUBECONFIG=" + revision.AdminKubeconfig, "bash", "-ec", script, "bash"}, args...)})
+		Args: append([]string{"env", "KUBECONFIG=" + paths.AdminKubeconfig, "bash", "-ec", script, "bash"}, args...)})
 	if err != nil {
 		err = fmt.Errorf("%s: %w%s", machine.Name, err, process.Quote(stderr.String(), 15))
 	}

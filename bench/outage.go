@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 	"slipway/internal/sys/retry"
 )
 
@@ -28,7 +28,7 @@ func newProber(kubeconfig, address string) (*prober, error) {
 	}
 	tls, err := rest.TLSConfigFor(config)
 	return &prober{&http.Client{Timeout: 2 * time.Second, Transport: &http.Transport{TLSClientConfig: tls, DisableKeepAlives: true}},
-		"https://" + net.JoinHostPort(address, revision.APIServerPort) + "/api/v1/namespaces/default"}, err
+		"https://" + net.JoinHostPort(address, protocol.APIServerPort) + "/api/v1/namespaces/default"}, err
 }
 
 func (p *prober) ask(ctx context.Context) error {

@@ -15,6 +15,7 @@ import (
 	"slipway/internal/agent"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
 
@@ -77,7 +78,7 @@ func startMachines(ctx context.Context, server *apiServer, admin *kube.Client, s
 		name := fmt.Sprintf("%s-%d", pool, i+1)
 		nodes[i] = name
 		group.Go(func() error {
-			node := &core.Node{ObjectMeta: meta.ObjectMeta{Name: name, Annotations: map[string]string{revision.OrderAnnotation: `{"sequence":1}`}}}
+			node := &core.Node{ObjectMeta: meta.ObjectMeta{Name: name, Annotations: map[string]string{protocol.OrderAnnotation: `{"sequence":1}`}}}
 			if _, err := admin.Core.Nodes().Create(ctx, node, meta.CreateOptions{}); err != nil {
 				return err
 			}
@@ -108,11 +109,11 @@ func obey(ctx context.Context, link *agent.Link) {
 		case <-link.Arrived:
 		}
 		order := link.Order()
-		link.Publish(revision.Report{Sequence: order.Sequence, Phase: revision.Working, Message: "got the order"})
+		link.Publish(protocol.Report{Sequence: order.Sequence, Phase: protocol.Working, Message: "got the order"})
 		if payload, err := link.Fetch(ctx, order.Revision); err != nil {
-			link.Publish(revision.Report{Sequence: order.Sequence, Phase: revision.Failed, Message: err.Error()})
+			link.Publish(protocol.Report{Sequence: order.Sequence, Phase: protocol.Failed, Message: err.Error()})
 		} else {
-			link.Publish(revision.Report{Sequence: order.Sequence, Phase: revision.Done, Revision: payload.ID})
+			link.Publish(protocol.Report{Sequence: order.Sequence, Phase: protocol.Done, Revision: payload.ID})
 		}
 	}
 }
@@ -125,7 +126,7 @@ func rollOut(ctx context.Context, admin *kube.Client, nodes []string, payload *r
 		return err
 	}
 	return rollout.InBatches(nodes, len(nodes)/4, func(node string) error {
-		report, err := board.Deliver(ctx, rollout.Errand{Node: node, Order: revision.Order{Sequence: 2, Revision: payload.ID}, Line: noLine{}, Progress: func(string) {}})
+		report, err := board.Deliver(ctx, rollout.Errand{Node: node, Order: protocol.Order{Sequence: 2, Revision: payload.ID}, Line: noLine{}, Progress: func(string) {}})
 		if err == nil && report.Revision != payload.ID {
 			err = fmt.Errorf("%s %s: %s", node, report.Phase, report.Message)
 		}
@@ -143,14 +144,14 @@ func publish(ctx context.Context, admin *kube.Client, nodes []string, payload *r
 		subjects = append(subjects, rbac.Subject{Kind: rbac.UserKind, Name: "system:node:" + node})
 	}
 	objects := &kube.Objects{Client: admin}
-	named := meta.ObjectMeta{Name: revision.PayloadName(payload.Pool, payload.ID), Namespace: revision.Namespace}
+	named := meta.ObjectMeta{Name: protocol.PayloadName(payload.Pool, payload.ID), Namespace: protocol.Namespace}
 	return errors.Join(
-		objects.ApplyTyped(ctx, &core.Namespace{TypeMeta: meta.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: meta.ObjectMeta{Name: revision.Namespace}}),
+		objects.ApplyTyped(ctx, &core.Namespace{TypeMeta: meta.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: meta.ObjectMeta{Name: protocol.Namespace}}),
 		objects.ApplyTyped(ctx, &rbac.Role{TypeMeta: meta.TypeMeta{APIVersion: rbac.SchemeGroupVersion.String(), Kind: "Role"}, ObjectMeta: named,
 			Rules: []rbac.PolicyRule{{APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: []string{named.Name}, Verbs: []string{"get"}}}}),
 		objects.ApplyTyped(ctx, &rbac.RoleBinding{TypeMeta: meta.TypeMeta{APIVersion: rbac.SchemeGroupVersion.String(), Kind: "RoleBinding"}, ObjectMeta: named,
 			Subjects: subjects, RoleRef: rbac.RoleRef{Kind: "Role", Name: named.Name}}),
-		objects.ApplyTyped(ctx, &core.Secret{TypeMeta: meta.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: named, Data: map[string][]byte{revision.PayloadKey: packed}}))
+		objects.ApplyTyped(ctx, &core.Secret{TypeMeta: meta.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: named, Data: map[string][]byte{protocol.PayloadKey: packed}}))
 }
 
 // noLine implements rollout.Line.
@@ -159,4 +160,4 @@ type noLine struct{}
 var errNoLine = errors.New("the order did not get through the API")
 
 func (noLine) Submit(context.Context) error                        { return errNoLine }
-func (noLine) Follow(context.Context, func(revision.Report)) error { return errNoLine }
+func (noLine) Follow(context.Context, func(protocol.Report)) error { return errNoLine }

@@ -11,20 +11,20 @@ import (
 	"slipway/internal/agent/host"
 	"slipway/internal/aws/join"
 	"slipway/internal/kube"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 	"slipway/internal/sys/retry"
 )
 
 // admitWorkers serves the join service, on EC2.
 func (a *Agent) admitWorkers(ctx context.Context, admin *kube.Client) {
-	for a.home != nil && ctx.Err() == nil {
+	for a.bootConfig != nil && ctx.Err() == nil {
 		log.Printf("admitting workers: %v", a.serveJoins(ctx, admin))
 		retry.Sleep(ctx, time.Second)
 	}
 }
 
 func (a *Agent) serveJoins(ctx context.Context, admin *kube.Client) error {
-	store, cfg, err := a.home.open(ctx)
+	store, cfg, err := a.bootConfig.open(ctx)
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func (a *Agent) serveJoins(ctx context.Context, admin *kube.Client) error {
 	service := &join.Service{Cluster: identity.Cluster, ClusterUID: identity.ClusterUID, Region: cfg.Region, Keys: keys,
 		AWS: join.NewAWS(cfg), Boot: store.Boot, Nodes: admin.Core.Nodes(), ControlPlane: host.ControlPlane,
 		Lifetime: func() time.Duration { return a.revision.Load().Certificates.Lifetime }}
-	server := &http.Server{Addr: net.JoinHostPort(identity.Address, revision.JoinPort), Handler: service.Handler(), ReadTimeout: 10 * time.Second,
+	server := &http.Server{Addr: net.JoinHostPort(identity.Address, protocol.JoinPort), Handler: service.Handler(), ReadTimeout: 10 * time.Second,
 		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS13, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 			certificate, err := tls.LoadX509KeyPair(host.PKI.Path("apiserver.crt"), host.PKI.Path("apiserver.key"))
 			return &certificate, err

@@ -18,7 +18,10 @@ import (
 	"slipway/internal/agent/host"
 	"slipway/internal/agent/network"
 	"slipway/internal/kube"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
 	"slipway/internal/sys/retry"
 )
 
@@ -28,8 +31,8 @@ type Agent struct {
 	health  health.Node
 	engine  *engine.Engine
 	link    *Link
-	// home is nil off EC2.
-	home *home
+	// bootConfig is nil off EC2.
+	bootConfig *bootConfig
 	// revision is what the background work follows: the one in force, or on a
 	// new node the first one.
 	revision            atomic.Pointer[revision.Revision]
@@ -41,7 +44,7 @@ var ErrNotEnrolled = errors.New("this machine is not a Slipway node")
 
 // Open returns the agent of this node.
 func Open() (*Agent, error) {
-	var identity revision.Identity
+	var identity protocol.Identity
 	if found, err := readJSON(identityPath, &identity); err != nil {
 		return nil, err
 	} else if !found {
@@ -54,15 +57,15 @@ func Open() (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	home, err := readHome()
+	bootConfig, err := readBootConfig()
 	if err != nil {
 		return nil, err
 	}
-	host, services := &host.Machine{Identity: identity, Runtime: runtime, OnEC2: home != nil, NetworkRestored: make(chan struct{}, 1)}, &host.Systemd{}
-	node := health.Node{Machine: host, Systemd: services}
+	machine, services := &host.Machine{Identity: identity, Runtime: runtime, OnEC2: bootConfig != nil, NetworkRestored: make(chan struct{}, 1)}, &host.Systemd{}
+	node := health.Node{Machine: machine, Systemd: services}
 	judge := health.Judge{Probes: node.Probes, Census: node.Census, Settle: 3 * time.Second, Interval: 100 * time.Millisecond}
-	return &Agent{machine: host, health: node, home: home,
-		engine: &engine.Engine{Disk: engine.Root("/"), Services: services, Host: host, Judge: judge, Progress: func(int64, string) {}}}, nil
+	return &Agent{machine: machine, health: node, bootConfig: bootConfig,
+		engine: &engine.Engine{Disk: engine.Root("/"), Services: services, Host: machine, Judge: judge, Progress: func(int64, string) {}}}, nil
 }
 
 const retryPause = 10 * time.Second
@@ -78,14 +81,14 @@ func (a *Agent) Serve(ctx context.Context) error {
 	if err := a.publish(); err != nil {
 		return err
 	}
-	doorbell, err := listenForDoorbell(ctx)
+	woken, err := listenForWake(ctx)
 	if err != nil {
 		return err
 	}
 	if err := a.updateOwnUnits(ctx); err != nil {
 		log.Printf("updating the agent's own units: %v", err) // The old ones still run it.
 	}
-	if _, err := os.Stat(revision.KubeletGate); errors.Is(err, os.ErrNotExist) {
+	if _, err := os.Stat(paths.KubeletGate); errors.Is(err, os.ErrNotExist) {
 		if err := network.RemoveProxyRules(); err != nil {
 			log.Printf("removing kube-proxy's rules of an earlier boot: %v", err)
 		}
@@ -107,7 +110,7 @@ func (a *Agent) Serve(ctx context.Context) error {
 			log.Print(err)
 			booted = false
 		default:
-			_ = a.engine.Services.Run(ctx, engine.Stop, revision.GuardTimer) // Left running, it finds nothing to do.
+			_ = a.engine.Services.Run(ctx, engine.Stop, systemd.GuardTimer) // Left running, it finds nothing to do.
 		}
 		debug.FreeOSMemory() // An idle process would collect a change's garbage only minutes later.
 		var again <-chan time.Time
@@ -116,7 +119,7 @@ func (a *Agent) Serve(ctx context.Context) error {
 		}
 		select {
 		case <-ctx.Done():
-		case <-doorbell:
+		case <-woken:
 		case <-a.link.Arrived:
 		case <-again:
 		}
@@ -147,12 +150,12 @@ func (a *Agent) work(ctx context.Context, booted *bool) error {
 // boot reports whether this boot's work is done. An order cuts it short, as
 // that may be what mends a boot that waits in vain.
 func (a *Agent) boot(ctx context.Context) bool {
-	var report revision.Report
+	var report protocol.Report
 	_, _ = readJSON(bootReportPath, &report)
-	if report.Phase == revision.Done {
+	if report.Phase == protocol.Done {
 		return true
 	}
-	ctx, cancel := a.until(ctx, func(revision.Order) bool { return true })
+	ctx, cancel := a.until(ctx, func(protocol.Order) bool { return true })
 	defer cancel()
 	if ledger, err := a.engine.Ledger(); err == nil && !ledger.Joined {
 		return true // The first order does it all.
@@ -161,16 +164,16 @@ func (a *Agent) boot(ctx context.Context) bool {
 	if ctx.Err() != nil {
 		return false
 	}
-	report = revision.Report{Phase: revision.Done, Warnings: warnings}
+	report = protocol.Report{Phase: protocol.Done, Warnings: warnings}
 	if err != nil {
 		log.Print(err)
-		report = revision.Report{Phase: revision.Failed, Message: err.Error()}
+		report = protocol.Report{Phase: protocol.Failed, Message: err.Error()}
 	}
 	return writeJSON(bootReportPath, report) == nil && err == nil
 }
 
 // until returns a context that ends when a fitting order is waiting.
-func (a *Agent) until(ctx context.Context, fits func(revision.Order) bool) (context.Context, context.CancelFunc) {
+func (a *Agent) until(ctx context.Context, fits func(protocol.Order) bool) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		for retry.Sleep(ctx, time.Second) {
@@ -183,7 +186,7 @@ func (a *Agent) until(ctx context.Context, fits func(revision.Order) bool) (cont
 }
 
 // nextDelivery returns the newest order that has not been obeyed, if any.
-func (a *Agent) nextDelivery() (*revision.Delivery, error) {
+func (a *Agent) nextDelivery() (*protocol.Delivery, error) {
 	ledger, err := a.engine.Ledger()
 	if err != nil {
 		return nil, err
@@ -194,7 +197,7 @@ func (a *Agent) nextDelivery() (*revision.Delivery, error) {
 	}
 	// A restored etcd may hold orders for an earlier machine of this name.
 	if order := a.link.Order(); order.Sequence > delivery.Order.Sequence && ledger.Joined {
-		delivery = revision.Delivery{Order: order}
+		delivery = protocol.Delivery{Order: order}
 	}
 	if delivery.Order.Sequence <= ledger.Report.Sequence {
 		return nil, nil
@@ -207,7 +210,7 @@ func (a *Agent) nextDelivery() (*revision.Delivery, error) {
 	return &delivery, nil
 }
 
-func (a *Agent) obey(ctx context.Context, delivery *revision.Delivery) (err error) {
+func (a *Agent) obey(ctx context.Context, delivery *protocol.Delivery) (err error) {
 	a.changing.Store(true)
 	defer a.changing.Store(false)
 	order := delivery.Order
@@ -235,10 +238,10 @@ func (a *Agent) obey(ctx context.Context, delivery *revision.Delivery) (err erro
 
 // join gives way to an order for something else, since a first boot may wait
 // for minutes on a control plane that the new order is about to mend.
-func (a *Agent) join(ctx context.Context, delivery *revision.Delivery) error {
+func (a *Agent) join(ctx context.Context, delivery *protocol.Delivery) error {
 	a.revision.Store(delivery.Revision)
 	order := delivery.Order
-	joining, cancel := a.until(ctx, func(next revision.Order) bool { return next.Revision != order.Revision || next.Agent != order.Agent })
+	joining, cancel := a.until(ctx, func(next protocol.Order) bool { return next.Revision != order.Revision || next.Agent != order.Agent })
 	defer cancel()
 	err := a.engine.Apply(joining, order, delivery.Revision)
 	if err != nil && joining.Err() != nil {
@@ -252,7 +255,7 @@ func (a *Agent) progress(sequence int64, message string) {
 	if sequence == 0 {
 		return
 	}
-	report := revision.Report{Sequence: sequence, Phase: revision.Working, Message: message}
+	report := protocol.Report{Sequence: sequence, Phase: protocol.Working, Message: message}
 	_ = writeJSON(progressPath, report) // Progress is a courtesy.
 	a.link.Publish(report)
 }

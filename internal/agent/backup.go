@@ -11,6 +11,7 @@ import (
 	"slipway/internal/agent/etcd"
 	"slipway/internal/agent/host"
 	"slipway/internal/backup"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 )
 
@@ -32,7 +33,7 @@ func (a *Agent) Snapshot(ctx context.Context, w io.Writer) error {
 // backups lists the scheduled backups, the oldest first.
 // Other clusters' may share the directory.
 func (a *Agent) backups() []string {
-	paths, _ := filepath.Glob(filepath.Join(revision.BackupDir, "????????T??????Z-"+a.machine.Identity.Cluster+backup.Suffix))
+	paths, _ := filepath.Glob(filepath.Join(paths.BackupDir, "????????T??????Z-"+a.machine.Identity.Cluster+backup.Suffix))
 	return paths
 }
 
@@ -62,10 +63,10 @@ func (a *Agent) writeBackup(ctx context.Context, r *revision.Revision) (err erro
 	if contents.Keys, err = host.PKI.Keys(); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(revision.BackupDir, 0o700); err != nil {
+	if err := os.MkdirAll(paths.BackupDir, 0o700); err != nil {
 		return err
 	}
-	path := filepath.Join(revision.BackupDir, contents.FileName())
+	path := filepath.Join(paths.BackupDir, contents.FileName())
 	if err := backup.Write(path, contents, r.Backup.Recipients, func(w io.Writer) error { return a.Snapshot(ctx, w) }); err != nil {
 		return err
 	}
@@ -81,12 +82,12 @@ func (a *Agent) writeBackup(ctx context.Context, r *revision.Revision) (err erro
 // copyLastBackup is for EC2, where the node's disk goes with the instance.
 func (a *Agent) copyLastBackup(ctx context.Context, r *revision.Revision) error {
 	paths := a.backups()
-	if a.home == nil || len(paths) == 0 {
+	if a.bootConfig == nil || len(paths) == 0 {
 		return nil
 	}
 	path := paths[len(paths)-1]
 	return lastBackupCopy.ensure(path, time.Now(), func() error {
-		store, _, err := a.home.open(ctx)
+		store, _, err := a.bootConfig.open(ctx)
 		if err != nil {
 			return err
 		}

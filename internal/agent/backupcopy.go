@@ -4,14 +4,14 @@ import (
 	"errors"
 	"time"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 )
 
 // backupCopy is the path of the record of the last try to copy a backup to S3.
 type backupCopy string
 
 const (
-	lastBackupCopy backupCopy = revision.DataDir + "/backup-copy.json"
+	lastBackupCopy backupCopy = paths.DataDir + "/backup-copy.json"
 	// A backup may be large, so one that S3 refuses is not sent again at once.
 	backupCopyPause = 5 * time.Minute
 )

@@ -8,6 +8,7 @@ import (
 
 	"slipway/internal/agent/balancer"
 	"slipway/internal/agent/host"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/retry"
 )
@@ -16,19 +17,19 @@ import (
 // the front of a local cluster instead, and runs on no node.
 func Balance(ctx context.Context, addresses []string) error {
 	b := &balancer.Balancer{Interval: 500 * time.Millisecond, Backends: func() []string { return apiServers(addresses) }}
-	listen := ":" + revision.BalancerPort
+	listen := ":" + protocol.BalancerPort
 	if len(addresses) == 0 {
-		var identity revision.Identity
+		var identity protocol.Identity
 		if _, err := readJSON(identityPath, &identity); err != nil {
 			return err
 		}
 		b.Backends = func() []string { return apiServers(host.ControlPlane()) }
-		b.Preferred = net.JoinHostPort(identity.Address, revision.APIServerPort)
+		b.Preferred = net.JoinHostPort(identity.Address, protocol.APIServerPort)
 		if identity.Pool != revision.ControlPlanePool {
 			// Workers are many, and their clients back off for long after a refusal.
-			listen, b.Interval, b.Patience = revision.APIAddress, 3*time.Second, patience
+			listen, b.Interval, b.Patience = protocol.APIAddress, 3*time.Second, patience
 		} else {
-			go serveLobby(ctx)
+			go serveHoldingProxy(ctx)
 		}
 	}
 	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", listen)
@@ -41,13 +42,13 @@ func Balance(ctx context.Context, addresses []string) error {
 // patience stays under client-go's ten seconds for a TLS handshake.
 const patience = 8 * time.Second
 
-// serveLobby outlasts its own failures, which must not take the balancer down.
-func serveLobby(ctx context.Context) {
-	lobby := balancer.Lobby{Server: net.JoinHostPort("127.0.0.1", revision.APIServerPort), Patience: patience}
+// serveHoldingProxy outlasts its own failures, which must not take the balancer down.
+func serveHoldingProxy(ctx context.Context) {
+	proxy := balancer.HoldingProxy{Server: net.JoinHostPort("127.0.0.1", protocol.APIServerPort), Patience: patience}
 	for ok := true; ok; ok = retry.Sleep(ctx, retryPause) {
-		listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", revision.LobbyAddress)
+		listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", protocol.HoldingProxyAddress)
 		if err == nil {
-			err = lobby.Serve(ctx, listener)
+			err = proxy.Serve(ctx, listener)
 			listener.Close()
 		}
 		if err != nil {
@@ -59,7 +60,7 @@ func serveLobby(ctx context.Context) {
 func apiServers(addresses []string) []string {
 	var servers []string
 	for _, address := range addresses {
-		servers = append(servers, net.JoinHostPort(address, revision.APIServerPort))
+		servers = append(servers, net.JoinHostPort(address, protocol.APIServerPort))
 	}
 	return servers
 }

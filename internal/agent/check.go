@@ -6,14 +6,14 @@ import (
 	"time"
 
 	"slipway/internal/agent/workload"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 	"slipway/internal/sys/retry"
 )
 
 // Check waits for the work of this boot, and then judges the node. It returns
 // the boot's warnings.
 func (a *Agent) Check(ctx context.Context) ([]string, error) {
-	var boot revision.Report
+	var boot protocol.Report
 	if err := retry.For(ctx, 15*time.Minute, 100*time.Millisecond, func(context.Context) error {
 		_, _ = readJSON(bootReportPath, &boot)
 		if !boot.Phase.IsFinal() {
@@ -23,14 +23,14 @@ func (a *Agent) Check(ctx context.Context) ([]string, error) {
 	}); err != nil {
 		return nil, err
 	}
-	if boot.Phase != revision.Done {
+	if boot.Phase != protocol.Done {
 		return nil, errors.New(boot.Message)
 	}
 	return boot.Warnings, a.engine.Check(ctx)
 }
 
 // Inspect tries the node's services, and what workloads need of it.
-func (a *Agent) Inspect(ctx context.Context, skip []string, quick bool) ([]revision.Result, error) {
+func (a *Agent) Inspect(ctx context.Context, skip []string, quick bool) ([]protocol.Result, error) {
 	return a.engine.Inspect(ctx, skip, quick)
 }
 
@@ -47,7 +47,7 @@ func (a *Agent) PauseImage(ctx context.Context) (string, error) {
 }
 
 // Answer listens in one of the node's pods, and calls that pod's Service.
-func (a *Agent) Answer(ctx context.Context, backend revision.Backend) error {
+func (a *Agent) Answer(ctx context.Context, backend protocol.Backend) error {
 	node, err := a.health.Workloads()
 	if err != nil {
 		return err

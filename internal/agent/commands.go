@@ -7,13 +7,15 @@ import (
 	"path/filepath"
 	"time"
 
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/retry"
 )
 
 // Observe says how the node is, with no secret in it.
-func (a *Agent) Observe(ctx context.Context) (revision.Observation, error) {
-	o := revision.Observation{Identity: a.machine.Identity, Agent: installedAgent(), BootID: a.machine.BootID(), Store: stored(), LastBackup: a.lastBackup(),
+func (a *Agent) Observe(ctx context.Context) (protocol.Observation, error) {
+	o := protocol.Observation{Identity: a.machine.Identity, Agent: installedAgent(), BootID: a.machine.BootID(), Store: stored(), LastBackup: a.lastBackup(),
 		Checks: true}
 	ledger, err := a.engine.Ledger()
 	if err != nil {
@@ -34,35 +36,35 @@ func (a *Agent) Observe(ctx context.Context) (revision.Observation, error) {
 }
 
 func stored() []string {
-	var paths []string
-	_ = filepath.WalkDir(revision.StoreDir, func(path string, entry fs.DirEntry, err error) error {
+	var files []string
+	_ = filepath.WalkDir(paths.StoreDir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			paths = append(paths, path)
+			files = append(files, path)
 		}
 		return nil
 	})
-	return paths
+	return files
 }
 
 // report returns the answer to the latest order that the node knows of.
-func (a *Agent) report() (revision.Report, error) {
+func (a *Agent) report() (protocol.Report, error) {
 	ledger, err := a.engine.Ledger()
 	if err != nil {
-		return revision.Report{}, err
+		return protocol.Report{}, err
 	}
-	var progress revision.Report
+	var progress protocol.Report
 	_, _ = readJSON(progressPath, &progress)
 	if progress.Sequence > ledger.Report.Sequence {
 		return progress, nil
 	}
 	if inbox, _ := readInbox(ledger.Report.Sequence); inbox.Order.Sequence > ledger.Report.Sequence {
-		return revision.Report{Sequence: inbox.Order.Sequence, Phase: revision.Working, Message: revision.NotPickedUp}, nil
+		return protocol.Report{Sequence: inbox.Order.Sequence, Phase: protocol.Working, Message: protocol.NotPickedUp}, nil
 	}
 	return ledger.Report, nil
 }
 
 // Follow tells each new report, until an order has its final one.
-func (a *Agent) Follow(ctx context.Context, sequence int64, tell func(revision.Report) error) error {
+func (a *Agent) Follow(ctx context.Context, sequence int64, tell func(protocol.Report) error) error {
 	const longestOutage = 30 * time.Second
 	var told string
 	for lastSeen := time.Now(); ; {

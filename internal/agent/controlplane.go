@@ -6,7 +6,8 @@ import (
 
 	"slipway/internal/agent/engine"
 	"slipway/internal/agent/host"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
+	"slipway/internal/node/systemd"
 	"slipway/internal/node/versions"
 	"slipway/internal/pki"
 )
@@ -17,7 +18,7 @@ func (a *Agent) CoreAddons(ctx context.Context, version string, config []byte) (
 }
 
 // Credential issues a short-lived administrator's certificate, on a control-plane node.
-func Credential() (credential revision.Credential, err error) {
+func Credential() (credential protocol.Credential, err error) {
 	keys, err := host.PKI.Keys()
 	if err != nil {
 		return credential, err
@@ -36,7 +37,7 @@ func (a *Agent) Reboot(ctx context.Context) error {
 // StepDown ends the node's API server in good order, and keeps it from
 // starting again, so that its clients move to another before etcd goes.
 func (a *Agent) StepDown(ctx context.Context) error {
-	if err := a.engine.Services.Run(ctx, engine.Stop, revision.KubeletUnit); err != nil {
+	if err := a.engine.Services.Run(ctx, engine.Stop, systemd.KubeletUnit); err != nil {
 		return err
 	}
 	return a.machine.StopComponent(ctx, versions.APIServer, time.Now())

@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"slipway/internal/agent/host"
-	"slipway/internal/kube"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/kubenode"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
+	"slipway/internal/node/systemd"
 	"slipway/internal/pki"
 	"slipway/internal/sys/atomicfile"
 	"slipway/internal/sys/process"
@@ -26,8 +28,8 @@ const (
 )
 
 // Introduce makes the node's key, once the machine has finished booting.
-func Introduce(ctx context.Context) (revision.Introduction, error) {
-	introduction := revision.Introduction{Store: stored()}
+func Introduce(ctx context.Context) (protocol.Introduction, error) {
+	introduction := protocol.Introduction{Store: stored()}
 	if err := os.MkdirAll(string(kubeletPKI), 0o700); err != nil {
 		return introduction, err
 	}
@@ -64,8 +66,8 @@ func awaitBoot(ctx context.Context) (warnings []string, err error) {
 
 // Enrol gives the machine its identity and starts the agent. It can be
 // repeated, to replace a certificate that has run out.
-func Enrol(ctx context.Context, enrolment revision.Enrolment) error {
-	var known revision.Identity
+func Enrol(ctx context.Context, enrolment protocol.Enrolment) error {
+	var known protocol.Identity
 	if found, err := readJSON(identityPath, &known); err != nil {
 		return err
 	} else if found && known.ClusterUID != enrolment.Identity.ClusterUID {
@@ -73,9 +75,9 @@ func Enrol(ctx context.Context, enrolment revision.Enrolment) error {
 	} else if found {
 		enrolment.Identity = known
 	}
-	steps, units := []func(revision.Enrolment) error{storeIdentity, installServices}, []string{revision.AgentUnit}
+	steps, units := []func(protocol.Enrolment) error{storeIdentity, installServices}, []string{systemd.AgentUnit}
 	if !enrolment.Identity.Hosted {
-		steps, units = append(steps, storeCredentials, writeNodeFiles), []string{revision.BalancerUnit, revision.AgentUnit}
+		steps, units = append(steps, storeCredentials, writeNodeFiles), []string{systemd.BalancerUnit, systemd.AgentUnit}
 	}
 	for _, step := range steps {
 		if err := step(enrolment); err != nil {
@@ -92,22 +94,22 @@ func Enrol(ctx context.Context, enrolment revision.Enrolment) error {
 		}
 	}
 	if known.Name != "" {
-		_, _ = process.Output(ctx, "systemctl", "try-restart", "--no-block", revision.KubeletUnit) // It may not exist yet.
+		_, _ = process.Output(ctx, "systemctl", "try-restart", "--no-block", systemd.KubeletUnit) // It may not exist yet.
 	}
 	// Last, since this is how the CLI knows that the enrolment was finished.
 	return writeJSON(enrolledPath, struct{}{})
 }
 
-const enrolledPath = revision.DataDir + "/enrolled"
+const enrolledPath = paths.DataDir + "/enrolled"
 
-func storeIdentity(enrolment revision.Enrolment) error {
-	if err := errors.Join(os.MkdirAll(revision.DataDir, 0o700), os.Chmod(revision.DataDir, 0o700)); err != nil {
+func storeIdentity(enrolment protocol.Enrolment) error {
+	if err := errors.Join(os.MkdirAll(paths.DataDir, 0o700), os.Chmod(paths.DataDir, 0o700)); err != nil {
 		return err
 	}
 	return writeJSON(identityPath, enrolment.Identity)
 }
 
-func storeCredentials(enrolment revision.Enrolment) error {
+func storeCredentials(enrolment protocol.Enrolment) error {
 	for name, data := range enrolment.PKI {
 		if err := host.PKI.Write(name, data); err != nil {
 			return err
@@ -120,14 +122,14 @@ func storeCredentials(enrolment revision.Enrolment) error {
 	// kubelet rotates this link, and refuses a plain file in its place.
 	const first = "kubelet-client-first.pem"
 	return errors.Join(kubeletPKI.Write(first, slices.Concat(enrolment.Certificate, key)),
-		atomicfile.Symlink(revision.KubeletCredential, kubeletPKI.Path(first)), atomicfile.Remove(kubeletPKI.Path(newKeyFile)),
+		atomicfile.Symlink(paths.KubeletCredential, kubeletPKI.Path(first)), atomicfile.Remove(kubeletPKI.Path(newKeyFile)),
 		host.SetControlPlane(enrolment.ControlPlane))
 }
 
-func writeNodeFiles(enrolment revision.Enrolment) error {
+func writeNodeFiles(enrolment protocol.Enrolment) error {
 	identity := enrolment.Identity
 	args := []string{"--hostname-override=" + identity.Name, "--node-ip=" + identity.Address}
-	args = append(args, kube.Marks{Labels: identity.Labels}.KubeletFlags()...)
+	args = append(args, kubenode.Marks{Labels: identity.Labels}.KubeletFlags()...)
 	if identity.ProviderID != "" {
 		args = append(args, "--provider-id="+identity.ProviderID)
 	}
@@ -139,12 +141,12 @@ func writeNodeFiles(enrolment revision.Enrolment) error {
 	if _, err := os.Stat(resolvConf); err != nil {
 		resolvConf = "/etc/resolv.conf"
 	}
-	return errors.Join(writeFile(revision.KubeletNodeEnv, []byte("SLIPWAY_NODE_ARGS="+strings.Join(args, " ")+"\n"), 0o644),
-		atomicfile.Symlink(revision.ResolvConf, resolvConf))
+	return errors.Join(writeFile(paths.KubeletNodeEnv, []byte("SLIPWAY_NODE_ARGS="+strings.Join(args, " ")+"\n"), 0o644),
+		atomicfile.Symlink(paths.ResolvConf, resolvConf))
 }
 
-func installServices(revision.Enrolment) error {
-	if _, err := os.Readlink(revision.AgentPath); err != nil {
+func installServices(protocol.Enrolment) error {
+	if _, err := os.Readlink(paths.AgentPath); err != nil {
 		self, err := os.Executable()
 		if err != nil {
 			return err
@@ -154,5 +156,5 @@ func installServices(revision.Enrolment) error {
 		}
 	}
 	_, err := writeOwnUnits()
-	return errors.Join(err, os.MkdirAll(revision.ManifestDir, 0o755))
+	return errors.Join(err, os.MkdirAll(paths.ManifestDir, 0o755))
 }

@@ -21,23 +21,25 @@ import (
 	"slipway/internal/aws/bootstore"
 	"slipway/internal/aws/join"
 	"slipway/internal/kube"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
 	"slipway/internal/sys/process"
 	"slipway/internal/sys/retry"
 )
 
-// newcomer is an instance on its way into its cluster.
-type newcomer struct {
-	depot bootstore.Depot
-	aws   aws.Config
-	boot  bootstore.Boot
+// newInstance is an instance on its way into its cluster.
+type newInstance struct {
+	bootStore bootstore.Store
+	aws       aws.Config
+	boot      protocol.Boot
 }
 
 // FirstBoot makes an instance a node, with no CLI involved. A control-plane
 // machine only lets the CLI in, since that alone decides who founds etcd.
 func FirstBoot(ctx context.Context) error {
 	log.SetFlags(0) // The journal has the time.
-	var n newcomer
+	var n newInstance
 	said := ""
 	err := retry.For(ctx, 20*time.Minute, time.Second, func(ctx context.Context) error {
 		err := n.arrive(ctx)
@@ -51,23 +53,23 @@ func FirstBoot(ctx context.Context) error {
 		err = n.takeRevision(ctx)
 	}
 	if err == nil {
-		_, err = process.Output(ctx, "systemctl", "disable", "--no-reload", revision.FirstBootUnit)
+		_, err = process.Output(ctx, "systemctl", "disable", "--no-reload", systemd.FirstBootUnit)
 	}
 	return err
 }
 
-func (n *newcomer) arrive(ctx context.Context) (err error) {
+func (n *newInstance) arrive(ctx context.Context) (err error) {
 	var pool string
-	if n.depot, n.aws, pool, err = openHome(ctx); err != nil {
+	if n.bootStore, n.aws, pool, err = openBootStore(ctx); err != nil {
 		return err
 	}
 	isFirstTry := n.boot.Pool == ""
-	boot, err := n.depot.Boot(ctx, pool)
+	boot, err := n.bootStore.Boot(ctx, pool)
 	if err != nil {
 		return err
 	}
 	if isFirstTry {
-		if err := n.letCLIIn(ctx, boot.LoginKey); err != nil {
+		if err := n.authorizeCLI(ctx, boot.LoginKey); err != nil {
 			return err
 		}
 	}
@@ -90,7 +92,7 @@ func (n *newcomer) arrive(ctx context.Context) (err error) {
 
 const authorizedKeys = "/root/.ssh/authorized_keys"
 
-func (n *newcomer) letCLIIn(ctx context.Context, loginKey string) error {
+func (n *newInstance) authorizeCLI(ctx context.Context, loginKey string) error {
 	keys, _ := os.ReadFile(authorizedKeys) // There may be none.
 	loginKey = strings.TrimSpace(loginKey)
 	if !bytes.Contains(keys, []byte(loginKey)) {
@@ -106,10 +108,10 @@ func (n *newcomer) letCLIIn(ctx context.Context, loginKey string) error {
 	if err != nil {
 		return awsapi.Explain(err)
 	}
-	return n.depot.Announce(ctx, aws.ToString(caller.UserId), hostKey)
+	return n.bootStore.Announce(ctx, aws.ToString(caller.UserId), hostKey)
 }
 
-func (n *newcomer) enrolment(ctx context.Context) (enrolment revision.Enrolment, err error) {
+func (n *newInstance) enrolment(ctx context.Context) (enrolment protocol.Enrolment, err error) {
 	if !n.boot.Hosted {
 		introduction, err := Introduce(ctx)
 		if err != nil {
@@ -120,12 +122,12 @@ func (n *newcomer) enrolment(ctx context.Context) (enrolment revision.Enrolment,
 	if _, err := awaitBoot(ctx); err != nil {
 		return enrolment, err
 	}
-	if _, err := process.Output(ctx, "systemctl", "is-active", revision.ContainerdUnit); err != nil {
+	if _, err := process.Output(ctx, "systemctl", "is-active", systemd.ContainerdUnit); err != nil {
 		return enrolment, errors.New("nodeadm has not started containerd; see journalctl -u nodeadm-config -u nodeadm-run")
 	}
 	host, hostErr := metadata(ctx, "local-hostname")
 	address, addressErr := metadata(ctx, "local-ipv4")
-	enrolment.Identity = revision.Identity{Format: revision.Format, Cluster: n.boot.Cluster, ClusterUID: n.boot.ClusterUID, Pool: n.boot.Pool,
+	enrolment.Identity = protocol.Identity{Format: revision.Format, Cluster: n.boot.Cluster, ClusterUID: n.boot.ClusterUID, Pool: n.boot.Pool,
 		Name: awsname.PrivateDNSName(host, n.aws.Region), Address: address, Hosted: true}
 	return enrolment, errors.Join(hostErr, addressErr)
 }
@@ -140,8 +142,8 @@ func metadata(ctx context.Context, path string) (string, error) {
 	return string(value), err
 }
 
-// takeRevision gives the node the order that the CLI would, unless that has.
-func (n *newcomer) takeRevision(ctx context.Context) error {
+// takeRevision orders the node to its pool's Revision, unless the CLI has already given it an order.
+func (n *newInstance) takeRevision(ctx context.Context) error {
 	a, err := Open()
 	if err != nil {
 		return err
@@ -150,13 +152,13 @@ func (n *newcomer) takeRevision(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if report.Revision == "" && report.Phase != revision.Working {
+	if report.Revision == "" && report.Phase != protocol.Working {
 		report.Sequence++
-		if err := Submit(ctx, revision.Delivery{Order: revision.Order{Sequence: report.Sequence, Revision: n.boot.Revision, Agent: n.boot.Agent}}); err != nil {
+		if err := Submit(ctx, protocol.Delivery{Order: protocol.Order{Sequence: report.Sequence, Revision: n.boot.Revision, Agent: n.boot.Agent}}); err != nil {
 			return err
 		}
 	}
-	if err := a.Follow(ctx, report.Sequence, func(latest revision.Report) error { report = latest; return nil }); err != nil {
+	if err := a.Follow(ctx, report.Sequence, func(latest protocol.Report) error { report = latest; return nil }); err != nil {
 		return err
 	}
 	if report.Revision == "" {

@@ -11,7 +11,7 @@ import (
 
 	"slipway/internal/agent/network"
 	"slipway/internal/kube"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 	"slipway/internal/sys/retry"
 )
 
@@ -31,7 +31,7 @@ func (a *Agent) holdFloatingAddress(ctx context.Context, admin *kube.Client) {
 			resign()
 		}()
 		leaderelection.RunOrDie(term, leaderelection.LeaderElectionConfig{
-			Lock: &resourcelock.LeaseLock{LeaseMeta: meta.ObjectMeta{Namespace: revision.Namespace, Name: "endpoint"},
+			Lock: &resourcelock.LeaseLock{LeaseMeta: meta.ObjectMeta{Namespace: protocol.Namespace, Name: "endpoint"},
 				Client: admin.Coordination, LockConfig: resourcelock.ResourceLockConfig{Identity: identity.Name}},
 			LeaseDuration: 8 * time.Second, RenewDeadline: 5 * time.Second, RetryPeriod: time.Second, ReleaseOnCancel: true,
 			Callbacks: leaderelection.LeaderCallbacks{OnStoppedLeading: func() {}, OnStartedLeading: func(leading context.Context) {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
 	"slipway/internal/sys/process"
 	"slipway/internal/sys/retry"
 )
@@ -60,7 +60,7 @@ func isInTransition(ctx context.Context) bool {
 func (a *Agent) Guard(ctx context.Context) error {
 	// An agent of another release may not beat.
 	if !isInstalledAgent() {
-		_, err := systemctl(ctx, "stop", "--no-block", revision.GuardTimer)
+		_, err := systemctl(ctx, "stop", "--no-block", systemd.GuardTimer)
 		return err
 	}
 	pending, err := a.engine.Pending()
@@ -79,9 +79,9 @@ func (a *Agent) Guard(ctx context.Context) error {
 	if pending.Rebooting {
 		return a.reviveAgent(ctx, "the node did not reboot when it was told to")
 	}
-	state, _ := systemctl(ctx, "is-active", revision.AgentUnit) // It fails for a unit that is not.
+	state, _ := systemctl(ctx, "is-active", systemd.AgentUnit) // It fails for a unit that is not.
 	return a.reviveAgent(ctx, fmt.Sprintf("the agent stopped working during the change: it was silent for %s, and %s was %s",
-		agentSilence, revision.AgentUnit, state))
+		agentSilence, systemd.AgentUnit, state))
 }
 
 // forceReboot tries once, so that a node which the change did not break does not reboot for ever.
@@ -103,7 +103,7 @@ func (a *Agent) forceReboot(ctx context.Context, triedBefore bool) error {
 func runningJobs(list string) string {
 	var running []string
 	for line := range strings.Lines(list) {
-		if fields := strings.Fields(line); len(fields) == 4 && fields[3] == "running" && fields[1] != revision.GuardUnit {
+		if fields := strings.Fields(line); len(fields) == 4 && fields[3] == "running" && fields[1] != systemd.GuardUnit {
 			running = append(running, fmt.Sprintf("systemd waits for %s to %s", fields[1], fields[2]))
 		}
 	}
@@ -114,11 +114,11 @@ func (a *Agent) reviveAgent(ctx context.Context, cause string) error {
 	log.Print(cause)
 	// Each of these fails where the unit is not in the state that it ends.
 	for _, args := range [][]string{{"thaw"}, {"stop", "--no-block"}, {"kill", "--kill-who=main", "--signal=KILL"}, {"stop"}, {"reset-failed"}} {
-		_, _ = systemctl(ctx, append(args, revision.AgentUnit)...)
+		_, _ = systemctl(ctx, append(args, systemd.AgentUnit)...)
 	}
 	err := a.engine.Abort(ctx, cause, false)
 	// What froze the agent may have frozen the balancer, which is the same program.
-	_, _ = systemctl(ctx, "kill", "--signal=CONT", revision.BalancerUnit)
-	_, startErr := systemctl(ctx, "start", "--no-block", revision.AgentUnit)
+	_, _ = systemctl(ctx, "kill", "--signal=CONT", systemd.BalancerUnit)
+	_, startErr := systemctl(ctx, "start", "--no-block", systemd.AgentUnit)
 	return errors.Join(err, startErr)
 }

@@ -6,15 +6,17 @@ import (
 	"os"
 	"path/filepath"
 
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
 
 // The inbox has a file for each order, so that removing an old one never races
 // with the arrival of a new one.
-const inboxDir = revision.DataDir + "/inbox"
+const inboxDir = paths.DataDir + "/inbox"
 
 // Submit hands the service an order without the API.
-func Submit(ctx context.Context, delivery revision.Delivery) error {
+func Submit(ctx context.Context, delivery protocol.Delivery) error {
 	if delivery.Revision != nil {
 		if err := revision.CheckFormat("the Revision", delivery.Revision.Format, revision.Format); err != nil {
 			return err
@@ -23,19 +25,19 @@ func Submit(ctx context.Context, delivery revision.Delivery) error {
 	if err := putInInbox(&delivery); err != nil {
 		return err
 	}
-	ringDoorbell(ctx)
+	wakeService(ctx)
 	return nil
 }
 
 func inboxPath(sequence int64) string { return fmt.Sprintf("%s/%020d.json", inboxDir, sequence) }
 
-func putInInbox(delivery *revision.Delivery) error {
+func putInInbox(delivery *protocol.Delivery) error {
 	return writeJSON(inboxPath(delivery.Order.Sequence), delivery)
 }
 
 // readInbox returns the newest order, and removes those that have been answered,
 // with the secrets in them.
-func readInbox(answered int64) (newest revision.Delivery, err error) {
+func readInbox(answered int64) (newest protocol.Delivery, err error) {
 	paths, _ := filepath.Glob(inboxDir + "/[0-9]*.json")
 	for i, path := range paths {
 		if path <= inboxPath(answered) {

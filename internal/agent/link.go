@@ -10,6 +10,8 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/kube"
+	"slipway/internal/node/kubenode"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/retry"
 )
@@ -25,10 +27,10 @@ type Link struct {
 	unsent     chan struct{}
 
 	mu     sync.Mutex
-	order  revision.Order
-	report revision.Report
+	order  protocol.Order
+	report protocol.Report
 	// published is the report that the Node has; nil while there is no Node.
-	published *revision.Report
+	published *protocol.Report
 	// underWay is the hash of a report that was written, until the watch shows it.
 	underWay string
 }
@@ -60,7 +62,7 @@ func (l *Link) Run(ctx context.Context) {
 func (l *Link) see(node *core.Node, listed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	report := kube.Annotation[revision.Report](node, revision.ReportAnnotation)
+	report := kubenode.Annotation[protocol.Report](node, protocol.ReportAnnotation)
 	if listed || node == nil || revision.Hash(report) == l.underWay {
 		l.underWay = ""
 	}
@@ -70,7 +72,7 @@ func (l *Link) see(node *core.Node, listed bool) {
 	}
 	l.published = &report
 	signal(l.unsent)
-	if order := kube.Annotation[revision.Order](node, revision.OrderAnnotation); revision.Hash(order) != revision.Hash(l.order) {
+	if order := kubenode.Annotation[protocol.Order](node, protocol.OrderAnnotation); revision.Hash(order) != revision.Hash(l.order) {
 		l.order = order
 		signal(l.Arrived)
 	}
@@ -90,7 +92,7 @@ func (l *Link) send(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	err := l.client.Annotate(ctx, l.node, revision.ReportAnnotation, report)
+	err := l.client.Annotate(ctx, l.node, protocol.ReportAnnotation, report)
 	if err != nil {
 		l.mu.Lock()
 		defer l.mu.Unlock()
@@ -100,14 +102,14 @@ func (l *Link) send(ctx context.Context) error {
 }
 
 // Order returns the last order seen.
-func (l *Link) Order() revision.Order {
+func (l *Link) Order() protocol.Order {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.order
 }
 
 // Publish has a report written as soon as the API takes it.
-func (l *Link) Publish(report revision.Report) {
+func (l *Link) Publish(report protocol.Report) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if report.Sequence >= l.report.Sequence {
@@ -119,11 +121,11 @@ func (l *Link) Publish(report revision.Report) {
 // Fetch reads a Revision of the node's pool.
 func (l *Link) Fetch(ctx context.Context, id string) (r *revision.Revision, err error) {
 	err = retry.For(ctx, 30*time.Second, 500*time.Millisecond, func(ctx context.Context) error {
-		secret, err := l.client.Core.Secrets(revision.Namespace).Get(ctx, revision.PayloadName(l.pool, id), meta.GetOptions{})
+		secret, err := l.client.Core.Secrets(protocol.Namespace).Get(ctx, protocol.PayloadName(l.pool, id), meta.GetOptions{})
 		if err != nil {
 			return fmt.Errorf("cannot fetch the Revision: %w", err)
 		}
-		r, err = revision.Unpack(secret.Data[revision.PayloadKey])
+		r, err = revision.Unpack(secret.Data[protocol.PayloadKey])
 		return retry.Final(err)
 	})
 	return r, err

@@ -12,7 +12,7 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"slipway/internal/kube"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 )
 
 type coreWith struct {
@@ -46,9 +46,9 @@ func TestAReportIsWrittenAgainOnlyIfTheNodeMayLackIt(t *testing.T) {
 		}
 	}
 	link.see(&core.Node{}, true)
-	link.Publish(revision.Report{Sequence: 1, Phase: revision.Working})
+	link.Publish(protocol.Report{Sequence: 1, Phase: protocol.Working})
 	expect("the first report", 1)
-	link.Publish(revision.Report{Sequence: 1, Phase: revision.Done})
+	link.Publish(protocol.Report{Sequence: 1, Phase: protocol.Done})
 	expect("the second report", 2)
 	link.see(nodes.written[0], false)
 	expect("the watch is behind", 2)

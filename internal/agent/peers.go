@@ -16,15 +16,15 @@ import (
 	"slipway/internal/agent/host"
 	"slipway/internal/agent/network"
 	"slipway/internal/kube"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 )
 
 // followPeers keeps the node's routes, and its list of API servers, up to date.
 func (a *Agent) followPeers(ctx context.Context, client *kube.Client) {
 	var latest atomic.Pointer[core.ConfigMap]
 	changed := a.machine.NetworkRestored
-	go kube.Follow(ctx, client.Core.ConfigMaps(revision.Namespace), revision.PeersConfigMap, func(all map[string]*core.ConfigMap, _ *core.ConfigMap) {
-		if peers := all[revision.PeersConfigMap]; peers != nil {
+	go kube.Follow(ctx, client.Core.ConfigMaps(protocol.Namespace), protocol.PeersConfigMap, func(all map[string]*core.ConfigMap, _ *core.ConfigMap) {
+		if peers := all[protocol.PeersConfigMap]; peers != nil {
 			latest.Store(peers)
 			signal(changed)
 		}
@@ -37,7 +37,7 @@ func (a *Agent) followPeers(ctx context.Context, client *kube.Client) {
 		view := network.View{Ranges: r.Network}
 		var controlPlane []string
 		for name, text := range peers.Data {
-			var peer revision.Peer
+			var peer protocol.Peer
 			if json.Unmarshal([]byte(text), &peer) != nil {
 				continue
 			}
@@ -94,15 +94,15 @@ func keepPeers(ctx context.Context, admin *kube.Client) {
 		latest.Store(new(maps.Clone(known)))
 		signal(changed)
 	})
-	configMaps := admin.Core.ConfigMaps(revision.Namespace)
+	configMaps := admin.Core.ConfigMaps(protocol.Namespace)
 	reconcile(ctx, changed, "publishing the peers", func() error {
 		peers := latest.Load()
 		if peers == nil {
 			return errNotYet
 		}
-		stored, err := configMaps.Get(ctx, revision.PeersConfigMap, meta.GetOptions{})
+		stored, err := configMaps.Get(ctx, protocol.PeersConfigMap, meta.GetOptions{})
 		if apierrors.IsNotFound(err) {
-			_, err = configMaps.Create(ctx, &core.ConfigMap{ObjectMeta: meta.ObjectMeta{Name: revision.PeersConfigMap}, Data: *peers}, meta.CreateOptions{})
+			_, err = configMaps.Create(ctx, &core.ConfigMap{ObjectMeta: meta.ObjectMeta{Name: protocol.PeersConfigMap}, Data: *peers}, meta.CreateOptions{})
 		} else if err == nil && !maps.Equal(stored.Data, *peers) {
 			stored.Data = *peers
 			_, err = configMaps.Update(ctx, stored, meta.UpdateOptions{})
@@ -113,8 +113,8 @@ func keepPeers(ctx context.Context, admin *kube.Client) {
 
 func describePeer(node *core.Node) string {
 	// A node cannot give itself this label.
-	_, isControlPlane := node.Labels[revision.ControlPlaneRole]
-	peer := revision.Peer{PodCIDR: node.Spec.PodCIDR, ControlPlane: isControlPlane}
+	_, isControlPlane := node.Labels[protocol.ControlPlaneRole]
+	peer := protocol.Peer{PodCIDR: node.Spec.PodCIDR, ControlPlane: isControlPlane}
 	for _, address := range node.Status.Addresses {
 		if address.Type == core.NodeInternalIP && peer.Address == "" {
 			peer.Address = address.Address

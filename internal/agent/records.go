@@ -8,13 +8,13 @@ import (
 	"os"
 	"path/filepath"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 	"slipway/internal/sys/atomicfile"
 )
 
 const (
-	identityPath   = revision.DataDir + "/identity.json"
-	upgradePath    = revision.DataDir + "/upgrade.json"
+	identityPath   = paths.DataDir + "/identity.json"
+	upgradePath    = paths.DataDir + "/upgrade.json"
 	runDir         = "/run/slipway"
 	progressPath   = runDir + "/progress.json"
 	bootReportPath = runDir + "/boot.json"

@@ -12,7 +12,8 @@ import (
 
 	"slipway/internal/agent/network"
 	"slipway/internal/agent/workload"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/systemd"
 	"slipway/internal/sys/process"
 )
 
@@ -20,17 +21,17 @@ import (
 var ownDirs = []string{"/var/lib/kubelet", "/var/lib/containerd", "/run/containerd", "/var/lib/cni", "/var/log/pods", "/var/log/containers", runDir}
 
 // sharedDirs are made by the agent, containerd or kubelet where they are missing, children first.
-var sharedDirs = []string{revision.EtcdDir, revision.ConfigDir, revision.ManifestDir, "/etc/kubernetes", "/etc/cni/net.d", "/etc/cni",
-	path.Dir(guardLink), revision.SystemUnitDir, path.Dir(revision.SystemUnitDir), "/opt/containerd/bin", "/opt/containerd/lib", "/opt/containerd",
+var sharedDirs = []string{paths.EtcdDir, paths.ConfigDir, paths.ManifestDir, "/etc/kubernetes", "/etc/cni/net.d", "/etc/cni",
+	path.Dir(guardLink), paths.SystemUnitDir, path.Dir(paths.SystemUnitDir), "/opt/containerd/bin", "/opt/containerd/lib", "/opt/containerd",
 	"/etc/containerd/certs.d", "/etc/containerd", "/etc/ssl/certs", "/etc/ssl"}
 
 // Reset takes a machine that stays in use out of its cluster. It can be
 // repeated until it succeeds, as the agent and its ledger go last.
 func (a *Agent) Reset(ctx context.Context, keepEtcd bool) error {
 	systemctl := func(args ...string) { _, _ = process.Output(ctx, "systemctl", args...) } // The unit may be gone already.
-	systemctl("stop", revision.GuardTimer, revision.GuardUnit)
-	systemctl("disable", "--now", revision.AgentUnit, revision.BalancerUnit)
-	systemctl("stop", revision.KubeletUnit)
+	systemctl("stop", systemd.GuardTimer, systemd.GuardUnit)
+	systemctl("disable", "--now", systemd.AgentUnit, systemd.BalancerUnit)
+	systemctl("stop", systemd.KubeletUnit)
 	workload.Sweep()
 	ending, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
@@ -41,7 +42,7 @@ func (a *Agent) Reset(ctx context.Context, keepEtcd bool) error {
 	unmountBelow("/var/lib/kubelet", "/run/containerd")
 	// Before the mounts go, as it may lie on one.
 	if !keepEtcd {
-		if err := os.RemoveAll(revision.EtcdDir + "/member"); err != nil {
+		if err := os.RemoveAll(paths.EtcdDir + "/member"); err != nil {
 			return err
 		}
 	}
@@ -51,11 +52,11 @@ func (a *Agent) Reset(ctx context.Context, keepEtcd bool) error {
 	if mounts := unmountBelow(ownDirs...); len(mounts) > 0 {
 		return errors.New("cannot unmount " + mounts[0] + "; free it and try again")
 	}
-	doomed := slices.Concat(ownDirs, []string{revision.PKIDir, revision.KubeletNodeEnv, revision.ResolvConf, guardLink})
+	doomed := slices.Concat(ownDirs, []string{paths.PKIDir, paths.KubeletNodeEnv, paths.ResolvConf, guardLink})
 	for name := range ownUnits("") {
-		doomed = append(doomed, path.Join(revision.SystemUnitDir, name))
+		doomed = append(doomed, path.Join(paths.SystemUnitDir, name))
 	}
-	for _, path := range append(doomed, revision.DataDir, revision.AgentPath, revision.StoreDir) {
+	for _, path := range append(doomed, paths.DataDir, paths.AgentPath, paths.StoreDir) {
 		// A directory that is a mount of the host's own is only emptied.
 		if err := os.RemoveAll(path); err != nil && !errors.Is(err, syscall.EBUSY) {
 			return err
@@ -75,7 +76,7 @@ func unmountBelow(dirs ...string) (remaining []string) {
 	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\134`, `\`)
 	for _, line := range slices.Backward(strings.Split(strings.TrimSpace(string(table)), "\n")) {
 		target := unescape.Replace(strings.Fields(line)[1])
-		if !slices.ContainsFunc(dirs, func(dir string) bool { return revision.Within(target, dir) && target != dir }) {
+		if !slices.ContainsFunc(dirs, func(dir string) bool { return paths.Within(target, dir) && target != dir }) {
 			continue
 		}
 		if err := syscall.Unmount(target, 0); err != nil && !errors.Is(err, syscall.EINVAL) && !errors.Is(err, syscall.ENOENT) {

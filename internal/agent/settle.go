@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"slipway/internal/aws/awsname"
-	"slipway/internal/aws/bootstore"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/systemd"
 	"slipway/internal/sys/process"
@@ -22,15 +23,15 @@ func Settle(ctx context.Context, region, address, pool string) error {
 	if err != nil {
 		return err
 	}
-	h := &home{Format: revision.Format, Folder: folder, Pool: pool}
-	if err := errors.Join(os.MkdirAll(revision.DataDir, 0o700), writeJSON(homePath, h)); err != nil {
+	h := &bootConfig{Format: revision.Format, Folder: folder, Pool: pool}
+	if err := errors.Join(os.MkdirAll(paths.DataDir, 0o700), writeJSON(bootConfigPath, h)); err != nil {
 		return err
 	}
 	self, err := moveIntoStore()
 	if err != nil {
 		return err
 	}
-	var boot bootstore.Boot
+	var boot protocol.Boot
 	if err := retry.For(ctx, 15*time.Minute, 2*time.Second, func(ctx context.Context) error {
 		store, _, err := h.open(ctx)
 		if err == nil {
@@ -46,13 +47,13 @@ func Settle(ctx context.Context, region, address, pool string) error {
 			return err
 		}
 	}
-	if err := writeFile(path.Join(revision.SystemUnitDir, revision.FirstBootUnit), systemd.Format(
+	if err := writeFile(path.Join(paths.SystemUnitDir, systemd.FirstBootUnit), systemd.Format(
 		systemd.Section("Unit", "Description", "Slipway's first boot", "After", "network.target", "StartLimitIntervalSec", "0"),
 		systemd.Section("Service", "ExecStart", self+" agent first-boot", "Restart", "on-failure", "RestartSec", "30"),
 		systemd.Section("Install", "WantedBy", "multi-user.target")), 0o644); err != nil {
 		return err
 	}
-	_, err = process.Output(ctx, "systemctl", "enable", "--now", "--no-block", revision.FirstBootUnit)
+	_, err = process.Output(ctx, "systemctl", "enable", "--now", "--no-block", systemd.FirstBootUnit)
 	return err
 }
 
@@ -71,6 +72,6 @@ func moveIntoStore() (string, error) {
 		return "", err
 	}
 	defer program.Close()
-	target := revision.AgentBinaryPath(digest)
+	target := paths.AgentBinaryPath(digest)
 	return target, errors.Join(program.Sync(), os.MkdirAll(path.Dir(target), 0o755), os.Rename(self, target))
 }

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"slipway/internal/agent/host"
-	"slipway/internal/aws/bootstore"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/sys/atomicfile"
 )
 
@@ -30,15 +30,15 @@ func Receive(r io.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		file := bootstore.File{Path: filepath.Join("/", header.Name), SHA256: header.PAXRecords[revision.DigestRecord]}
+		file := protocol.StoreFile{Path: filepath.Join("/", header.Name), SHA256: header.PAXRecords[protocol.DigestRecord]}
 		if err := keep(file, header.FileInfo().Mode(), archive); err != nil {
 			return err
 		}
 	}
 }
 
-func keep(file bootstore.File, mode fs.FileMode, content io.Reader) error {
-	if !revision.Within(filepath.Clean(file.Path), revision.StoreDir) {
+func keep(file protocol.StoreFile, mode fs.FileMode, content io.Reader) error {
+	if !paths.Within(filepath.Clean(file.Path), paths.StoreDir) {
 		return fmt.Errorf("%s is outside the store", file.Path)
 	}
 	if err := os.MkdirAll(filepath.Dir(file.Path), 0o755); err != nil {
@@ -67,9 +67,9 @@ func digestOf(path string) (string, error) {
 	return hex.EncodeToString(digest.Sum(nil)), err
 }
 
-// Fetch is Receive on EC2, where the files come from the depot.
-func Fetch(ctx context.Context, files []bootstore.File) error {
-	store, _, _, err := openHome(ctx)
+// Fetch is Receive on EC2, where the files come from the boot store.
+func Fetch(ctx context.Context, files []protocol.StoreFile) error {
+	store, _, _, err := openBootStore(ctx)
 	if err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func Fetch(ctx context.Context, files []bootstore.File) error {
 
 // LoadImages imports the images of an archive.
 func LoadImages(ctx context.Context, r io.Reader) error {
-	file, err := os.CreateTemp(revision.DataDir, "image-*.tar")
+	file, err := os.CreateTemp(paths.DataDir, "image-*.tar")
 	if err != nil {
 		return err
 	}

@@ -4,13 +4,14 @@ import (
 	"errors"
 	"slices"
 
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 )
 
 // checkUnattended refuses an order that was left for a node that was away, if it
 // needs what only the CLI can do: a drain, or a look at etcd's quorum.
-func checkUnattended(order revision.Order, current, next *revision.Revision) error {
+func checkUnattended(order protocol.Order, current, next *revision.Revision) error {
 	if !order.Unattended {
 		return nil
 	}

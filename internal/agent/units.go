@@ -9,7 +9,7 @@ import (
 	"path"
 
 	"slipway/internal/agent/engine"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/systemd"
 	"slipway/internal/sys/atomicfile"
 )
@@ -30,29 +30,29 @@ func ownUnits(self string) map[string][]byte {
 	}
 	return map[string][]byte{
 		// What a hook leaves running must outlive a restart of the agent.
-		revision.AgentUnit: service("Slipway agent",
-			"ExecStartPre", "-"+rescuePath+" agent rescue", "ExecStart", revision.AgentPath+" agent", "KillMode", "process"),
-		revision.BalancerUnit: service("Slipway's balancer of API servers", "ExecStart", revision.AgentPath+" agent balance"),
-		revision.GuardUnit: systemd.Format(always("Slipway's guard of a change under way"),
+		systemd.AgentUnit: service("Slipway agent",
+			"ExecStartPre", "-"+rescuePath+" agent rescue", "ExecStart", paths.AgentPath+" agent", "KillMode", "process"),
+		systemd.BalancerUnit: service("Slipway's balancer of API servers", "ExecStart", paths.AgentPath+" agent balance"),
+		systemd.GuardUnit: systemd.Format(always("Slipway's guard of a change under way"),
 			systemd.Section("Service", append([]string{"Type", "oneshot", "ExecStart", self + " agent guard", "TimeoutStartSec", "10min", "LimitNOFILE", "1024"}, limits...)...)),
-		revision.GuardTimer: systemd.Format(always("Slipway's guard of a change under way"),
+		systemd.GuardTimer: systemd.Format(always("Slipway's guard of a change under way"),
 			systemd.Section("Timer", "OnActiveSec", "10", "OnUnitInactiveSec", "10", "AccuracySec", "1")),
 	}
 }
 
 // guardLink starts the guard's timer at each boot. The agent stops it once no change is under way.
-var guardLink = path.Join(revision.SystemUnitDir, "sysinit.target.wants", revision.GuardTimer)
+var guardLink = path.Join(paths.SystemUnitDir, "sysinit.target.wants", systemd.GuardTimer)
 
 // writeOwnUnits reports whether systemd has something new to read.
 func writeOwnUnits() (changed bool, err error) {
-	for name, content := range ownUnits(revision.AgentBinaryPath(installedAgent())) {
-		file := path.Join(revision.SystemUnitDir, name)
+	for name, content := range ownUnits(paths.AgentBinaryPath(installedAgent())) {
+		file := path.Join(paths.SystemUnitDir, name)
 		if found, _ := os.ReadFile(file); !bytes.Equal(found, content) {
 			changed, err = true, errors.Join(err, writeFile(file, content, 0o644))
 		}
 	}
 	if _, missing := os.Readlink(guardLink); missing != nil {
-		err = errors.Join(err, os.MkdirAll(path.Dir(guardLink), 0o755), atomicfile.Symlink(guardLink, "../"+revision.GuardTimer))
+		err = errors.Join(err, os.MkdirAll(path.Dir(guardLink), 0o755), atomicfile.Symlink(guardLink, "../"+systemd.GuardTimer))
 	}
 	return changed, err
 }
@@ -67,7 +67,7 @@ func (a *Agent) updateOwnUnits(ctx context.Context) error {
 
 // startGuard is best effort: a node on which the timer does not start must still take the change that mends that.
 func (a *Agent) startGuard(ctx context.Context) {
-	if err := a.engine.Services.Run(ctx, engine.Start, revision.GuardTimer); err != nil {
+	if err := a.engine.Services.Run(ctx, engine.Start, systemd.GuardTimer); err != nil {
 		log.Printf("the change goes unguarded: %v", err)
 	}
 }

@@ -9,44 +9,45 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/sys/atomicfile"
 	"slipway/internal/sys/process"
 )
 
 // rescuePath links to the last agent that is known to work. systemd runs it
 // before each start of the service.
-const rescuePath = revision.StoreDir + "/rescue"
+const rescuePath = paths.StoreDir + "/rescue"
 
 // errUpgraded ends the service, so that systemd starts the binary now linked.
 var errUpgraded = errors.New("the agent was exchanged")
 
 // pendingUpgrade exists until a new agent has carried out its first order.
 type pendingUpgrade struct {
-	Order revision.Order `json:"order"`
+	Order protocol.Order `json:"order"`
 	From  string         `json:"from"`
 	// StartedIn is the boot in which the new agent last got its chance.
 	StartedIn string `json:"startedIn,omitempty"`
 }
 
 func installedAgent() string {
-	target, _ := os.Readlink(revision.AgentPath)
+	target, _ := os.Readlink(paths.AgentPath)
 	return filepath.Base(filepath.Dir(target))
 }
 
 func isInstalledAgent() bool {
 	self, _ := os.Executable() // If it is not known, it matches no path.
-	installed, _ := filepath.EvalSymlinks(revision.AgentPath)
+	installed, _ := filepath.EvalSymlinks(paths.AgentPath)
 	return self != "" && self == installed
 }
 
 func linkAgent(digest string) error {
-	return atomicfile.Symlink(revision.AgentPath, revision.AgentBinaryPath(digest))
+	return atomicfile.Symlink(paths.AgentPath, paths.AgentBinaryPath(digest))
 }
 
 // undoUpgrade links the old agent again. Until that works the upgrade stays pending, so it is tried again.
 func undoUpgrade(root, digest string) error {
-	if err := atomicfile.Symlink(filepath.Join(root, revision.AgentPath), revision.AgentBinaryPath(digest)); err != nil {
+	if err := atomicfile.Symlink(filepath.Join(root, paths.AgentPath), paths.AgentBinaryPath(digest)); err != nil {
 		return fmt.Errorf("cannot go back to the old agent: %w", err)
 	}
 	return atomicfile.Remove(filepath.Join(root, upgradePath))
@@ -60,29 +61,29 @@ func verifyAgent(root, digest string) error {
 	if !sha256Pattern.MatchString(digest) {
 		return fmt.Errorf("the order names the agent %.80q, which is no SHA-256 digest", digest)
 	}
-	found, err := digestOf(filepath.Join(root, revision.AgentBinaryPath(digest)))
+	found, err := digestOf(filepath.Join(root, paths.AgentBinaryPath(digest)))
 	if err != nil {
 		return fmt.Errorf("the node does not have the agent that the order names: %w", err)
 	}
 	if found != digest {
-		return fmt.Errorf("%s is damaged; remove it and apply again", revision.AgentBinaryPath(digest))
+		return fmt.Errorf("%s is damaged; remove it and apply again", paths.AgentBinaryPath(digest))
 	}
 	return nil
 }
 
 // upgrade leaves the order to the agent that it names.
-func (a *Agent) upgrade(ctx context.Context, delivery *revision.Delivery) error {
+func (a *Agent) upgrade(ctx context.Context, delivery *protocol.Delivery) error {
 	order := delivery.Order
 	if err := verifyAgent("/", order.Agent); err != nil {
 		return a.engine.Refuse(ctx, order, err)
 	}
-	if _, err := process.Output(ctx, revision.AgentBinaryPath(order.Agent), "version"); err != nil {
+	if _, err := process.Output(ctx, paths.AgentBinaryPath(order.Agent), "version"); err != nil {
 		return a.engine.Refuse(ctx, order, fmt.Errorf("the new agent does not run on this node: %w", err))
 	}
 	a.progress(order.Sequence, "upgrading the agent")
 	for _, step := range []func() error{
 		func() error { return putInInbox(delivery) },
-		func() error { return atomicfile.Symlink(rescuePath, revision.AgentBinaryPath(installedAgent())) },
+		func() error { return atomicfile.Symlink(rescuePath, paths.AgentBinaryPath(installedAgent())) },
 		func() error { return writeJSON(upgradePath, pendingUpgrade{Order: order, From: installedAgent()}) },
 		func() error { return linkAgent(order.Agent) },
 	} {
@@ -103,10 +104,10 @@ func (a *Agent) finishUpgrade() error {
 	if err != nil || ledger.Report.Sequence < pending.Order.Sequence {
 		return err
 	}
-	if ledger.Report.Phase != revision.Done {
+	if ledger.Report.Phase != protocol.Done {
 		return cmp.Or(undoUpgrade("/", pending.From), errUpgraded)
 	}
-	stored, _ := filepath.Glob(revision.AgentBinaryPath("*"))
+	stored, _ := filepath.Glob(paths.AgentBinaryPath("*"))
 	for _, binary := range stored {
 		if dir := filepath.Dir(binary); filepath.Base(dir) != pending.From && filepath.Base(dir) != installedAgent() {
 			_ = os.RemoveAll(dir)
@@ -132,7 +133,7 @@ func (a *Agent) Rescue(ctx context.Context) error {
 }
 
 // refuseUnbegun answers an order, unless its journal or its report will.
-func (a *Agent) refuseUnbegun(ctx context.Context, order revision.Order) error {
+func (a *Agent) refuseUnbegun(ctx context.Context, order protocol.Order) error {
 	if begun, err := a.engine.HasBegun(order); err != nil || begun {
 		return err
 	}

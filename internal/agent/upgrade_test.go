@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 )
 
 func TestAnOrderCanNameOnlyAnAgentOfTheStore(t *testing.T) {
@@ -17,7 +17,7 @@ func TestAnOrderCanNameOnlyAnAgentOfTheStore(t *testing.T) {
 	genuine, damaged := fmt.Sprintf("%x", sha256.Sum256([]byte("program"))), strings.Repeat("a", 64)
 	outside := "../../../var/lib/kubelet/pods/1/volumes/scratch"
 	for _, name := range []string{genuine, damaged, outside} {
-		if err := writeFile(filepath.Join(root, revision.AgentBinaryPath(name)), []byte("program"), os.ModePerm); err != nil {
+		if err := writeFile(filepath.Join(root, paths.AgentBinaryPath(name)), []byte("program"), os.ModePerm); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -39,7 +39,7 @@ func TestAnOrderCanNameOnlyAnAgentOfTheStore(t *testing.T) {
 
 func TestAnUpgradeStaysPendingUntilTheOldAgentIsLinked(t *testing.T) {
 	root, old := t.TempDir(), strings.Repeat("a", 64)
-	marker, link := filepath.Join(root, upgradePath), filepath.Join(root, revision.AgentPath)
+	marker, link := filepath.Join(root, upgradePath), filepath.Join(root, paths.AgentPath)
 	if err := writeJSON(marker, pendingUpgrade{From: old}); err != nil {
 		t.Fatal(err)
 	}
@@ -54,7 +54,7 @@ func TestAnUpgradeStaysPendingUntilTheOldAgentIsLinked(t *testing.T) {
 	if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o755), undoUpgrade(root, old)); err != nil {
 		t.Fatal(err)
 	}
-	if target, _ := os.Readlink(link); target != revision.AgentBinaryPath(old) {
+	if target, _ := os.Readlink(link); target != paths.AgentBinaryPath(old) {
 		t.Errorf("the agent is %q", target)
 	}
 	if _, err := os.Stat(marker); !os.IsNotExist(err) {

@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 )
@@ -94,10 +96,10 @@ func (s Set) Tar(ctx context.Context) io.ReadCloser {
 func (s Set) writeTar(ctx context.Context, w io.Writer) error {
 	archive := tar.NewWriter(w)
 	for _, path := range slices.Sorted(maps.Keys(s)) {
-		header := &tar.Header{Name: strings.TrimPrefix(path, "/"), Mode: 0o644, Size: s[path].Size, PAXRecords: map[string]string{revision.DigestRecord: s[path].SHA256}}
+		header := &tar.Header{Name: strings.TrimPrefix(path, "/"), Mode: 0o644, Size: s[path].Size, PAXRecords: map[string]string{protocol.DigestRecord: s[path].SHA256}}
 		if s[path].Executable {
 			header.Mode = 0o755
-		} else if path == revision.SnapshotPath {
+		} else if path == paths.SnapshotPath {
 			header.Mode = 0o600
 		}
 		if err := archive.WriteHeader(header); err != nil {

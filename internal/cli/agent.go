@@ -13,7 +13,7 @@ import (
 
 	"slipway/internal/agent"
 	"slipway/internal/agent/etcd"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 )
 
 // agentCommand is the node's side. The CLI of any later release calls these by
@@ -98,7 +98,7 @@ func addOrders(add adder) {
 		if err != nil {
 			return err
 		}
-		return a.Follow(ctx, sequence, func(report revision.Report) error { return answer(report, nil) })
+		return a.Follow(ctx, sequence, func(report protocol.Report) error { return answer(report, nil) })
 	}))
 	add("rescue", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Rescue(ctx) }))
 	add("reboot", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Reboot(ctx) }))
@@ -116,7 +116,7 @@ func addChecks(add adder) {
 	})).Flags().BoolVar(&quick, "quick", false, "")
 	add("recheck", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Recheck(ctx) }))
 	add("pause-image", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return answer(a.PauseImage(ctx)) }))
-	add("answer", cobra.NoArgs, given(func(ctx context.Context, backend revision.Backend) error {
+	add("answer", cobra.NoArgs, given(func(ctx context.Context, backend protocol.Backend) error {
 		a, err := agent.Open()
 		if err != nil {
 			return err

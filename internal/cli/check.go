@@ -11,7 +11,7 @@ import (
 	"slipway/internal/cluster"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/config/problem"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -42,14 +42,14 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 func (a *app) withSkip(command *cobra.Command) *cobra.Command {
-	command.Flags().StringSliceVar(&a.skip, "skip-check", nil, "leave a check out; repeatable: "+strings.Join(revision.CheckNames, ", "))
+	command.Flags().StringSliceVar(&a.skip, "skip-check", nil, "leave a check out; repeatable: "+strings.Join(protocol.CheckNames, ", "))
 	return command
 }
 
 func checkSkipped(names []string) error {
 	for _, name := range names {
-		if !slices.Contains(revision.CheckNames, name) {
-			return fmt.Errorf("--skip-check: there is no check %q; %s", name, problem.Suggest(name, revision.CheckNames))
+		if !slices.Contains(protocol.CheckNames, name) {
+			return fmt.Errorf("--skip-check: there is no check %q; %s", name, problem.Suggest(name, protocol.CheckNames))
 		}
 	}
 	return nil
@@ -58,17 +58,17 @@ func checkSkipped(names []string) error {
 // printHealth gives each node a row. The causes of failures are the command's error.
 func printHealth(health *cluster.Health) error {
 	var nodes, notes []string
-	checks := map[string]map[revision.Outcome][]string{}
+	checks := map[string]map[protocol.Outcome][]string{}
 	for _, result := range health.Results {
 		node := result.Node
 		if node == "" {
 			node = "(cluster)"
 		}
 		if checks[node] == nil {
-			nodes, checks[node] = append(nodes, node), map[revision.Outcome][]string{}
+			nodes, checks[node] = append(nodes, node), map[protocol.Outcome][]string{}
 		}
 		checks[node][result.Outcome] = append(checks[node][result.Outcome], result.Check)
-		if result.Outcome == revision.Skipped {
+		if result.Outcome == protocol.Skipped {
 			notes = append(notes, fmt.Sprintf("%s: %s was not tried: %s", node, result.Check, result.Message))
 		}
 	}
@@ -81,7 +81,7 @@ func printHealth(health *cluster.Health) error {
 	rows := [][]string{{"NODE", "PASSED", "FAILED", "NOT TRIED"}}
 	for _, node := range nodes {
 		own := checks[node]
-		rows = append(rows, []string{node, plan.Count(len(own[revision.Passed]), "check"), list(own[revision.Faulty]), list(own[revision.Skipped])})
+		rows = append(rows, []string{node, plan.Count(len(own[protocol.Passed]), "check"), list(own[protocol.Faulty]), list(own[protocol.Skipped])})
 	}
 	if health.Healthy {
 		notes = append(notes, "The cluster is healthy.")

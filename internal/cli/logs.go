@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
 	"slipway/internal/provider"
 )
 
@@ -24,7 +24,7 @@ func (a *app) logsCommand() *cobra.Command {
 		}
 		return a.exec(ctx, args[0], provider.Command{Args: journal})
 	})
-	c.Flags().StringArrayVarP(&units, "unit", "u", []string{revision.AgentUnit}, "the unit; repeatable")
+	c.Flags().StringArrayVarP(&units, "unit", "u", []string{systemd.AgentUnit}, "the unit; repeatable")
 	c.Flags().BoolVar(&follow, "follow", false, "go on printing new lines")
 	c.Flags().IntVarP(&lines, "lines", "n", 1000, "how many of the last lines")
 	return a.withCluster(withOneArg(c))

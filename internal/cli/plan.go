@@ -11,6 +11,7 @@ import (
 	"slipway/internal/cluster/plan"
 	"slipway/internal/provider"
 	"slipway/internal/state"
+	"slipway/internal/sys/diff"
 )
 
 func (a *app) planCommand() *cobra.Command {
@@ -59,7 +60,7 @@ func (a *app) show(p *plan.Plan) error {
 	if a.output == "json" {
 		return printJSON(p)
 	}
-	styles := map[plan.Op]progress.Style{"": progress.Bold, plan.Plus: progress.Green, plan.Tilde: progress.Yellow, plan.Minus: progress.Red}
-	p.Write(os.Stdout, func(sign plan.Op, text string) string { return progress.Paint(os.Stdout, styles[sign], text) })
+	styles := map[diff.Op]progress.Style{"": progress.Bold, diff.Plus: progress.Green, diff.Tilde: progress.Yellow, diff.Minus: progress.Red}
+	p.Write(os.Stdout, func(sign diff.Op, text string) string { return progress.Paint(os.Stdout, styles[sign], text) })
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"slipway/internal/cluster"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 )
 
 func printTable(rows [][]string) error {
@@ -96,7 +96,7 @@ func addonLines(status *cluster.Status) []string {
 	return lines
 }
 
-func roleInEtcd(members []revision.Member, address string) string {
+func roleInEtcd(members []protocol.Member, address string) string {
 	for _, member := range members {
 		switch {
 		case member.Address != address:

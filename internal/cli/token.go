@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slipway/internal/config/iam"
+	"slipway/internal/aws/ststoken"
 	"slipway/internal/config/spec"
 )
 
@@ -22,7 +22,7 @@ func (a *app) tokenCommand() *cobra.Command {
 			}
 			clusterID, region = signIn.ClusterID, cmp.Or(region, signIn.Region)
 		}
-		credential, err := iam.ExecCredential(ctx, clusterID, region, role)
+		credential, err := ststoken.ExecCredential(ctx, clusterID, region, role)
 		if err == nil {
 			_, err = fmt.Println(credential)
 		}

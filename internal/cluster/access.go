@@ -12,6 +12,7 @@ import (
 
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 )
@@ -42,7 +43,7 @@ func checkRights(nodes []rbac.Subject) []runtime.Object {
 	}
 	return slices.Concat(
 		role(meta.NamespaceSystem, rbac.PolicyRule{APIGroups: []string{"discovery.k8s.io"}, Resources: []string{"endpointslices"}, Verbs: []string{"list"}}),
-		role(revision.Namespace,
+		role(protocol.Namespace,
 			rbac.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods/log", "pods/proxy"}, Verbs: []string{"get"}},
 			rbac.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods/exec"}, Verbs: []string{"create"}}))
 }
@@ -54,7 +55,7 @@ func (r *run) grantBasics(ctx context.Context) error {
 		return &rbac.ClusterRoleBinding{TypeMeta: rbacKind("ClusterRoleBinding"), ObjectMeta: meta.ObjectMeta{Name: name},
 			Subjects: subjects, RoleRef: rbac.RoleRef{Kind: "ClusterRole", Name: role}}
 	}
-	if err := r.objects.ApplyTyped(ctx, &core.Namespace{TypeMeta: kindOf("v1", "Namespace"), ObjectMeta: meta.ObjectMeta{Name: revision.Namespace}}); err != nil {
+	if err := r.objects.ApplyTyped(ctx, &core.Namespace{TypeMeta: kindOf("v1", "Namespace"), ObjectMeta: meta.ObjectMeta{Name: protocol.Namespace}}); err != nil {
 		return err
 	}
 	if r.IsHosted() {
@@ -62,11 +63,11 @@ func (r *run) grantBasics(ctx context.Context) error {
 	}
 	follow := []string{"get", "list", "watch"}
 	return r.applyAll(ctx, append(slices.Concat(checkRights(nodes),
-		readerOf(revision.Namespace, "peers", "configmaps", []string{revision.PeersConfigMap}, follow, nodes),
+		readerOf(protocol.Namespace, "peers", "configmaps", []string{protocol.PeersConfigMap}, follow, nodes),
 		// kubelet may ask for these before the Node authorizer has heard of their pod, and would then back off.
 		readerOf(meta.NamespaceSystem, "slipway:core-addons", "configmaps", []string{versions.KubeProxy, versions.CoreDNS, "kube-root-ca.crt"}, follow, nodes)),
 		bind("slipway:renew-node-certificates", "system:certificates.k8s.io:certificatesigningrequests:selfnodeclient", nodes),
-		bind("slipway:call-kubelets", "system:kubelet-api-admin", []rbac.Subject{{Kind: rbac.UserKind, Name: revision.KubeletClient}})))
+		bind("slipway:call-kubelets", "system:kubelet-api-admin", []rbac.Subject{{Kind: rbac.UserKind, Name: protocol.KubeletClient}})))
 }
 
 func (r *run) applyAll(ctx context.Context, objects []runtime.Object) error {
@@ -88,10 +89,10 @@ func (r *run) publish(ctx context.Context, pool string, payload *revision.Revisi
 	for _, n := range r.members[pool] {
 		subjects = append(subjects, rbac.Subject{Kind: rbac.UserKind, Name: "system:node:" + n.Name})
 	}
-	name := revision.PayloadName(pool, payload.ID)
-	secret := &core.Secret{TypeMeta: kindOf("v1", "Secret"), Data: map[string][]byte{revision.PayloadKey: packed},
-		ObjectMeta: meta.ObjectMeta{Name: name, Namespace: revision.Namespace, Labels: map[string]string{revision.PoolLabel: pool}}}
-	return r.applyAll(ctx, append(readerOf(revision.Namespace, "pool-"+pool, "secrets", []string{name}, []string{"get"}, subjects), secret))
+	name := protocol.PayloadName(pool, payload.ID)
+	secret := &core.Secret{TypeMeta: kindOf("v1", "Secret"), Data: map[string][]byte{protocol.PayloadKey: packed},
+		ObjectMeta: meta.ObjectMeta{Name: name, Namespace: protocol.Namespace, Labels: map[string]string{protocol.PoolLabel: pool}}}
+	return r.applyAll(ctx, append(readerOf(protocol.Namespace, "pool-"+pool, "secrets", []string{name}, []string{"get"}, subjects), secret))
 }
 
 // tidyAccess leaves each pool its current payload, and nothing of pools that are gone.
@@ -107,10 +108,10 @@ func (r *run) tidyAccess(ctx context.Context) error {
 		if err := r.publish(ctx, pool.Name, pool.Revision); err != nil {
 			return err
 		}
-		current = append(current, revision.PayloadName(pool.Name, pool.Revision.ID))
+		current = append(current, protocol.PayloadName(pool.Name, pool.Revision.ID))
 	}
-	secrets := r.objects.Client.Core.Secrets(revision.Namespace)
-	stored, err := secrets.List(ctx, meta.ListOptions{LabelSelector: revision.PoolLabel})
+	secrets := r.objects.Client.Core.Secrets(protocol.Namespace)
+	stored, err := secrets.List(ctx, meta.ListOptions{LabelSelector: protocol.PoolLabel})
 	if err != nil {
 		return err
 	}
@@ -118,8 +119,8 @@ func (r *run) tidyAccess(ctx context.Context) error {
 		if slices.Contains(current, secret.Name) {
 			return nil
 		}
-		if pool := secret.Labels[revision.PoolLabel]; r.target.Pool(pool) == nil {
-			for _, object := range readerOf(revision.Namespace, "pool-"+pool, "", nil, nil, nil) {
+		if pool := secret.Labels[protocol.PoolLabel]; r.target.Pool(pool) == nil {
+			for _, object := range readerOf(protocol.Namespace, "pool-"+pool, "", nil, nil, nil) {
 				if err := r.objects.Delete(ctx, kube.Unstructured(object)); err != nil {
 					return err
 				}

@@ -19,12 +19,13 @@ import (
 	"slipway/internal/config/resolve"
 	"slipway/internal/kube"
 	"slipway/internal/state"
+	"slipway/internal/sys/diff"
 )
 
 // objectChange is an object to apply, or with Minus to prune.
 type objectChange struct {
 	resolve.Manifest
-	line plan.Line
+	line diff.Line
 }
 
 // objectChanges keeps Slipway's own apart, as nodes need them before they change.
@@ -77,39 +78,39 @@ func (p planner) compareObjects(ctx context.Context) (result objectChanges, err 
 }
 
 // compareObject returns a line with no Op if the object is as it should be.
-func (p planner) compareObject(ctx context.Context, objects *kube.Objects, m resolve.Manifest) (plan.Line, error) {
+func (p planner) compareObject(ctx context.Context, objects *kube.Objects, m resolve.Manifest) (diff.Line, error) {
 	switch {
 	case objects.Client != nil:
 	case !p.New:
-		return plan.Line{Op: plan.Tilde, What: addon.Describe(m.Object), Note: "cannot be compared while the API is down"}, nil
+		return diff.Line{Op: diff.Tilde, What: addon.Describe(m.Object), Note: "cannot be compared while the API is down"}, nil
 	case p.awaitsKarpenter(m):
-		return plan.Line{}, nil
+		return diff.Line{}, nil
 	default:
-		return plan.Line{Op: plan.Plus, What: addon.Describe(m.Object)}, nil
+		return diff.Line{Op: diff.Plus, What: addon.Describe(m.Object)}, nil
 	}
 	live, err := objects.Get(ctx, m.Object)
-	line := plan.Line{What: addon.Describe(m.Object)}
+	line := diff.Line{What: addon.Describe(m.Object)}
 	_, isUnknown := errors.AsType[kube.UnknownKindError](err)
 	if isUnknown && p.awaitsKarpenter(m) {
 		return line, nil
 	}
 	if (live == nil && err == nil) || (isUnknown && p.bringsKind(m.Object)) {
-		line.Op = plan.Plus
+		line.Op = diff.Plus
 		return line, nil
 	}
 	var next *unstructured.Unstructured
 	if err == nil {
 		// A webhook that is down must not keep the spec that mends it from being applied.
 		if next, err = objects.Apply(ctx, m.Object, true); err != nil && kube.IsPassing(err) {
-			return plan.Line{Op: plan.Tilde, What: line.What, Note: "cannot be compared now"}, nil
+			return diff.Line{Op: diff.Tilde, What: line.What, Note: "cannot be compared now"}, nil
 		}
 	}
 	if err != nil {
 		return line, objectError(m, err)
 	}
-	line.Diff = plan.Diff(withoutBookkeeping(live), withoutBookkeeping(next))
+	line.Diff = diff.Text(withoutBookkeeping(live), withoutBookkeeping(next))
 	if line.Diff != nil {
-		line.Op = plan.Tilde
+		line.Op = diff.Tilde
 	} else if p.timeoutOf(m.Addon) > 0 {
 		// An apply that was interrupted, or that created the cluster, has restored nothing.
 		if cause, err := addon.Cause(ctx, objects, m.Object); err == nil && cause != "" {
@@ -170,7 +171,7 @@ func (p planner) obsoleteObjects() []objectChange {
 		if slices.ContainsFunc(p.target.Addons, func(m resolve.Manifest) bool { return sameObject(inventoryEntry(m), entry) }) {
 			continue
 		}
-		line := plan.Line{Op: plan.Minus, What: addon.Describe(objectOf(entry))}
+		line := diff.Line{Op: diff.Minus, What: addon.Describe(objectOf(entry))}
 		if entry.Kind == "Namespace" || entry.Kind == "CustomResourceDefinition" || entry.Kind == "PersistentVolumeClaim" {
 			line.Note, line.OneWay = "with all that is in it", true
 		}

@@ -14,8 +14,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/transport"
 
-	"slipway/internal/config/iam"
+	"slipway/internal/aws/ststoken"
 	"slipway/internal/kube"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/pki"
 	"slipway/internal/sys/retry"
@@ -32,15 +33,15 @@ func (c *Cluster) api(ctx context.Context) (*kube.Client, error) {
 		return c.client, nil
 	}
 	config := &rest.Config{
-		Host:  "https://" + revision.APIAddress,
+		Host:  "https://" + protocol.APIAddress,
 		Dial:  func(ctx context.Context, _, _ string) (net.Conn, error) { return c.provider.DialAPI(ctx) },
 		Proxy: func(*http.Request) (*url.URL, error) { return nil, nil },
 	}
-	var credential revision.Credential
+	var credential protocol.Credential
 	var err error
 	if c.IsHosted() {
 		config.Host = "https://" + c.provider.Endpoint()
-		config.Wrap(transport.TokenSourceWrapTransport(iam.Tokens(context.WithoutCancel(ctx), c.Name(), c.depot.Region)))
+		config.Wrap(transport.TokenSourceWrapTransport(ststoken.Tokens(context.WithoutCancel(ctx), c.Name(), c.depot.Region)))
 		credential.CA, err = c.authority()
 	} else {
 		credential, err = c.credential(ctx)
@@ -65,7 +66,7 @@ func (c *Cluster) authority() ([]byte, error) {
 
 // credential asks a control-plane node if the keys cannot be read, so that
 // those who may only plan need no copy of them.
-func (c *Cluster) credential(ctx context.Context) (credential revision.Credential, err error) {
+func (c *Cluster) credential(ctx context.Context) (credential protocol.Credential, err error) {
 	keys, err := c.store.Keys()
 	if err == nil {
 		credential.CA = keys[pki.ClusterCA+".crt"]

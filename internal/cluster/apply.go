@@ -13,6 +13,7 @@ import (
 	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/pki"
 	"slipway/internal/state"
@@ -107,7 +108,7 @@ func (r *run) finish(ctx context.Context) error {
 		return err
 	}
 	movesDNS := slices.ContainsFunc(r.Steps, func(s plan.Step) bool { return s.Drains || s.Subject == coreAddonsSubject })
-	if (r.record.Unfinished || movesDNS) && !r.skips(revision.CheckDNS) {
+	if (r.record.Unfinished || movesDNS) && !r.skips(protocol.CheckDNS) {
 		if err := r.awaitDNS(ctx, append(r.staying(), r.arrived...)); err != nil {
 			return err
 		}

@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"slipway/internal/cluster/rollout"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
+	"slipway/internal/node/systemd"
 	"slipway/internal/provider"
 	"slipway/internal/sys/process"
 	"slipway/internal/sys/retry"
@@ -87,7 +88,7 @@ func (c *Cluster) checkArrival(ctx context.Context, n *node) error {
 	case err != nil:
 	case !n.seen.Enrolled:
 		stage, err = "asking to join", errors.New("it has not been admitted")
-	case !n.isMember() && report.Phase == revision.Failed:
+	case !n.isMember() && report.Phase == protocol.Failed:
 		return retry.Final(fmt.Errorf("x %s failed: %s", n.Name, indented(report.Message)))
 	case !n.isMember():
 		stage, err = report.Message, errors.New("its first boot has not finished: "+report.Message)
@@ -110,6 +111,6 @@ func (c *Cluster) firstBootLog(ctx context.Context, n *node) string {
 	ctx, cancel := context.WithTimeout(ctx, observeTimeout)
 	defer cancel()
 	var log bytes.Buffer
-	_ = c.provider.Run(ctx, n.Machine, provider.Command{Args: []string{"journalctl", "--unit", revision.FirstBootUnit, "--output", "cat", "--quiet", "--lines", "5"}, Stdout: &log})
+	_ = c.provider.Run(ctx, n.Machine, provider.Command{Args: []string{"journalctl", "--unit", systemd.FirstBootUnit, "--output", "cat", "--quiet", "--lines", "5"}, Stdout: &log})
 	return process.Quote(log.String(), 5)
 }

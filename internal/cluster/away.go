@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"slipway/internal/cluster/plan"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 )
 
 // leaveOrders lets nodes that are away catch up by themselves when they return.
@@ -16,7 +16,7 @@ func (r *run) leaveOrders(ctx context.Context) error {
 	hasOrder := map[string]bool{}
 	for _, away := range r.Unreachable {
 		n := r.observed.find(away.Node)
-		order := revision.Order{Sequence: n.nextSequence(), Revision: r.target.Pool(n.Pool).Revision.ID, Skip: r.Skip,
+		order := protocol.Order{Sequence: n.nextSequence(), Revision: r.target.Pool(n.Pool).Revision.ID, Skip: r.Skip,
 			Unattended: true, ReloadOnly: r.Allowed == plan.Reload}
 		// Many at once is for workers, and only after a canary.
 		isProven := !n.isControlPlane() && slices.ContainsFunc(r.members[n.Pool], (*node).isMember)

@@ -10,7 +10,8 @@ import (
 
 	"slipway/internal/backup"
 	"slipway/internal/cluster/plan"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
+	"slipway/internal/sys/diff"
 )
 
 // Backup writes etcd, the keys and the state to a file.
@@ -43,7 +44,7 @@ func (c *Cluster) backUp(ctx context.Context, o *observed, recipients []string, 
 	c.reporter.Progress(c.Name(), "taking a snapshot")
 	path, err := keep(contents.FileName(), func(path string) error {
 		return backup.Write(path, contents, recipients, func(w io.Writer) error {
-			return c.call(ctx, via.Machine, revision.AgentPath, nil, w, "snapshot")
+			return c.call(ctx, via.Machine, paths.AgentPath, nil, w, "snapshot")
 		})
 	})
 	if err != nil {
@@ -59,7 +60,7 @@ func (p planner) planSnapshot() {
 	if inForce := p.observed.versionsInForce(); len(inForce) != 1 || inForce[0] == p.target.Kubernetes || p.New || p.IsHosted() {
 		return
 	}
-	step := plan.Step{Action: plan.Configure, Subject: "backup", Disruption: plan.Reload, Changes: []plan.Line{{Op: plan.Plus, What: "snapshot of etcd", Note: "kept with the state"}}}
+	step := plan.Step{Action: plan.Configure, Subject: "backup", Disruption: plan.Reload, Changes: []diff.Line{{Op: diff.Plus, What: "snapshot of etcd", Note: "kept with the state"}}}
 	p.add(step, func(r *run, ctx context.Context) error {
 		return r.backUp(ctx, r.observed, nil, r.store.KeepSnapshot)
 	})

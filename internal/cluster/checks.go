@@ -12,7 +12,8 @@ import (
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/compile"
 	"slipway/internal/kube"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/kubenode"
+	"slipway/internal/node/protocol"
 	"slipway/internal/sys/retry"
 )
 
@@ -31,12 +32,12 @@ func (r *run) clusterBaseline(ctx context.Context) (verify func(context.Context)
 	nodes := r.sample(ctx)
 	before := r.inspect(ctx, nodes, inspection{owner: "apply", skip: r.Skip, quick: true})
 	worked := func(result Result) bool {
-		return slices.Contains(before, Result{Node: result.Node, Result: revision.Result{Check: result.Check, Outcome: revision.Passed}})
+		return slices.Contains(before, Result{Node: result.Node, Result: protocol.Result{Check: result.Check, Outcome: protocol.Passed}})
 	}
 	// What fails on all of them would only be waited for in vain.
 	skip := slices.Clone(r.Skip)
-	for _, name := range revision.CheckNames {
-		if !slices.ContainsFunc(before, func(result Result) bool { return result.Check == name && result.Outcome == revision.Passed }) {
+	for _, name := range protocol.CheckNames {
+		if !slices.ContainsFunc(before, func(result Result) bool { return result.Check == name && result.Outcome == protocol.Passed }) {
 			skip = append(skip, name)
 		}
 	}
@@ -81,7 +82,7 @@ func (r *run) sample(ctx context.Context) (nodes []*node) {
 
 func isReady(ctx context.Context, client *kube.Client, n *node) bool {
 	object, err := client.Node(ctx, n.Name)
-	return err == nil && kube.IsReady(object)
+	return err == nil && kubenode.IsReady(object)
 }
 
 // checkNewNodes is what the engine cannot do on a first boot, when the cluster may have no DNS or proxy yet.
@@ -109,12 +110,12 @@ func (r *run) checkNewNodes(ctx context.Context) error {
 
 // awaitProxies follows a restart of the API server, after which kube-proxy and CoreDNS may not hear of new Services for a minute.
 func (r *run) awaitProxies(ctx context.Context) {
-	if r.skips(revision.CheckNewService) || r.skips(revision.CheckDNS) {
+	if r.skips(protocol.CheckNewService) || r.skips(protocol.CheckDNS) {
 		return
 	}
 	r.reporter.Progress(r.Name(), "waiting until every node takes up a new Service")
 	defer r.reporter.Done(r.Name(), "")
-	nodes := r.observed.where(func(n *node) bool { return n.isMember() && kube.IsReady(n.object) })
+	nodes := r.observed.where(func(n *node) bool { return n.isMember() && kubenode.IsReady(n.object) })
 	for _, result := range failures(r.tryNewService(ctx, nodes, 90*time.Second)) {
 		r.reporter.Warn(result.String())
 	}

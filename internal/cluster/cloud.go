@@ -22,7 +22,7 @@ func (c *Cluster) openCloud(ctx context.Context, about provider.Cluster, access 
 	case folder.Region != wanted.Region:
 		return fmt.Errorf("the bucket %s is in %s, but the cluster in %s; use a bucket of the cluster's region", folder.Bucket, folder.Region, wanted.Region)
 	default:
-		c.depot = bootstore.Depot{Folder: folder}
+		c.depot = bootstore.Store{Folder: folder}
 	}
 	// A restore unsets Founded until its control plane is up.
 	about.Founded = func() bool { return c.record.Founded || c.record.Restoring }

@@ -36,7 +36,7 @@ type Cluster struct {
 	provider provider.Provider
 	// cloud is the provider, and depot is of use, only on aws and eks.
 	cloud    provider.Cloud
-	depot    bootstore.Depot
+	depot    bootstore.Store
 	reporter Reporter
 	// applied is the last applied spec; for a new cluster, the given one.
 	applied *spec.ClusterSpec

@@ -16,9 +16,12 @@ import (
 	"slipway/internal/config/problem"
 	"slipway/internal/config/resolve"
 	"slipway/internal/kube"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 	"slipway/internal/state"
+	"slipway/internal/sys/diff"
 )
 
 const coreAddonsSubject = "cluster DNS and proxy"
@@ -37,18 +40,18 @@ func (p planner) planCoreAddons() {
 		return
 	}
 	step := plan.Step{Action: plan.Configure, Subject: coreAddonsSubject, Disruption: plan.Reload}
-	op := plan.Plus
+	op := diff.Plus
 	if p.record.CoreAddons != "" {
-		op, step.Disruption, step.Reason, step.Restarts = plan.Tilde, plan.Restart, "their images change", []string{versions.CoreDNS, versions.KubeProxy}
+		op, step.Disruption, step.Reason, step.Restarts = diff.Tilde, plan.Restart, "their images change", []string{versions.CoreDNS, versions.KubeProxy}
 	}
 	if isChanged {
-		step.Changes = []plan.Line{{Op: op, What: versions.CoreDNS, Note: dns}, {Op: op, What: versions.KubeProxy, Note: proxy}}
+		step.Changes = []diff.Line{{Op: op, What: versions.CoreDNS, Note: dns}, {Op: op, What: versions.KubeProxy, Note: proxy}}
 	} else {
 		step.Reason, step.Restarts = "CoreDNS is spread over the nodes", []string{versions.CoreDNS}
-		step.Changes = []plan.Line{{Op: op, What: versions.CoreDNS, Note: "its pods are replaced one by one"}}
+		step.Changes = []diff.Line{{Op: op, What: versions.CoreDNS, Note: "its pods are replaced one by one"}}
 	}
 	if p.record.CoreAddons != "" && !p.record.DNSSpread {
-		step.Changes = append(step.Changes, plan.Line{Op: plan.Plus, What: "PodDisruptionBudget kube-system/" + addon.DNSBudget,
+		step.Changes = append(step.Changes, diff.Line{Op: diff.Plus, What: "PodDisruptionBudget kube-system/" + addon.DNSBudget,
 			Note: "unless CoreDNS has one"})
 	}
 	p.add(step, func(r *run, ctx context.Context) error {
@@ -88,7 +91,7 @@ func (r *run) coreAddonObjects(ctx context.Context) ([]*unstructured.Unstructure
 	for _, n := range r.staying() {
 		if n.isControlPlane() && err != nil {
 			printed.Reset()
-			err = r.call(ctx, n.Machine, revision.AgentPath, bytes.NewReader(r.target.CoreAddons), &printed, "core-addons", r.target.Kubernetes.String())
+			err = r.call(ctx, n.Machine, paths.AgentPath, bytes.NewReader(r.target.CoreAddons), &printed, "core-addons", r.target.Kubernetes.String())
 		}
 	}
 	var problems problem.List
@@ -186,7 +189,7 @@ func (r *run) changeCoreAddons(ctx context.Context, objects []*unstructured.Unst
 		if strings.Contains(object.GetName(), "proxy") || strings.Contains(object.GetName(), "proxier") {
 			change.Addon = versions.KubeProxy
 		}
-		if !r.skips(revision.CheckAddons) {
+		if !r.skips(protocol.CheckAddons) {
 			change.Timeout = addon.DefaultTimeout + time.Duration(len(r.observed.objects))*30*time.Second // kube-proxy goes node by node.
 		}
 		if isWorkload(object) {

@@ -10,8 +10,9 @@ import (
 
 	"slipway/internal/artifact"
 	"slipway/internal/aws/awsname"
-	"slipway/internal/aws/bootstore"
 	"slipway/internal/config/compile"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/pki"
 	"slipway/internal/state"
@@ -27,7 +28,7 @@ func (c *Cluster) upload(ctx context.Context, name string, file artifact.File) e
 }
 
 // stock puts files where nodes can fetch them, so that each crosses the user's line once.
-func (r *run) stock(ctx context.Context, set artifact.Set) (files []bootstore.File, err error) {
+func (r *run) stock(ctx context.Context, set artifact.Set) (files []protocol.StoreFile, err error) {
 	r.stocking.Lock()
 	defer r.stocking.Unlock()
 	stored, err := r.depot.List(ctx, awsname.StoreDir)
@@ -39,7 +40,7 @@ func (r *run) stock(ctx context.Context, set artifact.Set) (files []bootstore.Fi
 	group.SetLimit(4)
 	for _, name := range slices.Sorted(maps.Keys(set)) {
 		file := set[name]
-		files = append(files, bootstore.File{Path: name, SHA256: file.SHA256, Executable: file.Executable})
+		files = append(files, protocol.StoreFile{Path: name, SHA256: file.SHA256, Executable: file.Executable})
 		if !slices.Contains(stored, file.SHA256) {
 			group.Go(func() error {
 				r.reporter.Progress(r.Name(), "uploading programs and images")
@@ -71,14 +72,14 @@ func (r *run) stockAgent(ctx context.Context, arch string) error {
 }
 
 // bootOf returns what the spec decides of a pool's boot record.
-func (c *Cluster) bootOf(ctx context.Context, supply *supply, pool *compile.Pool) (bootstore.Boot, error) {
+func (c *Cluster) bootOf(ctx context.Context, supply *supply, pool *compile.Pool) (protocol.Boot, error) {
 	agent, err := supply.agent(ctx, pool.Arch)
-	return bootstore.Boot{Format: revision.Format, Cluster: c.Name(), ClusterUID: c.record.UID, Pool: pool.Name, Revision: pool.Revision.ID, Marks: pool.Marks,
+	return protocol.Boot{Format: revision.Format, Cluster: c.Name(), ClusterUID: c.record.UID, Pool: pool.Name, Revision: pool.Revision.ID, Marks: pool.Marks,
 		Agent: agent.SHA256, Hosted: c.IsHosted(), Karpenter: pool.Karpenter}, err
 }
 
 // publishBoot makes the pool's Revision that of its new nodes.
-func (r *run) publishBoot(ctx context.Context, pool *compile.Pool) (bootstore.Boot, error) {
+func (r *run) publishBoot(ctx context.Context, pool *compile.Pool) (protocol.Boot, error) {
 	boot, err := r.bootOf(ctx, r.supply, pool)
 	if err != nil {
 		return boot, err
@@ -95,7 +96,7 @@ func (r *run) publishBoot(ctx context.Context, pool *compile.Pool) (bootstore.Bo
 	if err != nil {
 		return boot, err
 	}
-	if set[revision.AgentBinaryPath(boot.Agent)], err = r.supply.agent(ctx, pool.Arch); err != nil {
+	if set[paths.AgentBinaryPath(boot.Agent)], err = r.supply.agent(ctx, pool.Arch); err != nil {
 		return boot, err
 	}
 	if boot.Files, err = r.stock(ctx, set); err != nil {
@@ -112,7 +113,7 @@ func (r *run) publishBoot(ctx context.Context, pool *compile.Pool) (bootstore.Bo
 
 // tidyDepot leaves each pool what its new nodes need, and nothing of pools that are gone.
 func (r *run) tidyDepot(ctx context.Context) error {
-	var boots []bootstore.Boot
+	var boots []protocol.Boot
 	for i := range r.target.Pools {
 		boot, err := r.publishBoot(ctx, &r.target.Pools[i])
 		if err != nil {

@@ -11,7 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/provider"
 )
 
@@ -38,7 +39,7 @@ func (c *Cluster) call(ctx context.Context, machine provider.Machine, agent stri
 
 // ask is call with JSON both ways, for the agent that is installed.
 func (c *Cluster) ask(ctx context.Context, machine provider.Machine, question, answer any, args ...string) error {
-	return c.askAgent(ctx, machine, revision.AgentPath, question, answer, args...)
+	return c.askAgent(ctx, machine, paths.AgentPath, question, answer, args...)
 }
 
 func (c *Cluster) askAgent(ctx context.Context, machine provider.Machine, agent string, question, answer any, args ...string) error {
@@ -61,21 +62,21 @@ func (c *Cluster) askAgent(ctx context.Context, machine provider.Machine, agent 
 type line struct {
 	cluster  *Cluster
 	machine  provider.Machine
-	delivery revision.Delivery
+	delivery protocol.Delivery
 }
 
 func (l line) Submit(ctx context.Context) error {
 	return l.cluster.ask(ctx, l.machine, l.delivery, nil, "submit")
 }
 
-func (l line) Follow(ctx context.Context, tell func(revision.Report)) error {
+func (l line) Follow(ctx context.Context, tell func(protocol.Report)) error {
 	reader, writer := io.Pipe()
 	defer reader.Close()
 	go func() {
-		writer.CloseWithError(l.cluster.call(ctx, l.machine, revision.AgentPath, nil, writer, "follow", strconv.FormatInt(l.delivery.Order.Sequence, 10)))
+		writer.CloseWithError(l.cluster.call(ctx, l.machine, paths.AgentPath, nil, writer, "follow", strconv.FormatInt(l.delivery.Order.Sequence, 10)))
 	}()
 	for reports := json.NewDecoder(reader); ; {
-		var report revision.Report
+		var report protocol.Report
 		if err := reports.Decode(&report); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {

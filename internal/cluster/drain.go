@@ -9,6 +9,7 @@ import (
 
 	"slipway/internal/cluster/addon"
 	"slipway/internal/kube"
+	"slipway/internal/node/kubenode"
 )
 
 // drain leaves a node that it could not empty schedulable, as it found it.
@@ -55,7 +56,7 @@ func (r *run) drainIfReady(ctx context.Context, n *node, timeout time.Duration) 
 		return fmt.Errorf("it cannot be drained: %w; mend that first, or use slipway node replace --force", err)
 	}
 	object, err := client.Core.Nodes().Get(ctx, n.Name, meta.GetOptions{})
-	if err != nil || !kube.IsReady(object) {
+	if err != nil || !kubenode.IsReady(object) {
 		return kube.IgnoreNotFound(err)
 	}
 	return r.drain(ctx, n, timeout)

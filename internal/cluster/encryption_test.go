@@ -8,7 +8,7 @@ import (
 	"slipway/internal/config/compile/compiletest"
 	"slipway/internal/config/problem/problemtest"
 	"slipway/internal/node/encryption"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 	"slipway/internal/provider"
 )
 
@@ -25,7 +25,7 @@ func TestPlanAsksAboutEncryptionOnlyWhenItChanges(t *testing.T) {
 	)
 	keyTwo := strings.Replace(keyOne, "one", "two", 1)
 	inForce := compiletest.Compile(t, asFile+keyOne).Pools[0].Revision
-	members := []*node{{Machine: provider.Machine{Name: "cp-1"}, seen: revision.Observation{Revision: inForce.Redacted()}}}
+	members := []*node{{Machine: provider.Machine{Name: "cp-1"}, seen: protocol.Observation{Revision: inForce.Redacted()}}}
 	for name, c := range map[string]struct {
 		spec, refusal, unchecked string
 		failure                  error

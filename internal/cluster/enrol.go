@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"slipway/internal/config/compile"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/pki"
 )
@@ -16,8 +18,8 @@ func (r *run) enrol(ctx context.Context, pool *compile.Pool, n *node) error {
 		return err
 	}
 	r.reporter.Progress(n.Name, "booting")
-	binary := revision.AgentBinaryPath(agent.SHA256)
-	var introduction revision.Introduction
+	binary := paths.AgentBinaryPath(agent.SHA256)
+	var introduction protocol.Introduction
 	if err = r.askAgent(ctx, n.Machine, binary, nil, &introduction, "introduce"); errors.Is(err, errNoAgent) {
 		if err = r.sendAgent(ctx, n, agent); err == nil {
 			err = r.askAgent(ctx, n.Machine, binary, nil, &introduction, "introduce")
@@ -37,8 +39,8 @@ func (r *run) enrol(ctx context.Context, pool *compile.Pool, n *node) error {
 	return r.askAgent(ctx, n.Machine, binary, enrolment, nil, "enrol")
 }
 
-func (r *run) enrolment(pool *compile.Pool, n *node, publicKey []byte) (revision.Enrolment, error) {
-	enrolment := revision.Enrolment{ControlPlane: r.controlPlaneAddresses(), PKI: r.keys.Public(), Identity: revision.Identity{
+func (r *run) enrolment(pool *compile.Pool, n *node, publicKey []byte) (protocol.Enrolment, error) {
+	enrolment := protocol.Enrolment{ControlPlane: r.controlPlaneAddresses(), PKI: r.keys.Public(), Identity: protocol.Identity{
 		Format: revision.Format, Cluster: r.Name(), ClusterUID: r.record.UID, Name: n.Name, Pool: n.Pool, Address: n.Address,
 		Founder: r.New && n.Name == r.record.Founder, Labels: merged(n.Labels, pool.Marks.Labels), Taints: pool.Marks.TaintTexts(), ProviderID: n.ID}}
 	if n.isControlPlane() {

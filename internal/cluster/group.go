@@ -8,13 +8,14 @@ import (
 	"slices"
 	"time"
 
-	"slipway/internal/aws/bootstore"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/compile"
-	"slipway/internal/kube"
+	"slipway/internal/node/kubenode"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
+	"slipway/internal/sys/diff"
 )
 
 // isOnItsWay reports whether a group's machine is yet to join, so that its silence is no fault.
@@ -22,7 +23,7 @@ func (p planner) isOnItsWay(n *node) bool {
 	if n.unreachable == nil || !p.isGrouped(n.Pool) {
 		return p.isGrouped(n.Pool) && !n.isMember()
 	}
-	return (p.observed.apiDown == nil || p.New) && kube.Annotation[revision.Report](n.object, revision.ReportAnnotation).Revision == ""
+	return (p.observed.apiDown == nil || p.New) && kubenode.Annotation[protocol.Report](n.object, protocol.ReportAnnotation).Revision == ""
 }
 
 // planGroup comes after every change in place, so new nodes get only what a canary has passed.
@@ -38,10 +39,10 @@ func (p planner) planGroup(ctx context.Context, pool *compile.Pool) error {
 	}
 	unjoined := p.membersWhere(pool, p.isOnItsWay)
 	for _, n := range unjoined {
-		step.Nodes, step.Changes = append(step.Nodes, n.Name), append(step.Changes, plan.Line{Op: plan.Tilde, What: "node " + n.Name, Note: "has not joined yet"})
+		step.Nodes, step.Changes = append(step.Nodes, n.Name), append(step.Changes, diff.Line{Op: diff.Tilde, What: "node " + n.Name, Note: "has not joined yet"})
 	}
 	if missing := pool.Size - len(p.members[pool.Name]); missing > 0 {
-		step.Changes = append(step.Changes, plan.Line{Op: plan.Plus, What: plan.Count(missing, "node"), Note: "Kubernetes " + pool.Revision.Kubernetes})
+		step.Changes = append(step.Changes, diff.Line{Op: diff.Plus, What: plan.Count(missing, "node"), Note: "Kubernetes " + pool.Revision.Kubernetes})
 		for i := range missing {
 			step.Nodes = append(step.Nodes, fmt.Sprintf("(new %s node %d)", pool.Name, i+1))
 		}
@@ -68,18 +69,18 @@ func (p planner) planGroup(ctx context.Context, pool *compile.Pool) error {
 }
 
 // compareBoot returns a line with no Op if new nodes already become what the spec says.
-func (p planner) compareBoot(ctx context.Context, pool *compile.Pool) (earlier bootstore.Boot, line plan.Line, err error) {
+func (p planner) compareBoot(ctx context.Context, pool *compile.Pool) (earlier protocol.Boot, line diff.Line, err error) {
 	wanted, err := p.bootOf(ctx, p.supply, pool)
 	if err != nil {
 		return earlier, line, err
 	}
-	line = plan.Line{Op: plan.Tilde, What: "what new nodes get", Note: "Revision " + wanted.Revision}
+	line = diff.Line{Op: diff.Tilde, What: "what new nodes get", Note: "Revision " + wanted.Revision}
 	if earlier, err = p.depot.Boot(ctx, pool.Name); errors.Is(err, fs.ErrNotExist) {
 		return earlier, line, nil
 	} else if err != nil {
 		return earlier, line, err
 	}
-	decided := func(b bootstore.Boot) string { return revision.Hash([]any{b.Revision, b.Marks, b.Agent, b.Karpenter}) }
+	decided := func(b protocol.Boot) string { return revision.Hash([]any{b.Revision, b.Marks, b.Agent, b.Karpenter}) }
 	if decided(earlier) == decided(wanted) {
 		line.Op = ""
 	}

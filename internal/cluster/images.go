@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"slipway/internal/cluster/rollout"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 	"slipway/internal/provider"
 )
 
@@ -23,7 +23,7 @@ func (c *Cluster) LoadImages(ctx context.Context, open func() (io.ReadCloser, er
 		}
 		defer archive.Close()
 		c.reporter.Progress(machine.Name, "loading")
-		if err := c.call(ctx, machine, revision.AgentPath, archive, nil, "load-images"); err != nil {
+		if err := c.call(ctx, machine, paths.AgentPath, archive, nil, "load-images"); err != nil {
 			c.reporter.Done(machine.Name, "")
 			return fmt.Errorf("%s: %w", machine.Name, err)
 		}

@@ -14,8 +14,11 @@ import (
 	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/compile"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
+	"slipway/internal/sys/diff"
 )
 
 // inPlace is one node's part of a step.
@@ -27,7 +30,7 @@ type inPlace struct {
 
 func (p planner) planPool(ctx context.Context, pool *compile.Pool) error {
 	nodes := p.membersWhere(pool, func(n *node) bool { return n.isMember() && n.misfits() == nil })
-	states := map[*node]revision.Observation{}
+	states := map[*node]protocol.Observation{}
 	for _, n := range nodes {
 		states[n] = n.seen
 	}
@@ -82,9 +85,9 @@ func stages(final *revision.Revision, nodes []*node) []*revision.Revision {
 }
 
 // after is how a node will be once it has a Revision.
-func (p planner) after(ctx context.Context, n *node, goal *revision.Revision) revision.Observation {
+func (p planner) after(ctx context.Context, n *node, goal *revision.Revision) protocol.Observation {
 	agent, _ := p.supply.agent(ctx, n.Arch) // Found just before.
-	seen := revision.Observation{Revision: goal, Agent: agent.SHA256, Facts: revision.Facts{Joined: true, HooksRun: map[string][]string{}},
+	seen := protocol.Observation{Revision: goal, Agent: agent.SHA256, Facts: revision.Facts{Joined: true, HooksRun: map[string][]string{}},
 		Store: slices.Collect(maps.Keys(p.supply.needs(goal, n.Arch, nil)))}
 	for _, hook := range goal.Hooks {
 		seen.Facts.HooksRun[hook.Name] = []string{hook.Digest}
@@ -93,29 +96,29 @@ func (p planner) after(ctx context.Context, n *node, goal *revision.Revision) re
 }
 
 // upkeep lists what a node needs that is no part of a Revision.
-func (p planner) upkeep(ctx context.Context, n *node, seen revision.Observation, goal *revision.Revision) (lines []plan.Line, err error) {
+func (p planner) upkeep(ctx context.Context, n *node, seen protocol.Observation, goal *revision.Revision) (lines []diff.Line, err error) {
 	agent, err := p.supply.agent(ctx, n.Arch)
 	if err != nil {
 		return nil, err
 	}
 	if seen.Agent != agent.SHA256 {
-		lines = append(lines, plan.Line{Op: plan.Tilde, What: "agent", Note: "becomes this Slipway's"})
+		lines = append(lines, diff.Line{Op: diff.Tilde, What: "agent", Note: "becomes this Slipway's"})
 	}
 	if hasExpired(seen) {
-		lines = append(lines, plan.Line{Op: plan.Tilde, What: "kubelet's certificate", Note: "has run out, and is issued anew"})
+		lines = append(lines, diff.Line{Op: diff.Tilde, What: "kubelet's certificate", Note: "has run out, and is issued anew"})
 	}
-	if seen.Boot.Phase == revision.Failed {
+	if seen.Boot.Phase == protocol.Failed {
 		p.warn("%s did not finish booting: %s", n.Name, seen.Boot.Message)
 	}
 	for _, stored := range slices.Sorted(maps.Keys(p.need(n, goal, seen.Store))) {
-		if image, _ := url.QueryUnescape(strings.TrimSuffix(path.Base(stored), ".tar")); path.Dir(stored) == revision.ExtraImageDir {
-			lines = append(lines, plan.Line{Op: plan.Plus, What: "image " + image})
+		if image, _ := url.QueryUnescape(strings.TrimSuffix(path.Base(stored), ".tar")); path.Dir(stored) == paths.ExtraImageDir {
+			lines = append(lines, diff.Line{Op: diff.Plus, What: "image " + image})
 		}
 	}
 	return lines, nil
 }
 
-func hasExpired(seen revision.Observation) bool {
+func hasExpired(seen protocol.Observation) bool {
 	return !seen.KubeletExpiry.IsZero() && seen.KubeletExpiry.Before(time.Now())
 }
 
@@ -206,7 +209,7 @@ func (r *run) changeNode(ctx context.Context, pool *compile.Pool, goal *revision
 		return rollout.Unproven, r.failure(n, "was not changed", began, err)
 	}
 	report, err := r.order(ctx, n, order, goal, how.direct)
-	if part.drain && report.Phase != revision.Failed && err == nil {
+	if part.drain && report.Phase != protocol.Failed && err == nil {
 		err = r.uncordon(ctx, n)
 	}
 	if report.Declined && err == nil {
@@ -217,7 +220,7 @@ func (r *run) changeNode(ctx context.Context, pool *compile.Pool, goal *revision
 	}
 	visit.excused = report.Excused
 	if err := r.judge(n, began, report, err); err != nil {
-		visit.unhealthy = report.Phase != revision.Reverted
+		visit.unhealthy = report.Phase != protocol.Reverted
 		return rollout.Unproven, err
 	}
 	visit.changed, visit.seenWell = n.seen.Revision.ID != goal.ID, time.Now()
@@ -234,12 +237,12 @@ func (r *run) changeNode(ctx context.Context, pool *compile.Pool, goal *revision
 
 // upgradeAgentFirst is for an order with a soak or skipped checks. An agent
 // of a release that lacked them would drop both as it passes the order on.
-func (r *run) upgradeAgentFirst(ctx context.Context, n *node, order revision.Order, direct bool) error {
+func (r *run) upgradeAgentFirst(ctx context.Context, n *node, order protocol.Order, direct bool) error {
 	if n.seen.Checks || (order.Soak == 0 && len(r.Skip) == 0) {
 		return nil
 	}
-	report, err := r.order(ctx, n, revision.Order{Revision: n.seen.Revision.ID, Agent: order.Agent}, nil, direct)
-	if err == nil && report.Phase != revision.Done {
+	report, err := r.order(ctx, n, protocol.Order{Revision: n.seen.Revision.ID, Agent: order.Agent}, nil, direct)
+	if err == nil && report.Phase != protocol.Done {
 		return errors.New(report.Message)
 	}
 	n.seen.Checks = err == nil

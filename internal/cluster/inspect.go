@@ -13,14 +13,14 @@ import (
 
 	"slipway/internal/kube"
 	"slipway/internal/kube/smoke"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 	"slipway/internal/sys/retry"
 )
 
 // Result is the outcome of one check on one node. With no node, it is about the cluster.
 type Result struct {
 	Node string `json:"node"`
-	revision.Result
+	protocol.Result
 }
 
 func (r Result) String() string {
@@ -31,17 +31,17 @@ func (r Result) String() string {
 }
 
 func newResult(node, check string, err error) Result {
-	result := Result{Node: node, Result: revision.Result{Check: check, Outcome: revision.Passed}}
+	result := Result{Node: node, Result: protocol.Result{Check: check, Outcome: protocol.Passed}}
 	if smoke.IsUntried(err) {
-		result.Outcome, result.Message = revision.Skipped, err.Error()
+		result.Outcome, result.Message = protocol.Skipped, err.Error()
 	} else if err != nil {
-		result.Outcome, result.Message = revision.Faulty, fmt.Sprintf("check %s failed: %v", check, err)
+		result.Outcome, result.Message = protocol.Faulty, fmt.Sprintf("check %s failed: %v", check, err)
 	}
 	return result
 }
 
 func failures(results []Result) []Result {
-	return slices.DeleteFunc(slices.Clone(results), func(r Result) bool { return r.Outcome != revision.Faulty })
+	return slices.DeleteFunc(slices.Clone(results), func(r Result) bool { return r.Outcome != protocol.Faulty })
 }
 
 // Health is what the checks found.
@@ -78,7 +78,7 @@ func (c *Cluster) Inspect(ctx context.Context, skip []string) (*Health, error) {
 		}
 	}
 	results = append(results, c.inspect(ctx, nodes, inspection{owner: "check", skip: skip})...)
-	if o.apiDown == nil && !slices.Contains(skip, revision.CheckNewService) {
+	if o.apiDown == nil && !slices.Contains(skip, protocol.CheckNewService) {
 		c.reporter.Progress(c.Name(), "trying a new Service from every node")
 		results = append(results, c.tryNewService(ctx, nodes, 30*time.Second)...)
 	}
@@ -132,7 +132,7 @@ func (c *Cluster) inspect(ctx context.Context, nodes []*node, how inspection) []
 	results := onEach(nodes, func(n *node) (results []Result) {
 		c.reporter.Progress(n.Name, "checking")
 		defer c.reporter.Done(n.Name, "")
-		var own []revision.Result
+		var own []protocol.Result
 		if err := c.ask(ctx, n.Machine, nil, &own, args...); isUnknownCommand(err) {
 			return []Result{newResult(n.Name, "agent", errors.New("its agent is older than these checks; run slipway apply"))}
 		} else if err != nil {
@@ -159,11 +159,11 @@ func (c *Cluster) inspectHosted(ctx context.Context, nodes []*node, how inspecti
 	if err != nil {
 		return []Result{newResult("", "api", err)}
 	}
-	if !slices.Contains(how.skip, revision.CheckSecrets) {
-		results = append(results, newResult("", revision.CheckSecrets, smoke.Secrets(ctx, client)))
+	if !slices.Contains(how.skip, protocol.CheckSecrets) {
+		results = append(results, newResult("", protocol.CheckSecrets, smoke.Secrets(ctx, client)))
 	}
-	if !slices.Contains(how.skip, revision.CheckDeployment) {
-		results = append(results, newResult("", revision.CheckDeployment, c.tryDeployment(ctx, client, nodes, how)))
+	if !slices.Contains(how.skip, protocol.CheckDeployment) {
+		results = append(results, newResult("", protocol.CheckDeployment, c.tryDeployment(ctx, client, nodes, how)))
 	}
 	return results
 }
@@ -179,7 +179,7 @@ func (c *Cluster) tryDeployment(ctx context.Context, client *kube.Client, nodes 
 	var err error = smoke.Untried{Why: "no node is Ready"}
 	for _, n := range nodes {
 		deployment := &smoke.Deployment{Client: client, Owner: how.owner, Node: n.Name,
-			Answer: func(ctx context.Context, backend revision.Backend) error {
+			Answer: func(ctx context.Context, backend protocol.Backend) error {
 				return c.ask(ctx, n.Machine, backend, nil, "answer")
 			}}
 		if !isReady(ctx, client, n) || c.ask(ctx, n.Machine, nil, &deployment.Image, "pause-image") != nil {
@@ -205,11 +205,11 @@ func (c *Cluster) tryDeployment(ctx context.Context, client *kube.Client, nodes 
 func (c *Cluster) tryNewService(ctx context.Context, nodes []*node, limit time.Duration) []Result {
 	client, err := c.api(ctx)
 	if err != nil {
-		return []Result{newResult("", revision.CheckNewService, err)}
+		return []Result{newResult("", protocol.CheckNewService, err)}
 	}
 	service, remove, err := smoke.NewDNSService(ctx, client)
 	if err != nil {
-		return []Result{newResult("", revision.CheckNewService, err)}
+		return []Result{newResult("", protocol.CheckNewService, err)}
 	}
 	defer remove()
 	return onEach(nodes, func(n *node) []Result {
@@ -220,6 +220,6 @@ func (c *Cluster) tryNewService(ctx context.Context, nodes []*node, limit time.D
 		if err == nil && n == nodes[0] && n.seen.Checks {
 			err = c.ask(ctx, n.Machine, nil, nil, append([]string{"await-name", service.Name}, service.Pods...)...)
 		}
-		return []Result{newResult(n.Name, revision.CheckNewService, err)}
+		return []Result{newResult(n.Name, protocol.CheckNewService, err)}
 	})
 }

@@ -11,9 +11,11 @@ import (
 	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/compile"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 	"slipway/internal/state"
+	"slipway/internal/sys/diff"
 )
 
 func (p planner) planAdditions(pool *compile.Pool) {
@@ -28,15 +30,15 @@ func (p planner) planAdditions(pool *compile.Pool) {
 		step.Batch = 1
 	}
 	for _, n := range nodes {
-		line := plan.Line{Op: plan.Plus, What: "node " + n.Name, Note: "Kubernetes " + pool.Revision.Kubernetes}
+		line := diff.Line{Op: diff.Plus, What: "node " + n.Name, Note: "Kubernetes " + pool.Revision.Kubernetes}
 		if !n.absent {
-			line.Op, line.Note = plan.Tilde, "has not joined yet"
+			line.Op, line.Note = diff.Tilde, "has not joined yet"
 		}
 		step.Changes = append(step.Changes, line)
 		p.needWholeStore(n)
 	}
 	for _, hook := range pool.Revision.Hooks {
-		step.Changes = append(step.Changes, plan.Line{Op: plan.Plus, What: "hook " + hook.Name, OneWay: true})
+		step.Changes = append(step.Changes, diff.Line{Op: diff.Plus, What: "hook " + hook.Name, OneWay: true})
 	}
 	p.add(step, func(r *run, ctx context.Context) error { return r.addNodes(ctx, pool, nodes) })
 }
@@ -83,7 +85,7 @@ func (r *run) makeMachine(ctx context.Context, n *node) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	n.Machine, n.absent, n.seen = machine, false, revision.Observation{Revision: &revision.Revision{}}
+	n.Machine, n.absent, n.seen = machine, false, protocol.Observation{Revision: &revision.Revision{}}
 	return nil
 }
 
@@ -140,7 +142,7 @@ func (r *run) addNode(ctx context.Context, pool *compile.Pool, n *node) error {
 
 func (r *run) setUp(ctx context.Context, pool *compile.Pool, n *node, founds bool, began time.Time) error {
 	// A node that failed to join may have been told of a control plane that has since changed.
-	if !n.seen.Enrolled || n.seen.Report.Phase == revision.Failed {
+	if !n.seen.Enrolled || n.seen.Report.Phase == protocol.Failed {
 		if err := r.enrol(ctx, pool, n); err != nil {
 			return r.failure(n, "failed", began, err)
 		}

@@ -11,6 +11,8 @@ import (
 	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
+	"slipway/internal/node/kubenode"
+	"slipway/internal/sys/diff"
 )
 
 func (p planner) planMarks() {
@@ -21,7 +23,7 @@ func (p planner) planMarks() {
 		for _, n := range p.membersWhere(pool, func(n *node) bool {
 			return n.object != nil && (n.isMember() || n.unreachable != nil) && n.misfits() == nil
 		}) {
-			lines := describeMarks(n.object, kube.WithMarks(n.object, pool.Marks))
+			lines := describeMarks(n.object, kubenode.WithMarks(n.object, pool.Marks))
 			for _, line := range lines {
 				step.AddLine(n.Name, line)
 			}
@@ -37,7 +39,7 @@ func (p planner) planMarks() {
 	}
 }
 
-func describeMarks(old, next *core.Node) []plan.Line {
+func describeMarks(old, next *core.Node) []diff.Line {
 	list := func(node *core.Node) map[string]bool {
 		marks := map[string]bool{}
 		for key, value := range node.Labels {
@@ -48,29 +50,29 @@ func describeMarks(old, next *core.Node) []plan.Line {
 		}
 		return marks
 	}
-	var lines []plan.Line
+	var lines []diff.Line
 	before, after := list(old), list(next)
 	for _, mark := range slices.Sorted(maps.Keys(before)) {
 		if !after[mark] {
-			lines = append(lines, plan.Line{Op: plan.Minus, What: mark})
+			lines = append(lines, diff.Line{Op: diff.Minus, What: mark})
 		}
 	}
 	for _, mark := range slices.Sorted(maps.Keys(after)) {
 		if !before[mark] {
-			lines = append(lines, plan.Line{Op: plan.Plus, What: mark})
+			lines = append(lines, diff.Line{Op: diff.Plus, What: mark})
 		}
 	}
-	if kube.IsCordonedBySlipway(old) {
-		lines = append(lines, plan.Line{Op: plan.Minus, What: "cordon", Note: "left by an interrupted drain"})
+	if kubenode.IsCordonedBySlipway(old) {
+		lines = append(lines, diff.Line{Op: diff.Minus, What: "cordon", Note: "left by an interrupted drain"})
 	}
 	if lines == nil && !maps.Equal(old.Annotations, next.Annotations) {
-		lines = append(lines, plan.Line{Op: plan.Tilde, What: "labels and taints", Note: "are noted as Slipway's"})
+		lines = append(lines, diff.Line{Op: diff.Tilde, What: "labels and taints", Note: "are noted as Slipway's"})
 	}
 	return lines
 }
 
 // mark also lifts a cordon of Slipway's, as the node is then as it should be.
-func (c *Cluster) mark(ctx context.Context, n *node, marks kube.Marks) error {
+func (c *Cluster) mark(ctx context.Context, n *node, marks kubenode.Marks) error {
 	return c.withAPI(ctx, func(ctx context.Context, client *kube.Client) error {
 		return errors.Join(client.Mark(ctx, n.Name, marks), client.Uncordon(ctx, n.Name))
 	})

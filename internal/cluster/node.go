@@ -11,6 +11,8 @@ import (
 	"slipway/internal/artifact"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/config/compile"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 	"slipway/internal/state"
@@ -51,7 +53,7 @@ func (c *Cluster) Reboot(ctx context.Context, name string) error {
 		}
 	}
 	// The reboot may cut the answer off; whether it happened shows in the boot id.
-	_ = c.provider.Run(ctx, n.Machine, provider.Command{Args: []string{revision.AgentPath, "agent", "reboot"}})
+	_ = c.provider.Run(ctx, n.Machine, provider.Command{Args: []string{paths.AgentPath, "agent", "reboot"}})
 	if err := c.awaitBoot(ctx, n, n.seen.BootID); err != nil {
 		return err
 	}
@@ -151,9 +153,9 @@ func (c *Cluster) readPayload(ctx context.Context, pool, id string) (*revision.R
 	if err != nil {
 		return nil, err
 	}
-	secret, err := client.Core.Secrets(revision.Namespace).Get(ctx, revision.PayloadName(pool, id), meta.GetOptions{})
+	secret, err := client.Core.Secrets(protocol.Namespace).Get(ctx, protocol.PayloadName(pool, id), meta.GetOptions{})
 	if err != nil {
 		return nil, err
 	}
-	return revision.Unpack(secret.Data[revision.PayloadKey])
+	return revision.Unpack(secret.Data[protocol.PayloadKey])
 }

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"slipway/internal/cluster/addon"
-	"slipway/internal/cluster/plan"
 	"slipway/internal/config/compile"
 	"slipway/internal/config/resolve"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 	"slipway/internal/state"
+	"slipway/internal/sys/diff"
 )
 
 // changeObjects makes the changes of one step, all or none.
@@ -25,7 +25,7 @@ func (r *run) changeObjects(ctx context.Context, subject string, changes []objec
 	}
 	for _, change := range changes {
 		action := addon.Apply
-		if change.line.Op == plan.Minus {
+		if change.line.Op == diff.Minus {
 			action = addon.Prune
 		}
 		update.Changes = append(update.Changes, r.changeOf(change.Manifest, action))
@@ -73,7 +73,7 @@ func (r *run) changeOf(m resolve.Manifest, action addon.Action) addon.Change {
 		change.Place = m.At.String()
 	}
 	// A restore brings back a cluster as it was, well or not.
-	if !r.skips(revision.CheckAddons) && !r.record.Restoring {
+	if !r.skips(protocol.CheckAddons) && !r.record.Restoring {
 		change.Timeout = r.timeoutOf(m.Addon)
 	}
 	r.saving.Lock()

@@ -14,6 +14,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/config/problem"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 )
@@ -23,7 +24,7 @@ type node struct {
 	provider.Machine
 	// wanted is the machine that the spec asks for.
 	wanted provider.Machine
-	seen   revision.Observation
+	seen   protocol.Observation
 	// unreachable says why seen is empty, unless the machine is simply new.
 	unreachable error
 	// absent is set while the machine does not exist.
@@ -94,7 +95,7 @@ func (c *Cluster) listNodes(ctx context.Context, objects map[string]*core.Node) 
 }
 
 func (c *Cluster) look(ctx context.Context, n *node) {
-	n.seen, n.unreachable = revision.Observation{Revision: &revision.Revision{}}, nil
+	n.seen, n.unreachable = protocol.Observation{Revision: &revision.Revision{}}, nil
 	if !n.Running {
 		n.unreachable = errors.New("the machine is stopped")
 		return
@@ -120,18 +121,18 @@ func (c *Cluster) settled(ctx context.Context) (*observed, error) {
 			return nil, err
 		}
 		for _, n := range o.nodes {
-			if lost[n.Name] != nil && n.seen.Report.Phase == revision.Working {
+			if lost[n.Name] != nil && n.seen.Report.Phase == protocol.Working {
 				n.unreachable = lost[n.Name]
 			}
 		}
 		i := slices.IndexFunc(o.nodes, func(n *node) bool {
-			return n.isMember() && n.seen.Report.Phase == revision.Working && n.seen.Report.Message != revision.NotPickedUp
+			return n.isMember() && n.seen.Report.Phase == protocol.Working && n.seen.Report.Message != protocol.NotPickedUp
 		})
 		if i < 0 {
 			return o, nil
 		}
 		busy := o.nodes[i]
-		lost[busy.Name] = line{c, busy.Machine, revision.Delivery{Order: revision.Order{Sequence: busy.seen.Report.Sequence}}}.Follow(ctx, func(report revision.Report) {
+		lost[busy.Name] = line{c, busy.Machine, protocol.Delivery{Order: protocol.Order{Sequence: busy.seen.Report.Sequence}}}.Follow(ctx, func(report protocol.Report) {
 			if !report.Phase.IsFinal() {
 				c.reporter.Progress(busy.Name, "finishing an earlier change: "+report.Message)
 			}

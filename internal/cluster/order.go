@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"slipway/internal/cluster/rollout"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
 
@@ -19,22 +20,22 @@ func (n *node) nextSequence() int64 {
 }
 
 // order has a node go to a Revision. With no payload, it must be the node's previous one.
-func (r *run) order(ctx context.Context, n *node, order revision.Order, payload *revision.Revision, direct bool) (revision.Report, error) {
+func (r *run) order(ctx context.Context, n *node, order protocol.Order, payload *revision.Revision, direct bool) (protocol.Report, error) {
 	order.Sequence, order.Skip = n.nextSequence(), r.Skip
 	r.reporter.Progress(n.Name, "sending the order")
 	return r.board.Deliver(ctx, rollout.Errand{
-		Node: n.Name, Order: order, Line: line{r.Cluster, n.Machine, revision.Delivery{Order: order, Revision: payload}},
+		Node: n.Name, Order: order, Line: line{r.Cluster, n.Machine, protocol.Delivery{Order: order, Revision: payload}},
 		Direct: direct, Blinding: n.isControlPlane(), Progress: func(message string) { r.reporter.Progress(n.Name, message) },
 	})
 }
 
 // judge turns the outcome of an order into an error, unless it is good.
-func (r *run) judge(n *node, began time.Time, report revision.Report, err error) error {
+func (r *run) judge(n *node, began time.Time, report protocol.Report, err error) error {
 	for _, warning := range report.Warnings {
 		r.reporter.Warn(n.Name + ": " + warning)
 	}
 	switch {
-	case report.Phase == revision.Reverted || report.Phase == revision.Failed:
+	case report.Phase == protocol.Reverted || report.Phase == protocol.Failed:
 		return r.failure(n, string(report.Phase), began, errors.New(report.Message))
 	case err != nil:
 		return r.failure(n, "failed", began, err)

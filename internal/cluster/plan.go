@@ -9,11 +9,12 @@ import (
 	"sync"
 
 	"slipway/internal/artifact"
-	"slipway/internal/aws/bootstore"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/config/compile"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
+	"slipway/internal/sys/diff"
 )
 
 // Change is a plan, with all that it takes to run it.
@@ -36,7 +37,7 @@ type Change struct {
 	stacks     []provider.Stack
 	foundation int
 	// earlierBoots holds what each group's new nodes got before the change.
-	earlierBoots map[string]bootstore.Boot
+	earlierBoots map[string]protocol.Boot
 	warning      sync.Mutex
 }
 
@@ -79,7 +80,7 @@ func (c *Cluster) planFor(ctx context.Context, target *Target, o *observed) (*Ch
 	}
 	p := planner{c, &Change{Plan: plan.Plan{Cluster: c.Name(), New: !c.record.Founded, Steps: []plan.Step{}},
 		target: target, observed: o, supply: supply, members: map[string][]*node{}, needs: map[string]map[string]artifact.Key{},
-		earlierBoots: map[string]bootstore.Boot{}}}
+		earlierBoots: map[string]protocol.Boot{}}}
 	for _, part := range []func(context.Context) error{p.survey, p.assign, p.checkEncryption, p.planSteps, p.checkSupplies} {
 		if err := part(ctx); err != nil {
 			return nil, err
@@ -103,7 +104,7 @@ func (p planner) planSteps(ctx context.Context) error {
 		return err
 	}
 	p.planRemovals(early)
-	p.planStacks(func(s provider.Stack) bool { return s.Pool != "" && s.Op != plan.Minus && !p.comesWithPool(s) })
+	p.planStacks(func(s provider.Stack) bool { return s.Pool != "" && s.Op != diff.Minus && !p.comesWithPool(s) })
 	for i := range target.Pools {
 		if err := p.planPool(ctx, &target.Pools[i]); err != nil {
 			return err
@@ -121,7 +122,7 @@ func (p planner) planSteps(ctx context.Context) error {
 	p.planCoreAddons()
 	p.planObjects("add-ons", objects.users)
 	p.planRemovals(late)
-	p.planStacks(func(s provider.Stack) bool { return s.Op == plan.Minus })
+	p.planStacks(func(s provider.Stack) bool { return s.Op == diff.Minus })
 	p.planSettings()
 	return nil
 }
@@ -165,9 +166,9 @@ func (p planner) assign(ctx context.Context) error {
 			n := p.observed.find(wanted.Name)
 			switch {
 			case n == nil && p.isGrouped(pool.Name):
-				n = &node{Machine: wanted, unreachable: errors.New("it has just been launched"), seen: revision.Observation{Revision: &revision.Revision{}}}
+				n = &node{Machine: wanted, unreachable: errors.New("it has just been launched"), seen: protocol.Observation{Revision: &revision.Revision{}}}
 			case n == nil:
-				n = &node{Machine: wanted, absent: true, seen: revision.Observation{Revision: &revision.Revision{}}}
+				n = &node{Machine: wanted, absent: true, seen: protocol.Observation{Revision: &revision.Revision{}}}
 			case n.unreachable != nil && !p.isOnItsWay(n):
 				p.Unreachable = append(p.Unreachable, plan.Unreachable{Node: n.Name, Cause: n.unreachable.Error()})
 			}
@@ -239,10 +240,10 @@ func (p planner) checkSupplies(ctx context.Context) error {
 func (p planner) planSettings() {
 	step := plan.Step{Action: plan.Configure, Subject: "state", Disruption: plan.Reload}
 	if protected := p.target.Spec.DeletionProtection; protected != p.applied.DeletionProtection {
-		step.Changes = append(step.Changes, plan.Line{Op: plan.Tilde, What: "deletionProtection", Note: fmt.Sprint(protected)})
+		step.Changes = append(step.Changes, diff.Line{Op: diff.Tilde, What: "deletionProtection", Note: fmt.Sprint(protected)})
 	}
 	if p.record.Unfinished && len(p.Steps) == 0 {
-		step.Changes = append(step.Changes, plan.Line{Op: plan.Tilde, What: "the last apply", Note: "was interrupted, and is finished"})
+		step.Changes = append(step.Changes, diff.Line{Op: diff.Tilde, What: "the last apply", Note: "was interrupted, and is finished"})
 	}
 	if step.Changes != nil {
 		p.add(step, func(*run, context.Context) error { return nil }) // The end of every apply records the spec.

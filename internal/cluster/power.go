@@ -10,8 +10,8 @@ import (
 
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/spec"
-	"slipway/internal/kube"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/kubenode"
+	"slipway/internal/node/protocol"
 	"slipway/internal/provider"
 	"slipway/internal/sys/retry"
 )
@@ -108,11 +108,11 @@ func (c *Cluster) awaitBoot(ctx context.Context, n *node, earlierBoot string) er
 // bootState returns nil once a member has done the work of its boot, and a final error if it cannot.
 func bootState(n *node) error {
 	switch {
-	case n.seen.Boot.Phase == revision.Failed:
+	case n.seen.Boot.Phase == protocol.Failed:
 		return retry.Final(errors.New(n.seen.Boot.Message))
 	case hasExpired(n.seen):
 		return retry.Final(errors.New("its certificate ran out while it was off; run slipway apply"))
-	case n.seen.Boot.Phase != revision.Done:
+	case n.seen.Boot.Phase != protocol.Done:
 		return errors.New("its boot has not finished")
 	default:
 		return nil
@@ -125,7 +125,7 @@ func (c *Cluster) checkReady(ctx context.Context, n *node) error {
 		return err
 	}
 	object, err := client.Core.Nodes().Get(ctx, n.Name, meta.GetOptions{})
-	if err == nil && (!kube.IsReady(object) || object.Status.NodeInfo.BootID != n.seen.BootID) {
+	if err == nil && (!kubenode.IsReady(object) || object.Status.NodeInfo.BootID != n.seen.BootID) {
 		err = errors.New("it is not Ready")
 	}
 	return err

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/retry"
 )
@@ -25,10 +26,10 @@ func (r *run) peersOf(n *node) []*node {
 }
 
 // etcdMembers asks the given nodes in turn, until one that has a quorum answers.
-func (c *Cluster) etcdMembers(ctx context.Context, nodes []*node) (members []revision.Member, via *node, err error) {
+func (c *Cluster) etcdMembers(ctx context.Context, nodes []*node) (members []protocol.Member, via *node, err error) {
 	err = errors.New("no control-plane node can be reached")
 	for _, n := range nodes {
-		var answer []revision.Member
+		var answer []protocol.Member
 		if n.unreachable != nil {
 			continue
 		}
@@ -37,7 +38,7 @@ func (c *Cluster) etcdMembers(ctx context.Context, nodes []*node) (members []rev
 		} else if askErr == nil {
 			members, via, err = answer, n, nil
 		}
-		if slices.ContainsFunc(answer, func(m revision.Member) bool { return m.Address == n.Address && m.Healthy }) {
+		if slices.ContainsFunc(answer, func(m protocol.Member) bool { return m.Address == n.Address && m.Healthy }) {
 			break
 		}
 	}
@@ -45,7 +46,7 @@ func (c *Cluster) etcdMembers(ctx context.Context, nodes []*node) (members []rev
 }
 
 // vote counts the voters, and those of them other than n that are healthy.
-func vote(members []revision.Member, n *node) (voters, healthyOthers int, votes bool) {
+func vote(members []protocol.Member, n *node) (voters, healthyOthers int, votes bool) {
 	for _, member := range members {
 		switch {
 		case member.Learner:
@@ -96,7 +97,7 @@ func (r *run) removeMember(ctx context.Context, n *node) error {
 	// etcd refuses for some seconds after any member has come back.
 	return retry.For(ctx, time.Minute, 500*time.Millisecond, func(ctx context.Context) error {
 		members, via, err := r.etcdMembers(ctx, r.peersOf(n))
-		i := slices.IndexFunc(members, func(m revision.Member) bool { return m.Name == n.Name || m.Address == n.Address })
+		i := slices.IndexFunc(members, func(m protocol.Member) bool { return m.Name == n.Name || m.Address == n.Address })
 		if err != nil || i < 0 {
 			return err
 		}

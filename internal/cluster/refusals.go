@@ -7,6 +7,7 @@ import (
 	"slipway/internal/config/compile"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 )
@@ -98,8 +99,8 @@ func (p planner) checkMachines() error {
 			hosts[n.Address] = n.Host
 		}
 	}
-	if lone := p.members[revision.ControlPlanePool]; len(lone) == 1 && lone[0].isMember() && slices.Contains(lone[0].misfits(), compile.MountShape(revision.EtcdDir)) {
-		return fmt.Errorf("a change to the mount at %s would hide the only copy of etcd; take a backup, and restore it with this spec", revision.EtcdDir)
+	if lone := p.members[revision.ControlPlanePool]; len(lone) == 1 && lone[0].isMember() && slices.Contains(lone[0].misfits(), compile.MountShape(paths.EtcdDir)) {
+		return fmt.Errorf("a change to the mount at %s would hide the only copy of etcd; take a backup, and restore it with this spec", paths.EtcdDir)
 	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 
 	"slipway/internal/artifact"
 	"slipway/internal/cluster/rollout"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/versions"
 	"slipway/internal/provider"
 )
@@ -27,7 +27,7 @@ func CheckChange(old, next *Target) error {
 func (ch *Change) Preload(images []string) {
 	for arch, needs := range ch.needs {
 		for _, image := range images {
-			needs[revision.ExtraImagePath(image)] = artifact.Key{Kind: artifact.Image, Arch: arch, Name: image}
+			needs[paths.ExtraImagePath(image)] = artifact.Key{Kind: artifact.Image, Arch: arch, Name: image}
 		}
 	}
 }

@@ -14,8 +14,10 @@ import (
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/compile"
 	"slipway/internal/kube"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
+	"slipway/internal/sys/diff"
 )
 
 // leavers splits the nodes that go into those that must go before anything
@@ -25,8 +27,8 @@ func (p planner) leavers() (early, late []*node) {
 	leaving := p.observed.where(func(n *node) bool { return !slices.Contains(staying, n) })
 	// An interrupted removal may have left a Node whose machine is gone.
 	for _, name := range slices.Sorted(maps.Keys(p.observed.objects)) {
-		if object := p.observed.objects[name]; object.Labels[revision.PoolLabel] != "" && p.observed.find(name) == nil && !slices.Contains(namesOf(staying), name) {
-			leaving = append(leaving, &node{Machine: provider.Machine{Name: name, Pool: object.Labels[revision.PoolLabel]}, absent: true, object: object})
+		if object := p.observed.objects[name]; object.Labels[protocol.PoolLabel] != "" && p.observed.find(name) == nil && !slices.Contains(namesOf(staying), name) {
+			leaving = append(leaving, &node{Machine: provider.Machine{Name: name, Pool: object.Labels[protocol.PoolLabel]}, absent: true, object: object})
 		}
 	}
 	for _, n := range slices.Backward(leaving) {
@@ -67,7 +69,7 @@ func (p planner) planRemovals(nodes []*node) {
 			step.Batch, timeout = p.batchOf(wanted), wanted.DrainTimeout
 		}
 		for _, n := range byPool[pool] {
-			step.Changes = append(step.Changes, plan.Line{Op: plan.Minus, What: "node " + n.Name, OneWay: true})
+			step.Changes = append(step.Changes, diff.Line{Op: diff.Minus, What: "node " + n.Name, OneWay: true})
 		}
 		p.add(step, func(r *run, ctx context.Context) error {
 			return rollout.InBatches(byPool[pool], step.Batch, func(n *node) error {
@@ -98,7 +100,7 @@ func (p planner) planReplacements(pool *compile.Pool) {
 		Reason: "only a new machine can change " + strings.Join(nodes[0].misfits(), " and ")}
 	for _, n := range nodes {
 		for _, misfit := range n.misfits() {
-			step.AddLine(n.Name, plan.Line{Op: plan.Tilde, What: misfit, OneWay: true})
+			step.AddLine(n.Name, diff.Line{Op: diff.Tilde, What: misfit, OneWay: true})
 		}
 		next := pool.Revision.Inherit(n.seen.Revision)
 		for _, line := range plan.Describe(n.seen.Revision, next, revision.Diff(n.seen.Revision, next, n.seen.Facts)) {
@@ -154,7 +156,7 @@ func (r *run) retire(ctx context.Context, n *node, drainTimeout time.Duration, f
 		}
 	}
 	r.mu.Lock()
-	n.absent, n.unreachable, n.seen = true, nil, revision.Observation{}
+	n.absent, n.unreachable, n.seen = true, nil, protocol.Observation{}
 	r.mu.Unlock()
 	if onlyCopy || !r.record.Founded {
 		return nil

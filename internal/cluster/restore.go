@@ -13,6 +13,7 @@ import (
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 	"slipway/internal/provider"
@@ -113,7 +114,7 @@ func (s *Restoration) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r := &run{Cluster: c, Change: s.Change, snapshot: artifact.Set{revision.SnapshotPath: snapshot}}
+	r := &run{Cluster: c, Change: s.Change, snapshot: artifact.Set{paths.SnapshotPath: snapshot}}
 	c.record.Restoring = true
 	if err := c.store.SaveKeys(s.backup.Keys); err != nil {
 		return err

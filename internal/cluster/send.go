@@ -9,23 +9,25 @@ import (
 	"slices"
 
 	"slipway/internal/artifact"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 )
 
 // equip gives a node what it lacks for a Revision, and returns the order to go there.
-func (r *run) equip(ctx context.Context, n *node, wanted *revision.Revision, more artifact.Set) (revision.Order, error) {
+func (r *run) equip(ctx context.Context, n *node, wanted *revision.Revision, more artifact.Set) (protocol.Order, error) {
 	agent, err := r.supply.agent(ctx, n.Arch)
 	if err != nil {
-		return revision.Order{}, err
+		return protocol.Order{}, err
 	}
 	set, err := r.supply.gather(ctx, r.supply.needs(wanted, n.Arch, n.seen.Store))
 	if err != nil {
-		return revision.Order{}, err
+		return protocol.Order{}, err
 	}
-	set[revision.AgentBinaryPath(agent.SHA256)] = agent
+	set[paths.AgentBinaryPath(agent.SHA256)] = agent
 	maps.Copy(set, more)
-	return revision.Order{Revision: wanted.ID, Agent: agent.SHA256}, r.send(ctx, n, set)
+	return protocol.Order{Revision: wanted.ID, Agent: agent.SHA256}, r.send(ctx, n, set)
 }
 
 func (r *run) send(ctx context.Context, n *node, set artifact.Set) (err error) {
@@ -34,7 +36,7 @@ func (r *run) send(ctx context.Context, n *node, set artifact.Set) (err error) {
 		return nil
 	}
 	r.reporter.Progress(n.Name, "receiving programs and images")
-	paths := slices.Collect(maps.Keys(set))
+	sent := slices.Collect(maps.Keys(set))
 	if r.cloud != nil {
 		if set, err = r.sendByDepot(ctx, n, set); err != nil {
 			return err
@@ -43,20 +45,20 @@ func (r *run) send(ctx context.Context, n *node, set artifact.Set) (err error) {
 	if len(set) > 0 {
 		archive := set.Tar(ctx)
 		defer archive.Close()
-		if err := r.call(ctx, n.Machine, revision.AgentPath, archive, nil, "receive"); err != nil {
+		if err := r.call(ctx, n.Machine, paths.AgentPath, archive, nil, "receive"); err != nil {
 			return err
 		}
 	}
-	n.seen.Store = append(n.seen.Store, paths...)
+	n.seen.Store = append(n.seen.Store, sent...)
 	return nil
 }
 
 // sendByDepot returns what it leaves unsent: a snapshot, as every node can read the depot's store.
 func (r *run) sendByDepot(ctx context.Context, n *node, set artifact.Set) (artifact.Set, error) {
 	secret := artifact.Set{}
-	if snapshot, has := set[revision.SnapshotPath]; has {
-		secret[revision.SnapshotPath] = snapshot
-		delete(set, revision.SnapshotPath)
+	if snapshot, has := set[paths.SnapshotPath]; has {
+		secret[paths.SnapshotPath] = snapshot
+		delete(set, paths.SnapshotPath)
 	}
 	files, err := r.stock(ctx, set)
 	if err != nil {
@@ -73,7 +75,7 @@ func (r *run) sendAgent(ctx context.Context, n *node, agent artifact.File) error
 		return err
 	}
 	defer content.Close()
-	target := revision.AgentBinaryPath(agent.SHA256)
+	target := paths.AgentBinaryPath(agent.SHA256)
 	const script = `set -e; mkdir -p "$1"; cat >"$2.part"; echo "$3  $2.part" | sha256sum --check --status; chmod 755 "$2.part"; sync "$2.part"; mv "$2.part" "$2"`
 	err = r.provider.Run(ctx, n.Machine, provider.Command{Args: []string{"sh", "-c", script, "sh", path.Dir(target), target, agent.SHA256}, Stdin: content})
 	if _, ran := errors.AsType[provider.ExitError](err); ran {

@@ -17,6 +17,7 @@ import (
 	"slipway/internal/config/spec"
 	"slipway/internal/kube"
 	"slipway/internal/state"
+	"slipway/internal/sys/diff"
 )
 
 const awsAuthName = "aws-auth"
@@ -93,11 +94,11 @@ func (p planner) planMappings(ctx context.Context) error {
 	if maps.Equal(merged, live.Data) && slices.Equal(arns, p.record.AWSAuth) {
 		return nil
 	}
-	line := plan.Line{Op: plan.Tilde, What: "ConfigMap kube-system/" + awsAuthName}
+	line := diff.Line{Op: diff.Tilde, What: "ConfigMap kube-system/" + awsAuthName}
 	for _, key := range slices.Sorted(maps.Keys(merged)) {
-		line.Diff = append(line.Diff, plan.Diff([]byte(live.Data[key]), []byte(merged[key]))...)
+		line.Diff = append(line.Diff, diff.Text([]byte(live.Data[key]), []byte(merged[key]))...)
 	}
-	p.add(plan.Step{Action: plan.Configure, Subject: "sign-in", Disruption: plan.Reload, Changes: []plan.Line{line}},
+	p.add(plan.Step{Action: plan.Configure, Subject: "sign-in", Disruption: plan.Reload, Changes: []diff.Line{line}},
 		func(r *run, ctx context.Context) error { return r.writeMappings(ctx, wanted, arns) })
 	return nil
 }

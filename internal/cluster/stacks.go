@@ -7,6 +7,7 @@ import (
 	"slipway/internal/cluster/plan"
 	"slipway/internal/provider"
 	"slipway/internal/state"
+	"slipway/internal/sys/diff"
 )
 
 func (p planner) survey(ctx context.Context) (err error) {
@@ -33,7 +34,7 @@ func (r *run) deploy(ctx context.Context, stack provider.Stack) error {
 
 // planFoundation adds the steps that come before all else, even on a new cluster.
 func (p planner) planFoundation() {
-	p.planStacks(func(s provider.Stack) bool { return s.Pool == "" && s.Op != plan.Minus })
+	p.planStacks(func(s provider.Stack) bool { return s.Pool == "" && s.Op != diff.Minus })
 	p.foundation = len(p.Steps)
 }
 
@@ -64,5 +65,5 @@ func (ch *Change) newStackOf(pool string) (provider.Stack, bool) {
 // comesWithPool tells a stack that must wait for its pool's boot record from
 // one whose role may need new rights before the pool's nodes change.
 func (ch *Change) comesWithPool(s provider.Stack) bool {
-	return s.Op == plan.Plus || (ch.New && s.Op == plan.Tilde)
+	return s.Op == diff.Plus || (ch.New && s.Op == diff.Tilde)
 }

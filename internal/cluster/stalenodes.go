@@ -8,7 +8,8 @@ import (
 
 	"slipway/internal/cluster/plan"
 	"slipway/internal/kube"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
+	"slipway/internal/sys/diff"
 )
 
 // planStaleNodes is for a restore. The backup has its Nodes as Ready, so Services would send
@@ -19,7 +20,7 @@ func (ch *Change) planStaleNodes() {
 		planned = append(planned, namesOf(members)...)
 	}
 	step := plan.Step{Action: plan.Configure, Subject: "the backup's Nodes", Disruption: plan.Reload,
-		Changes: []plan.Line{{Op: plan.Minus, What: "each whose machine is gone", Note: "with its pods"}}}
+		Changes: []diff.Line{{Op: diff.Minus, What: "each whose machine is gone", Note: "with its pods"}}}
 	ch.add(step, func(r *run, ctx context.Context) error { return r.removeStaleNodes(ctx, planned) })
 }
 
@@ -30,7 +31,7 @@ func (r *run) removeStaleNodes(ctx context.Context, planned []string) error {
 	}
 	return r.withAPI(ctx, func(ctx context.Context, client *kube.Client) error {
 		// Nodes first: the machine of one that joins meanwhile is then in the second list.
-		nodes, err := client.Core.Nodes().List(ctx, meta.ListOptions{LabelSelector: revision.PoolLabel})
+		nodes, err := client.Core.Nodes().List(ctx, meta.ListOptions{LabelSelector: protocol.PoolLabel})
 		if err != nil {
 			return err
 		}

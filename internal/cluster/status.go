@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"slipway/internal/cluster/addon"
-	"slipway/internal/kube"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/kubenode"
+	"slipway/internal/node/protocol"
 )
 
 // Status is how a cluster is.
@@ -21,7 +21,7 @@ type Status struct {
 	Endpoint   string            `json:"endpoint"`
 	APIReady   bool              `json:"apiReady"`
 	Nodes      []NodeStatus      `json:"nodes"`
-	Etcd       []revision.Member `json:"etcd"`
+	Etcd       []protocol.Member `json:"etcd"`
 	// DNS is nil, and Addons empty, while the API is down.
 	DNS      *addon.DNS    `json:"dns,omitempty"`
 	Addons   []AddonStatus `json:"addons"`
@@ -42,7 +42,7 @@ type NodeStatus struct {
 	CertificatesExpire time.Time `json:"certificatesExpire,omitzero"`
 	LastBackup         time.Time `json:"lastBackup,omitzero"`
 	// LastChange is the outcome of the last order, and Message its cause.
-	LastChange revision.Phase `json:"lastChange,omitempty"`
+	LastChange protocol.Phase `json:"lastChange,omitempty"`
 	Message    string         `json:"message,omitempty"`
 }
 
@@ -53,7 +53,7 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 		return nil, err
 	}
 	status := &Status{Name: c.Name(), Provider: c.applied.Provider.Name(), Kubernetes: c.record.Kubernetes.String(), Endpoint: "https://" + c.provider.Endpoint(),
-		APIReady: o.apiDown == nil, Nodes: []NodeStatus{}, Etcd: []revision.Member{}, Addons: []AddonStatus{}, Warnings: []string{}}
+		APIReady: o.apiDown == nil, Nodes: []NodeStatus{}, Etcd: []protocol.Member{}, Addons: []AddonStatus{}, Warnings: []string{}}
 	for _, n := range o.nodes {
 		status.Nodes = append(status.Nodes, n.status())
 		status.Warnings = append(status.Warnings, n.warnings()...)
@@ -75,17 +75,17 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 
 func (n *node) status() NodeStatus {
 	status := NodeStatus{Name: n.Name, Pool: n.Pool, Address: n.Address, State: "running", Revision: n.seen.Revision.ID, Kubernetes: n.seen.Revision.Kubernetes,
-		Ready: n.Running && kube.IsReady(n.object), CertificatesExpire: n.seen.Expiry, LastBackup: n.seen.LastBackup,
+		Ready: n.Running && kubenode.IsReady(n.object), CertificatesExpire: n.seen.Expiry, LastBackup: n.seen.LastBackup,
 		LastChange: n.seen.Report.Phase, Message: n.seen.Report.Message}
 	switch {
 	case !n.Running:
 		status.State = "stopped"
 	case n.unreachable != nil:
 		status.State, status.Message = "unreachable", n.unreachable.Error()
-		status.Revision = kube.Annotation[revision.Report](n.object, revision.ReportAnnotation).Revision
+		status.Revision = kubenode.Annotation[protocol.Report](n.object, protocol.ReportAnnotation).Revision
 	case !n.isMember():
 		status.State = "joining"
-	case n.seen.Report.Phase == revision.Working:
+	case n.seen.Report.Phase == protocol.Working:
 		status.State = "changing"
 	}
 	// The API goes on calling a node Ready for a while after it has gone down.
@@ -97,19 +97,19 @@ func (n *node) status() NodeStatus {
 
 func (n *node) warnings() []string {
 	var warnings []string
-	if n.seen.Boot.Phase == revision.Failed {
+	if n.seen.Boot.Phase == protocol.Failed {
 		warnings = append(warnings, fmt.Sprintf("%s did not finish booting: %s", n.Name, n.seen.Boot.Message))
 	}
 	if cause := n.seen.BackupCopyError; cause != "" {
 		warnings = append(warnings, fmt.Sprintf("%s failed to copy its last backup to S3, and will try again: %s", n.Name, cause))
 	}
-	if !n.isMember() || n.seen.Report.Phase == revision.Working {
+	if !n.isMember() || n.seen.Report.Phase == protocol.Working {
 		return warnings
 	}
 	if edited := slices.Sorted(maps.Keys(n.seen.Facts.Edited)); edited != nil {
 		warnings = append(warnings, fmt.Sprintf("%s has files that were edited by hand: %s", n.Name, strings.Join(edited, ", ")))
 	}
-	if strayed := n.seen.Facts.Strayed; strayed != nil {
+	if strayed := n.seen.Facts.Drifted; strayed != nil {
 		warnings = append(warnings, fmt.Sprintf("%s has units that are not as declared: %s", n.Name, strings.Join(strayed, ", ")))
 	}
 	return warnings

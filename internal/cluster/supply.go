@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"slipway/internal/artifact"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 )
@@ -53,18 +54,18 @@ func (s *supply) needs(r *revision.Revision, arch string, has []string) map[stri
 		return needs
 	}
 	for _, name := range versions.Binaries() {
-		needs[revision.BinaryPath(r.Kubernetes, name)] = artifact.Key{Kind: artifact.Binary, Arch: arch, Name: name}
+		needs[paths.BinaryPath(r.Kubernetes, name)] = artifact.Key{Kind: artifact.Binary, Arch: arch, Name: name}
 	}
 	own := slices.Collect(maps.Values(s.version.Images()))
 	for _, image := range r.Images {
 		if s.preload && slices.Contains(own, image) {
-			needs[revision.ImagePath(image)] = artifact.Key{Kind: artifact.Image, Arch: arch, Name: image}
+			needs[paths.ImagePath(image)] = artifact.Key{Kind: artifact.Image, Arch: arch, Name: image}
 		}
 	}
 	if s.preload && s.bundle != nil && s.bundle.Kubernetes == s.version {
 		for _, image := range s.bundle.Images(arch) {
 			if !slices.Contains(own, image) {
-				needs[revision.ExtraImagePath(image)] = artifact.Key{Kind: artifact.Image, Arch: arch, Name: image}
+				needs[paths.ExtraImagePath(image)] = artifact.Key{Kind: artifact.Image, Arch: arch, Name: image}
 			}
 		}
 	}

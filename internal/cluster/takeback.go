@@ -11,7 +11,8 @@ import (
 	core "k8s.io/api/core/v1"
 
 	"slipway/internal/cluster/plan"
-	"slipway/internal/kube"
+	"slipway/internal/node/kubenode"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/retry"
 )
@@ -94,7 +95,7 @@ func (r *run) isHealthy(ctx context.Context) bool {
 		if err := r.listNodes(ctx, objects); err != nil {
 			return err
 		}
-		if away := r.observed.where(func(n *node) bool { return n.isMember() && !kube.IsReady(objects[n.Name]) }); len(away) > 0 {
+		if away := r.observed.where(func(n *node) bool { return n.isMember() && !kubenode.IsReady(objects[n.Name]) }); len(away) > 0 {
 			return errors.New(away[0].Name + " is not Ready")
 		}
 		return nil
@@ -106,7 +107,7 @@ func (r *run) returnNode(ctx context.Context, v *visit) error {
 	if err := r.makeWay(ctx, v.inPlace); err != nil {
 		return r.failure(v.node, "kept the change", began, err)
 	}
-	report, err := r.order(ctx, v.node, revision.Order{Revision: v.seen.Revision.ID}, nil, false)
+	report, err := r.order(ctx, v.node, protocol.Order{Revision: v.seen.Revision.ID}, nil, false)
 	if err == nil && v.drain {
 		err = r.uncordon(ctx, v.node)
 	}

@@ -17,6 +17,7 @@ import (
 	"slipway/internal/config/problem"
 	"slipway/internal/config/resolve"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 )
@@ -77,7 +78,7 @@ func bundleLocation(s *spec.ClusterSpec) string {
 // Registry returns the spec's private registry.
 func (t *Target) Registry() artifact.Registry {
 	registry := t.Spec.Registry
-	login, _ := t.Pools[0].Revision.File(revision.RegistryLogin)
+	login, _ := t.Pools[0].Revision.File(paths.RegistryLogin)
 	return artifact.Registry{Host: registry.Host(), Insecure: registry.Insecure, CA: registry.CAValue.Data, DockerConfig: login.Content}
 }
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 	"slipway/internal/provider"
 )
 
@@ -51,7 +51,7 @@ func (r *run) recheck(ctx context.Context, v *visit) []Result {
 		return nil
 	}
 	v.unhealthy = true
-	return []Result{{Node: v.Name, Result: revision.Result{Outcome: revision.Faulty, Message: err.Error()}}}
+	return []Result{{Node: v.Name, Result: protocol.Result{Outcome: protocol.Faulty, Message: err.Error()}}}
 }
 
 // isGone reports whether a group has ended the node's machine, as an autoscaler may at any time.

@@ -5,7 +5,6 @@ import (
 	"os"
 	"sync"
 
-	core "k8s.io/api/core/v1"
 	"k8s.io/client-go/dynamic"
 	certificatesclient "k8s.io/client-go/kubernetes/typed/certificates/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
@@ -13,7 +12,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 )
 
 // FieldManager is the name under which Slipway owns fields.
@@ -53,10 +53,10 @@ func New(config *rest.Config) (*Client, error) {
 // ForNode returns the client of the node that this runs on, with kubelet's
 // credential, so with no more rights than that has.
 var ForNode = sync.OnceValues(func() (*Client, error) {
-	if _, err := os.Lstat(revision.KubeletCredential); err == nil {
-		return onNode(revision.KubeletCredential, revision.KubeletCredential)
+	if _, err := os.Lstat(paths.KubeletCredential); err == nil {
+		return onNode(paths.KubeletCredential, paths.KubeletCredential)
 	}
-	config, err := clientcmd.BuildConfigFromFlags("", revision.HostedKubeconfig)
+	config, err := clientcmd.BuildConfigFromFlags("", paths.HostedKubeconfig)
 	if err != nil {
 		return nil, err
 	}
@@ -65,25 +65,10 @@ var ForNode = sync.OnceValues(func() (*Client, error) {
 
 // ForControlPlane returns the administrator's client of a control-plane node.
 func ForControlPlane() (*Client, error) {
-	return onNode(revision.PKIDir+"/clients/admin.crt", revision.PKIDir+"/clients/admin.key")
+	return onNode(paths.PKIDir+"/clients/admin.crt", paths.PKIDir+"/clients/admin.key")
 }
 
 func onNode(certFile, keyFile string) (*Client, error) {
-	return New(&rest.Config{Host: "https://" + revision.APIAddress,
-		TLSClientConfig: rest.TLSClientConfig{CAFile: revision.PKIDir + "/ca.crt", CertFile: certFile, KeyFile: keyFile}})
-}
-
-// ReadyCondition returns a node's Ready condition; the zero one if it has none.
-func ReadyCondition(node *core.Node) core.NodeCondition {
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == core.NodeReady {
-			return condition
-		}
-	}
-	return core.NodeCondition{}
-}
-
-// IsReady reports whether a node is Ready.
-func IsReady(node *core.Node) bool {
-	return node != nil && ReadyCondition(node).Status == core.ConditionTrue
+	return New(&rest.Config{Host: "https://" + protocol.APIAddress,
+		TLSClientConfig: rest.TLSClientConfig{CAFile: paths.PKIDir + "/ca.crt", CertFile: certFile, KeyFile: keyFile}})
 }

@@ -12,22 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"slipway/internal/node/kubenode"
 	"slipway/internal/sys/retry"
 )
-
-// cordonAnnotation marks a cordon as Slipway's, so that the next apply lifts
-// one that an interrupted apply left, and nobody else's.
-const cordonAnnotation = "slipway/cordoned"
-
-// IsCordonedBySlipway reports whether a drain left the node unschedulable.
-func IsCordonedBySlipway(node *core.Node) bool {
-	return node != nil && node.Annotations[cordonAnnotation] != ""
-}
 
 // Uncordon lifts Slipway's cordon.
 func (c *Client) Uncordon(ctx context.Context, name string) error {
 	node, err := c.Core.Nodes().Get(ctx, name, meta.GetOptions{})
-	if err != nil || !IsCordonedBySlipway(node) {
+	if err != nil || !kubenode.IsCordonedBySlipway(node) {
 		return IgnoreNotFound(err)
 	}
 	return c.setCordon(ctx, name, nil, nil)
@@ -35,7 +27,7 @@ func (c *Client) Uncordon(ctx context.Context, name string) error {
 
 func (c *Client) setCordon(ctx context.Context, name string, unschedulable, annotation any) error {
 	return c.patchNode(ctx, name, map[string]any{"spec": map[string]any{"unschedulable": unschedulable},
-		"metadata": map[string]any{"annotations": map[string]any{cordonAnnotation: annotation}}})
+		"metadata": map[string]any{"annotations": map[string]any{kubenode.CordonAnnotation: annotation}}})
 }
 
 // IgnoreNotFound turns the error for a missing object into none.
@@ -87,7 +79,7 @@ func (c *Client) evictAll(ctx context.Context, node string, waiver Waiver) (left
 	if err != nil {
 		return nil, err
 	}
-	for _, pod := range slices.DeleteFunc(pods.Items, staysOnNode) {
+	for _, pod := range slices.DeleteFunc(pods.Items, kubenode.StaysInDrain) {
 		state := "is stopping"
 		if pod.DeletionTimestamp == nil {
 			err := c.Core.Pods(pod.Namespace).EvictV1(ctx, &policy.Eviction{ObjectMeta: meta.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace}})
@@ -104,9 +96,4 @@ func (c *Client) evictAll(ctx context.Context, node string, waiver Waiver) (left
 		left = append(left, "pod "+pod.Namespace+"/"+pod.Name+" "+state)
 	}
 	return left, nil
-}
-
-func staysOnNode(pod core.Pod) bool {
-	owner := meta.GetControllerOf(&pod)
-	return pod.Annotations[core.MirrorPodAnnotationKey] != "" || (owner != nil && owner.Kind == "DaemonSet") || PodHasEnded(pod)
 }

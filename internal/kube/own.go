@@ -3,7 +3,7 @@ package kube
 import (
 	"k8s.io/client-go/rest"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 )
 
 // ForOwnAPIServer is ForControlPlane, but never falls back on another member.
@@ -13,6 +13,6 @@ func ForOwnAPIServer() (*Client, error) {
 		return nil, err
 	}
 	config := rest.CopyConfig(balanced.Config)
-	config.Host = "https://127.0.0.1:" + revision.APIServerPort
+	config.Host = "https://127.0.0.1:" + protocol.APIServerPort
 	return New(config)
 }

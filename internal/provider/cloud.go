@@ -3,11 +3,11 @@ package provider
 import (
 	"context"
 
-	"slipway/internal/cluster/plan"
 	"slipway/internal/config/userdata"
-	"slipway/internal/kube"
+	"slipway/internal/node/kubenode"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
+	"slipway/internal/sys/diff"
 )
 
 // Cloud is a Provider that keeps its resources in stacks, and whose workers are
@@ -51,7 +51,7 @@ type PoolNeeds struct {
 	Parts []userdata.Part
 	// Shape is what new machines must report in theirs, besides the provider's own keys.
 	Shape map[string]string
-	Marks kube.Marks
+	Marks kubenode.Marks
 	// Remotes are the secrets and parameters that the pool's role must read.
 	Remotes []revision.Remote
 	// Images are all that nodes pull.
@@ -64,8 +64,8 @@ type Stack struct {
 	// Pool is set for a worker pool's stack. The others are shared, and come first.
 	Pool string
 	// Op is Minus for a stack that goes, which happens after its machines have.
-	Op      plan.Op
-	Changes []plan.Line
+	Op      diff.Op
+	Changes []diff.Line
 }
 
 // Site is where a cloud has put a cluster.

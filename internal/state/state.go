@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"time"
 
-	"slipway/internal/kube"
+	"slipway/internal/node/kubenode"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 )
@@ -56,10 +56,10 @@ type Record struct {
 // Pool is what it takes to replace a node without the spec. The Revision
 // itself, which holds secrets, is in the cluster.
 type Pool struct {
-	Revision     string        `json:"revision"`
-	UserData     []byte        `json:"userData,omitempty"`
-	DrainTimeout time.Duration `json:"drainTimeout"`
-	Marks        kube.Marks    `json:"marks"`
+	Revision     string         `json:"revision"`
+	UserData     []byte         `json:"userData,omitempty"`
+	DrainTimeout time.Duration  `json:"drainTimeout"`
+	Marks        kubenode.Marks `json:"marks"`
 }
 
 // Object names a Kubernetes object that an add-on brought.

@@ -18,6 +18,7 @@ import (
 	"slipway/internal/aws/bootstore"
 	"slipway/internal/aws/bucket"
 	"slipway/internal/aws/join"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/pki"
 	"slipway/test/awsbed"
@@ -84,7 +85,7 @@ func TestPrivateClusterOnEC2(t *testing.T) {
 	step(t, "RolesAllowWhatNodesNeedAndNoMore", func(t *testing.T) {
 		c.nodesWereDeniedNothing(t)
 		worker := c.bed.Instances("workers")[0]
-		store := c.depotAs(c.bed.RoleCredentials(worker.Role, worker.ID))
+		store := c.bootStoreAs(c.bed.RoleCredentials(worker.Role, worker.ID))
 		for _, pool := range []string{"workers", "batch", revision.ControlPlanePool} {
 			_, err := store.Revision(t.Context(), pool, must(store.Boot(t.Context(), pool)).Revision)
 			equal(t, "is denied the payload of "+pool, awsapi.IsDenied(err), pool != "workers")
@@ -95,7 +96,7 @@ func TestPrivateClusterOnEC2(t *testing.T) {
 	})
 	step(t, "StrangersAreRefused", func(t *testing.T) { refusesStrangers(t, c) })
 	step(t, "DeleteClearsAllButASnapshot", func(t *testing.T) {
-		store := c.depotAs(must(c.bed.RootConfig().Credentials.Retrieve(t.Context())))
+		store := c.bootStoreAs(must(c.bed.RootConfig().Credentials.Retrieve(t.Context())))
 		equal(t, "scheduled backups", len(must(store.List(t.Context(), awsname.BackupDir))) > 0, true)
 		must(elasticloadbalancingv2.NewFromConfig(c.bed.RootConfig()).CreateLoadBalancer(t.Context(), &elasticloadbalancingv2.CreateLoadBalancerInput{Name: new("of-a-service"),
 			Type: types.LoadBalancerTypeEnumNetwork, Subnets: []string{c.bed.Instances("")[0].Subnet}, Tags: []types.Tag{{Key: new(awsname.OwnerTag(c.name)), Value: new("owned")}}}))
@@ -107,8 +108,8 @@ func TestPrivateClusterOnEC2(t *testing.T) {
 	})
 }
 
-func (c cloudCluster) depotAs(who aws.Credentials) bootstore.Depot {
-	return bootstore.Depot{Folder: bucket.New(c.bed.ConfigOf(who), awsname.Folder{Region: awsbed.Region, Bucket: stateBucket, Prefix: c.name})}
+func (c cloudCluster) bootStoreAs(who aws.Credentials) bootstore.Store {
+	return bootstore.Store{Folder: bucket.New(c.bed.ConfigOf(who), awsname.Folder{Region: awsbed.Region, Bucket: stateBucket, Prefix: c.name})}
 }
 
 func growsAlone(t *testing.T, c cloudCluster) {
@@ -134,8 +135,8 @@ func growsAlone(t *testing.T, c cloudCluster) {
 
 func refusesStrangers(t *testing.T, c cloudCluster) {
 	worker, plane := c.bed.Instances("workers")[0], c.bed.Instances(revision.ControlPlanePool)[0]
-	boot := must(c.depotAs(c.bed.RoleCredentials(worker.Role, worker.ID)).Boot(t.Context(), "workers"))
-	service := join.NewClient(net.JoinHostPort(plane.Address, revision.JoinPort), boot.CA)
+	boot := must(c.bootStoreAs(c.bed.RoleCredentials(worker.Role, worker.ID)).Boot(t.Context(), "workers"))
+	service := join.NewClient(net.JoinHostPort(plane.Address, protocol.JoinPort), boot.CA)
 	_, key, err := pki.NewKey()
 	check(t, err)
 	signedBy := func(role, session string) join.Request {
@@ -145,7 +146,7 @@ func refusesStrangers(t *testing.T, c cloudCluster) {
 		return request
 	}
 	answer := func(request join.Request) string {
-		return fmt.Sprint(service.Post(t.Context(), join.JoinPath, request, &revision.Enrolment{}))
+		return fmt.Sprint(service.Post(t.Context(), join.JoinPath, request, &protocol.Enrolment{}))
 	}
 	contains(t, answer(signedBy(awsname.Role(c.name, awsbed.Region, "batch"), worker.ID)), "is not that of pool workers")
 	contains(t, answer(signedBy(worker.Role, "i-0123456789abcdef0")), "there is no instance")

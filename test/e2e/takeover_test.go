@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/test/awsbed"
 )
@@ -109,7 +110,7 @@ func madeByRelease(t *testing.T, old release, c *cluster) {
 		old.record(t, "state/local/"+name, c.read(filepath.Join("state", c.name, name)))
 	}
 	for _, node := range c.status(t).Nodes {
-		payload := c.kubectl(t, "-n", revision.Namespace, "get", "secret", revision.PayloadName(node.Pool, node.Revision), "-o", "jsonpath={.data.revision}")
+		payload := c.kubectl(t, "-n", protocol.Namespace, "get", "secret", protocol.PayloadName(node.Pool, node.Revision), "-o", "jsonpath={.data.revision}")
 		old.record(t, "revisions/"+node.Pool+".gz", string(must(base64.StdEncoding.DecodeString(payload))))
 	}
 	old.record(t, "cluster.slipway-backup", c.read("released.backup"))
@@ -136,7 +137,7 @@ func TestReleasedClusterOnEC2IsTakenOver(t *testing.T) {
 		old.record(t, "node/home.json", c.inside(t, worker, "cat /var/lib/slipway/home.json")+"\n")
 		old.record(t, "node/identity-ec2.json", c.inside(t, worker, "cat /var/lib/slipway/identity.json")+"\n")
 		for fixture, object := range map[string]string{"boot/workers.json": "boot/workers.json", "state/aws/state.json": "state.json"} {
-			content, _, err := c.depotAs(must(c.bed.RootConfig().Credentials.Retrieve(t.Context()))).Read(t.Context(), object)
+			content, _, err := c.bootStoreAs(must(c.bed.RootConfig().Credentials.Retrieve(t.Context()))).Read(t.Context(), object)
 			check(t, err)
 			old.record(t, fixture, string(content))
 		}

@@ -17,7 +17,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	api "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 )
 
 // DigestAnnotation on a static pod holds the digest of all that it reads.
@@ -32,7 +33,7 @@ type Client struct {
 // New returns a client for the node's containerd.
 func New() (*Client, error) {
 	retry := backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.5, MaxDelay: time.Second}
-	conn, err := grpc.NewClient("unix://"+revision.ContainerdSocket, grpc.WithTransportCredentials(insecure.NewCredentials()),
+	conn, err := grpc.NewClient("unix://"+paths.ContainerdSocket, grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: 5 * time.Second}), grpc.WithIdleTimeout(time.Minute))
 	return &Client{api.NewRuntimeServiceClient(conn), api.NewImageServiceClient(conn)}, err
 }
@@ -118,7 +119,7 @@ func readEnd(path string) string {
 // so only a new one shows that its settings work.
 func (c *Client) TrySandbox(ctx context.Context) error {
 	config := &api.PodSandboxConfig{
-		Metadata: &api.PodSandboxMetadata{Name: "probe", Namespace: revision.Namespace, Uid: strings.ToLower(rand.Text())},
+		Metadata: &api.PodSandboxMetadata{Name: "probe", Namespace: protocol.Namespace, Uid: strings.ToLower(rand.Text())},
 		Linux: &api.LinuxPodSandboxConfig{CgroupParent: "/system.slice",
 			SecurityContext: &api.LinuxSandboxSecurityContext{NamespaceOptions: &api.NamespaceOption{Network: api.NamespaceMode_NODE}}},
 	}

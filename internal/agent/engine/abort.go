@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
 )
 
 // Pending is what the guard needs to know of a change that is under way.
@@ -46,7 +46,7 @@ func (e *Engine) Abort(ctx context.Context, cause string, rebooting bool) error 
 	var troubles []error
 	// A unit may be what holds the agent down. In a shutdown, it may be what does not stop.
 	for _, name := range slices.Sorted(maps.Keys(j.Before.Units)) {
-		if !rebooting && name != revision.AgentUnit {
+		if !rebooting && name != systemd.AgentUnit {
 			troubles = append(troubles, e.lower(ctx, name, j.Before.Units[name]))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/systemd"
 )
@@ -75,7 +76,7 @@ func (a *activation) startFoundation(ctx context.Context) error {
 	if _, err := a.runUnits(ctx, isMount); err != nil {
 		return err
 	}
-	_, err := a.runUnits(ctx, func(name string) bool { return name == revision.ContainerdUnit })
+	_, err := a.runUnits(ctx, func(name string) bool { return name == systemd.ContainerdUnit })
 	return err
 }
 
@@ -93,7 +94,7 @@ func (a *activation) startKubernetes(ctx context.Context) error {
 		return err
 	}
 	// A kubelet that is about to go must not start the new pods, nor write its checkpoints again.
-	if ((components != nil && !a.trial.First) || len(a.checkpoints) > 0) && a.verbs[revision.KubeletUnit] == Restart {
+	if ((components != nil && !a.trial.First) || len(a.checkpoints) > 0) && a.verbs[systemd.KubeletUnit] == Restart {
 		if err := a.stopKubelet(ctx); err != nil {
 			return err
 		}
@@ -101,7 +102,7 @@ func (a *activation) startKubernetes(ctx context.Context) error {
 	if err := a.writeManifests(); err != nil {
 		return err
 	}
-	if err := a.put(revision.KubeletGate, a.Disk.Own(nil, 0o644)); err != nil {
+	if err := a.put(paths.KubeletGate, a.Disk.Own(nil, 0o644)); err != nil {
 		return err
 	}
 	// kubelet would give an old pod 30 seconds, and miss a change to its files alone.
@@ -113,7 +114,7 @@ func (a *activation) startKubernetes(ctx context.Context) error {
 			return err
 		}
 	}
-	if _, err := a.runUnits(ctx, func(name string) bool { return name == revision.KubeletUnit }); err != nil || !a.trial.First {
+	if _, err := a.runUnits(ctx, func(name string) bool { return name == systemd.KubeletUnit }); err != nil || !a.trial.First {
 		return err
 	}
 	a.say("joining")
@@ -121,10 +122,10 @@ func (a *activation) startKubernetes(ctx context.Context) error {
 }
 
 func (a *activation) stopKubelet(ctx context.Context) error {
-	if err := a.beforeDisturbing(revision.KubeletUnit); err != nil {
+	if err := a.beforeDisturbing(systemd.KubeletUnit); err != nil {
 		return err
 	}
-	if err := a.Services.Run(ctx, Stop, revision.KubeletUnit); err != nil {
+	if err := a.Services.Run(ctx, Stop, systemd.KubeletUnit); err != nil {
 		return err
 	}
 	for _, checkpoint := range a.checkpoints {

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
 )
 
 // Boot does what each boot needs, from the node's own disk, and lets kubelet
@@ -32,7 +34,7 @@ func (e *Engine) Boot(ctx context.Context) (warnings []string, err error) {
 
 // restoreMissing is for files on a tmpfs, which the reboot took.
 func (e *Engine) restoreMissing(ledger *Ledger) error {
-	if gate, err := e.Disk.Read(revision.KubeletGate); err != nil || gate.Exists {
+	if gate, err := e.Disk.Read(paths.KubeletGate); err != nil || gate.Exists {
 		return err
 	}
 	var missing []revision.FileChange
@@ -50,11 +52,11 @@ func (e *Engine) restoreMissing(ledger *Ledger) error {
 func (e *Engine) bootActivation(sequence int64, r *revision.Revision, trial Trial) *activation {
 	a := e.activation(sequence, r, trial)
 	a.hooks = e.dueThisBoot(r)
-	if gate, _ := e.Disk.Read(revision.KubeletGate); gate.Exists {
+	if gate, _ := e.Disk.Read(paths.KubeletGate); gate.Exists {
 		return a
 	}
 	for _, unit := range r.Units {
-		if unit.State == revision.On && (isMount(unit.Name) || unit.Name == revision.ContainerdUnit) {
+		if unit.State == revision.On && (isMount(unit.Name) || unit.Name == systemd.ContainerdUnit) {
 			a.verbs[unit.Name] = Start
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
 
@@ -13,7 +15,7 @@ func TestFirstBootTakesItsStepsInOrder(t *testing.T) {
 		hook("register", revision.AfterJoin, revision.Once, "1"),
 		hook("tune", revision.BeforeJoin, revision.Once, "1"), hook("format", revision.BeforeJoin, revision.Once, "1"))
 	n := newNode()
-	n.mustApply(t, r, revision.Done, "")
+	n.mustApply(t, r, protocol.Done, "")
 	n.wantSteps(t, allSteps,
 		"write /etc/slipway/kube-apiserver/config",
 		"write /etc/sysctl.d/slipway.conf",
@@ -68,11 +70,11 @@ func TestAChangeTouchesOnlyWhatChanged(t *testing.T) {
 		"a section goes":  {map[string]option{"hosts": nil}, []string{"write /etc/hosts"}},
 		"a sysctl leaves": {map[string]option{"sysctl": nil}, []string{"remove " + sysctlFile, "sysctl vm.swappiness=60"}},
 		"a component's file, before its manifest": {map[string]option{"api": component("kube-apiserver", "2")},
-			[]string{"write " + configPath("kube-apiserver"), "write " + revision.ManifestPath("kube-apiserver"), "stop kube-apiserver"}},
+			[]string{"write " + configPath("kube-apiserver"), "write " + paths.ManifestPath("kube-apiserver"), "stop kube-apiserver"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			n, next := nodeAt(t, site(nil)), site(c.changes)
-			n.mustApply(t, next, revision.Done, "")
+			n.mustApply(t, next, protocol.Done, "")
 			n.wantSteps(t, slices.Concat(processSteps, fileSteps, []string{"sysctl"}), c.want...)
 			n.wantAt(t, next)
 		})
@@ -81,15 +83,15 @@ func TestAChangeTouchesOnlyWhatChanged(t *testing.T) {
 
 func TestOriginalOutlivesLaterChanges(t *testing.T) {
 	n := nodeAt(t, build(file("/etc/motd", "1"), unit(vendorUnit, revision.On, "ours"), sysctl("vm.swappiness", "1")))
-	n.mustApply(t, build(file("/etc/motd", "2"), state(vendorUnit, revision.Off), sysctl("vm.swappiness", "2")), revision.Done, "")
-	n.mustApply(t, build(), revision.Done, "")
+	n.mustApply(t, build(file("/etc/motd", "2"), state(vendorUnit, revision.Off), sysctl("vm.swappiness", "2")), protocol.Done, "")
+	n.mustApply(t, build(), protocol.Done, "")
 	n.wantAt(t, build())
 }
 
 func TestRemovalTakesOnlyItsOwnEmptyDirectories(t *testing.T) {
 	n := nodeAt(t, build(file("/opt/a/deep/file", "1"), file("/opt/b/file", "1")))
 	n.place("/opt/b/theirs", text("data"))
-	n.mustApply(t, build(), revision.Done, "")
+	n.mustApply(t, build(), protocol.Done, "")
 	if n.dirs["/opt/a"] || !n.dirs["/opt/b"] || n.content("/opt/b/theirs") != "data" {
 		t.Errorf("the directories are %v, want /opt/b with its file and no /opt/a", n.dirs)
 	}
@@ -105,7 +107,7 @@ func TestSectionLeavesOthersLinesAlone(t *testing.T) {
 		{build(section("/etc/shared", "2\n")), "theirs\n" + sectionStart + "2\n" + sectionEnd + "added later\n"},
 		{build(), "theirs\nadded later\n"},
 	} {
-		if n.mustApply(t, c.r, revision.Done, ""); n.content("/etc/shared") != c.want {
+		if n.mustApply(t, c.r, protocol.Done, ""); n.content("/etc/shared") != c.want {
 			t.Errorf("got %q, want %q", n.content("/etc/shared"), c.want)
 		}
 	}
@@ -114,7 +116,7 @@ func TestSectionLeavesOthersLinesAlone(t *testing.T) {
 func TestHandEditsAreReportedAndUndone(t *testing.T) {
 	r := site(nil)
 	n := nodeAt(t, r)
-	manifest := revision.ManifestPath("kube-apiserver")
+	manifest := paths.ManifestPath("kube-apiserver")
 	n.place(manifest, text("edited"))
 	n.place("/etc/motd", Entry{})
 	delete(n.running, "other.service")
@@ -122,10 +124,10 @@ func TestHandEditsAreReportedAndUndone(t *testing.T) {
 
 	facts, err := n.engine().Facts(t.Context(), n.ledger())
 	if err != nil || len(facts.Edited) != 2 || string(facts.Edited[manifest].Content) != "edited" || !facts.Edited["/etc/motd"].Missing ||
-		!slices.Equal(facts.Strayed, []string{"other.service"}) || facts.Sysctls["vm.swappiness"] != "33" {
+		!slices.Equal(facts.Drifted, []string{"other.service"}) || facts.Sysctls["vm.swappiness"] != "33" {
 		t.Errorf("got %+v, %v", facts, err)
 	}
-	n.mustApply(t, r, revision.Done, "")
+	n.mustApply(t, r, protocol.Done, "")
 	n.wantSteps(t, processSteps, "stop kube-apiserver", "start other.service")
 	n.wantAt(t, r)
 }
@@ -147,7 +149,7 @@ func TestBootBringsBackWhatTheRebootTookButKeepsHandEdits(t *testing.T) {
 
 func TestBootOnlyFileIsProvedByAReboot(t *testing.T) {
 	n, next := nodeAt(t, build()), build(file(bootFile, "1"))
-	n.mustApply(t, next, revision.Done, "")
+	n.mustApply(t, next, protocol.Done, "")
 	n.wantSteps(t, []string{"write", "judge", "reboot"}, "write "+bootFile, "judge", "reboot", "judge")
 	n.wantAt(t, next)
 }
@@ -155,8 +157,8 @@ func TestBootOnlyFileIsProvedByAReboot(t *testing.T) {
 func TestPreviousRevisionIsKeptThroughARepeatedOrder(t *testing.T) {
 	old, next := build(), build(file("/etc/motd", "1"))
 	n := nodeAt(t, old)
-	n.mustApply(t, next, revision.Done, "")
-	n.mustApply(t, next, revision.Done, "")
+	n.mustApply(t, next, protocol.Done, "")
+	n.mustApply(t, next, protocol.Done, "")
 	if previous := n.ledger().Previous; previous.ID != old.ID {
 		t.Errorf("the previous Revision is %s, want %s", previous.ID, old.ID)
 	}

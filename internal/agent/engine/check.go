@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
 )
 
 // Check judges the node's own services as they are now, with nothing excused. It changes nothing.
@@ -17,7 +19,7 @@ func (e *Engine) Check(ctx context.Context) error {
 	// given up does not, and in the end the enabled ones must stay up.
 	var ended, enabled []string
 	for _, unit := range ledger.Current.Units {
-		if unit.State == revision.Off || unit.Name == revision.KubeletUnit || unit.Name == revision.ContainerdUnit {
+		if unit.State == revision.Off || unit.Name == systemd.KubeletUnit || unit.Name == systemd.ContainerdUnit {
 			continue
 		}
 		status, err := e.Services.Status(ctx, unit.Name)
@@ -32,7 +34,7 @@ func (e *Engine) Check(ctx context.Context) error {
 		}
 	}
 	for _, units := range [][]string{ended, enabled} {
-		if _, err := e.Judge.Await(ctx, ledger.Current, Trial{Disturbed: units, Skip: revision.CheckNames, Final: true}); err != nil {
+		if _, err := e.Judge.Await(ctx, ledger.Current, Trial{Disturbed: units, Skip: protocol.CheckNames, Final: true}); err != nil {
 			return errors.New(ledger.mask(err.Error()))
 		}
 	}
@@ -40,7 +42,7 @@ func (e *Engine) Check(ctx context.Context) error {
 }
 
 // Inspect returns the outcome of each probe, those of workloads too.
-func (e *Engine) Inspect(ctx context.Context, skip []string, quick bool) ([]revision.Result, error) {
+func (e *Engine) Inspect(ctx context.Context, skip []string, quick bool) ([]protocol.Result, error) {
 	ledger, err := e.Ledger()
 	if err != nil {
 		return nil, err

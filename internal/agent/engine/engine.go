@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"time"
 
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
 
@@ -81,7 +82,7 @@ var ErrRebooting = errors.New("the node is rebooting")
 
 // Apply takes the node to a Revision. What came of it is in the ledger's
 // report. An error means that the work is unfinished, and Resume must follow.
-func (e *Engine) Apply(ctx context.Context, order revision.Order, wanted *revision.Revision) error {
+func (e *Engine) Apply(ctx context.Context, order protocol.Order, wanted *revision.Revision) error {
 	ledger, err := e.Ledger()
 	if err != nil {
 		return err
@@ -104,17 +105,17 @@ func (e *Engine) Apply(ctx context.Context, order revision.Order, wanted *revisi
 }
 
 // Refuse answers an order for which nothing was changed.
-func (e *Engine) Refuse(ctx context.Context, order revision.Order, cause error) error {
+func (e *Engine) Refuse(ctx context.Context, order protocol.Order, cause error) error {
 	ledger, err := e.Ledger()
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return err
 	}
-	phase := revision.Reverted
+	phase := protocol.Reverted
 	if !ledger.Joined {
-		phase = revision.Failed
+		phase = protocol.Failed
 	}
 	_, declined := errors.AsType[declinedError](cause)
-	return e.close(ledger, revision.Report{Sequence: order.Sequence, Phase: phase, Message: ledger.mask(cause.Error()), Declined: declined})
+	return e.close(ledger, protocol.Report{Sequence: order.Sequence, Phase: phase, Message: ledger.mask(cause.Error()), Declined: declined})
 }
 
 // Resume finishes what a crash or a reboot interrupted, if anything.
@@ -129,7 +130,7 @@ func (e *Engine) Resume(ctx context.Context) error {
 		return e.conclude(ctx, ledger, j, e.proveBoot(ctx, j))
 	default:
 		// Whatever systemd or kubelet started meanwhile may have read the new
-		// files. A new node does not go back, so there none is sure to have.
+		// files. On a new node none counts as restarted, so the next order restarts all.
 		j.Disturbed = nil
 		if ledger.Joined {
 			j.Disturbed = j.Readers
@@ -153,7 +154,7 @@ func (e *Engine) reboot(ctx context.Context, j *journal) error {
 }
 
 func (e *Engine) conclude(ctx context.Context, ledger *Ledger, j *journal, failure error) error {
-	report := revision.Report{Sequence: j.Sequence, Phase: revision.Done}
+	report := protocol.Report{Sequence: j.Sequence, Phase: protocol.Done}
 	mask := revision.NewMask(ledger.Current, j.Next)
 	switch {
 	case ctx.Err() != nil:
@@ -167,7 +168,7 @@ func (e *Engine) conclude(ctx context.Context, ledger *Ledger, j *journal, failu
 		ledger.adopt(j, true)
 	case !ledger.Joined:
 		// There is nothing to go back to, and what is there helps to find the fault.
-		report.Phase, report.Message = revision.Failed, mask.Replace(failure.Error())
+		report.Phase, report.Message = protocol.Failed, mask.Replace(failure.Error())
 		ledger.adopt(j, false)
 	default:
 		if j.Cause == "" {

@@ -9,11 +9,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
 
 func isBookkeeping(name string) bool {
-	return revision.Within(name, revision.DataDir) || revision.Within(name, "/run/slipway")
+	return paths.Within(name, paths.DataDir) || paths.Within(name, "/run/slipway")
 }
 
 // ideal returns an untouched machine that was given a Revision's files and
@@ -43,7 +45,7 @@ func ideal(r *revision.Revision) *node {
 	}
 	n.powerCycle()
 	install()
-	n.place(revision.KubeletGate, text(""))
+	n.place(paths.KubeletGate, text(""))
 	n.syncPods()
 	return n
 }
@@ -90,12 +92,12 @@ func (n *node) departures(r *revision.Revision, want *node) []string {
 func nodeAt(t *testing.T, r *revision.Revision) *node {
 	t.Helper()
 	n := newNode()
-	n.mustApply(t, r, revision.Done, "")
+	n.mustApply(t, r, protocol.Done, "")
 	n.log = nil
 	return n
 }
 
-func (n *node) mustApply(t *testing.T, r *revision.Revision, phase revision.Phase, message string) {
+func (n *node) mustApply(t *testing.T, r *revision.Revision, phase protocol.Phase, message string) {
 	t.Helper()
 	n.log = nil
 	if err := n.apply(r); err != nil {

@@ -17,7 +17,7 @@ func (e *Engine) Facts(ctx context.Context, ledger *Ledger) (revision.Facts, err
 			return facts, err
 		}
 		if (unit.State == revision.On && (status.Disabled || !status.Well)) || (unit.State == revision.Off && (status.Enabled || status.Active)) {
-			facts.Strayed = append(facts.Strayed, unit.Name)
+			facts.Drifted = append(facts.Drifted, unit.Name)
 		}
 	}
 	for key, declared := range ledger.Current.Sysctls {

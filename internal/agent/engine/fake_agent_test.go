@@ -7,7 +7,9 @@ import (
 	"maps"
 	"slices"
 
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
 )
 
 func (n *node) engine() *Engine {
@@ -46,7 +48,7 @@ func (n *node) attempt(work func(*Engine) error) (err error) {
 
 // begin gives the node its next order, and does nothing about a crash.
 func (n *node) begin(r *revision.Revision) error {
-	order := revision.Order{Sequence: n.ledger().Report.Sequence + 1, Revision: r.ID}
+	order := protocol.Order{Sequence: n.ledger().Report.Sequence + 1, Revision: r.ID}
 	return n.attempt(func(e *Engine) error { return e.Apply(context.Background(), order, r) })
 }
 
@@ -84,7 +86,7 @@ type option func(*revision.Revision)
 // build returns a Revision with what every node has, and the options.
 func build(options ...option) *revision.Revision {
 	r := &revision.Revision{Pool: "workers"}
-	for _, add := range append([]option{unit(revision.ContainerdUnit, revision.On, "v1"), unit(revision.KubeletUnit, revision.On, "v1")}, options...) {
+	for _, add := range append([]option{unit(systemd.ContainerdUnit, revision.On, "v1"), unit(systemd.KubeletUnit, revision.On, "v1")}, options...) {
 		add(r)
 	}
 	if r.Sysctls != nil {

@@ -8,7 +8,7 @@ import (
 	"path"
 	"slices"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 )
 
 func text(content string) Entry { return Entry{Exists: true, Content: []byte(content), Mode: 0o644} }
@@ -56,7 +56,7 @@ func (n *node) MissingDirs(name string) (missing []string) {
 func (n *node) RemoveDir(dir string) error {
 	n.step("rmdir " + dir)
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(n.files)), maps.Keys(n.dirs)) {
-		if name != dir && revision.Within(name, dir) {
+		if name != dir && paths.Within(name, dir) {
 			return errors.New("directory not empty")
 		}
 	}

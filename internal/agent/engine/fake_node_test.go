@@ -12,7 +12,10 @@ import (
 	"strings"
 	"time"
 
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
 )
 
 // node is a machine in memory: the engine's Disk, Services, Host and Judge.
@@ -63,7 +66,7 @@ const (
 	hostsText = "127.0.0.1 localhost\n"
 )
 
-func unitPath(name string) string   { return revision.UserUnitDir + "/" + name }
+func unitPath(name string) string   { return paths.UserUnitDir + "/" + name }
 func configPath(name string) string { return "/etc/slipway/" + name + "/config" }
 
 // newNode returns a booted machine that Slipway has never touched.
@@ -101,8 +104,8 @@ func (n *node) step(what string) fault {
 func (n *node) powerCycle() {
 	n.boots++
 	n.firewall = ""
-	maps.DeleteFunc(n.files, func(name string, _ Entry) bool { return revision.Within(name, "/run") })
-	maps.DeleteFunc(n.dirs, func(name string, _ bool) bool { return revision.Within(name, "/run") })
+	maps.DeleteFunc(n.files, func(name string, _ Entry) bool { return paths.Within(name, "/run") })
+	maps.DeleteFunc(n.dirs, func(name string, _ bool) bool { return paths.Within(name, "/run") })
 	n.dirs["/run"] = true
 	n.place(hostsFile, text(hostsText))
 	n.rebootAsked, n.readAtBoot = false, n.content(bootFile)
@@ -121,7 +124,7 @@ func (n *node) powerCycle() {
 func (n *node) readUnits() {
 	n.loaded = map[string]string{}
 	for name := range n.files {
-		if strings.HasPrefix(name, revision.UserUnitDir) {
+		if strings.HasPrefix(name, paths.UserUnitDir) {
 			n.loaded[path.Base(name)] = n.content(name)
 		}
 	}
@@ -142,11 +145,11 @@ var componentNames = []string{"etcd", "kube-apiserver"}
 
 // syncPods is kubelet, which acts on a manifest at once but not on a pod's files.
 func (n *node) syncPods() {
-	if n.running[revision.KubeletUnit] == "" || !n.files[revision.KubeletGate].Exists {
+	if n.running[systemd.KubeletUnit] == "" || !n.files[paths.KubeletGate].Exists {
 		return
 	}
 	for _, name := range componentNames {
-		switch manifest := n.content(revision.ManifestPath(name)); {
+		switch manifest := n.content(paths.ManifestPath(name)); {
 		case manifest == "":
 			delete(n.pods, name)
 		case !strings.HasPrefix(n.pods[name], manifest+"|"):
@@ -195,12 +198,12 @@ func (n *node) Run(_ context.Context, verb Verb, name string) (err error) {
 }
 
 func manifestOf(r *revision.Revision, name string) revision.File {
-	return revision.File{Path: revision.ManifestPath(name), Content: []byte("pod " + r.ComponentDigest(name)), Mode: 0o600, Restart: []string{name}, Generated: true}
+	return revision.File{Path: paths.ManifestPath(name), Content: []byte("pod " + r.ComponentDigest(name)), Mode: 0o600, Restart: []string{name}, Generated: true}
 }
 
 func (n *node) Complete(_ context.Context, r *revision.Revision) error {
 	for _, component := range r.Components {
-		if _, inherited := r.File(revision.ManifestPath(component.Name)); !inherited {
+		if _, inherited := r.File(paths.ManifestPath(component.Name)); !inherited {
 			r.Files = append(r.Files, manifestOf(r, component.Name))
 		}
 	}
@@ -274,7 +277,7 @@ func (n *node) RestoreNetwork(_ context.Context, saved json.RawMessage, isNeeded
 func (n *node) Survey(context.Context, *revision.Revision, []string, bool) Survey {
 	survey := Survey{Pods: n.workloads}
 	if strings.Contains(n.firewall, "bad") {
-		survey.Results = []revision.Result{{Check: revision.CheckDNS, Outcome: revision.Faulty}}
+		survey.Results = []protocol.Result{{Check: protocol.CheckDNS, Outcome: protocol.Faulty}}
 	}
 	return survey
 }

@@ -8,11 +8,13 @@ import (
 	"strings"
 	"time"
 
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
 
 // begin works out the change and notes how all that it touches is now.
-func (e *Engine) begin(ctx context.Context, ledger *Ledger, order revision.Order, wanted *revision.Revision) (*journal, revision.Change, error) {
+func (e *Engine) begin(ctx context.Context, ledger *Ledger, order protocol.Order, wanted *revision.Revision) (*journal, revision.Change, error) {
 	e.Progress(order.Sequence, "preparing")
 	next := wanted.Inherit(ledger.Current)
 	if err := e.Host.Complete(ctx, next); err != nil {
@@ -40,14 +42,14 @@ type declinedError string
 func (d declinedError) Error() string { return string(d) }
 
 // takeBaseline notes what works before the change, as that is what must work after it.
-func (e *Engine) takeBaseline(ctx context.Context, ledger *Ledger, j *journal, order revision.Order, change revision.Change) error {
+func (e *Engine) takeBaseline(ctx context.Context, ledger *Ledger, j *journal, order protocol.Order, change revision.Change) error {
 	e.Progress(order.Sequence, "checking what works before the change")
 	survey := e.Judge.Survey(ctx, ledger.Current, order.Skip, true)
-	if i := slices.IndexFunc(survey.Results, func(r revision.Result) bool { return r.Outcome != revision.Passed }); i >= 0 && order.MayDecline {
+	if i := slices.IndexFunc(survey.Results, func(r protocol.Result) bool { return r.Outcome != protocol.Passed }); i >= 0 && order.MayDecline {
 		return declinedError(survey.Results[i].Message)
 	}
 	j.Excused, j.Pods, j.Skip, j.Soak = survey.Failing(), survey.Pods, order.Skip, order.Soak
-	if change.Eviction && !slices.Contains(order.Skip, revision.CheckPressure) {
+	if change.Eviction && !slices.Contains(order.Skip, protocol.CheckPressure) {
 		j.Soak = max(j.Soak, evictionDelay)
 	}
 	if len(change.Hooks) > 0 || slices.ContainsFunc(slices.Concat(change.Start, change.Stop, change.Release, change.Restart), revision.IsUnit) {
@@ -91,7 +93,7 @@ func (e *Engine) note(ctx context.Context, before *snapshot, next *revision.Revi
 
 func isComponent(name string) bool { return !revision.IsUnit(name) }
 
-func isManifest(path string) bool { return revision.Within(path, revision.ManifestDir) }
+func isManifest(path string) bool { return paths.Within(path, paths.ManifestDir) }
 
 func (e *Engine) forward(ctx context.Context, ledger *Ledger, j *journal, change revision.Change) error {
 	trial := j.trial()
@@ -202,7 +204,7 @@ func (e *Engine) planUnits(ctx context.Context, ledger *Ledger, a *activation, c
 		}
 	}
 	touchesSystemd := slices.ContainsFunc(change.Files, func(f revision.FileChange) bool {
-		return revision.Within(f.Path, "/etc/systemd") || revision.Within(f.Path, revision.SystemUnitDir)
+		return paths.Within(f.Path, "/etc/systemd") || paths.Within(f.Path, paths.SystemUnitDir)
 	})
 	if !touchesSystemd && len(enable) == 0 {
 		return nil

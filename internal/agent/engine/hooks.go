@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"slices"
 
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 )
 
 // Marks are kept apart from the ledger, because a revert does not undo a hook.
 // Those in /run go with each reboot.
 const (
-	onceMarksPath = revision.DataDir + "/hooks.json"
+	onceMarksPath = paths.DataDir + "/hooks.json"
 	bootMarksPath = "/run/slipway/hooks.json"
 )
 

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
 
@@ -13,9 +15,9 @@ func TestHooksRunAsOftenAsDeclared(t *testing.T) {
 			hook("first", revision.BeforeJoin, revision.FirstBoot, script))
 	}
 	n := newNode()
-	n.mustApply(t, version("1"), revision.Done, "")
+	n.mustApply(t, version("1"), protocol.Done, "")
 	n.wantSteps(t, hookSteps, "hook boot", "hook first", "hook once")
-	n.mustApply(t, version("1"), revision.Done, "")
+	n.mustApply(t, version("1"), protocol.Done, "")
 	n.wantSteps(t, hookSteps)
 
 	n.mustRestart(t)
@@ -25,7 +27,7 @@ func TestHooksRunAsOftenAsDeclared(t *testing.T) {
 	n.wantSteps(t, hookSteps, "hook boot")
 
 	for _, script := range []string{"2", "1"} {
-		n.mustApply(t, version(script), revision.Done, "")
+		n.mustApply(t, version(script), protocol.Done, "")
 		n.wantSteps(t, hookSteps, "hook boot", "hook once")
 	}
 }
@@ -38,15 +40,15 @@ func TestKubeletWaitsForABootHookThatFails(t *testing.T) {
 		t.Fatal(err)
 	}
 	n.powerCycle()
-	if _, err := n.engine().Boot(t.Context()); err == nil || err.Error() != "hook boot failed: bad day" || n.files[revision.KubeletGate].Exists {
-		t.Errorf("got %v, and the gate is open: %t", err, n.files[revision.KubeletGate].Exists)
+	if _, err := n.engine().Boot(t.Context()); err == nil || err.Error() != "hook boot failed: bad day" || n.files[paths.KubeletGate].Exists {
+		t.Errorf("got %v, and the gate is open: %t", err, n.files[paths.KubeletGate].Exists)
 	}
 }
 
 func TestWarnOnlyHookWarnsAndTheRestRuns(t *testing.T) {
 	n := nodeAt(t, build())
 	n.mustApply(t, build(hook("optional", revision.AfterJoin, revision.Once, "bad"), hook("next", revision.AfterJoin, revision.Once, "1"),
-		func(r *revision.Revision) { r.Hooks[0].WarnOnly = true }), revision.Done, "")
+		func(r *revision.Revision) { r.Hooks[0].WarnOnly = true }), protocol.Done, "")
 	n.wantSteps(t, hookSteps, "hook optional", "hook next")
 	if got := n.ledger().Report.Warnings; !slices.Equal(got, []string{"hook optional failed: bad"}) {
 		t.Errorf("the warnings are %q", got)
@@ -55,7 +57,7 @@ func TestWarnOnlyHookWarnsAndTheRestRuns(t *testing.T) {
 
 func TestHookThatRanBeforeARevertDoesNotRunAgain(t *testing.T) {
 	n, first := nodeAt(t, build()), hook("first", revision.AfterJoin, revision.Once, "1")
-	n.mustApply(t, build(first, hook("second", revision.AfterJoin, revision.Once, "bad")), revision.Reverted, "hook second failed: bad")
-	n.mustApply(t, build(first, hook("second", revision.AfterJoin, revision.Once, "1")), revision.Done, "")
+	n.mustApply(t, build(first, hook("second", revision.AfterJoin, revision.Once, "bad")), protocol.Reverted, "hook second failed: bad")
+	n.mustApply(t, build(first, hook("second", revision.AfterJoin, revision.Once, "1")), protocol.Done, "")
 	n.wantSteps(t, hookSteps, "hook second")
 }

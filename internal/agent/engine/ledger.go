@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
 
@@ -15,8 +17,8 @@ import (
 const Format = 1
 
 const (
-	ledgerPath  = revision.DataDir + "/ledger.json"
-	journalPath = revision.DataDir + "/journal.json"
+	ledgerPath  = paths.DataDir + "/ledger.json"
+	journalPath = paths.DataDir + "/journal.json"
 )
 
 // Ledger is what the node has committed to. Writing it is the commit.
@@ -26,7 +28,7 @@ type Ledger struct {
 	Current *revision.Revision `json:"current"`
 	// Previous lets a rollout be taken back without the API.
 	Previous *revision.Revision `json:"previous,omitempty"`
-	Report   revision.Report    `json:"report"`
+	Report   protocol.Report    `json:"report"`
 	// Originals is how each thing was before Slipway first took it over.
 	Originals snapshot `json:"originals"`
 	// Stale lists the readers that a failed first boot did not get to restart.
@@ -104,7 +106,7 @@ func (e *Engine) openJournal() (*Ledger, *journal, error) {
 	return ledger, &j, nil
 }
 
-func (e *Engine) close(ledger *Ledger, report revision.Report) error {
+func (e *Engine) close(ledger *Ledger, report protocol.Report) error {
 	report.Revision = ledger.Current.ID
 	ledger.Report = report
 	if err := e.save(ledgerPath, ledger); err != nil {
@@ -219,7 +221,7 @@ func (e *Engine) save(path string, value any) error {
 }
 
 // HasBegun reports whether the engine has taken an order up.
-func (e *Engine) HasBegun(order revision.Order) (bool, error) {
+func (e *Engine) HasBegun(order protocol.Order) (bool, error) {
 	ledger, j, err := e.openJournal()
 	return err == nil && (j != nil || ledger.Report.Sequence >= order.Sequence), err
 }

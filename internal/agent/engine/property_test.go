@@ -12,7 +12,10 @@ import (
 
 	"pgregory.net/rapid"
 
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
 )
 
 // TestMain fixes the seed. For a wider search, pass -rapid.seed=0 -rapid.checks=1000.
@@ -45,8 +48,8 @@ var slots = func() [][]option {
 		unitChoices("data.mount"),
 		{none, state(vendorUnit, revision.On), state(vendorUnit, revision.Off), unit(vendorUnit, revision.On, "ours")},
 		{none, config(vendorUnit, "1"), config(vendorUnit, "2")},
-		{none, config(revision.KubeletUnit, "1")},
-		{none, config(revision.ContainerdUnit, "1")},
+		{none, config(systemd.KubeletUnit, "1")},
+		{none, config(systemd.ContainerdUnit, "1")},
 		{none, component("etcd", "1"), component("etcd", "2")},
 		{none, component("kube-apiserver", "1"), component("kube-apiserver", "2")},
 		{none, sysctl("vm.swappiness", "1"), sysctl("vm.swappiness", "2")},
@@ -113,7 +116,7 @@ func (tr transition) play(faults map[int]fault) (*node, *revision.Revision) {
 	n.faults = nil
 	ledger := n.ledger()
 	report, at := ledger.Report, tr.old
-	done := report.Sequence == tr.sequence && report.Phase == revision.Done
+	done := report.Sequence == tr.sequence && report.Phase == protocol.Done
 	if done {
 		at = tr.next
 	}
@@ -134,13 +137,13 @@ func (tr transition) play(faults map[int]fault) (*node, *revision.Revision) {
 		}
 		tr.wantAt(mended, tr.mend)
 		return n, nil
-	case !done && report.Sequence == tr.sequence && (report.Phase != revision.Reverted || report.Message == ""):
+	case !done && report.Sequence == tr.sequence && (report.Phase != protocol.Reverted || report.Message == ""):
 		tr.fail(n, "the report is %+v, want a revert with its cause", report)
 	case ledger.Current.ID != at.ID || report.Revision != at.ID:
 		tr.fail(n, "the ledger has %s and the report %s, want %s", ledger.Current.ID, report.Revision, at.ID)
 	case tr.old != nil && n.readAtBoot != n.content(bootFile) && n.readAtBoot != tr.start.readAtBoot:
 		tr.fail(n, "the machine booted with %q, and has %q", n.readAtBoot, n.content(bootFile))
-	case !n.files[revision.KubeletGate].Exists:
+	case !n.files[paths.KubeletGate].Exists:
 		tr.fail(n, "kubelet is still held back")
 	}
 	tr.wantAt(n, at)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
 
@@ -49,9 +50,9 @@ func (e *Engine) revert(ctx context.Context, ledger *Ledger, j *journal) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	report := revision.Report{Sequence: j.Sequence, Phase: revision.Reverted, Message: j.Cause, Excused: a.verdict.Excused}
+	report := protocol.Report{Sequence: j.Sequence, Phase: protocol.Reverted, Message: j.Cause, Excused: a.verdict.Excused}
 	if err := errors.Join(append(troubles, err)...); err != nil {
-		report.Phase = revision.Failed
+		report.Phase = protocol.Failed
 		report.Message += "\nthe old files are back, but the node is not healthy: " + revision.NewMask(ledger.Current, j.Next).Replace(err.Error())
 	}
 	return e.close(ledger, report)

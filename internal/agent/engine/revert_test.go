@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
 
@@ -13,12 +14,12 @@ const interrupted = "the change was interrupted by a crash or a power cut"
 func TestRevertRestartsOnlyWhatTheChangeDid(t *testing.T) {
 	old := site(nil)
 	n := nodeAt(t, old)
-	n.mustApply(t, site(map[string]option{"app config": config("app.service", "bad flag")}), revision.Reverted, "app.service exited: bad flag")
+	n.mustApply(t, site(map[string]option{"app config": config("app.service", "bad flag")}), protocol.Reverted, "app.service exited: bad flag")
 	n.wantSteps(t, []string{"start", "restart"}, "restart app.service", "restart app.service")
 	n.wantAt(t, old)
 
 	n.mustApply(t, site(map[string]option{"api": component("kube-apiserver", "2"), "job": hook("early", revision.BeforeJoin, revision.Once, "bad")}),
-		revision.Reverted, "hook early failed: bad")
+		protocol.Reverted, "hook early failed: bad")
 	n.wantSteps(t, []string{"restart", "stop kube-apiserver"})
 	n.wantAt(t, old)
 }
@@ -26,14 +27,14 @@ func TestRevertRestartsOnlyWhatTheChangeDid(t *testing.T) {
 func TestRevertPutsFilesBackBeforeManifests(t *testing.T) {
 	old := site(nil)
 	n := nodeAt(t, old)
-	n.mustApply(t, site(map[string]option{"api": nil, "app config": config("app.service", "bad")}), revision.Reverted, "app.service exited: bad")
+	n.mustApply(t, site(map[string]option{"api": nil, "app config": config("app.service", "bad")}), protocol.Reverted, "app.service exited: bad")
 	n.wantAt(t, old)
 }
 
 func TestRevertThatDoesNotHealSaysSo(t *testing.T) {
 	n := nodeAt(t, build())
 	n.running[vendorUnit] = "bad luck"
-	n.mustApply(t, build(file("/etc/motd", "1")), revision.Failed,
+	n.mustApply(t, build(file("/etc/motd", "1")), protocol.Failed,
 		"vendor.service exited: bad luck\nthe old files are back, but the node is not healthy: vendor.service exited: bad luck")
 }
 
@@ -44,21 +45,21 @@ func TestFullDiskReverts(t *testing.T) {
 	} {
 		n := nodeAt(t, build())
 		n.unwritable = map[string]bool{path: true}
-		n.mustApply(t, build(file("/etc/motd", "1"), file("/opt/new", "1")), revision.Reverted, message)
+		n.mustApply(t, build(file("/etc/motd", "1"), file("/opt/new", "1")), protocol.Reverted, message)
 		n.wantAt(t, build())
 	}
 }
 
 func TestUnknownSysctlIsRefusedBeforeAnyChange(t *testing.T) {
 	n := nodeAt(t, build())
-	n.mustApply(t, build(sysctl("vm.nonsense", "1")), revision.Reverted, "the node's kernel has no setting vm.nonsense")
+	n.mustApply(t, build(sysctl("vm.nonsense", "1")), protocol.Reverted, "the node's kernel has no setting vm.nonsense")
 	n.wantSteps(t, allSteps)
 }
 
 func TestBadBootIsUndoneByASecondReboot(t *testing.T) {
 	old, next := build(file(bootFile, "1")), build(file(bootFile, "bad module"))
 	n := nodeAt(t, old)
-	n.mustApply(t, next, revision.Reverted, "after the reboot, the kernel exited: bad module")
+	n.mustApply(t, next, protocol.Reverted, "after the reboot, the kernel exited: bad module")
 	n.wantSteps(t, []string{"reboot"}, "reboot", "reboot")
 	n.wantAt(t, old)
 }
@@ -66,7 +67,7 @@ func TestBadBootIsUndoneByASecondReboot(t *testing.T) {
 func TestPowerCutInABootOnlyChangeEndsInABootWithTheOldFiles(t *testing.T) {
 	n, next := nodeAt(t, build()), build(file(bootFile, "1"))
 	n.crashAt(t, next, "judge", powerCut)
-	n.mustApply(t, next, revision.Reverted, interrupted)
+	n.mustApply(t, next, protocol.Reverted, interrupted)
 	if n.readAtBoot != "" {
 		t.Errorf("the machine still runs on %q", n.readAtBoot)
 	}
@@ -77,21 +78,21 @@ func TestPowerCutInAChangeDoesNotLoseVolatileFiles(t *testing.T) {
 	old, next := build(volatile...), build(append(volatile, file("/etc/motd", "1"))...)
 	n := nodeAt(t, old)
 	n.crashAt(t, next, "judge", powerCut)
-	n.mustApply(t, next, revision.Reverted, interrupted)
+	n.mustApply(t, next, protocol.Reverted, interrupted)
 	n.wantAt(t, old)
 }
 
 func TestFailedFirstBootKeepsItsFilesAndIsFinishedByTheNext(t *testing.T) {
 	n := newNode()
-	n.mustApply(t, build(config(vendorUnit, "1"), file("/opt/dropped", "1"), hook("early", revision.BeforeJoin, revision.Once, "bad")), revision.Failed, "hook early failed: bad")
+	n.mustApply(t, build(config(vendorUnit, "1"), file("/opt/dropped", "1"), hook("early", revision.BeforeJoin, revision.Once, "bad")), protocol.Failed, "hook early failed: bad")
 	if n.content("/opt/dropped") != "1" || slices.Contains(n.log, "join") {
 		t.Errorf("want the files in place and no join; got %q", n.log)
 	}
 	next := build(config(vendorUnit, "1"))
 	n.crashAt(t, next, "remove /opt/dropped", processCrash)
-	n.mustApply(t, next, revision.Failed, interrupted)
+	n.mustApply(t, next, protocol.Failed, interrupted)
 	n.faults = nil
-	n.mustApply(t, next, revision.Done, "")
+	n.mustApply(t, next, protocol.Done, "")
 	n.wantAt(t, next)
 }
 
@@ -101,16 +102,16 @@ func TestReportsHoldNoSecret(t *testing.T) {
 	}
 	app := unit("app.service", revision.On, "v1")
 	n := nodeAt(t, build(app, secret("old-token-1")))
-	n.mustApply(t, build(app, secret("bad-token-2")), revision.Reverted, "app.service exited: [secret]")
+	n.mustApply(t, build(app, secret("bad-token-2")), protocol.Reverted, "app.service exited: [secret]")
 
 	n.mustApply(t, build(app, secret("new-token-3"), hook("leak", revision.AfterJoin, revision.Once, "bad old-token-1 new-token-3"),
-		func(r *revision.Revision) { r.Hooks[0].WarnOnly = true }), revision.Done, "")
+		func(r *revision.Revision) { r.Hooks[0].WarnOnly = true }), protocol.Done, "")
 	if got := n.ledger().Report.Warnings; !slices.Equal(got, []string{"hook leak failed: bad [secret] [secret]"}) {
 		t.Errorf("the warnings are %q", got)
 	}
 
 	n.incomplete = errors.New("kubeadm cannot parse next-token-4")
-	n.mustApply(t, build(app, secret("next-token-4")), revision.Reverted, "kubeadm cannot parse [secret]")
+	n.mustApply(t, build(app, secret("next-token-4")), protocol.Reverted, "kubeadm cannot parse [secret]")
 
 	n.place(configPath("app.service"), text("edited-token-5"))
 	facts, err := n.engine().Facts(t.Context(), n.ledger())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
 
@@ -17,14 +18,14 @@ type Judge interface {
 
 // Survey is how a node is.
 type Survey struct {
-	Results []revision.Result
+	Results []protocol.Result
 	Pods    []Pod
 }
 
 // Failing names the probes that failed, and those that could not be tried.
 func (s Survey) Failing() (names []string) {
 	for _, result := range s.Results {
-		if result.Outcome != revision.Passed {
+		if result.Outcome != protocol.Passed {
 			names = append(names, result.Check)
 		}
 	}

@@ -18,7 +18,8 @@ import (
 	client "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 )
 
 // Client talks to some of the members.
@@ -28,8 +29,8 @@ const callTimeout = 5 * time.Second
 
 // Connect returns a client for the members at the given addresses.
 func Connect(addresses []string) (*Client, error) {
-	config, err := transport.TLSInfo{TrustedCAFile: revision.PKIDir + "/etcd/ca.crt",
-		CertFile: revision.PKIDir + "/etcd/healthcheck-client.crt", KeyFile: revision.PKIDir + "/etcd/healthcheck-client.key"}.ClientConfig()
+	config, err := transport.TLSInfo{TrustedCAFile: paths.PKIDir + "/etcd/ca.crt",
+		CertFile: paths.PKIDir + "/etcd/healthcheck-client.crt", KeyFile: paths.PKIDir + "/etcd/healthcheck-client.key"}.ClientConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -111,15 +112,15 @@ func (c *Client) Remove(ctx context.Context, address string) error {
 }
 
 // Members lists the members, and asks each how it is.
-func (c *Client) Members(ctx context.Context) ([]revision.Member, error) {
+func (c *Client) Members(ctx context.Context) ([]protocol.Member, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout/2)
 	defer cancel()
 	listed, _, err := c.list(ctx, "")
-	members := make([]revision.Member, len(listed))
+	members := make([]protocol.Member, len(listed))
 	var asking sync.WaitGroup
 	for i, member := range listed {
 		address, _, _ := net.SplitHostPort(strings.TrimPrefix(member.PeerURLs[0], "https://"))
-		members[i] = revision.Member{Name: member.Name, Address: address, Learner: member.IsLearner}
+		members[i] = protocol.Member{Name: member.Name, Address: address, Learner: member.IsLearner}
 		asking.Go(func() {
 			if status, err := c.client.Status(ctx, "https://"+net.JoinHostPort(address, "2379")); err == nil {
 				members[i].Healthy, members[i].Leader = status.Leader != 0 && len(status.Errors) == 0, status.Leader == member.ID

@@ -12,6 +12,7 @@ import (
 
 	"slipway/internal/agent/engine"
 	"slipway/internal/kube/smoke"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/retry"
 )
@@ -131,7 +132,7 @@ func TestSurveyOfWorkloads(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			closed := 0
-			survey := podChecks(c.pod, c.dns, &closed).Survey(t.Context(), nil, []string{revision.CheckRunningPods}, c.quick)
+			survey := podChecks(c.pod, c.dns, &closed).Survey(t.Context(), nil, []string{protocol.CheckRunningPods}, c.quick)
 			if got := fmt.Sprint(survey.Results); got != c.want || closed != 1 {
 				t.Errorf("%+v: got %s, closed %d times", c, got, closed)
 			}

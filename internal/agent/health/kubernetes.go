@@ -18,7 +18,11 @@ import (
 	"slipway/internal/agent/cri"
 	"slipway/internal/agent/engine"
 	"slipway/internal/kube"
+	"slipway/internal/node/kubenode"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
 	"slipway/internal/node/versions"
 	"slipway/internal/sys/process"
 	"slipway/internal/sys/retry"
@@ -89,9 +93,9 @@ func kubeletOn(ctx context.Context, name string) string {
 	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) > 2*time.Second {
 		return "" // Only the last try's error is shown, and this search is not free.
 	}
-	log, _ := process.Output(ctx, "journalctl", "--unit", revision.KubeletUnit, "--boot", "--lines", "500", "--output", "cat", "--quiet")
+	log, _ := process.Output(ctx, "journalctl", "--unit", systemd.KubeletUnit, "--boot", "--lines", "500", "--output", "cat", "--quiet")
 	lines := slices.DeleteFunc(strings.Split(string(log), "\n"), func(line string) bool {
-		return !errorLine.MatchString(line) || !strings.Contains(line, name) || strings.Contains(line, revision.APIAddress)
+		return !errorLine.MatchString(line) || !strings.Contains(line, name) || strings.Contains(line, protocol.APIAddress)
 	})
 	return process.Quote(strings.Join(lines, "\n"), 1)
 }
@@ -104,7 +108,7 @@ func serves(ctx context.Context, component revision.Component) error {
 		return err
 	}
 	// An administrator passes every authorizer unasked; the scheduler must really be allowed.
-	return get(ctx, "https://127.0.0.1:"+revision.APIServerPort+"/api/v1/namespaces/default", "scheduler/client")
+	return get(ctx, "https://127.0.0.1:"+protocol.APIServerPort+"/api/v1/namespaces/default", "scheduler/client")
 }
 
 const anonymous = ""
@@ -113,7 +117,7 @@ const anonymous = ""
 func get(ctx context.Context, url, client string) error {
 	config := &tls.Config{InsecureSkipVerify: true} // Some components sign their own certificate, and no secret is sent.
 	if client != anonymous {
-		stem := revision.PKIDir + "/clients/" + client
+		stem := paths.PKIDir + "/clients/" + client
 		certificate, err := tls.LoadX509KeyPair(stem+".crt", stem+".key")
 		if err != nil {
 			return err
@@ -155,20 +159,20 @@ func (n Node) registration(trial engine.Trial) Probe {
 		if err != nil {
 			return "", wrap("the node does not find itself in the API", err)
 		}
-		if ready := kube.ReadyCondition(node); ready.Status != core.ConditionTrue || node.Status.NodeInfo.BootID != n.Machine.BootID() {
+		if ready := kubenode.ReadyCondition(node); ready.Status != core.ConditionTrue || node.Status.NodeInfo.BootID != n.Machine.BootID() {
 			return "", fmt.Errorf("the node is not Ready: %s", ready.Message)
 		}
-		if trial.First || trial.Late || !slices.Contains(trial.Disturbed, revision.KubeletUnit) {
+		if trial.First || trial.Late || !slices.Contains(trial.Disturbed, systemd.KubeletUnit) {
 			return "", nil
 		}
-		started := n.Systemd.StartedAt(ctx, revision.KubeletUnit)
+		started := n.Systemd.StartedAt(ctx, systemd.KubeletUnit)
 		lease, err := client.Coordination.Leases(core.NamespaceNodeLease).Get(ctx, name, meta.GetOptions{})
 		if err != nil || lease.Spec.RenewTime == nil || lease.Spec.RenewTime.Time.Before(started) {
-			return "", fmt.Errorf("the restarted kubelet does not reach the API%s", n.Systemd.LastWords(ctx, revision.KubeletUnit))
+			return "", fmt.Errorf("the restarted kubelet does not reach the API%s", n.Systemd.LastWords(ctx, systemd.KubeletUnit))
 		}
 		// Until then, the Node's conditions and capacity are the old kubelet's.
-		if kube.ReadyCondition(node).LastHeartbeatTime.Time.Before(started.Truncate(time.Second)) {
-			return "", fmt.Errorf("the restarted kubelet has not reported its status%s", n.Systemd.LastWords(ctx, revision.KubeletUnit))
+		if kubenode.ReadyCondition(node).LastHeartbeatTime.Time.Before(started.Truncate(time.Second)) {
+			return "", fmt.Errorf("the restarted kubelet has not reported its status%s", n.Systemd.LastWords(ctx, systemd.KubeletUnit))
 		}
 		return "", nil
 	}}

@@ -9,6 +9,7 @@ import (
 	"slipway/internal/agent/engine"
 	"slipway/internal/agent/host"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
 	"slipway/internal/sys/process"
 	"slipway/internal/sys/retry"
 )
@@ -49,7 +50,7 @@ func (n Node) Probes(r *revision.Revision, trial engine.Trial) []Probe {
 		}
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		if revision.IsUnit(name) && name != revision.KubeletUnit && name != revision.ContainerdUnit {
+		if revision.IsUnit(name) && name != systemd.KubeletUnit && name != systemd.ContainerdUnit {
 			probes = append(probes, Probe{Name: name, Timeout: unitTimeout, Try: func(ctx context.Context, _ time.Time) (string, error) {
 				return n.unit(ctx, name, states[name] == revision.On)
 			}})
@@ -102,10 +103,10 @@ func (n Node) unit(ctx context.Context, name string, mustRun bool) (string, erro
 }
 
 func (n Node) containerd(trial engine.Trial) Probe {
-	proven := trial.First || trial.Late || !slices.Contains(trial.Disturbed, revision.ContainerdUnit)
+	proven := trial.First || trial.Late || !slices.Contains(trial.Disturbed, systemd.ContainerdUnit)
 	failures := 0
-	return Probe{Name: revision.ContainerdUnit, Timeout: unitTimeout, Try: func(ctx context.Context, _ time.Time) (string, error) {
-		run, err := n.unit(ctx, revision.ContainerdUnit, true)
+	return Probe{Name: systemd.ContainerdUnit, Timeout: unitTimeout, Try: func(ctx context.Context, _ time.Time) (string, error) {
+		run, err := n.unit(ctx, systemd.ContainerdUnit, true)
 		if err != nil {
 			return "", err
 		}
@@ -137,8 +138,8 @@ func wrap(context string, err error) error {
 }
 
 func (n Node) kubelet() Probe {
-	return Probe{Name: revision.KubeletUnit, Timeout: unitTimeout, Try: func(ctx context.Context, _ time.Time) (string, error) {
-		run, err := n.unit(ctx, revision.KubeletUnit, true)
+	return Probe{Name: systemd.KubeletUnit, Timeout: unitTimeout, Try: func(ctx context.Context, _ time.Time) (string, error) {
+		run, err := n.unit(ctx, systemd.KubeletUnit, true)
 		if err != nil {
 			return "", err
 		}

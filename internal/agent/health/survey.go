@@ -7,6 +7,7 @@ import (
 
 	"slipway/internal/agent/engine"
 	"slipway/internal/kube/smoke"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/retry"
 )
@@ -15,15 +16,15 @@ import (
 func (j Judge) Survey(ctx context.Context, r *revision.Revision, skip []string, quick bool) engine.Survey {
 	var survey engine.Survey
 	// Before any new pod starts, as in a trial.
-	if !slices.Contains(skip, revision.CheckRunningPods) {
-		census := workloadProbe(revision.CheckRunningPods, "", networkTimeout, networkGlance, func(ctx context.Context) error {
+	if !slices.Contains(skip, protocol.CheckRunningPods) {
+		census := workloadProbe(protocol.CheckRunningPods, "", networkTimeout, networkGlance, func(ctx context.Context) error {
 			pods, err := j.Census(ctx, r)
 			if survey.Pods == nil || err == nil {
 				survey.Pods = pods
 			}
 			return err
 		})
-		survey.Results = []revision.Result{resultOf(census.Name, j.look(ctx, census, quick))}
+		survey.Results = []protocol.Result{resultOf(census.Name, j.look(ctx, census, quick))}
 	}
 	probes := j.probes(r, engine.Trial{Final: true, Skip: skip})
 	defer closeAll(ctx, probes)
@@ -75,13 +76,13 @@ func (j Judge) look(ctx context.Context, probe Probe, quick bool) error {
 	})
 }
 
-func resultOf(name string, err error) revision.Result {
+func resultOf(name string, err error) protocol.Result {
 	switch {
 	case err == nil:
-		return revision.Result{Check: name, Outcome: revision.Passed}
+		return protocol.Result{Check: name, Outcome: protocol.Passed}
 	case smoke.IsUntried(err):
-		return revision.Result{Check: name, Outcome: revision.Skipped, Message: err.Error()}
+		return protocol.Result{Check: name, Outcome: protocol.Skipped, Message: err.Error()}
 	default:
-		return revision.Result{Check: name, Outcome: revision.Faulty, Message: err.Error()}
+		return protocol.Result{Check: name, Outcome: protocol.Faulty, Message: err.Error()}
 	}
 }

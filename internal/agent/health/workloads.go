@@ -13,6 +13,8 @@ import (
 	"slipway/internal/agent/workload"
 	"slipway/internal/kube"
 	"slipway/internal/kube/smoke"
+	"slipway/internal/node/kubenode"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 )
@@ -61,26 +63,26 @@ func (n Node) workloadProbes(r *revision.Revision, trial engine.Trial) []Probe {
 	var probes []Probe
 	if len(trial.Pods) > 0 {
 		probes = append(probes,
-			workloadProbe(revision.CheckRunningPods, registered, componentTimeout, networkGlance, func(ctx context.Context) error {
+			workloadProbe(protocol.CheckRunningPods, registered, componentTimeout, networkGlance, func(ctx context.Context) error {
 				return node.StillRun(ctx, trial.Pods, trial.Late)
 			}),
-			workloadProbe(revision.CheckRunningPods, registered, networkTimeout, networkGlance, func(ctx context.Context) error {
+			workloadProbe(protocol.CheckRunningPods, registered, networkTimeout, networkGlance, func(ctx context.Context) error {
 				return node.StillReach(ctx, trial.Pods)
 			}))
 	}
-	probes = append(probes, workloadProbe(revision.CheckPressure, registered, networkGlance, time.Second, node.Pressure))
+	probes = append(probes, workloadProbe(protocol.CheckPressure, registered, networkGlance, time.Second, node.Pressure))
 	if trial.Late {
 		return probes
 	}
 	pod := &workload.NewPod{Node: node, Images: r.Images}
-	start := workloadProbe(revision.CheckNewPod, registered, podTimeout, podGlance, pod.Start)
+	start := workloadProbe(protocol.CheckNewPod, registered, podTimeout, podGlance, pod.Start)
 	start.Close = pod.Close
 	probes = append(probes, start,
-		workloadProbe(revision.CheckDNS, start.Name, networkTimeout, networkGlance, pod.Resolves),
-		workloadProbe(revision.CheckService, start.Name, networkTimeout, networkGlance, pod.ReachesService),
-		workloadProbe(revision.CheckPodNetwork, start.Name, networkTimeout, networkGlance, pod.IsConnected),
-		workloadProbe(revision.CheckLogs, start.Name, networkTimeout, networkGlance, pod.HasLogs),
-		workloadProbe(revision.CheckExec, start.Name, networkTimeout, networkGlance, pod.TakesExec))
+		workloadProbe(protocol.CheckDNS, start.Name, networkTimeout, networkGlance, pod.Resolves),
+		workloadProbe(protocol.CheckService, start.Name, networkTimeout, networkGlance, pod.ReachesService),
+		workloadProbe(protocol.CheckPodNetwork, start.Name, networkTimeout, networkGlance, pod.IsConnected),
+		workloadProbe(protocol.CheckLogs, start.Name, networkTimeout, networkGlance, pod.HasLogs),
+		workloadProbe(protocol.CheckExec, start.Name, networkTimeout, networkGlance, pod.TakesExec))
 	apiIsNew := slices.Contains(trial.Disturbed, versions.APIServer)
 	if r.IsControlPlane() {
 		probes = controlPlaneProbes(r, node, probes, apiIsNew)
@@ -98,10 +100,10 @@ func (n Node) workloadProbes(r *revision.Revision, trial engine.Trial) []Probe {
 func controlPlaneProbes(r *revision.Revision, node workload.Node, probes []Probe, apiIsNew bool) []Probe {
 	admin, err := kube.ForOwnAPIServer()
 	if err != nil {
-		return append(probes, workloadProbe(revision.CheckDeployment, registered, time.Second, time.Second, func(context.Context) error { return err }))
+		return append(probes, workloadProbe(protocol.CheckDeployment, registered, time.Second, time.Second, func(context.Context) error { return err }))
 	}
 	deployment := &smoke.Deployment{Client: admin, Owner: node.Name, Node: node.Name, Answer: node.Answer}
-	deploy := workloadProbe(revision.CheckDeployment, registered, deploymentTimeout, deploymentGlance, func(ctx context.Context) (err error) {
+	deploy := workloadProbe(protocol.CheckDeployment, registered, deploymentTimeout, deploymentGlance, func(ctx context.Context) (err error) {
 		if deployment.Image, err = node.Runtime.PauseImage(ctx, r.Images); err != nil {
 			return err
 		}
@@ -109,15 +111,15 @@ func controlPlaneProbes(r *revision.Revision, node workload.Node, probes []Probe
 	})
 	deploy.Close = deployment.Close
 	// First, so that nothing is written with a key that a revert would take away.
-	secrets := workloadProbe(revision.CheckSecrets, registered, deploymentTimeout, deploymentGlance, func(ctx context.Context) error {
+	secrets := workloadProbe(protocol.CheckSecrets, registered, deploymentTimeout, deploymentGlance, func(ctx context.Context) error {
 		return smoke.Secrets(ctx, admin)
 	})
-	kubelets := workloadProbe(revision.CheckKubelets, registered, networkTimeout, networkGlance, func(ctx context.Context) error {
+	kubelets := workloadProbe(protocol.CheckKubelets, registered, networkTimeout, networkGlance, func(ctx context.Context) error {
 		return reachesOtherKubelets(ctx, admin, node.Name)
 	})
 	first := []Probe{secrets}
 	if apiIsNew {
-		first = append(first, workloadProbe(revision.CheckDeployment, registered, deploymentTimeout, deploymentGlance, deployment.TryWriting))
+		first = append(first, workloadProbe(protocol.CheckDeployment, registered, deploymentTimeout, deploymentGlance, deployment.TryWriting))
 	}
 	return slices.Concat(first, probes, []Probe{deploy, kubelets})
 }
@@ -129,7 +131,7 @@ func reachesOtherKubelets(ctx context.Context, admin *kube.Client, self string) 
 	if err != nil {
 		return err
 	}
-	ready := slices.DeleteFunc(nodes.Items, func(node core.Node) bool { return !kube.IsReady(&node) })
+	ready := slices.DeleteFunc(nodes.Items, func(node core.Node) bool { return !kubenode.IsReady(&node) })
 	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
 	outcomes := make(chan error, len(ready))

@@ -5,13 +5,15 @@ import (
 	"slices"
 	"time"
 
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 	"slipway/internal/pki"
 )
 
 // PKI is the node's directory of keys and certificates.
-const PKI = pki.Dir(revision.PKIDir)
+const PKI = pki.Dir(paths.PKIDir)
 
 // EnsureCertificates issues or renews those of a control-plane node. Their
 // readers pick up new files by themselves, so nothing restarts.
@@ -34,7 +36,7 @@ func (m *Machine) leaves(r *revision.Revision) []pki.Leaf {
 	names := slices.Compact(slices.Sorted(slices.Values(slices.Concat(own, m.Identity.Names, r.Certificates.Names))))
 	leaves := []pki.Leaf{
 		leaf("apiserver", pki.ClusterCA, pki.Subject{Name: versions.APIServer, Hosts: names}),
-		leaf("apiserver-kubelet-client", pki.ClusterCA, client(revision.KubeletClient)),
+		leaf("apiserver-kubelet-client", pki.ClusterCA, client(protocol.KubeletClient)),
 		leaf("apiserver-etcd-client", pki.EtcdCA, client("kube-apiserver-etcd-client")),
 		leaf("front-proxy-client", pki.FrontProxyCA, client("front-proxy-client")),
 		leaf("etcd/server", pki.EtcdCA, member),
@@ -62,7 +64,7 @@ func (m *Machine) Expiry(r *revision.Revision) (kubelet, first time.Time) {
 		}
 		return time.Time{}
 	}
-	kubelet = end(revision.KubeletCredential)
+	kubelet = end(paths.KubeletCredential)
 	first = kubelet
 	for _, leaf := range m.leaves(r) {
 		if expiry := end(PKI.Path(leaf.CertFile)); !expiry.IsZero() && expiry.Before(first) {

@@ -15,7 +15,8 @@ import (
 	api "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"slipway/internal/agent/cri"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/systemd"
 	"slipway/internal/sys/process"
 )
 
@@ -34,7 +35,7 @@ func (m *Machine) ReplacePods(ctx context.Context, names []string, before time.T
 		outgoing = append(outgoing, slices.DeleteFunc(containers, func(c cri.Container) bool { return !c.Created.Before(before) })...)
 	}
 	for _, name := range names {
-		path, hidden := revision.ManifestPath(name), filepath.Join(revision.ManifestDir, "."+name)
+		path, hidden := paths.ManifestPath(name), filepath.Join(paths.ManifestDir, "."+name)
 		if os.Rename(path, hidden) == nil {
 			defer func() {
 				if _, missing := os.Stat(path); missing != nil {
@@ -67,7 +68,7 @@ func (m *Machine) StopComponent(ctx context.Context, name string, before time.Ti
 		return err
 	}
 	containers = slices.DeleteFunc(containers, func(c cri.Container) bool { return !c.Created.Before(before) })
-	manifest, _ := os.ReadFile(revision.ManifestPath(name))
+	manifest, _ := os.ReadFile(paths.ManifestPath(name))
 	// A revert has put the earlier manifest back already.
 	if slices.ContainsFunc(containers, func(c cri.Container) bool { return !bytes.Contains(manifest, []byte(c.Digest)) && hasCgroup(c) }) && kubeletRuns(ctx) {
 		return m.ReplacePods(ctx, []string{name}, before, func() error { return nil })
@@ -94,7 +95,7 @@ func (m *Machine) stop(ctx context.Context, containers []cri.Container) error {
 }
 
 func kubeletRuns(ctx context.Context) bool {
-	_, err := process.Output(ctx, "systemctl", "is-active", revision.KubeletUnit)
+	_, err := process.Output(ctx, "systemctl", "is-active", systemd.KubeletUnit)
 	return err == nil
 }
 

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 	"slipway/internal/sys/atomicfile"
 )
 
-const controlPlanePath = revision.DataDir + "/control-plane"
+const controlPlanePath = paths.DataDir + "/control-plane"
 
 // ControlPlane returns the addresses of the control-plane nodes, as last heard.
 func ControlPlane() []string {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"slipway/internal/agent/etcd"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 	"slipway/internal/sys/atomicfile"
@@ -18,8 +19,8 @@ import (
 )
 
 const (
-	etcdData    = revision.EtcdDir + "/member"
-	hadDataMark = revision.DataDir + "/etcd-had-data"
+	etcdData    = paths.EtcdDir + "/member"
+	hadDataMark = paths.DataDir + "/etcd-had-data"
 	etcdTimeout = 3 * time.Minute
 )
 
@@ -78,25 +79,25 @@ func NoteEtcdData() error {
 // prepareEtcd keeps kubelet from starting a member whose data is gone, which on
 // the founder would be a new, empty cluster behind every balancer.
 func (m *Machine) prepareEtcd(ctx context.Context, r *revision.Revision) error {
-	if err := os.MkdirAll(revision.EtcdDir, 0o700); err != nil {
+	if err := os.MkdirAll(paths.EtcdDir, 0o700); err != nil {
 		return err
 	}
-	if exists(revision.SnapshotPath) {
+	if exists(paths.SnapshotPath) {
 		return m.restoreSnapshot(ctx, r)
 	}
 	if !exists(etcdData) && (exists(hadDataMark) || (!m.Identity.Founder && len(m.otherMembers()) == 0)) {
-		return fmt.Errorf("%s has lost etcd's data; use slipway node replace --force if another control-plane node has it, and else slipway restore", revision.EtcdDir)
+		return fmt.Errorf("%s has lost etcd's data; use slipway node replace --force if another control-plane node has it, and else slipway restore", paths.EtcdDir)
 	}
 	return NoteEtcdData()
 }
 
 func (m *Machine) restoreSnapshot(ctx context.Context, r *revision.Revision) error {
 	component, _ := r.Component(versions.Etcd)
-	staging, peer := filepath.Join(revision.EtcdDir, "restoring"), etcd.PeerURL(m.Identity.Address)
+	staging, peer := filepath.Join(paths.EtcdDir, "restoring"), etcd.PeerURL(m.Identity.Address)
 	defer os.RemoveAll(staging)
 	_ = os.RemoveAll(staging)
-	mounts := []string{"--mount", "type=bind,src=" + revision.EtcdDir + ",dst=" + revision.EtcdDir + ",options=rbind:rw",
-		"--mount", "type=bind,src=" + revision.SnapshotPath + ",dst=/snapshot.db,options=rbind:ro"}
+	mounts := []string{"--mount", "type=bind,src=" + paths.EtcdDir + ",dst=" + paths.EtcdDir + ",options=rbind:rw",
+		"--mount", "type=bind,src=" + paths.SnapshotPath + ",dst=/snapshot.db,options=rbind:ro"}
 	// The revision jumps ahead, so that no client takes its newer cache for current.
 	output, err := RunImage(ctx, component.Image, nil, mounts, []string{"etcdutl", "snapshot", "restore", "/snapshot.db", "--data-dir", staging,
 		"--name", m.Identity.Name, "--initial-cluster", m.Identity.Name + "=" + peer, "--initial-advertise-peer-urls", peer,
@@ -107,5 +108,5 @@ func (m *Machine) restoreSnapshot(ctx context.Context, r *revision.Revision) err
 	if err := errors.Join(os.RemoveAll(etcdData), os.Rename(filepath.Join(staging, "member"), etcdData)); err != nil {
 		return err
 	}
-	return atomicfile.Remove(revision.SnapshotPath)
+	return atomicfile.Remove(paths.SnapshotPath)
 }

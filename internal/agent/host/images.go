@@ -18,6 +18,7 @@ import (
 
 	"slipway/internal/aws/awsapi"
 	"slipway/internal/aws/awsname"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/process"
 	"slipway/internal/sys/retry"
@@ -46,7 +47,7 @@ func (m *Machine) Prepare(ctx context.Context, r *revision.Revision) error {
 }
 
 func extraImages() []string {
-	archives, _ := filepath.Glob(revision.ExtraImageDir + "/*.tar")
+	archives, _ := filepath.Glob(paths.ExtraImageDir + "/*.tar")
 	var images []string
 	for _, archive := range archives {
 		if image, err := url.QueryUnescape(strings.TrimSuffix(filepath.Base(archive), ".tar")); err == nil {
@@ -61,7 +62,7 @@ func (m *Machine) ensureImage(ctx context.Context, r *revision.Revision, image s
 	if found, err := m.Runtime.ImageStatus(ctx, &api.ImageStatusRequest{Image: name}); err != nil || found.GetImage() != nil {
 		return err
 	}
-	for _, archive := range []string{revision.ImagePath(image), revision.ExtraImagePath(image)} {
+	for _, archive := range []string{paths.ImagePath(image), paths.ExtraImagePath(image)} {
 		if _, err := os.Stat(archive); err == nil {
 			return ImportImages(ctx, archive)
 		}
@@ -91,7 +92,7 @@ func ImportImages(ctx context.Context, archive string) error {
 }
 
 func loginFor(r *revision.Revision, image string) *api.AuthConfig {
-	file, _ := r.File(revision.RegistryLogin)
+	file, _ := r.File(paths.RegistryLogin)
 	var config struct {
 		Auths map[string]struct{ Username, Password, Auth string }
 	}

@@ -16,6 +16,8 @@ import (
 
 	"slipway/internal/agent/cri"
 	"slipway/internal/aws/awsvalue"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/process"
 	"slipway/internal/sys/retry"
@@ -23,7 +25,7 @@ import (
 
 // Machine implements engine.Host.
 type Machine struct {
-	Identity revision.Identity
+	Identity protocol.Identity
 	Runtime  *cri.Client
 	// OnEC2 is set if the machine has a role. Elsewhere the metadata address is somebody else's.
 	OnEC2 bool
@@ -34,7 +36,7 @@ type Machine struct {
 // Complete implements engine.Host.
 func (m *Machine) Complete(ctx context.Context, r *revision.Revision) error {
 	for i, file := range r.Files {
-		if file.Link != "" && revision.Within(file.Link, revision.StoreDir) {
+		if file.Link != "" && paths.Within(file.Link, paths.StoreDir) {
 			if _, err := os.Stat(file.Link); err != nil {
 				return fmt.Errorf("the node does not have %s; apply again to send it", file.Link)
 			}

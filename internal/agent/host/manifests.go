@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"slipway/internal/agent/cri"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 	"slipway/internal/sys/process"
@@ -25,12 +26,12 @@ func (m *Machine) addManifests(ctx context.Context, r *revision.Revision) error 
 	manifests := make([]revision.File, len(r.Components))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, component := range r.Components {
-		if _, inherited := r.File(revision.ManifestPath(component.Name)); inherited {
+		if _, inherited := r.File(paths.ManifestPath(component.Name)); inherited {
 			continue
 		}
 		group.Go(func() error {
 			content, err := m.manifest(ctx, r, component)
-			manifests[i] = revision.File{Path: revision.ManifestPath(component.Name), Content: content, Mode: 0o600, Restart: []string{component.Name}, Generated: true}
+			manifests[i] = revision.File{Path: paths.ManifestPath(component.Name), Content: content, Mode: 0o600, Restart: []string{component.Name}, Generated: true}
 			return err
 		})
 	}
@@ -133,12 +134,12 @@ func (m *Machine) kubeadm(ctx context.Context, version string, config []byte, st
 	own, err := yaml.Marshal(map[string]any{
 		"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "InitConfiguration",
 		"localAPIEndpoint": map[string]any{"advertiseAddress": m.Identity.Address},
-		"nodeRegistration": map[string]any{"name": m.Identity.Name, "criSocket": "unix://" + revision.ContainerdSocket},
+		"nodeRegistration": map[string]any{"name": m.Identity.Name, "criSocket": "unix://" + paths.ContainerdSocket},
 	})
 	if err != nil {
 		return nil, err
 	}
-	command := exec.CommandContext(ctx, revision.BinaryPath(version, "kubeadm"), slices.Concat([]string{"init", "phase"}, phase, []string{"--config", "/dev/stdin"})...)
+	command := exec.CommandContext(ctx, paths.BinaryPath(version, "kubeadm"), slices.Concat([]string{"init", "phase"}, phase, []string{"--config", "/dev/stdin"})...)
 	command.Stdin = strings.NewReader(string(own) + "---\n" + string(config))
 	command.Env = []string{"KUBEADM_INIT_DRYRUN_DIR=" + staging}
 	return process.Run(command)

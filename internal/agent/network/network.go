@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/atomicfile"
 )
@@ -21,8 +22,8 @@ const (
 // View is all that a node's network follows from.
 type View struct {
 	Ranges revision.Network
-	Self   revision.Peer
-	Others []revision.Peer
+	Self   protocol.Peer
+	Others []protocol.Peer
 }
 
 // writeCNIConfig uses ptp, which routes between pods, so no bridge module or

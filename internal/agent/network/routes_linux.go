@@ -10,7 +10,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 	"slipway/internal/sys/atomicfile"
 )
 
@@ -88,7 +88,7 @@ func setRoutes(wanted []netlink.Route) error {
 
 // viaTunnel sends a route through VXLAN, for a peer beyond a router. Each end's
 // hardware address follows from its node's address, so none need be exchanged.
-func viaTunnel(route *netlink.Route, parent netlink.Link, self revision.Peer) error {
+func viaTunnel(route *netlink.Route, parent netlink.Link, self protocol.Peer) error {
 	own := net.ParseIP(self.Address)
 	tunnel, err := netlink.LinkByName(tunnelName)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	certificates "k8s.io/api/certificates/v1"
 	core "k8s.io/api/core/v1"
 
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
 
@@ -26,7 +27,7 @@ const (
 // kept from every name under which a client would take it for someone else.
 type Policy struct {
 	// Self is the node that judges.
-	Self     revision.Identity
+	Self     protocol.Identity
 	Revision *revision.Revision
 	// ControlPlane lists the addresses of the control-plane nodes.
 	ControlPlane []string
@@ -125,7 +126,7 @@ func (p Policy) checkAddress(node *core.Node, address netip.Addr) error {
 // isControlPlane trusts the role's label, which a node cannot give itself. A
 // new member has none yet, and approves its own request.
 func (p Policy) isControlPlane(node *core.Node) bool {
-	_, hasRole := node.Labels[revision.ControlPlaneRole]
+	_, hasRole := node.Labels[protocol.ControlPlaneRole]
 	return hasRole || node.Name == p.Self.Name
 }
 

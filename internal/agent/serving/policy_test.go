@@ -16,6 +16,7 @@ import (
 
 	"slipway/internal/agent/serving"
 	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
 
@@ -32,9 +33,9 @@ func node(name, address string) *core.Node {
 // policy is that of cp-1, which has no role label yet. The member at 10.0.0.3 has no Node yet.
 func policy() serving.Policy {
 	second := node("cp-2", "10.0.0.2")
-	second.Labels = map[string]string{revision.ControlPlaneRole: ""}
+	second.Labels = map[string]string{protocol.ControlPlaneRole: ""}
 	return serving.Policy{
-		Self:         revision.Identity{Name: "cp-1", Address: "10.0.0.1", Names: []string{"balancer.example", "10.0.0.101"}},
+		Self:         protocol.Identity{Name: "cp-1", Address: "10.0.0.1", Names: []string{"balancer.example", "10.0.0.101"}},
 		ControlPlane: []string{"10.0.0.1", "10.0.0.2", "10.0.0.3"},
 		Revision: &revision.Revision{FloatingAddress: "10.0.0.100", Network: revision.Network{PodCIDR: "10.244.0.0/16", ServiceCIDR: "10.96.0.0/12"},
 			Certificates: revision.Certificates{Names: []string{"kubernetes", "*.api.example", "10.0.0.1", "10.0.0.2", "10.0.0.102"}}},

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
 	"slipway/internal/sys/process"
 )
 
@@ -30,7 +30,7 @@ func (c *complaints) read(ctx context.Context, pod string, since time.Time) {
 		return
 	}
 	c.readAt = time.Now()
-	log, err := process.Output(ctx, "journalctl", "--unit", revision.KubeletUnit, "--since", fmt.Sprint("@", since.Unix()), "--output", "cat", "--quiet")
+	log, err := process.Output(ctx, "journalctl", "--unit", systemd.KubeletUnit, "--since", fmt.Sprint("@", since.Unix()), "--output", "cat", "--quiet")
 	if err == nil {
 		c.parse(string(log), pod)
 	}

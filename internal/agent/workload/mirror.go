@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/transport/spdy"
 
 	"slipway/internal/kube/smoke"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 )
 
 // The checks in this file go through the API server, which knows a static pod by its mirror.
@@ -32,7 +32,7 @@ func failed(what string, err error) error {
 
 // isMirrored returns nil once the API has the pod as running.
 func (p *NewPod) isMirrored(ctx context.Context) error {
-	pod, err := p.Client.Core.Pods(revision.Namespace).Get(ctx, p.name, meta.GetOptions{})
+	pod, err := p.Client.Core.Pods(protocol.Namespace).Get(ctx, p.name, meta.GetOptions{})
 	switch {
 	// The Node authorizer forbids a pod that does not exist, as it is not the node's.
 	case apierrors.IsNotFound(err) || apierrors.IsForbidden(err):
@@ -55,7 +55,7 @@ func (p *NewPod) request(method, subresource string) *rest.Request {
 	if subresource == "proxy" {
 		name += ":" + strconv.Itoa(smoke.Port)
 	}
-	return p.Client.Core.RESTClient().Verb(method).Namespace(revision.Namespace).Resource("pods").Name(name).SubResource(subresource).MaxRetries(0)
+	return p.Client.Core.RESTClient().Verb(method).Namespace(protocol.Namespace).Resource("pods").Name(name).SubResource(subresource).MaxRetries(0)
 }
 
 func (p *NewPod) isReachedByAPI(ctx context.Context) error {

@@ -15,14 +15,15 @@ import (
 
 	"slipway/internal/agent/cri"
 	"slipway/internal/kube/smoke"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/sys/atomicfile"
 	"slipway/internal/sys/retry"
 )
 
 const lockPath = "/run/slipway/check.lock"
 
-var manifestPath = revision.ManifestPath("slipway-check")
+var manifestPath = paths.ManifestPath("slipway-check")
 
 // NewPod is a pod that is started to be tried. It is a static pod, so the node
 // needs no CLI, no scheduler and no right to create pods.
@@ -77,9 +78,9 @@ func (p *NewPod) write(ctx context.Context) (err error) {
 		}
 	}
 	pod := core.Pod{TypeMeta: meta.TypeMeta{APIVersion: "v1", Kind: "Pod"}, Spec: smoke.PodSpec(image),
-		ObjectMeta: meta.ObjectMeta{Name: smoke.NewName(), Namespace: revision.Namespace, Labels: map[string]string{smoke.Label: "node"}}}
+		ObjectMeta: meta.ObjectMeta{Name: smoke.NewName(), Namespace: protocol.Namespace, Labels: map[string]string{smoke.Label: "node"}}}
 	manifest, err := json.Marshal(pod)
-	if err = errors.Join(err, os.MkdirAll(revision.ManifestDir, 0o755)); err != nil {
+	if err = errors.Join(err, os.MkdirAll(paths.ManifestDir, 0o755)); err != nil {
 		return err
 	}
 	p.began = time.Now()
@@ -116,7 +117,7 @@ func (p *NewPod) Close(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
 	// Best effort: kubelet removes the pod's mirror too, but a little later.
-	_ = p.Client.Core.Pods(revision.Namespace).Delete(ctx, p.name, meta.DeleteOptions{GracePeriodSeconds: new(int64(0))})
+	_ = p.Client.Core.Pods(protocol.Namespace).Delete(ctx, p.name, meta.DeleteOptions{GracePeriodSeconds: new(int64(0))})
 }
 
 // Sweep removes the pod of a check that was killed.

@@ -15,7 +15,7 @@ import (
 
 	"slipway/internal/agent/cri"
 	"slipway/internal/kube/smoke"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 	"slipway/internal/sys/retry"
 )
 
@@ -96,7 +96,7 @@ func checkAnswer(got []byte) error {
 }
 
 // Answer listens in one of the node's pods, and calls that pod's Service from the node.
-func (n Node) Answer(ctx context.Context, backend revision.Backend) error {
+func (n Node) Answer(ctx context.Context, backend protocol.Backend) error {
 	pod, err := n.Runtime.SandboxByUID(ctx, backend.PodUID)
 	if err != nil {
 		return err

@@ -11,14 +11,14 @@ import (
 )
 
 // KeepBackup stores a scheduled backup, and then removes all but the newest few.
-func (d Depot) KeepBackup(ctx context.Context, file string, keep int) error {
-	if err := d.UploadFile(ctx, path.Join(awsname.BackupDir, filepath.Base(file)), file); err != nil {
+func (s Store) KeepBackup(ctx context.Context, file string, keep int) error {
+	if err := s.UploadFile(ctx, path.Join(awsname.BackupDir, filepath.Base(file)), file); err != nil {
 		return err
 	}
-	names, err := d.List(ctx, awsname.BackupDir)
+	names, err := s.List(ctx, awsname.BackupDir)
 	names = slices.DeleteFunc(names, func(name string) bool { return !backup.IsFileName(name) })
 	if err != nil || len(names) <= keep {
 		return err
 	}
-	return d.Purge(ctx, awsname.BackupDir, func(name string) bool { return slices.Contains(names[:len(names)-keep], name) })
+	return s.Purge(ctx, awsname.BackupDir, func(name string) bool { return slices.Contains(names[:len(names)-keep], name) })
 }

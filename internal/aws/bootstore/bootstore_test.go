@@ -9,10 +9,11 @@ import (
 	"slipway/internal/aws/awsname"
 	"slipway/internal/aws/bucket"
 	"slipway/internal/aws/bucket/buckettest"
+	"slipway/internal/node/protocol"
 )
 
-// holding returns a depot at the top of a bucket that has the objects.
-func holding(t *testing.T, keys ...string) (Depot, *buckettest.S3) {
+// holding returns a boot store at the top of a bucket that has the objects.
+func holding(t *testing.T, keys ...string) (Store, *buckettest.S3) {
 	t.Helper()
 	s3 := buckettest.Start(t)
 	s3.Made = true
@@ -23,7 +24,7 @@ func holding(t *testing.T, keys ...string) (Depot, *buckettest.S3) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Depot{folder}, s3
+	return Store{folder}, s3
 }
 
 func wantLeft(t *testing.T, s3 *buckettest.S3, err error, want ...string) {
@@ -45,7 +46,7 @@ func TestOnlyScheduledBackupsAreCountedAndPruned(t *testing.T) {
 
 func TestTidyKeepsWhatTheBootRecordsLeadTo(t *testing.T) {
 	d, s3 := holding(t, "boot/a.json", "boot/gone.json", "pools/a/new", "pools/a/old", "pools/gone/new", "state.json", "store/new", "store/old")
-	err := d.Tidy(t.Context(), []Boot{{Pool: "a", Revision: "new", Files: []File{{SHA256: "new"}}}})
+	err := d.Tidy(t.Context(), []protocol.Boot{{Pool: "a", Revision: "new", Files: []protocol.StoreFile{{SHA256: "new"}}}})
 	wantLeft(t, s3, err, "boot/a.json", "pools/a/new", "state.json", "store/new")
 }
 

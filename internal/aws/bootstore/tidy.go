@@ -7,10 +7,11 @@ import (
 	"slices"
 
 	"slipway/internal/aws/awsname"
+	"slipway/internal/node/protocol"
 )
 
 // Tidy removes all that none of the boot records leads to, old secrets above all.
-func (d Depot) Tidy(ctx context.Context, boots []Boot) error {
+func (s Store) Tidy(ctx context.Context, boots []protocol.Boot) error {
 	needed := map[string]bool{}
 	for _, boot := range boots {
 		needed[bootName(boot.Pool)], needed[path.Join(awsname.PoolDir, boot.Pool, boot.Revision)] = true, true
@@ -20,15 +21,15 @@ func (d Depot) Tidy(ctx context.Context, boots []Boot) error {
 	}
 	var troubles []error
 	for _, dir := range []string{awsname.BootDir, awsname.PoolDir, awsname.StoreDir} {
-		troubles = append(troubles, d.Purge(ctx, dir, func(name string) bool { return !needed[path.Join(dir, name)] }))
+		troubles = append(troubles, s.Purge(ctx, dir, func(name string) bool { return !needed[path.Join(dir, name)] }))
 	}
 	return errors.Join(troubles...)
 }
 
 // ForgetHosts removes the keys of instances that are gone. It lists the keys
 // before it asks for the instances, so that a new one's is safe.
-func (d Depot) ForgetHosts(ctx context.Context, instances func() ([]string, error)) error {
-	names, err := d.List(ctx, awsname.HostDir)
+func (s Store) ForgetHosts(ctx context.Context, instances func() ([]string, error)) error {
+	names, err := s.List(ctx, awsname.HostDir)
 	if err != nil {
 		return err
 	}
@@ -36,7 +37,7 @@ func (d Depot) ForgetHosts(ctx context.Context, instances func() ([]string, erro
 	if err != nil {
 		return err
 	}
-	return d.Purge(ctx, awsname.HostDir, func(name string) bool {
+	return s.Purge(ctx, awsname.HostDir, func(name string) bool {
 		return slices.Contains(names, name) && !slices.Contains(live, instanceOf(name))
 	})
 }

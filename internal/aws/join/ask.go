@@ -24,8 +24,7 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"slipway/internal/aws/awsname"
-	"slipway/internal/aws/bootstore"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 )
 
 // The service's paths. Both take a POST.
@@ -67,10 +66,10 @@ func (r *Request) Sign(ctx context.Context, cfg aws.Config, clusterUID string) e
 }
 
 // Ask tries each control-plane node, until one gives the instance its identity.
-func Ask(ctx context.Context, cfg aws.Config, boot bootstore.Boot, publicKey []byte) (enrolment revision.Enrolment, err error) {
+func Ask(ctx context.Context, cfg aws.Config, boot protocol.Boot, publicKey []byte) (enrolment protocol.Enrolment, err error) {
 	troubles := []error{errors.New("no control-plane node admits this instance")}
 	for _, address := range boot.ControlPlane {
-		service, request := NewClient(net.JoinHostPort(address, revision.JoinPort), boot.CA), Request{PublicKey: publicKey}
+		service, request := NewClient(net.JoinHostPort(address, protocol.JoinPort), boot.CA), Request{PublicKey: publicKey}
 		if err = service.Post(ctx, ChallengePath, nil, &request.Challenge); err == nil {
 			err = request.Sign(ctx, cfg, boot.ClusterUID)
 		}

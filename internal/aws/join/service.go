@@ -20,18 +20,19 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/aws/awsname"
-	"slipway/internal/aws/bootstore"
 	"slipway/internal/kube"
+	"slipway/internal/node/kubenode"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/pki"
 )
 
-// Service admits workers. All that it gives a node comes from AWS and the depot, never from the request.
+// Service admits workers. All that it gives a node comes from AWS and the boot store, never from the request.
 type Service struct {
 	Cluster, ClusterUID, Region string
 	Keys                        pki.Keys
 	AWS                         AWS
-	Boot                        func(ctx context.Context, pool string) (bootstore.Boot, error)
+	Boot                        func(ctx context.Context, pool string) (protocol.Boot, error)
 	Nodes                       Nodes
 	ControlPlane                func() []string
 	Lifetime                    func() time.Duration
@@ -52,7 +53,7 @@ func (s *Service) Handler() http.Handler {
 	mux.HandleFunc("POST "+ChallengePath, func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(s.challenges.issue()) })
 	mux.HandleFunc("POST "+JoinPath, func(w http.ResponseWriter, r *http.Request) {
 		var request Request
-		var enrolment revision.Enrolment
+		var enrolment protocol.Enrolment
 		from, _, _ := net.SplitHostPort(r.RemoteAddr)
 		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 16<<10)).Decode(&request)
 		if err == nil {
@@ -69,7 +70,7 @@ func (s *Service) Handler() http.Handler {
 	return mux
 }
 
-func (s *Service) admit(ctx context.Context, request Request, from string) (enrolment revision.Enrolment, err error) {
+func (s *Service) admit(ctx context.Context, request Request, from string) (enrolment protocol.Enrolment, err error) {
 	key, err := pki.ParsePublicKey(request.PublicKey)
 	if err != nil {
 		return enrolment, err
@@ -153,11 +154,11 @@ func (s *Service) identify(ctx context.Context, caller arn.ARN) (Instance, error
 }
 
 // register makes the Node, since kubelet may not give itself every label.
-func (s *Service) register(ctx context.Context, instance Instance, boot bootstore.Boot) (revision.Identity, error) {
-	node := kube.WithMarks(&core.Node{
+func (s *Service) register(ctx context.Context, instance Instance, boot protocol.Boot) (protocol.Identity, error) {
+	node := kubenode.WithMarks(&core.Node{
 		ObjectMeta: meta.ObjectMeta{Name: instance.ID, Labels: awsname.PlacementLabels(s.Region, instance.Zone, instance.Type)},
 		Spec:       core.NodeSpec{ProviderID: awsname.ProviderID(instance.Zone, instance.ID)}}, boot.Marks)
-	identity := revision.Identity{Format: revision.Format, Cluster: s.Cluster, ClusterUID: s.ClusterUID, Name: node.Name, Pool: boot.Pool,
+	identity := protocol.Identity{Format: revision.Format, Cluster: s.Cluster, ClusterUID: s.ClusterUID, Name: node.Name, Pool: boot.Pool,
 		Address: instance.Address, ProviderID: node.Spec.ProviderID, Labels: maps.Clone(node.Labels), Taints: boot.Marks.TaintTexts()}
 	if boot.Karpenter {
 		node.Spec.Taints = append(node.Spec.Taints, core.Taint{Key: "karpenter.sh/unregistered", Effect: core.TaintEffectNoExecute})

@@ -17,8 +17,8 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/aws/awsname"
-	"slipway/internal/aws/bootstore"
-	"slipway/internal/kube"
+	"slipway/internal/node/kubenode"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/pki"
 )
@@ -69,15 +69,15 @@ func newPublicKey() []byte {
 var keys = must(pki.NewKeys())
 
 // prepare returns a world with a signed request, and what sends that.
-func prepare(t *testing.T) (*world, func() (revision.Enrolment, error)) {
+func prepare(t *testing.T) (*world, func() (protocol.Enrolment, error)) {
 	t.Helper()
 	w := &world{caller: "arn:aws:sts::111122223333:assumed-role/" + role + "/i-1", request: Request{PublicKey: newPublicKey()},
 		instance: Instance{ID: "i-1", State: "running", Address: "127.0.0.1", Zone: "eu-west-1a", Type: "t3.large",
 			ProfileARN: "arn:aws:iam::111122223333:instance-profile/" + role, Tags: map[string]string{awsname.ClusterTag: "prod", awsname.PoolTag: "workers"}}}
 	service := &Service{Cluster: "prod", ClusterUID: "uid", Region: "eu-west-1", Keys: keys, AWS: w, Nodes: w,
 		ControlPlane: func() []string { return []string{"10.0.0.1"} }, Lifetime: func() time.Duration { return time.Hour },
-		Boot: func(_ context.Context, pool string) (bootstore.Boot, error) {
-			return bootstore.Boot{Pool: pool, Marks: kube.Marks{Labels: map[string]string{"tier": "web"}}}, nil
+		Boot: func(_ context.Context, pool string) (protocol.Boot, error) {
+			return protocol.Boot{Pool: pool, Marks: kubenode.Marks{Labels: map[string]string{"tier": "web"}}}, nil
 		}}
 	server := httptest.NewTLSServer(service.Handler())
 	t.Cleanup(server.Close)
@@ -87,7 +87,7 @@ func prepare(t *testing.T) (*world, func() (revision.Enrolment, error)) {
 		t.Fatal(err)
 	}
 	w.signedBinding = w.request.binding("uid")
-	return w, func() (enrolment revision.Enrolment, err error) {
+	return w, func() (enrolment protocol.Enrolment, err error) {
 		err = client.Post(t.Context(), JoinPath, w.request, &enrolment)
 		return enrolment, err
 	}

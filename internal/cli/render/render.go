@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"slipway/internal/config/compile"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 )
 
@@ -103,13 +104,13 @@ func collect(desired *compile.Desired) (map[string]file, error) {
 				f.Content = []byte(revision.Masked + "\n")
 			}
 			// Links to programs would lead nowhere here.
-			if !revision.Within(f.Link, revision.StoreDir) && f.Link != revision.AgentPath {
+			if !paths.Within(f.Link, paths.StoreDir) && f.Link != paths.AgentPath {
 				files[filepath.Join(pool.Name, "root", f.Path)] = file{f.Content, f.Link, fs.FileMode(f.Mode).Perm()}
 			}
 		}
 		for _, component := range pool.Revision.Components {
 			if component.Pod != "" {
-				files[filepath.Join(pool.Name, "root", revision.ManifestPath(component.Name))] = file{content: []byte(component.Pod), mode: 0o600}
+				files[filepath.Join(pool.Name, "root", paths.ManifestPath(component.Name))] = file{content: []byte(component.Pod), mode: 0o600}
 			}
 		}
 	}

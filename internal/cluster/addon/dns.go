@@ -15,7 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"slipway/internal/kube"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/kubenode"
+	"slipway/internal/node/protocol"
 	"slipway/internal/sys/retry"
 )
 
@@ -53,7 +54,7 @@ func LookAtDNS(ctx context.Context, api Reader) (DNS, error) {
 	}
 	dns.Wanted = int(numberAt(live, "spec", "replicas"))
 	for _, pod := range dns.pods {
-		if kube.PodIsReady(pod) {
+		if kubenode.PodIsReady(pod) {
 			dns.Ready++
 			dns.Nodes = append(dns.Nodes, pod.Spec.NodeName)
 		}
@@ -73,9 +74,9 @@ func LookAtDNS(ctx context.Context, api Reader) (DNS, error) {
 
 // isBroken reports whether no pod that is not ready is likely to be so soon.
 func (d DNS) isBroken() bool {
-	waiting := slices.DeleteFunc(slices.Clone(d.pods), func(pod core.Pod) bool { return kube.PodIsReady(pod) || isStopping(pod) })
+	waiting := slices.DeleteFunc(slices.Clone(d.pods), func(pod core.Pod) bool { return kubenode.PodIsReady(pod) || isStopping(pod) })
 	return len(waiting) > 0 && !slices.ContainsFunc(waiting, func(pod core.Pod) bool {
-		since := kube.PodCondition(pod, core.PodReady).LastTransitionTime
+		since := kubenode.PodCondition(pod, core.PodReady).LastTransitionTime
 		return since.IsZero() || time.Since(since.Time) < 2*dnsPatience
 	})
 }
@@ -115,7 +116,7 @@ func AwaitSecondDNSNode(ctx context.Context, api Reader, expected int) error {
 
 func takesDNS(node core.Node) bool {
 	return hasJoined(node) && !node.Spec.Unschedulable && !slices.ContainsFunc(node.Spec.Taints, func(t core.Taint) bool {
-		return t.Effect != core.TaintEffectPreferNoSchedule && t.Key != revision.ControlPlaneRole && t.Key != "CriticalAddonsOnly"
+		return t.Effect != core.TaintEffectPreferNoSchedule && t.Key != protocol.ControlPlaneRole && t.Key != "CriticalAddonsOnly"
 	})
 }
 

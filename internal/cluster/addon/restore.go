@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"slipway/internal/kube"
+	"slipway/internal/node/kubenode"
 	"slipway/internal/sys/retry"
 )
 
@@ -189,7 +190,7 @@ func (w *wait) replaceStuckPods(ctx context.Context, o *watched) {
 		return
 	}
 	for _, pod := range o.pods {
-		if !kube.PodIsReady(pod) && !isStopping(pod) && pod.Labels["controller-revision-hash"] != textAt(live.Object, "status", "updateRevision") {
+		if !kubenode.PodIsReady(pod) && !isStopping(pod) && pod.Labels["controller-revision-hash"] != textAt(live.Object, "status", "updateRevision") {
 			_ = w.API.Delete(ctx, Reference("v1", podKind, pod.Namespace, pod.Name)) // Else the next round does it.
 		}
 	}

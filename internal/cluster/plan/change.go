@@ -5,15 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/aymanbagabas/go-udiff"
-
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
+	"slipway/internal/sys/diff"
 )
 
 // Include adds one node's change to a step.
-func (s *Step) Include(node string, old, next *revision.Revision, change revision.Change, more ...Line) {
+func (s *Step) Include(node string, old, next *revision.Revision, change revision.Change, more ...diff.Line) {
 	s.Nodes = append(s.Nodes, node)
 	for _, line := range append(Describe(old, next, change), more...) {
 		s.AddLine(node, line)
@@ -46,8 +45,8 @@ func restarts(old, next *revision.Revision, change revision.Change) []string {
 }
 
 // AddLine notes that a line holds for a node.
-func (s *Step) AddLine(node string, line Line) {
-	i := slices.IndexFunc(s.Changes, func(known Line) bool {
+func (s *Step) AddLine(node string, line diff.Line) {
+	i := slices.IndexFunc(s.Changes, func(known diff.Line) bool {
 		return known.What == line.What && known.Op == line.Op && known.Note == line.Note && slices.Equal(known.Diff, line.Diff)
 	})
 	if i < 0 {
@@ -66,10 +65,10 @@ func (s *Step) Settle() {
 }
 
 // Describe puts a change into lines.
-func Describe(old, next *revision.Revision, change revision.Change) []Line {
-	var lines []Line
+func Describe(old, next *revision.Revision, change revision.Change) []diff.Line {
+	var lines []diff.Line
 	if old.Kubernetes != next.Kubernetes {
-		lines = append(lines, Line{Op: Tilde, What: "Kubernetes", Note: old.Kubernetes + " to " + next.Kubernetes, OneWay: true})
+		lines = append(lines, diff.Line{Op: diff.Tilde, What: "Kubernetes", Note: old.Kubernetes + " to " + next.Kubernetes, OneWay: true})
 	}
 	for _, file := range change.Files {
 		if !isImplied(file, old.Kubernetes != next.Kubernetes) {
@@ -77,21 +76,21 @@ func Describe(old, next *revision.Revision, change revision.Change) []Line {
 		}
 	}
 	for _, checkpoint := range change.Checkpoints {
-		lines = append(lines, Line{Op: Minus, What: checkpoint, Note: "kubelet's checkpoint of the old policy"})
+		lines = append(lines, diff.Line{Op: diff.Minus, What: checkpoint, Note: "kubelet's checkpoint of the old policy"})
 	}
 	lines = append(lines, describeUnits(old, change)...)
 	for _, setting := range change.Sysctls {
-		lines = append(lines, Line{Op: opFor(setting.Old != "", setting.New != ""), What: "sysctl " + setting.Key, Note: setting.New})
+		lines = append(lines, diff.Line{Op: opFor(setting.Old != "", setting.New != ""), What: "sysctl " + setting.Key, Note: setting.New})
 	}
 	for _, name := range change.Packages {
-		lines = append(lines, Line{Op: Plus, What: "package " + name, OneWay: true})
+		lines = append(lines, diff.Line{Op: diff.Plus, What: "package " + name, OneWay: true})
 	}
 	for _, hook := range change.Hooks {
-		lines = append(lines, Line{Op: Plus, What: "hook " + hook.Name, OneWay: true})
+		lines = append(lines, diff.Line{Op: diff.Plus, What: "hook " + hook.Name, OneWay: true})
 	}
 	for _, name := range old.Packages {
 		if !slices.Contains(next.Packages, name) {
-			lines = append(lines, Line{Op: Minus, What: "package " + name, Note: "stays installed"})
+			lines = append(lines, diff.Line{Op: diff.Minus, What: "package " + name, Note: "stays installed"})
 		}
 	}
 	return append(lines, describeSettings(old, next, len(lines) == 0)...)
@@ -100,25 +99,25 @@ func Describe(old, next *revision.Revision, change revision.Change) []Line {
 // isImplied picks out changes that follow from one that is shown.
 func isImplied(file revision.FileChange, upgrade bool) bool {
 	latest := cmp.Or(file.New, file.Old)
-	return file.Edited == nil && (latest.Generated || (upgrade && revision.Within(latest.Link, revision.StoreDir)))
+	return file.Edited == nil && (latest.Generated || (upgrade && paths.Within(latest.Link, paths.StoreDir)))
 }
 
-func opFor(before, after bool) Op {
+func opFor(before, after bool) diff.Op {
 	switch {
 	case !before:
-		return Plus
+		return diff.Plus
 	case !after:
-		return Minus
+		return diff.Minus
 	default:
-		return Tilde
+		return diff.Tilde
 	}
 }
 
-func describeFile(change revision.FileChange) Line {
+func describeFile(change revision.FileChange) diff.Line {
 	if change.New == nil && change.Old.Generated {
 		change.New = change.Old // It is made anew; what matters is the edit that this undoes.
 	}
-	line := Line{Op: opFor(change.Old != nil, change.New != nil), What: change.Path}
+	line := diff.Line{Op: opFor(change.Old != nil, change.New != nil), What: change.Path}
 	if change.New == nil {
 		return line
 	}
@@ -139,7 +138,7 @@ func describeFile(change revision.FileChange) Line {
 			notes = append(notes, "secret changed")
 		}
 	default:
-		line.Diff = Diff(old.Content, next.Content)
+		line.Diff = diff.Text(old.Content, next.Content)
 	}
 	if change.Old != nil && old.Mode != next.Mode && old.Mode != 0 && next.Link == "" {
 		notes = append(notes, fmt.Sprintf("mode %04o to %04o", old.Mode, next.Mode))
@@ -157,56 +156,36 @@ func describeFile(change revision.FileChange) Line {
 	return line
 }
 
-// Diff returns the lines that go and come, each after its sign.
-func Diff(old, next []byte) []string {
-	if slices.ContainsFunc([][]byte{old, next}, func(data []byte) bool { return !utf8.Valid(data) || slices.Contains(data, 0) }) {
-		if string(old) == string(next) {
-			return nil
-		}
-		return []string{fmt.Sprintf("~ binary, %d bytes", len(next))}
-	}
-	unified, _ := udiff.ToUnifiedDiff("", "", string(old), udiff.Lines(string(old), string(next)), 0) // Its own edits always fit.
-	var lines []string
-	for _, hunk := range unified.Hunks {
-		for _, line := range hunk.Lines {
-			if sign, changed := map[udiff.OpKind]string{udiff.Delete: "- ", udiff.Insert: "+ "}[line.Kind]; changed {
-				lines = append(lines, sign+strings.TrimSuffix(line.Content, "\n"))
-			}
-		}
-	}
-	return lines
-}
-
-func describeUnits(old *revision.Revision, change revision.Change) []Line {
-	var lines []Line
+func describeUnits(old *revision.Revision, change revision.Change) []diff.Line {
+	var lines []diff.Line
 	before := old.UnitStates()
 	for _, name := range change.Start {
-		line := Line{Op: Plus, What: "unit " + name, Note: "starts"}
+		line := diff.Line{Op: diff.Plus, What: "unit " + name, Note: "starts"}
 		if before[name] == revision.On {
-			line.Op, line.Note = Tilde, "is not running or not enabled, and starts"
+			line.Op, line.Note = diff.Tilde, "is not running or not enabled, and starts"
 		}
 		lines = append(lines, line)
 	}
 	for _, name := range change.Stop {
-		lines = append(lines, Line{Op: Tilde, What: "unit " + name, Note: "stops"})
+		lines = append(lines, diff.Line{Op: diff.Tilde, What: "unit " + name, Note: "stops"})
 	}
 	for _, name := range change.Release {
-		lines = append(lines, Line{Op: Minus, What: "unit " + name})
+		lines = append(lines, diff.Line{Op: diff.Minus, What: "unit " + name})
 	}
 	return lines
 }
 
 // describeSettings covers what is in a Revision but in no file.
-func describeSettings(old, next *revision.Revision, nothingElse bool) []Line {
-	var lines []Line
+func describeSettings(old, next *revision.Revision, nothingElse bool) []diff.Line {
+	var lines []diff.Line
 	for _, component := range next.Components {
 		if before, existed := old.Component(component.Name); !existed || (before.Image != component.Image && old.Kubernetes == next.Kubernetes) {
-			lines = append(lines, Line{Op: opFor(existed, true), What: "pod " + component.Name, Note: component.Image})
+			lines = append(lines, diff.Line{Op: opFor(existed, true), What: "pod " + component.Name, Note: component.Image})
 		}
 	}
 	for _, component := range old.Components {
 		if _, stays := next.Component(component.Name); !stays {
-			lines = append(lines, Line{Op: Minus, What: "pod " + component.Name})
+			lines = append(lines, diff.Line{Op: diff.Minus, What: "pod " + component.Name})
 		}
 	}
 	for _, setting := range []struct {
@@ -218,11 +197,11 @@ func describeSettings(old, next *revision.Revision, nothingElse bool) []Line {
 		{"virtual address", old.FloatingAddress, next.FloatingAddress},
 	} {
 		if revision.Hash(setting.old) != revision.Hash(setting.next) {
-			lines = append(lines, Line{Op: Tilde, What: setting.what})
+			lines = append(lines, diff.Line{Op: diff.Tilde, What: setting.what})
 		}
 	}
 	if nothingElse && lines == nil && old.ID != next.ID {
-		lines = append(lines, Line{Op: Tilde, What: "settings of hooks, checks or restarts"})
+		lines = append(lines, diff.Line{Op: diff.Tilde, What: "settings of hooks, checks or restarts"})
 	}
 	return lines
 }

@@ -9,7 +9,9 @@ import (
 	"slipway/internal/cluster/plan"
 	"slipway/internal/config/compile/compiletest"
 	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
+	"slipway/internal/sys/diff"
 )
 
 func revisionOf(t *testing.T, fields string) *revision.Revision {
@@ -30,7 +32,7 @@ func planFor(old, next *revision.Revision, edits ...map[string]revision.Found) *
 
 func text(p *plan.Plan) string {
 	var out strings.Builder
-	p.Write(&out, func(_ plan.Op, line string) string { return line })
+	p.Write(&out, func(_ diff.Op, line string) string { return line })
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
@@ -90,7 +92,7 @@ func TestEachChangeSaysWhatItCosts(t *testing.T) {
 }
 
 func TestAManifestEditedByHandIsReportedBeforeAnUpgradeOverwritesIt(t *testing.T) {
-	old, manifest := revisionOf(t, "kubernetes: {version: 1.33.1}"), revision.ManifestPath("kube-apiserver")
+	old, manifest := revisionOf(t, "kubernetes: {version: 1.33.1}"), paths.ManifestPath("kube-apiserver")
 	old.Files = append(old.Files, revision.File{Path: manifest, Content: []byte("- --v=2\n"), Mode: 0o600, Generated: true, Restart: []string{"kube-apiserver"}})
 	edited := map[string]revision.Found{manifest: {Content: []byte("- --v=9\n"), Mode: 0o600}}
 	var got []string

@@ -4,6 +4,8 @@ package plan
 import (
 	"fmt"
 	"slices"
+
+	"slipway/internal/sys/diff"
 )
 
 // Disruption is what a step costs the workloads.
@@ -63,33 +65,12 @@ type Step struct {
 	Subject string   `json:"subject,omitempty"`
 	Nodes   []string `json:"nodes,omitempty"`
 	// Batch is how many nodes are worked on at once, after the first.
-	Batch      int        `json:"batch,omitempty"`
-	Disruption Disruption `json:"disruption"`
-	Restarts   []string   `json:"restarts,omitempty"`
-	Drains     bool       `json:"drains,omitempty"`
-	Reason     string     `json:"reason,omitempty"`
-	Changes    []Line     `json:"changes,omitempty"`
-}
-
-// Op is the sign before a line.
-type Op string
-
-// Something comes, changes or goes.
-const (
-	Plus  Op = "+"
-	Tilde Op = "~"
-	Minus Op = "-"
-)
-
-// Line is one thing that a step changes. It never holds a secret.
-type Line struct {
-	Op     Op       `json:"op"`
-	What   string   `json:"what"`
-	Note   string   `json:"note,omitempty"`
-	OneWay bool     `json:"oneWay,omitempty"`
-	Diff   []string `json:"diff,omitempty"`
-	// Nodes is set if the line holds for only some of the step's nodes.
-	Nodes []string `json:"nodes,omitempty"`
+	Batch      int         `json:"batch,omitempty"`
+	Disruption Disruption  `json:"disruption"`
+	Restarts   []string    `json:"restarts,omitempty"`
+	Drains     bool        `json:"drains,omitempty"`
+	Reason     string      `json:"reason,omitempty"`
+	Changes    []diff.Line `json:"changes,omitempty"`
 }
 
 // Unreachable is a node that could not be looked at.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"slipway/internal/sys/diff"
 )
 
 const (
@@ -14,18 +16,18 @@ const (
 )
 
 // Paint colours a line that starts with the given sign; "" is a heading.
-type Paint func(sign Op, text string) string
+type Paint func(sign diff.Op, text string) string
 
 // Write prints the plan for people.
 func (p *Plan) Write(w io.Writer, paint Paint) {
 	for _, step := range p.Steps {
 		fmt.Fprintln(w, paint("", columns(step.heading(), step.cost())))
 		for _, line := range step.Changes {
-			line.write(w, paint)
+			writeLine(line, w, paint)
 		}
 	}
 	for _, node := range p.Unreachable {
-		fmt.Fprintln(w, paint(Minus, columns(node.Node, "unreachable: "+node.Cause)))
+		fmt.Fprintln(w, paint(diff.Minus, columns(node.Node, "unreachable: "+node.Cause)))
 	}
 	if !p.IsEmpty() {
 		fmt.Fprintln(w)
@@ -68,7 +70,7 @@ func (s Step) cost() string {
 	return cost
 }
 
-func (l Line) write(w io.Writer, paint Paint) {
+func writeLine(l diff.Line, w io.Writer, paint Paint) {
 	notes := []string{l.Note}
 	if l.OneWay {
 		notes = append(notes, "one-way")
@@ -83,7 +85,7 @@ func (l Line) write(w io.Writer, paint Paint) {
 			fmt.Fprintf(w, "      and %s more; -o json has all\n", Count(len(l.Diff)-i, "line"))
 			break
 		}
-		fmt.Fprintln(w, paint(Op(text[:1]), "      "+strings.Map(printable, text)))
+		fmt.Fprintln(w, paint(diff.Op(text[:1]), "      "+strings.Map(printable, text)))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"slipway/internal/cluster/plan"
 	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/sys/diff"
 )
 
 func TestTheSummaryCountsNodes(t *testing.T) {
@@ -39,8 +40,8 @@ old (2 nodes)                                 drain, remove
 }
 
 func TestALongDiffIsCutAndCannotSteerTheTerminal(t *testing.T) {
-	diff := plan.Diff(nil, []byte(strings.Repeat("\x1b[2J\n", 42)))
-	got := text(&plan.Plan{Steps: []plan.Step{{Changes: []plan.Line{{Op: plan.Plus, What: "/a", Diff: diff}}}}})
+	lines := diff.Text(nil, []byte(strings.Repeat("\x1b[2J\n", 42)))
+	got := text(&plan.Plan{Steps: []plan.Step{{Changes: []diff.Line{{Op: diff.Plus, What: "/a", Diff: lines}}}}})
 	if strings.Contains(got, "\x1b") || !strings.Contains(got, "and 2 lines more; -o json has all") {
 		t.Errorf("got %q", got)
 	}

@@ -12,7 +12,7 @@ import (
 	"slipway/internal/config/problem"
 	"slipway/internal/config/resolve"
 	"slipway/internal/config/spec"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 )
 
 func keyOf(m resolve.Manifest) string {
@@ -76,7 +76,7 @@ func isBuiltIn(group string) bool {
 func (s *standIn) obstacle(m resolve.Manifest, isStalled bool) string {
 	kind := m.Object.GetKind()
 	isCalled := kind == "APIService" || strings.HasSuffix(kind, "WebhookConfiguration")
-	writesCNI := slices.ContainsFunc(textsAt(m.Object.Object, "hostPath", "path"), func(dir string) bool { return revision.Within(dir, cniDir) })
+	writesCNI := slices.ContainsFunc(textsAt(m.Object.Object, "hostPath", "path"), func(dir string) bool { return paths.Within(dir, cniDir) })
 	switch {
 	case isCalled && isStalled:
 		return "its server does not start"

@@ -11,7 +11,7 @@ import (
 
 	"slipway/internal/config/iam"
 	"slipway/internal/config/spec"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/versions"
 )
 
@@ -29,7 +29,7 @@ func (s *standIn) fitComponents() {
 	plane := &s.Cluster.Spec.ControlPlane
 	for name, component := range map[string]*spec.Component{
 		versions.APIServer: &plane.APIServer, versions.ControllerManager: &plane.ControllerManager, versions.Scheduler: &plane.Scheduler} {
-		s.fitComponent(component, path.Join(revision.ConfigDir, name))
+		s.fitComponent(component, path.Join(paths.ConfigDir, name))
 	}
 }
 
@@ -82,10 +82,10 @@ func (s *standIn) cannotUse(file *spec.ComponentFile, gone []string) bool {
 	return true
 }
 
-// firstNamed returns the first of the paths that stands in a text as a whole.
-func firstNamed(paths []string, text []byte) string {
+// firstNamed returns the first of the names that stands in a text as a whole.
+func firstNamed(names []string, text []byte) string {
 	words := bytes.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"',:={}[]", r) })
-	for _, name := range paths {
+	for _, name := range names {
 		if slices.ContainsFunc(words, func(word []byte) bool { return string(word) == name }) {
 			return name
 		}
@@ -94,19 +94,19 @@ func firstNamed(paths []string, text []byte) string {
 }
 
 // missingInVolumes lists the node's files that are not at hand, as the pod sees them.
-func (s *standIn) missingInVolumes(component *spec.Component) (paths []string) {
+func (s *standIn) missingInVolumes(component *spec.Component) (names []string) {
 	for _, file := range s.Cluster.Spec.ControlPlane.Node.Files {
 		if s.missing[file.From] == "" {
 			continue
 		}
-		paths = append(paths, file.Path) // kubeadm mounts some directories where they lie.
+		names = append(names, file.Path) // kubeadm mounts some directories where they lie.
 		for _, volume := range component.ExtraVolumes {
-			if revision.Within(file.Path, volume.HostPath) {
-				paths = append(paths, volume.MountPath+strings.TrimPrefix(file.Path, volume.HostPath))
+			if paths.Within(file.Path, volume.HostPath) {
+				names = append(names, volume.MountPath+strings.TrimPrefix(file.Path, volume.HostPath))
 			}
 		}
 	}
-	return paths
+	return names
 }
 
 func (s *standIn) fitSignIn(ctx context.Context) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"slipway/internal/config/spec"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/systemd"
 )
@@ -13,7 +14,7 @@ import (
 // needsNoDevice reports whether a container can make a mount as it is declared.
 func needsNoDevice(what, kind, options string) bool {
 	isBind := slices.ContainsFunc(strings.Split(options, ","), func(option string) bool { return option == "bind" || option == "rbind" })
-	return (isBind && !revision.Within(what, "/dev")) || slices.Contains([]string{"tmpfs", "ramfs", "bpf"}, kind)
+	return (isBind && !paths.Within(what, "/dev")) || slices.Contains([]string{"tmpfs", "ramfs", "bpf"}, kind)
 }
 
 // bindOptions are for a directory that is mounted on itself, so that what is

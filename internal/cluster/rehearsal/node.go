@@ -8,14 +8,14 @@ import (
 
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/systemd"
 )
 
 const cniDir = "/etc/cni"
 
 // parsedPaths hold settings without which, if they are nonsense, no node starts.
-var parsedPaths = []string{"/etc/containerd", "/etc/systemd", "/etc/default/kubelet", revision.ManifestDir, cniDir}
+var parsedPaths = []string{"/etc/containerd", "/etc/systemd", "/etc/default/kubelet", paths.ManifestDir, cniDir}
 
 func (s *standIn) dropSystemSettings(block *spec.Node) {
 	if block.Packages != nil {
@@ -45,9 +45,9 @@ func (s *standIn) lacks(source *spec.Source, at problem.Place, name string) bool
 
 func (s *standIn) fitFiles(node *spec.Node) {
 	node.Files = without(node.Files, func(file *spec.File) bool {
-		isParsed := slices.ContainsFunc(parsedPaths, func(dir string) bool { return revision.Within(file.Path, dir) })
+		isParsed := slices.ContainsFunc(parsedPaths, func(dir string) bool { return paths.Within(file.Path, dir) })
 		switch {
-		case s.Cluster.Spec.Kubernetes.CNI == "none" && revision.Within(file.Path, cniDir):
+		case s.Cluster.Spec.Kubernetes.CNI == "none" && paths.Within(file.Path, cniDir):
 			s.notes.skipf(file.At, "%s would clash with the default pod network", file.Path)
 			return true
 		case isParsed:

@@ -12,7 +12,8 @@ import (
 	core "k8s.io/api/core/v1"
 
 	"slipway/internal/kube"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/kubenode"
+	"slipway/internal/node/protocol"
 	"slipway/internal/sys/retry"
 )
 
@@ -20,13 +21,13 @@ import (
 type Line interface {
 	Submit(ctx context.Context) error
 	// Follow tells each new report, and returns after a final one.
-	Follow(ctx context.Context, tell func(revision.Report)) error
+	Follow(ctx context.Context, tell func(protocol.Report)) error
 }
 
 // Errand is one order for one node.
 type Errand struct {
 	Node  string
-	Order revision.Order
+	Order protocol.Order
 	Line  Line
 	// Direct is for a node that the API cannot steer, such as a new one.
 	Direct bool
@@ -43,12 +44,12 @@ type Board struct {
 
 	client    *kube.Client
 	mu        sync.Mutex
-	listeners map[string]func(revision.Report)
+	listeners map[string]func(protocol.Report)
 }
 
 // Watch returns a board that is kept up to date until ctx ends.
 func Watch(ctx context.Context, client *kube.Client) *Board {
-	b := &Board{AckTimeout: 4 * time.Second, LostTimeout: 10 * time.Minute, client: client, listeners: map[string]func(revision.Report){}}
+	b := &Board{AckTimeout: 4 * time.Second, LostTimeout: 10 * time.Minute, client: client, listeners: map[string]func(protocol.Report){}}
 	go kube.Follow(ctx, client.Core.Nodes(), "", func(all map[string]*core.Node, changed *core.Node) {
 		b.mu.Lock()
 		defer b.mu.Unlock()
@@ -57,14 +58,14 @@ func Watch(ctx context.Context, client *kube.Client) *Board {
 		}
 		for name, node := range all {
 			if listener := b.listeners[name]; listener != nil {
-				listener(kube.Annotation[revision.Report](node, revision.ReportAnnotation))
+				listener(kubenode.Annotation[protocol.Report](node, protocol.ReportAnnotation))
 			}
 		}
 	})
 	return b
 }
 
-func (b *Board) listen(node string, listener func(revision.Report)) {
+func (b *Board) listen(node string, listener func(protocol.Report)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.listeners[node] = listener
@@ -74,16 +75,16 @@ func (b *Board) listen(node string, listener func(revision.Report)) {
 }
 
 // Deliver returns the node's final report on the order.
-func (b *Board) Deliver(ctx context.Context, errand Errand) (revision.Report, error) {
+func (b *Board) Deliver(ctx context.Context, errand Errand) (protocol.Report, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	w := &wait{Errand: errand, final: make(chan revision.Report, 1)}
+	w := &wait{Errand: errand, final: make(chan protocol.Report, 1)}
 	b.listen(errand.Node, w.hear)
 	defer b.listen(errand.Node, nil)
 	direct := errand.Direct || b.Post(ctx, errand.Node, errand.Order) != nil
 	if direct {
 		if err := errand.Line.Submit(ctx); err != nil {
-			return revision.Report{}, err
+			return protocol.Report{}, err
 		}
 	}
 	go func() { cancel(b.keepInTouch(ctx, w, direct)) }()
@@ -91,15 +92,15 @@ func (b *Board) Deliver(ctx context.Context, errand Errand) (revision.Report, er
 	case report := <-w.final:
 		return report, nil
 	case <-ctx.Done():
-		return revision.Report{}, context.Cause(ctx)
+		return protocol.Report{}, context.Cause(ctx)
 	}
 }
 
 // Post leaves an order on a node's Node, where it waits for a node that is away.
-func (b *Board) Post(ctx context.Context, node string, order revision.Order) error {
+func (b *Board) Post(ctx context.Context, node string, order protocol.Order) error {
 	ctx, cancel := context.WithTimeout(ctx, b.AckTimeout)
 	defer cancel()
-	return b.client.Annotate(ctx, node, revision.OrderAnnotation, order)
+	return b.client.Annotate(ctx, node, protocol.OrderAnnotation, order)
 }
 
 // keepInTouch opens the direct line once the API has been silent for a while.
@@ -135,21 +136,21 @@ func (b *Board) keepInTouch(ctx context.Context, w *wait, submitted bool) error 
 // wait gathers what is heard of one errand, by either way.
 type wait struct {
 	Errand
-	final chan revision.Report
+	final chan protocol.Report
 
 	mu    sync.Mutex
 	heard time.Time
 	told  []string
 }
 
-func (w *wait) hear(report revision.Report) {
+func (w *wait) hear(report protocol.Report) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
 	case report.Sequence < w.Order.Sequence:
 	case report.Phase.IsFinal() || report.Sequence > w.Order.Sequence:
 		if report.Sequence > w.Order.Sequence {
-			report = revision.Report{Phase: revision.Failed, Message: "another apply gave the node a later order"}
+			report = protocol.Report{Phase: protocol.Failed, Message: "another apply gave the node a later order"}
 		}
 		select {
 		case w.final <- report:

@@ -14,14 +14,16 @@ import (
 	"slipway/internal/config/iam"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 	"slipway/internal/pki"
 )
 
 const (
-	authenticatorDir = revision.ConfigDir + "/" + versions.Authenticator
-	authenticatorPKI = revision.PKIDir + "/authenticator"
+	authenticatorDir = paths.ConfigDir + "/" + versions.Authenticator
+	authenticatorPKI = paths.PKIDir + "/authenticator"
 	// MappingFile is where the file backends' mappings lie on the control plane.
 	MappingFile      = authenticatorDir + "/mappings.json"
 	tokenWebhookFlag = "authentication-token-webhook-config-file"
@@ -60,7 +62,7 @@ func (b *builder) signIn(apiServer *pod) {
 	}
 	server["backendMode"] = modes
 	b.addOwn(authenticatorDir+"/config.yaml", toYAML(fields{"clusterID": signIn.ClusterID, "server": server}), versions.Authenticator)
-	b.addKubeconfig(authenticatorDir+"/kubeconfig", revision.APIAddress, authenticatorPKI+"/client.crt", authenticatorPKI+"/client.key", versions.Authenticator)
+	b.addKubeconfig(authenticatorDir+"/kubeconfig", protocol.APIAddress, authenticatorPKI+"/client.crt", authenticatorPKI+"/client.key", versions.Authenticator)
 	image := b.images.Resolve(cmp.Or(signIn.Image, versions.AuthenticatorImage), signIn.At.Field("image"))
 	b.revision.Images = append(b.revision.Images, image)
 	b.revision.Components = append(b.revision.Components, revision.Component{Name: versions.Authenticator, Image: image,

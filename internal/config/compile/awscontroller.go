@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"slipway/internal/config/spec"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 )
 
 // awsController is a program in kube-system that calls AWS.
@@ -37,8 +37,8 @@ func (c awsController) objects(cluster *spec.ClusterSpec) []fields {
 	}
 	pod := fields{"serviceAccountName": c.name, "priorityClassName": "system-cluster-critical", "containers": []fields{container}, "dnsPolicy": "Default"}
 	if cluster.Provider.EKS == nil {
-		pod["hostNetwork"], pod["nodeSelector"] = true, fields{revision.ControlPlaneRole: ""}
-		pod["tolerations"] = []fields{{"key": revision.ControlPlaneRole, "operator": "Exists"}}
+		pod["hostNetwork"], pod["nodeSelector"] = true, fields{protocol.ControlPlaneRole: ""}
+		pod["tolerations"] = []fields{{"key": protocol.ControlPlaneRole, "operator": "Exists"}}
 	} else {
 		pod["tolerations"] = []fields{{"operator": "Exists", "effect": "NoSchedule"}} // Every pool may be tainted.
 	}

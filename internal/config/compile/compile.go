@@ -9,7 +9,7 @@ import (
 	"slipway/internal/config/resolve"
 	"slipway/internal/config/spec"
 	"slipway/internal/config/userdata"
-	"slipway/internal/kube"
+	"slipway/internal/node/kubenode"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 )
@@ -47,7 +47,7 @@ type Pool struct {
 	UserData  []byte
 	// Parts are what UserData is made of.
 	Parts          []userdata.Part
-	Marks          kube.Marks
+	Marks          kubenode.Marks
 	MaxUnavailable spec.Portion
 	DrainTimeout   time.Duration
 	Soak           time.Duration

@@ -10,6 +10,7 @@ import (
 
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 )
@@ -50,7 +51,7 @@ func (b *builder) declare(p *pod) {
 	}
 }
 
-func componentDir(name string) string { return path.Join(revision.ConfigDir, name) }
+func componentDir(name string) string { return path.Join(paths.ConfigDir, name) }
 
 func (p *pod) mountOwnDir() {
 	if dir := componentDir(p.name); p.volumeOf(dir) == nil {
@@ -86,13 +87,13 @@ func (b *builder) componentFiles(p *pod) []flag {
 func (b *builder) extraVolumes(p *pod, flags []flag) {
 	for _, declared := range p.declared.ExtraVolumes {
 		mounted := slices.Concat(p.volumes, builtInVolumes(p.name), []volume{{MountPath: componentDir(p.name)}})
-		if i := slices.IndexFunc(mounted, func(v volume) bool { return revision.Within(v.MountPath, declared.MountPath) }); i >= 0 {
+		if i := slices.IndexFunc(mounted, func(v volume) bool { return paths.Within(v.MountPath, declared.MountPath) }); i >= 0 {
 			b.problems.Errorf(declared.At.Field("mountPath"), "%s is mounted in %s already; choose a path beside or below it", mounted[i].MountPath, p.name)
 		}
 		v := volume{"extra-" + revision.Hash(declared.MountPath), declared.HostPath, declared.MountPath, declared.ReadOnly == nil || *declared.ReadOnly, declared.Type}
 		for i, file := range b.revision.Files {
 			// A file that the pod sees is one that it may have read.
-			if revision.Within(file.Path, v.HostPath) && b.origins[i] != (problem.Place{}) && !slices.Contains(file.Restart, p.name) {
+			if paths.Within(file.Path, v.HostPath) && b.origins[i] != (problem.Place{}) && !slices.Contains(file.Restart, p.name) {
 				b.revision.Files[i].Restart = append(slices.Clone(file.Restart), p.name)
 			}
 			if file.Path == v.HostPath {
@@ -108,7 +109,7 @@ func (b *builder) extraVolumes(p *pod, flags []flag) {
 }
 
 func (b *builder) mountLogDir(p *pod, dir string, at problem.Place) {
-	if strings.Count(dir, "/") < 2 && dir != "/tmp" && dir != "/srv" || revision.Within(revision.PKIDir, dir) {
+	if strings.Count(dir, "/") < 2 && dir != "/tmp" && dir != "/srv" || paths.Within(paths.PKIDir, dir) {
 		b.problems.Errorf(at, "mounting %s would hide the pod's own files; use a path like /var/log/kubernetes/audit.log", dir)
 	}
 	p.volumes = append(p.volumes, volume{"log-" + revision.Hash(dir), dir, dir, false, "DirectoryOrCreate"})
@@ -116,7 +117,7 @@ func (b *builder) mountLogDir(p *pod, dir string, at problem.Place) {
 
 // builtInVolumes are those that kubeadm mounts.
 func builtInVolumes(component string) []volume {
-	dirs := []string{revision.PKIDir, "/etc/ssl/certs", "/etc/ca-certificates", "/usr/share/ca-certificates", "/usr/local/share/ca-certificates"}
+	dirs := []string{paths.PKIDir, "/etc/ssl/certs", "/etc/ca-certificates", "/usr/share/ca-certificates", "/usr/local/share/ca-certificates"}
 	switch component {
 	case versions.Scheduler:
 		dirs = []string{"/etc/kubernetes/scheduler.conf"}
@@ -134,7 +135,7 @@ func builtInVolumes(component string) []volume {
 func (p *pod) volumeOf(file string) *volume {
 	var found *volume
 	for _, v := range slices.Concat(p.volumes, builtInVolumes(p.name)) {
-		if revision.Within(path.Clean(file), v.MountPath) && (found == nil || len(v.MountPath) > len(found.MountPath)) {
+		if paths.Within(path.Clean(file), v.MountPath) && (found == nil || len(v.MountPath) > len(found.MountPath)) {
 			found = &v
 		}
 	}

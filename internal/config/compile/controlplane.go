@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"slipway/internal/config/spec"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 )
@@ -17,9 +19,9 @@ import (
 var componentNames = []string{versions.Etcd, versions.APIServer, versions.ControllerManager, versions.Scheduler}
 
 const (
-	localAPIServer = "127.0.0.1:" + revision.APIServerPort
+	localAPIServer = "127.0.0.1:" + protocol.APIServerPort
 	// clientDir holds the certificates with which components reach the API.
-	clientDir = revision.PKIDir + "/clients"
+	clientDir = paths.PKIDir + "/clients"
 )
 
 // DefaultCertificateLifetime is that of a spec that names none.
@@ -49,7 +51,7 @@ func (b *builder) controlPlane() {
 		serviceAddress(b.revision.Network.ServiceCIDR, 1)}}
 	b.endpoint(plane.Endpoint)
 	b.backups()
-	b.addKubeconfig(revision.AdminKubeconfig, revision.APIAddress, clientDir+"/admin.crt", clientDir+"/admin.key")
+	b.addKubeconfig(paths.AdminKubeconfig, protocol.APIAddress, clientDir+"/admin.crt", clientDir+"/admin.key")
 	b.addComponent(versions.Etcd, "http://127.0.0.1:2381/health?serializable=true", "", fields{})
 
 	apiServer := &pod{name: versions.APIServer, declared: &plane.APIServer, args: map[string][]string{
@@ -94,14 +96,14 @@ func (b *builder) backups() {
 
 // controller starts the pod of a component that is a client of the API.
 func (b *builder) controller(name, stem string, declared *spec.Component) *pod {
-	dir, server := path.Join(clientDir, stem), revision.APIAddress
+	dir, server := path.Join(clientDir, stem), protocol.APIAddress
 	p := &pod{name: name, declared: declared, args: map[string][]string{}, volumes: []volume{{"slipway-client", dir, dir, true, "Directory"}}}
 	if name == versions.Scheduler {
 		p.volumes = append(p.volumes, volume{"slipway-ca", clusterCA, clusterCA, true, "File"})
 	}
 	// A lone node has no rival, and would only lose its lease whenever the API server restarts.
 	if b.cluster.AllPools()[0].Size() == 1 {
-		p.args["leader-elect"], server = []string{"false"}, revision.LobbyAddress
+		p.args["leader-elect"], server = []string{"false"}, protocol.HoldingProxyAddress
 	}
 	b.addKubeconfig("/etc/kubernetes/"+stem+".conf", server, dir+"/client.crt", dir+"/client.key", name)
 	return p
@@ -137,7 +139,7 @@ func (p *pod) orderNote() string {
 // addComponent gives each component a kubeadm config of its own, so that a
 // change to one leaves the others' manifests as they are.
 func (b *builder) addComponent(name, healthURL, comment string, settings fields) {
-	config := path.Join(revision.ConfigDir, "kubeadm", name+".yaml")
+	config := path.Join(paths.ConfigDir, "kubeadm", name+".yaml")
 	b.addOwn(config, append([]byte(comment), toYAML(spec.MergeFields(clusterConfiguration(b.in), settings))...), name)
 	b.revision.Images = append(b.revision.Images, b.images.Of(name))
 	b.revision.Components = append(b.revision.Components,
@@ -150,7 +152,7 @@ func clusterConfiguration(in Inputs) fields {
 		"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "ClusterConfiguration",
 		"clusterName":          in.Spec.Cluster.Metadata.Name,
 		"kubernetesVersion":    in.Kubernetes.Tag(),
-		"controlPlaneEndpoint": revision.APIAddress,
+		"controlPlaneEndpoint": protocol.APIAddress,
 		"networking":           fields{"podSubnet": kubernetes.PodCIDR, "serviceSubnet": kubernetes.ServiceCIDR, "dnsDomain": clusterDomain},
 	}
 }

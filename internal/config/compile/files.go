@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"slipway/internal/config/problem"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/systemd"
 )
 
@@ -15,8 +15,8 @@ var bootOnlyDirs = []string{"/etc/modprobe.d", "/etc/modules-load.d", "/etc/defa
 	"/etc/systemd/system.conf.d", "/etc/systemd/system.conf"}
 
 // reservedDirs are written by the agent or the kernel.
-var reservedDirs = []string{revision.DataDir, revision.StoreDir, revision.AgentPath, revision.KubeletNodeEnv, revision.ResolvConf,
-	revision.EtcdDir, "/var/lib/kubelet/pki", "/run/slipway", "/proc", "/sys", "/dev"}
+var reservedDirs = []string{paths.DataDir, paths.StoreDir, paths.AgentPath, paths.KubeletNodeEnv, paths.ResolvConf,
+	paths.EtcdDir, "/var/lib/kubelet/pki", "/run/slipway", "/proc", "/sys", "/dev"}
 
 func (b *builder) userFiles() {
 	for _, declared := range b.node.Files {
@@ -27,14 +27,14 @@ func (b *builder) userFiles() {
 		}
 		file.Reboot = withinAny(file.Path, bootOnlyDirs)
 		switch {
-		case revision.Within(file.Path, containerdDir) && !revision.Within(file.Path, registriesDir):
-			file.Restart = append(file.Restart, revision.ContainerdUnit)
+		case paths.Within(file.Path, containerdDir) && !paths.Within(file.Path, registriesDir):
+			file.Restart = append(file.Restart, systemd.ContainerdUnit)
 		case file.Path == "/etc/default/kubelet":
-			file.Restart = append(file.Restart, revision.KubeletUnit)
+			file.Restart = append(file.Restart, systemd.KubeletUnit)
 		}
 		if at := declared.At.Field("path"); withinAny(file.Path, reservedDirs) || isOwnPKI(file.Path) || b.isManifest(file.Path) {
 			b.problems.Errorf(at, "%s is managed by Slipway or the kernel; choose another path", file.Path)
-		} else if path.Dir(file.Path) == revision.UserUnitDir && systemd.CheckName(path.Base(file.Path)) == nil {
+		} else if path.Dir(file.Path) == paths.UserUnitDir && systemd.CheckName(path.Base(file.Path)) == nil {
 			b.problems.Warnf(at, "is a unit, but a file is neither checked nor started; declare it under units")
 		}
 		b.add(declared.At.Field("path"), file)
@@ -42,17 +42,17 @@ func (b *builder) userFiles() {
 }
 
 func isOwnPKI(file string) bool {
-	name, inPKI := strings.CutPrefix(file, revision.PKIDir+"/")
+	name, inPKI := strings.CutPrefix(file, paths.PKIDir+"/")
 	return inPKI && slices.ContainsFunc([]string{"ca.", "sa.", "etcd/", "apiserver", "front-proxy-", "clients/", "authenticator/"},
 		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 func (b *builder) isManifest(file string) bool {
-	return b.revision.IsControlPlane() && slices.ContainsFunc(componentNames, func(name string) bool { return file == revision.ManifestPath(name) })
+	return b.revision.IsControlPlane() && slices.ContainsFunc(componentNames, func(name string) bool { return file == paths.ManifestPath(name) })
 }
 
 func withinAny(file string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return revision.Within(file, dir) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return paths.Within(file, dir) })
 }
 
 // checkPaths finds files that cannot lie on one disk together.

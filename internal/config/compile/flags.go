@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"slipway/internal/config/problem"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/versions"
 )
 
@@ -77,7 +77,7 @@ func pathsIn(f flag) []string {
 
 func (b *builder) checkVisible(p *pod, file string, at problem.Place, advice string) {
 	_, isDeclared := b.revision.File(path.Clean(file))
-	if p.volumeOf(file) == nil || (revision.Within(file, componentDir(p.name)) && !isDeclared) {
+	if p.volumeOf(file) == nil || (paths.Within(file, componentDir(p.name)) && !isDeclared) {
 		b.problems.Errorf(at, "%s is not visible inside %s; %s", file, p.name, advice)
 	}
 }

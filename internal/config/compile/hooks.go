@@ -8,6 +8,7 @@ import (
 
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 )
 
@@ -20,7 +21,7 @@ func (b *builder) hooks() {
 	for _, declared := range b.node.Hooks {
 		hook := revision.Hook{Name: declared.Name, Stage: revision.Stage(declared.Stage), Run: revision.Run(declared.Run),
 			Timeout: declared.Timeout.Or(defaultHookTimeout), WarnOnly: declared.OnFailure == "warn"}
-		dir := path.Join(revision.ConfigDir, "hooks", declared.Name)
+		dir := path.Join(paths.ConfigDir, "hooks", declared.Name)
 		var files []revision.File
 		if declared.Container != nil {
 			hook.Image = b.images.Resolve(declared.Container.Image, declared.At.Field("container").Field("image"))
@@ -66,7 +67,7 @@ func (b *builder) addHook(at problem.Place, hook revision.Hook, files []revision
 
 func (b *builder) healthChecks() {
 	for _, check := range b.node.HealthChecks {
-		script := path.Join(revision.ConfigDir, "checks", check.Name)
+		script := path.Join(paths.ConfigDir, "checks", check.Name)
 		b.add(check.At, revision.File{Path: script, Content: []byte(check.Script), Mode: 0o500})
 		b.revision.Checks = append(b.revision.Checks, revision.Check{Name: check.Name, Path: script, Timeout: check.Timeout.Or(defaultCheckTimeout)})
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"slipway/internal/config/spec"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 )
 
 // aptSettings finds the key of a cloud-config that can name a package mirror.
@@ -25,7 +25,7 @@ func (b *builder) checkIsolation(pool spec.Pool) {
 	}
 	// Amazon Linux has its packages in S3, and a user's own image may have a mirror.
 	hasMirror := b.revision.Hosted || strings.HasPrefix(pool.Image, "ami-") || b.node.Proxy != nil ||
-		slices.ContainsFunc(b.node.Files, func(f spec.File) bool { return revision.Within(f.Path, "/etc/apt") }) ||
+		slices.ContainsFunc(b.node.Files, func(f spec.File) bool { return paths.Within(f.Path, "/etc/apt") }) ||
 		slices.ContainsFunc(b.node.UserData, func(part spec.UserData) bool { return aptSettings.Match(part.Value.Data) })
 	if len(b.revision.Packages) > 0 && !hasMirror {
 		b.problems.Errorf(pool.At, "pool %s needs the packages %s, but isolated nodes reach no package mirror; name yours in a file under /etc/apt, or set proxy",

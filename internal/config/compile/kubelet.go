@@ -5,6 +5,8 @@ import (
 
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/systemd"
 	"slipway/internal/pki"
@@ -12,7 +14,7 @@ import (
 
 const (
 	kubeletConfig = "/var/lib/kubelet/config.yaml"
-	clusterCA     = revision.PKIDir + "/ca.crt"
+	clusterCA     = paths.PKIDir + "/ca.crt"
 	clusterDomain = "cluster.local"
 )
 
@@ -35,30 +37,30 @@ func (b *builder) kubelet() {
 		"cgroupDriver":             "systemd",
 		"clusterDNS":               []string{DNSAddress(b.revision.Network.ServiceCIDR)},
 		"clusterDomain":            clusterDomain,
-		"containerRuntimeEndpoint": "unix://" + revision.ContainerdSocket,
+		"containerRuntimeEndpoint": "unix://" + paths.ContainerdSocket,
 		"failCgroupV1":             false,
 		"failSwapOn":               false,
-		"resolvConf":               revision.ResolvConf,
+		"resolvConf":               paths.ResolvConf,
 		"rotateCertificates":       true,
 		"serverTLSBootstrap":       true,
-		"staticPodPath":            revision.ManifestDir,
+		"staticPodPath":            paths.ManifestDir,
 	}
 	if b.cluster.Provider.Local != nil {
 		// The disk is the host's: how full it is says nothing about the node.
 		config["imageGCHighThresholdPercent"] = 100
 		config["evictionHard"] = fields{"nodefs.available": "0%", "nodefs.inodesFree": "0%", "imagefs.available": "0%"}
 	}
-	b.addOwn(kubeletConfig, toYAML(spec.MergeFields(config, b.node.Kubelet)), revision.KubeletUnit)
-	b.addKubeconfig(revision.KubeletKubeconfig, revision.APIAddress, revision.KubeletCredential, revision.KubeletCredential, revision.KubeletUnit)
-	b.addService(revision.KubeletUnit,
+	b.addOwn(kubeletConfig, toYAML(spec.MergeFields(config, b.node.Kubelet)), systemd.KubeletUnit)
+	b.addKubeconfig(paths.KubeletKubeconfig, protocol.APIAddress, paths.KubeletCredential, paths.KubeletCredential, systemd.KubeletUnit)
+	b.addService(systemd.KubeletUnit,
 		systemd.Section("Unit", "Description", "kubelet", "Wants", "network-online.target",
-			"After", "network-online.target "+revision.ContainerdUnit+" "+revision.BalancerUnit, "StartLimitIntervalSec", "0"),
+			"After", "network-online.target "+systemd.ContainerdUnit+" "+systemd.BalancerUnit, "StartLimitIntervalSec", "0"),
 		systemd.Section("Service", "ExecStart", binDir+"/kubelet", "Restart", "always", "RestartSec", "2"))
 	// These are drop-ins so that they hold for a user's own kubelet.service too.
-	readers := []string{revision.KubeletUnit}
-	b.addDropIn(revision.KubeletUnit, "00-slipway.conf", readers, systemd.Section("Service",
-		"EnvironmentFile", revision.KubeletNodeEnv, "EnvironmentFile", "-/etc/default/kubelet", "ExecStart", "",
-		"ExecStart", binDir+"/kubelet --config="+kubeletConfig+" --kubeconfig="+revision.KubeletKubeconfig+b.ecrLogin()+" $SLIPWAY_NODE_ARGS $KUBELET_EXTRA_ARGS"))
+	readers := []string{systemd.KubeletUnit}
+	b.addDropIn(systemd.KubeletUnit, "00-slipway.conf", readers, systemd.Section("Service",
+		"EnvironmentFile", paths.KubeletNodeEnv, "EnvironmentFile", "-/etc/default/kubelet", "ExecStart", "",
+		"ExecStart", binDir+"/kubelet --config="+kubeletConfig+" --kubeconfig="+paths.KubeletKubeconfig+b.ecrLogin()+" $SLIPWAY_NODE_ARGS $KUBELET_EXTRA_ARGS"))
 	b.add(problem.Place{}, revision.Gate())
 }
 
@@ -71,6 +73,6 @@ func (b *builder) addKubeconfig(path, server, certFile, keyFile string, readers 
 func (b *builder) hostedKubelet() {
 	b.add(problem.Place{}, revision.Gate())
 	// The health checks run a static pod, and nodeadm names no directory for those.
-	config := fields{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "staticPodPath": revision.ManifestDir}
-	b.addOwn("/etc/kubernetes/kubelet/config.json.d/90-slipway.conf", toJSON(spec.MergeFields(config, b.node.Kubelet)), revision.KubeletUnit)
+	config := fields{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "staticPodPath": paths.ManifestDir}
+	b.addOwn("/etc/kubernetes/kubelet/config.json.d/90-slipway.conf", toJSON(spec.MergeFields(config, b.node.Kubelet)), systemd.KubeletUnit)
 }

@@ -7,6 +7,7 @@ import (
 
 	"slipway/internal/aws/awsname"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/systemd"
 )
@@ -15,7 +16,7 @@ import (
 var efsOptions = []string{"nfsvers=4.1", "rsize=1048576", "wsize=1048576", "hard", "timeo=600", "retrans=2", "noresvport", "_netdev"}
 
 // dataDirs can be mounts only from a machine's first boot on.
-var dataDirs = []string{"/var/lib/kubelet/pods", "/var/lib/containerd", revision.EtcdDir}
+var dataDirs = []string{"/var/lib/kubelet/pods", "/var/lib/containerd", paths.EtcdDir}
 
 func isDataDir(dir string) bool { return slices.Contains(dataDirs, dir) }
 
@@ -27,7 +28,7 @@ func (b *builder) mounts() {
 	var names []string
 	for _, mount := range b.node.Mounts {
 		name := systemd.MountName(mount.Path)
-		file := revision.File{Path: path.Join(revision.UserUnitDir, name), Content: mountUnit(mount), Mode: 0o644, Restart: []string{name}}
+		file := revision.File{Path: path.Join(paths.UserUnitDir, name), Content: mountUnit(mount), Mode: 0o644, Restart: []string{name}}
 		b.add(mount.At.Field("path"), file)
 		b.states[name] = revision.On
 		names = append(names, name)
@@ -38,10 +39,10 @@ func (b *builder) mounts() {
 			}
 			b.revision.Packages = append(b.revision.Packages, nfsClient)
 		}
-		if slices.ContainsFunc(reservedDirs, func(dir string) bool { return revision.Within(dir, mount.Path) }) && !isDataDir(mount.Path) {
+		if slices.ContainsFunc(reservedDirs, func(dir string) bool { return paths.Within(dir, mount.Path) }) && !isDataDir(mount.Path) {
 			b.problems.Errorf(mount.At.Field("path"), "would hide the agent's own files; mount a narrower path")
 		}
-		if mount.Path == revision.EtcdDir && b.cluster.Provider.AWS != nil {
+		if mount.Path == paths.EtcdDir && b.cluster.Provider.AWS != nil {
 			b.problems.Errorf(mount.At.Field("path"), "has a volume of its own on aws; take the mount away")
 		} else if isDataDir(mount.Path) {
 			b.shape[MountShape(mount.Path)] = revision.Hash(file.Content)
@@ -51,7 +52,7 @@ func (b *builder) mounts() {
 		return
 	}
 	// Ordering is read at the next start, so neither unit restarts for it.
-	for _, unit := range []string{revision.ContainerdUnit, revision.KubeletUnit} {
+	for _, unit := range []string{systemd.ContainerdUnit, systemd.KubeletUnit} {
 		b.addDropIn(unit, "00-slipway-mounts.conf", nil, systemd.Section("Unit", "Wants", strings.Join(names, " "), "After", strings.Join(names, " ")))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/systemd"
 )
@@ -29,12 +30,12 @@ func TestEFSIsMountedUnderItsEscapedNameBeforeKubelet(t *testing.T) {
 	}
 	expect(t, r.UnitStates()[name], revision.On)
 	expect(t, slices.Contains(r.Packages, "nfs-common"), true)
-	expect(t, unitAt(t, r, "service", revision.SystemUnitDir+"/kubelet.service.d/00-slipway-mounts.conf").Value("Unit", "After"), name)
+	expect(t, unitAt(t, r, "service", paths.SystemUnitDir+"/kubelet.service.d/00-slipway-mounts.conf").Value("Unit", "After"), name)
 }
 
 func TestAPercentSignIsNoSpecifier(t *testing.T) {
 	r := controlPlane(t, "node: {mounts: [{path: /a, what: tmpfs, options: [size=10%, nodev]}], proxy: {http: 'http://p.test/%41'}}")
 	expect(t, unitAt(t, r, "mount", "/etc/systemd/system/a.mount").Value("Mount", "Options"), "size=10%%,nodev")
-	proxy := unitAt(t, r, "service", revision.SystemUnitDir+"/containerd.service.d/00-slipway-proxy.conf")
+	proxy := unitAt(t, r, "service", paths.SystemUnitDir+"/containerd.service.d/00-slipway-proxy.conf")
 	expect(t, proxy.Values("Service", "Environment")[0], `"HTTP_PROXY=http://p.test/%%41"`)
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"slipway/internal/config/spec"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/systemd"
 )
 
 const registryCA = registriesDir + "/slipway-ca.crt"
@@ -44,8 +45,8 @@ func (b *builder) registry() {
 		if login.Known {
 			login.Data = b.dockerConfig(registry)
 		}
-		file := b.fileOf(revision.RegistryLogin, login, 0o400)
-		file.Restart = []string{revision.KubeletUnit} // It would go on with the old login for five minutes.
+		file := b.fileOf(paths.RegistryLogin, login, 0o400)
+		file.Restart = []string{systemd.KubeletUnit} // It would go on with the old login for five minutes.
 		b.add(registry.Credentials.At, file)
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 )
 
@@ -51,9 +52,9 @@ func TestANodeHasTheLoginAndPullsPauseBeforehand(t *testing.T) {
 		var config struct {
 			Auths map[string]struct{ Auth string }
 		}
-		decodeFile(t, r, revision.RegistryLogin, &config)
+		decodeFile(t, r, paths.RegistryLogin, &config)
 		expect(t, config.Auths["r.test"].Auth, "YW5hOnA6dw==")
-		expect(t, fileAt(t, r, revision.RegistryLogin).Secret, true)
+		expect(t, fileAt(t, r, paths.RegistryLogin).Secret, true)
 		expect(t, strings.Contains(strings.Join(r.Images, " "), "r.test/a/pause:"), true)
 	}
 }

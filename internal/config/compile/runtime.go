@@ -7,6 +7,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"slipway/internal/config/problem"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/systemd"
 	"slipway/internal/node/versions"
@@ -22,9 +23,9 @@ const (
 // programs links each program to the store, so that a change of version is a
 // change of files like any other.
 func (b *builder) programs() {
-	readers := map[string][]string{"kubelet": {revision.KubeletUnit}, "containerd": {revision.ContainerdUnit}}
+	readers := map[string][]string{"kubelet": {systemd.KubeletUnit}, "containerd": {systemd.ContainerdUnit}}
 	for _, name := range versions.Binaries() {
-		link := revision.File{Path: path.Join(binDir, name), Link: revision.BinaryPath(b.revision.Kubernetes, name), Restart: readers[name]}
+		link := revision.File{Path: path.Join(binDir, name), Link: paths.BinaryPath(b.revision.Kubernetes, name), Restart: readers[name]}
 		if slices.Contains(versions.CNIBinaries, name) {
 			link.Path = path.Join(cniBinDir, name)
 		}
@@ -56,8 +57,8 @@ func (b *builder) containerd() {
 			},
 		},
 	}
-	b.addOwn(containerdDir+"/config.toml", must(toml.Marshal(config)), revision.ContainerdUnit)
-	b.addService(revision.ContainerdUnit,
+	b.addOwn(containerdDir+"/config.toml", must(toml.Marshal(config)), systemd.ContainerdUnit)
+	b.addService(systemd.ContainerdUnit,
 		systemd.Section("Unit", "Description", "containerd", "After", "network.target local-fs.target", "StartLimitIntervalSec", "0"),
 		systemd.Section("Service", "ExecStart", binDir+"/containerd", "Type", "notify", "Delegate", "yes", "KillMode", "process",
 			"Restart", "always", "RestartSec", "2", "LimitNOFILE", "1048576", "LimitCORE", "infinity", "TasksMax", "infinity", "OOMScoreAdjust", "-999"))
@@ -66,10 +67,10 @@ func (b *builder) containerd() {
 // addService adds one of Slipway's units where a user's own file overrides it.
 func (b *builder) addService(name string, sections ...systemd.File) {
 	sections = append(sections, systemd.Section("Install", "WantedBy", "multi-user.target"))
-	b.addOwn(path.Join(revision.SystemUnitDir, name), systemd.Format(sections...), name)
+	b.addOwn(path.Join(paths.SystemUnitDir, name), systemd.Format(sections...), name)
 	b.states[name] = revision.On
 }
 
 func (b *builder) addDropIn(unit, name string, readers []string, sections ...systemd.File) {
-	b.addOwn(path.Join(revision.SystemUnitDir, unit+".d", name), systemd.Format(sections...), readers...)
+	b.addOwn(path.Join(paths.SystemUnitDir, unit+".d", name), systemd.Format(sections...), readers...)
 }

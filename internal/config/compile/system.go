@@ -74,7 +74,7 @@ func (b *builder) proxy() {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		settings = append(settings, systemd.Section("Service", "Environment", systemd.Literal(strconv.Quote(name+"="+env[name])))...)
 	}
-	for _, unit := range []string{revision.ContainerdUnit, revision.KubeletUnit} {
+	for _, unit := range []string{systemd.ContainerdUnit, systemd.KubeletUnit} {
 		b.addDropIn(unit, "00-slipway-proxy.conf", []string{unit}, settings)
 	}
 }

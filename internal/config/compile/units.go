@@ -8,6 +8,7 @@ import (
 
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/systemd"
 )
@@ -80,7 +81,7 @@ func (b *builder) declareUnit(unit spec.Unit, settings map[string]systemd.File, 
 	own := append(slices.Clone(settings[systemd.Template(unit.Name)]), settings[unit.Name]...)
 	isOff := unit.IsMasked() || (unit.Enable != nil && !*unit.Enable)
 	switch {
-	case unit.Name == revision.KubeletUnit || unit.Name == revision.ContainerdUnit:
+	case unit.Name == systemd.KubeletUnit || unit.Name == systemd.ContainerdUnit:
 		if isOff {
 			b.problems.Errorf(unit.At, "a node cannot run without %s; leave it enabled", unit.Name)
 		}
@@ -114,7 +115,7 @@ func isNamedIn(unit string, files []spec.File) bool {
 
 func (b *builder) addUnitFiles(unit spec.Unit) {
 	readers := b.readersOf(unit.Name)
-	unitPath := path.Join(revision.UserUnitDir, unit.Name)
+	unitPath := path.Join(paths.UserUnitDir, unit.Name)
 	add := func(at problem.Place, path string, value spec.Value) {
 		file := b.fileOf(path, value, 0o644)
 		file.Restart = readers

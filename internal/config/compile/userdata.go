@@ -11,6 +11,7 @@ import (
 	"slipway/internal/config/document"
 	"slipway/internal/config/spec"
 	"slipway/internal/config/userdata"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 )
 
@@ -24,7 +25,7 @@ func (b *builder) userData() (parts []userdata.Part) {
 	}
 	var identities []string
 	for _, part := range b.node.UserData {
-		file := b.fileOf(path.Join(revision.ConfigDir, "user-data", part.Name), part.Value, 0o500)
+		file := b.fileOf(path.Join(paths.ConfigDir, "user-data", part.Name), part.Value, 0o500)
 		if part.Value.Secret {
 			if bytes.HasPrefix(part.Value.Data, []byte("#cloud-config")) {
 				b.problems.Errorf(part.At, "a %s part from a secret would put it in user data; only %s can be secret", spec.CloudConfig, spec.ShellScript)

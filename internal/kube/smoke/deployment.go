@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"slipway/internal/kube"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/retry"
 )
@@ -28,7 +29,7 @@ type Deployment struct {
 	// Node gets the pod, and has the pause image Image.
 	Node, Image string
 	// Answer has the node listen in the pod, whose image serves nothing, and call the Service.
-	Answer func(context.Context, revision.Backend) error
+	Answer func(context.Context, protocol.Backend) error
 
 	namespace, service string
 	created, passed    bool
@@ -166,7 +167,7 @@ func (d *Deployment) call(ctx context.Context) error {
 	if err := d.hasEndpoint(ctx); err != nil {
 		return err
 	}
-	if err := d.Answer(ctx, revision.Backend{PodUID: string(pod.UID), Service: d.service}); err != nil {
+	if err := d.Answer(ctx, protocol.Backend{PodUID: string(pod.UID), Service: d.service}); err != nil {
 		return fmt.Errorf("a new Service has a ready pod, but does not answer on %s: %w", d.Node, err)
 	}
 	return nil

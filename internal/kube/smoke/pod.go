@@ -14,6 +14,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/kube"
+	"slipway/internal/node/kubenode"
 )
 
 const (
@@ -88,7 +89,7 @@ func NeedRoom(ctx context.Context, client *kube.Client, name string, count int) 
 	}
 	limit, used, workloads := int(node.Status.Allocatable.Pods().Value()), 0, 0
 	for _, pod := range pods {
-		if kube.PodHasEnded(pod) {
+		if kubenode.PodHasEnded(pod) {
 			continue
 		}
 		used++

@@ -14,8 +14,8 @@ type Facts struct {
 	Joined bool `json:"joined"`
 	// Edited holds the owned files that are no longer as they were written.
 	Edited map[string]Found `json:"edited,omitempty"`
-	// Strayed lists the units that are not in their declared state.
-	Strayed []string `json:"strayed,omitempty"`
+	// Drifted lists the units that are not in their declared state.
+	Drifted []string `json:"strayed,omitempty"`
 	// Stale lists the units and components that a failed first boot did not get to restart.
 	Stale []string `json:"stale,omitempty"`
 	// Sysctls holds the declared settings whose live value is another.
@@ -147,7 +147,7 @@ func (r *Revision) UnitStates() map[string]UnitState {
 func (c *Change) diffUnits(old, next *Revision, facts Facts) {
 	before, after := old.UnitStates(), next.UnitStates()
 	for _, unit := range next.Units {
-		changes := before[unit.Name] != unit.State || slices.Contains(facts.Strayed, unit.Name)
+		changes := before[unit.Name] != unit.State || slices.Contains(facts.Drifted, unit.Name)
 		switch {
 		case unit.State == On && (changes || !facts.Joined):
 			c.Start = append(c.Start, unit.Name)

@@ -54,7 +54,7 @@ func TestDiffIsTheLeastWork(t *testing.T) {
 		"sysctls":            {func(r *Revision, _ *Facts) { r.Sysctls = map[string]string{"vm.b": "2"} }, "sysctl vm.a 1>, sysctl vm.b >2"},
 		"hooks":              {func(r *Revision, _ *Facts) { r.Hooks[0].Digest, r.Hooks[1].Digest = "2", "2" }, "hook one"},
 		"a hand edit":        {func(_ *Revision, f *Facts) { f.Edited = map[string]Found{"/etc/app": {}} }, "file /etc/app, restart app.service"},
-		"a stopped unit":     {func(_ *Revision, f *Facts) { f.Strayed = []string{"app.service"} }, "start app.service"},
+		"a stopped unit":     {func(_ *Revision, f *Facts) { f.Drifted = []string{"app.service"} }, "start app.service"},
 		"a strayed sysctl":   {func(_ *Revision, f *Facts) { f.Sysctls = map[string]string{"vm.a": "9"} }, "sysctl vm.a 9>1"},
 		"a failed first boot": {func(_ *Revision, f *Facts) { *f = Facts{Stale: []string{"api"}} },
 			"start app.service, restart api, install a, install b, hook one, hook two"},

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"sigs.k8s.io/yaml"
+
+	"slipway/internal/node/systemd"
 )
 
 // kubeletSettings holds kubelet's config fields and flags, each under its name
@@ -20,7 +22,7 @@ func (r *Revision) kubeletSettings() kubeletSettings {
 	var flags [][]string
 	for _, file := range r.Files {
 		// The CLI does not see a secret's content, and must come to the same result as the agent.
-		if file.Secret || !slices.Contains(file.Restart, KubeletUnit) {
+		if file.Secret || !slices.Contains(file.Restart, systemd.KubeletUnit) {
 			continue
 		}
 		var config map[string]any
@@ -67,7 +69,7 @@ func staleCheckpoints(old, next kubeletSettings) (paths []string) {
 }
 
 func (c *Change) diffKubelet(old, next *Revision) {
-	if !slices.Contains(c.Restart, KubeletUnit) {
+	if !slices.Contains(c.Restart, systemd.KubeletUnit) {
 		return
 	}
 	before, after := old.kubeletSettings(), next.kubeletSettings()

@@ -3,13 +3,15 @@ package revision
 import (
 	"fmt"
 	"testing"
+
+	"slipway/internal/node/systemd"
 )
 
 func TestWhatAChangeOfKubeletNeeds(t *testing.T) {
 	at := func(fields, flags string) *Revision {
-		return &Revision{Units: []Unit{{KubeletUnit, On}}, Files: []File{
-			{Path: "/config.yaml", Content: []byte("{kind: KubeletConfiguration, " + fields + "}"), Restart: []string{KubeletUnit}},
-			{Path: "/etc/default/kubelet", Content: []byte(`KUBELET_EXTRA_ARGS="` + flags + `"`), Restart: []string{KubeletUnit}}}}
+		return &Revision{Units: []Unit{{systemd.KubeletUnit, On}}, Files: []File{
+			{Path: "/config.yaml", Content: []byte("{kind: KubeletConfiguration, " + fields + "}"), Restart: []string{systemd.KubeletUnit}},
+			{Path: "/etc/default/kubelet", Content: []byte(`KUBELET_EXTRA_ARGS="` + flags + `"`), Restart: []string{systemd.KubeletUnit}}}}
 	}
 	const cpu, memory, static = "/var/lib/kubelet/cpu_manager_state", "/var/lib/kubelet/memory_manager_state", "cpuManagerPolicy: static"
 	for name, c := range map[string]struct {

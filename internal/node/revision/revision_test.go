@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"slipway/internal/node/paths"
 )
 
 func sample(changes ...func(*Revision)) *Revision {
@@ -47,7 +49,7 @@ func TestIDChangesExactlyWithWhatMatters(t *testing.T) {
 
 func TestInheritKeepsStampedContentAndManifestsThatFit(t *testing.T) {
 	old := sample()
-	old.Files = append(old.Files, File{Path: ManifestPath("api"), Generated: true, Restart: []string{"api"}})
+	old.Files = append(old.Files, File{Path: paths.ManifestPath("api"), Generated: true, Restart: []string{"api"}})
 	for name, c := range map[string]struct {
 		change   func(*Revision)
 		token    string
@@ -62,7 +64,7 @@ func TestInheritKeepsStampedContentAndManifestsThatFit(t *testing.T) {
 		next := sample(c.change)
 		heir := next.Inherit(old)
 		token, _ := heir.File("/etc/token")
-		if _, manifest := heir.File(ManifestPath("api")); string(token.Content) != c.token || manifest != c.manifest || !cmp.Equal(next, sample(c.change)) {
+		if _, manifest := heir.File(paths.ManifestPath("api")); string(token.Content) != c.token || manifest != c.manifest || !cmp.Equal(next, sample(c.change)) {
 			t.Errorf("%s: got %s and a manifest: %t; want %s, %t and the receiver untouched", name, token.Content, manifest, c.token, c.manifest)
 		}
 	}
@@ -98,13 +100,5 @@ func TestNewerRevisionIsRefused(t *testing.T) {
 	const want = "the Revision has format 2, but this Slipway reads up to 1; use a newer Slipway"
 	if _, err := Unpack(packed.Bytes()); err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
-	}
-}
-
-func TestWithinGoesByWholeNames(t *testing.T) {
-	for paths, want := range map[[2]string]bool{{"/a/b", "/a"}: true, {"/a", "/a"}: true, {"/a", "/"}: true, {"/ab", "/a"}: false, {"/a", "/a/b"}: false} {
-		if Within(paths[0], paths[1]) != want {
-			t.Errorf("%q: want %t", paths, want)
-		}
 	}
 }

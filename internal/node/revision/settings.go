@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"slipway/internal/node/paths"
 	"slipway/internal/node/versions"
 )
 
@@ -48,7 +49,7 @@ func (s Settings) HostPath(inPod string) string {
 	inPod = path.Clean(inPod)
 	onNode, innermost := inPod, "" // kubeadm's own volumes have the same path on both sides.
 	for _, volume := range s.ExtraVolumes {
-		if Within(inPod, volume.MountPath) && len(volume.MountPath) > len(innermost) {
+		if paths.Within(inPod, volume.MountPath) && len(volume.MountPath) > len(innermost) {
 			innermost = volume.MountPath
 			onNode = path.Join(volume.HostPath, strings.TrimPrefix(inPod, volume.MountPath))
 		}

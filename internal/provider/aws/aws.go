@@ -27,10 +27,10 @@ import (
 
 // Provider implements provider.Cloud.
 type Provider struct {
-	about   provider.Cluster
-	cluster *spec.Cluster
-	depot   bootstore.Depot
-	api     api
+	about     provider.Cluster
+	cluster   *spec.Cluster
+	bootStore bootstore.Store
+	api       api
 
 	direct      remote.Dialer
 	bastion     *remote.Hosts
@@ -77,13 +77,13 @@ type layout struct {
 }
 
 // New returns the provider of one cluster. It calls nothing yet.
-func New(ctx context.Context, about provider.Cluster, cluster *spec.Cluster, d bootstore.Depot) (*Provider, error) {
+func New(ctx context.Context, about provider.Cluster, cluster *spec.Cluster, d bootstore.Store) (*Provider, error) {
 	cloud := cluster.Spec.Provider.Cloud()
 	cfg, err := awsapi.Load(ctx, config.WithRegion(cloud.Region))
 	if err != nil {
 		return nil, err
 	}
-	p := &Provider{about: about, cluster: cluster, depot: d, api: newAPI(cfg), direct: (&net.Dialer{}).DialContext}
+	p := &Provider{about: about, cluster: cluster, bootStore: d, api: newAPI(cfg), direct: (&net.Dialer{}).DialContext}
 	if about.Memory != nil {
 		if err := json.Unmarshal(about.Memory, &p.memory); err != nil {
 			return nil, fmt.Errorf("the state of %s is damaged: %w", about.Name, err)
@@ -141,7 +141,7 @@ func (p *Provider) outputs(part string) map[string]string {
 // Prepare implements provider.Provider. Deploy has made all that machines share.
 func (*Provider) Prepare(context.Context, artifact.Set, artifact.File) error { return nil }
 
-var errUnborn = errors.New("the cluster's control plane does not exist yet; run slipway apply")
+var errNoControlPlane = errors.New("the cluster's control plane does not exist yet; run slipway apply")
 
 // apiHost is the name that AWS gave the API.
 func (p *Provider) apiHost() string {
@@ -161,7 +161,7 @@ func (p *Provider) Endpoint() string {
 // Site implements provider.Cloud. It leaves out members that are about to go.
 func (p *Provider) Site() (provider.Site, error) {
 	if p.apiHost() == "" {
-		return provider.Site{}, errUnborn
+		return provider.Site{}, errNoControlPlane
 	}
 	key, err := p.loginKey()
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"slipway/internal/aws/awsapi"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
 	"slipway/internal/sys/process"
@@ -40,9 +40,9 @@ func (p *Provider) mountEtcd(ctx context.Context, machine provider.Machine, volu
 	devices := []string{"/dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_" + strings.Replace(volume, "-", "", 1), strings.Replace(template.EtcdDevice, "/sd", "/xvd", 1)}
 	return retry.For(ctx, 5*time.Minute, time.Second, func(ctx context.Context) error {
 		var stderr bytes.Buffer
-		err := p.Run(ctx, machine, provider.Command{Args: append([]string{"sh", "-c", mountScript, "mount-etcd", revision.EtcdDir, "/etc/fstab"}, devices...), Stderr: &stderr})
+		err := p.Run(ctx, machine, provider.Command{Args: append([]string{"sh", "-c", mountScript, "mount-etcd", paths.EtcdDir, "/etc/fstab"}, devices...), Stderr: &stderr})
 		if _, ran := errors.AsType[provider.ExitError](err); ran {
-			return retry.Final(fmt.Errorf("cannot mount %s at %s: %w%s", volume, revision.EtcdDir, err, process.Quote(stderr.String(), 3)))
+			return retry.Final(fmt.Errorf("cannot mount %s at %s: %w%s", volume, paths.EtcdDir, err, process.Quote(stderr.String(), 3)))
 		}
 		return err
 	})

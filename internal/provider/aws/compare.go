@@ -9,12 +9,12 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"slipway/internal/cluster/plan"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
+	"slipway/internal/sys/diff"
 )
 
-func (p *Provider) change(part string, op plan.Op, lines ...plan.Line) provider.Stack {
+func (p *Provider) change(part string, op diff.Op, lines ...diff.Line) provider.Stack {
 	change := provider.Stack{Name: p.stackName(part), Op: op, Changes: lines}
 	if pool, isPool := strings.CutPrefix(part, template.PoolPrefix); isPool {
 		change.Pool = pool
@@ -27,9 +27,9 @@ func (p *Provider) compare(ctx context.Context, s *survey, part string) (provide
 	if err != nil {
 		return provider.Stack{}, err
 	}
-	change, found := p.change(part, plan.Plus), s.stacks[part]
+	change, found := p.change(part, diff.Plus), s.stacks[part]
 	if found != nil && found.trouble() != "" {
-		change.Changes = []plan.Line{{Op: plan.Tilde, What: "the stack", Note: found.trouble()}}
+		change.Changes = []diff.Line{{Op: diff.Tilde, What: "the stack", Note: found.trouble()}}
 	}
 	if !found.stands() {
 		change.Changes = append(change.Changes, template.Compare(nil, next)...)
@@ -44,24 +44,24 @@ func (p *Provider) compare(ctx context.Context, s *survey, part string) (provide
 		return change, fmt.Errorf("the stack %s has another VPC or other subnets than the spec, and the control plane would lose its addresses; give network its earlier fields", found.name)
 	}
 	if _, isKept := s.Outputs[part]; lines == nil && isKept && !maps.Equal(found.outputs, p.recall().Outputs[part]) {
-		lines = []plan.Line{{Op: plan.Tilde, What: "its outputs", Note: "are recorded"}}
+		lines = []diff.Line{{Op: diff.Tilde, What: "its outputs", Note: "are recorded"}}
 	}
 	if g, exists := s.groups[change.Pool]; lines == nil && exists && !p.Stopped() {
 		lines = g.drift(p.pool(change.Pool))
 	}
-	return p.change(part, plan.Tilde, lines...), p.checkUpgrade(s, old)
+	return p.change(part, diff.Tilde, lines...), p.checkUpgrade(s, old)
 }
 
 // movesNetwork is the guard for a state that was restored, and so has no layout to compare.
-func movesNetwork(line plan.Line) bool {
-	return line.Op != plan.Plus && (line.Note == "AWS::EC2::VPC" || line.Note == "AWS::EC2::Subnet")
+func movesNetwork(line diff.Line) bool {
+	return line.Op != diff.Plus && (line.Note == "AWS::EC2::VPC" || line.Note == "AWS::EC2::Subnet")
 }
 
-func (p *Provider) compareTags(found *stack) []plan.Line {
+func (p *Provider) compareTags(found *stack) []diff.Line {
 	old, _ := yaml.Marshal(found.tags) // Plain data.
 	next, _ := yaml.Marshal(p.stackTags())
-	if diff := plan.Diff(old, next); diff != nil {
-		return []plan.Line{{Op: plan.Tilde, What: "tags", Diff: diff}}
+	if text := diff.Text(old, next); text != nil {
+		return []diff.Line{{Op: diff.Tilde, What: "tags", Diff: text}}
 	}
 	return nil
 }
@@ -75,10 +75,10 @@ func (p *Provider) compareOthers(ctx context.Context, s *survey) (changes []prov
 		case slices.Contains(wanted, part):
 		case member > 0 && member <= p.memberCount():
 			if found.stands() {
-				changes = append(changes, p.change(part, plan.Tilde, p.compareTags(found)...))
+				changes = append(changes, p.change(part, diff.Tilde, p.compareTags(found)...))
 			}
 		case !found.stands():
-			changes = append(changes, p.change(part, plan.Minus, plan.Line{Op: plan.Minus, What: "the stack", Note: fmt.Sprint("is ", found.status)}))
+			changes = append(changes, p.change(part, diff.Minus, diff.Line{Op: diff.Minus, What: "the stack", Note: fmt.Sprint("is ", found.status)}))
 		default:
 			old, err := p.templateOf(ctx, found)
 			if err != nil {
@@ -86,9 +86,9 @@ func (p *Provider) compareOthers(ctx context.Context, s *survey) (changes []prov
 			}
 			lines := template.Compare(old, nil)
 			if address := s.Outputs[template.ControlPlanePart][template.MemberOutput(member, "Address")]; address != "" && part == template.EtcdPart(member) {
-				lines = append(lines, plan.Line{Op: plan.Minus, What: "the address " + address, OneWay: true})
+				lines = append(lines, diff.Line{Op: diff.Minus, What: "the address " + address, OneWay: true})
 			}
-			changes = append(changes, p.change(part, plan.Minus, lines...))
+			changes = append(changes, p.change(part, diff.Minus, lines...))
 		}
 	}
 	return changes, nil

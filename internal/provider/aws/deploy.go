@@ -14,9 +14,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"slipway/internal/aws/awsname"
-	"slipway/internal/cluster/plan"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
+	"slipway/internal/sys/diff"
 	"slipway/internal/sys/retry"
 )
 
@@ -31,11 +31,11 @@ func (p *Provider) Deploy(ctx context.Context, change provider.Stack) error {
 	}
 	part := strings.TrimPrefix(change.Name, p.stackName(""))
 	switch member := memberOfPart(part); {
-	case member > 0 && change.Op == plan.Minus:
+	case member > 0 && change.Op == diff.Minus:
 		return p.destroyMember(ctx, member, false)
 	case member > 0:
 		return p.retag(ctx, part)
-	case change.Op == plan.Minus:
+	case change.Op == diff.Minus:
 		return p.removePart(ctx, part)
 	default:
 		return p.deployPart(ctx, part)
@@ -138,10 +138,10 @@ func (p *Provider) submit(ctx context.Context, part string, s *stack, text strin
 	var url *string
 	if len(text) > longestBody {
 		file := path.Join(awsname.TemplateDir, name+".json")
-		if err := p.depot.Write(ctx, file, []byte(text)); err != nil {
+		if err := p.bootStore.Write(ctx, file, []byte(text)); err != nil {
 			return nil, err
 		}
-		body, url = nil, new(p.depot.URL(file))
+		body, url = nil, new(p.bootStore.URL(file))
 	}
 	var tags []types.Tag
 	for _, key := range slices.Sorted(maps.Keys(p.stackTags())) {

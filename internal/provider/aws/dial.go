@@ -42,7 +42,7 @@ func (p *Provider) Run(ctx context.Context, machine provider.Machine, command pr
 // DialAPI implements provider.Provider.
 func (p *Provider) DialAPI(ctx context.Context) (net.Conn, error) {
 	if p.apiHost() == "" {
-		return nil, errUnborn
+		return nil, errNoControlPlane
 	}
 	if p.isEKS() {
 		return p.dial(ctx, "tcp", p.Endpoint())

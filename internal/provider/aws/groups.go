@@ -12,9 +12,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"slipway/internal/aws/awsapi"
-	"slipway/internal/cluster/plan"
 	"slipway/internal/config/spec"
 	"slipway/internal/provider/aws/template"
+	"slipway/internal/sys/diff"
 )
 
 type size struct {
@@ -90,12 +90,12 @@ func (g group) fits(pool spec.Pool) bool {
 }
 
 // drift finds what an interrupted command, or a hand, has left unlike the template.
-func (g group) drift(pool spec.Pool) (lines []plan.Line) {
+func (g group) drift(pool spec.Pool) (lines []diff.Line) {
 	if !g.fits(pool) {
-		lines = append(lines, plan.Line{Op: plan.Tilde, What: "Group", Note: fmt.Sprintf("has %d to %d nodes, and gets %d to %d", g.Min, g.Max, pool.Size(), pool.Most())})
+		lines = append(lines, diff.Line{Op: diff.Tilde, What: "Group", Note: fmt.Sprintf("has %d to %d nodes, and gets %d to %d", g.Min, g.Max, pool.Size(), pool.Most())})
 	}
 	if !slices.Contains(g.suspended, rebalance) {
-		lines = append(lines, plan.Line{Op: plan.Tilde, What: "Group", Note: rebalance + " is suspended"})
+		lines = append(lines, diff.Line{Op: diff.Tilde, What: "Group", Note: rebalance + " will be suspended"})
 	}
 	return lines
 }

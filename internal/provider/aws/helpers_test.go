@@ -168,7 +168,7 @@ func (r *rig) open(fields string) (*Provider, provider.Needs) {
 		}}
 	folder, _, err := bucket.Find(r.t.Context(), cluster.Folder())
 	must(r.t, err)
-	p, err := New(r.t.Context(), about, cluster, bootstore.Depot{Folder: folder})
+	p, err := New(r.t.Context(), about, cluster, bootstore.Store{Folder: folder})
 	must(r.t, err)
 	r.t.Cleanup(p.connections.Drop)
 	p.api, p.direct = r.api(), func(ctx context.Context, _, address string) (net.Conn, error) { return r.dial(ctx, "dial "+address) }

@@ -29,8 +29,8 @@ type instance struct {
 
 func (i instance) isMember() bool { return i.Pool == revision.ControlPlanePool }
 
-// isStray reports whether neither a stack nor a group holds it: it is Karpenter's.
-func (i instance) isStray() bool { return !i.isMember() && i.group == "" }
+// isUngrouped reports whether neither a stack nor a group holds it: it is Karpenter's.
+func (i instance) isUngrouped() bool { return !i.isMember() && i.group == "" }
 
 func (i instance) isLeaving() bool { return i.state == types.InstanceStateNameShuttingDown }
 
@@ -48,7 +48,7 @@ func (p *Provider) instanceOf(found types.Instance) instance {
 	} else if p.isEKS() {
 		i.Name = cmp.Or(sdk.ToString(found.PrivateDnsName), i.id)
 	}
-	if i.isStray() {
+	if i.isUngrouped() {
 		return i
 	}
 	i.Shape = template.ShapeOf(tags)

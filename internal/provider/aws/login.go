@@ -23,7 +23,7 @@ func (p *Provider) hostKey(ctx context.Context, i instance) (ssh.PublicKey, erro
 	if key, isKnown := p.hostKeys.Load(i.id); isKnown {
 		return key.(ssh.PublicKey), nil
 	}
-	line, err := p.depot.HostKey(ctx, i.id)
+	line, err := p.bootStore.HostKey(ctx, i.id)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s has not announced its SSH host key yet; if it does not within minutes of its start, see why with aws ec2 get-console-output --instance-id %s", i.Name, i.id)
 	} else if err != nil {

@@ -45,7 +45,7 @@ func (p *Provider) Assign(ctx context.Context, name string, size int, _ []string
 	}
 	pool, isPresent := p.pool(name), p.isPresent()
 	list, err := p.recent(ctx, func(instance) bool { return true })
-	list = where(list, func(i instance) bool { return i.Pool == name && isPresent(i) && i.isStray() == pool.Karpenter })
+	list = where(list, func(i instance) bool { return i.Pool == name && isPresent(i) && i.isUngrouped() == pool.Karpenter })
 	var machines []provider.Machine
 	if name == revision.ControlPlanePool {
 		for n := 1; n <= size; n++ {
@@ -101,7 +101,7 @@ func (p *Provider) Destroy(ctx context.Context, machine provider.Machine, how pr
 	if err != nil || len(list) == 0 || list[0].isLeaving() {
 		return err
 	}
-	if list[0].isStray() {
+	if list[0].isUngrouped() {
 		return p.terminate(ctx, machine.Name, isIt)
 	}
 	if err := p.leaveGroup(ctx, list[0], how.Shrink); err != nil {

@@ -15,7 +15,7 @@ import (
 	"slipway/internal/provider/aws/template"
 )
 
-// stack is one as CloudFormation has it.
+// stack is CloudFormation's description of one stack.
 type stack struct {
 	id, name, reason string
 	status           types.StackStatus

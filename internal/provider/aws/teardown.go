@@ -41,7 +41,7 @@ func (p *Provider) Teardown(ctx context.Context) error {
 			p.about.Warn(spared)
 		}
 	}()
-	endStrays := func() error { return p.terminate(ctx, "Karpenter's instances", instance.isStray) }
+	endStrays := func() error { return p.terminate(ctx, "Karpenter's instances", instance.isUngrouped) }
 	// Controllers may make more until their nodes are gone, and on eks until the cluster is; so their balancers and instances are cleared twice.
 	for _, step := range []func() error{
 		sweep,
@@ -70,7 +70,7 @@ func isMembersInstance(part string) bool {
 	return member > 0 && part == template.MachinePart(member)
 }
 
-// removePart deletes a stack. A stopped cluster's group must first be let end its instances.
+// removePart deletes a stack. Stop has suspended the group's processes. They must run again, or it cannot terminate its instances.
 func (p *Provider) removePart(ctx context.Context, part string) error {
 	if pool, isPool := strings.CutPrefix(part, template.PoolPrefix); isPool {
 		groups, err := p.groups(ctx, pool)

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"slipway/internal/artifact"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/process"
 )
@@ -37,7 +38,7 @@ func (p *Provider) ensureImage(ctx context.Context, store artifact.Set, agent ar
 	if err != nil {
 		return "", err
 	}
-	top[revision.AgentBinaryPath(agent.SHA256)] = agent
+	top[paths.AgentBinaryPath(agent.SHA256)] = agent
 	base := osImage + ":" + revision.Hash([]any{osRelease, osPackages})
 	middle := storeImage + ":" + revision.Hash([]string{base, store.Digest()})
 	node := nodeImage + ":" + revision.Hash([]string{middle, top.Digest()})

@@ -15,7 +15,7 @@ import (
 
 	"slipway/internal/artifact"
 	"slipway/internal/config/spec"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 	"slipway/internal/provider"
 )
 
@@ -85,7 +85,7 @@ func (p *Provider) Prepare(ctx context.Context, store artifact.Set, agent artifa
 	if err := p.ensureNetwork(ctx); err != nil {
 		return err
 	}
-	return p.ensureFront(ctx, revision.AgentBinaryPath(agent.SHA256))
+	return p.ensureFront(ctx, paths.AgentBinaryPath(agent.SHA256))
 }
 
 func (p *Provider) filter() string { return "--filter=label=" + clusterLabel + "=" + p.cluster.UID }

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 )
@@ -46,7 +47,7 @@ func (p *Provider) Create(ctx context.Context, machine provider.Machine) (provid
 	}
 	if machine.Pool == revision.ControlPlanePool {
 		// Every node waits for the API, so on a busy machine that comes first.
-		args = append(args, "--cpu-shares=8192", "--volume="+p.etcdVolume(machine)+":"+revision.EtcdDir)
+		args = append(args, "--cpu-shares=8192", "--volume="+p.etcdVolume(machine)+":"+paths.EtcdDir)
 	}
 	if p.publishesPorts(machine) {
 		for _, port := range p.config.Ports {

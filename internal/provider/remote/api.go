@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/protocol"
 )
 
 // DialAPI connects to the API's balancer on whichever host answers first.
@@ -22,7 +22,7 @@ func DialAPI[Host any](ctx context.Context, hosts []Host, get func(context.Conte
 			client, err := get(ctx, host)
 			var conn net.Conn
 			if err == nil {
-				conn, err = client.DialContext(ctx, "tcp", revision.APIAddress)
+				conn, err = client.DialContext(ctx, "tcp", protocol.APIAddress)
 			}
 			results <- result{conn, err}
 		}()

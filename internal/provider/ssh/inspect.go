@@ -10,7 +10,8 @@ import (
 	"sync"
 
 	"slipway/internal/config/spec"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/provider"
 )
 
@@ -33,8 +34,8 @@ func (p *Provider) inspect(ctx context.Context, host string) (provider.Machine, 
 	finding, err := p.script(ctx, host, true, `if [ ! -d /run/systemd/system ]; then echo no-systemd
 elif [ -e `+identityPath+` ]; then cat `+identityPath+`
 elif [ -e /etc/kubernetes/kubelet.conf ]; then echo foreign
-elif [ -S `+revision.ContainerdSocket+` ] || [ -e /var/lib/containerd ]; then echo containerd
-elif [ -e `+revision.EtcdDir+`/member ]; then echo etcd
+elif [ -S `+paths.ContainerdSocket+` ] || [ -e /var/lib/containerd ]; then echo containerd
+elif [ -e `+paths.EtcdDir+`/member ]; then echo etcd
 fi`)
 	if _, ran := errors.AsType[provider.ExitError](err); ran {
 		return machine, fmt.Errorf("%w; its user must be root, or be allowed sudo without a password", err)
@@ -44,10 +45,10 @@ fi`)
 	return machine, p.judge(host, finding)
 }
 
-const identityPath = revision.DataDir + "/identity.json"
+const identityPath = paths.DataDir + "/identity.json"
 
 func (p *Provider) judge(host, finding string) error {
-	var identity revision.Identity
+	var identity protocol.Identity
 	_ = json.Unmarshal([]byte(finding), &identity)
 	switch {
 	case finding == "" || (identity.ClusterUID != "" && identity.ClusterUID == p.cluster.UID):
@@ -55,7 +56,7 @@ func (p *Provider) judge(host, finding string) error {
 	case finding == "etcd" && p.isClaimed(host):
 		return nil
 	case finding == "etcd":
-		return fmt.Errorf("host %s has etcd data in %s that is not this cluster's; move it away, or use another host", host, revision.EtcdDir)
+		return fmt.Errorf("host %s has etcd data in %s that is not this cluster's; move it away, or use another host", host, paths.EtcdDir)
 	case finding == "no-systemd":
 		return fmt.Errorf("host %s does not run systemd", host)
 	case finding == "containerd":

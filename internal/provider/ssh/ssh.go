@@ -13,6 +13,8 @@ import (
 
 	"slipway/internal/artifact"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 	"slipway/internal/provider/remote"
@@ -150,7 +152,7 @@ func (p *Provider) Destroy(ctx context.Context, machine provider.Machine, how pr
 func (p *Provider) reset(ctx context.Context, machine provider.Machine, keepEtcd bool) error {
 	_, err := p.script(ctx, machine.Host, true, fmt.Sprintf(`if [ ! -e %[1]s ]; then rm -rf %[2]s /var/lib/kubelet/pki/slipway-*; %[6]t || rm -rf %[7]s/member
 elif grep -q %[3]s %[1]s; then for agent in %[4]s %[5]s; do if [ -x "$agent" ]; then exec "$agent" agent reset --keep-etcd=%[6]t; fi; done
-fi`, identityPath, revision.StoreDir, remote.Quote([]string{p.cluster.UID}), revision.AgentPath, revision.AgentBinaryPath("*"), keepEtcd || machine.Pool != revision.ControlPlanePool, revision.EtcdDir))
+fi`, identityPath, paths.StoreDir, remote.Quote([]string{p.cluster.UID}), paths.AgentPath, paths.AgentBinaryPath("*"), keepEtcd || machine.Pool != revision.ControlPlanePool, paths.EtcdDir))
 	return err
 }
 
@@ -175,7 +177,7 @@ func (p *Provider) Endpoint() string {
 	if hosts := p.controlPlane(); len(hosts) > 0 {
 		lone, _ = spec.ParseHost(hosts[0].Login)
 	}
-	return net.JoinHostPort(cmp.Or(p.endpoint.Name, p.endpoint.VirtualIP, lone.Name), revision.BalancerPort)
+	return net.JoinHostPort(cmp.Or(p.endpoint.Name, p.endpoint.VirtualIP, lone.Name), protocol.BalancerPort)
 }
 
 // DialAPI implements provider.Provider. It goes through SSH, so that the CLI

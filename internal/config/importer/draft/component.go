@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/versions"
 )
 
@@ -19,7 +19,7 @@ var programs = [][2]string{{"apiServer", versions.APIServer}, {"controllerManage
 func (d *Draft) gatherComponentFiles() {
 	var moved []*Node
 	for _, program := range programs {
-		c := &component{Node: d.ControlPlane().At(program[0]), draft: d, dir: path.Join(revision.ConfigDir, program[1]), names: map[*Node]string{}}
+		c := &component{Node: d.ControlPlane().At(program[0]), draft: d, dir: path.Join(paths.ConfigDir, program[1]), names: map[*Node]string{}}
 		c.gather()
 		for file := range c.names {
 			moved = append(moved, file)
@@ -89,7 +89,7 @@ func (c *component) lookUp(inPod string) (file, volume *Node) {
 	inPod = path.Clean(inPod)
 	onNode := inPod
 	for _, v := range c.Get("extraVolumes").Items() {
-		if mount := mountPath(v); revision.Within(inPod, mount) && (volume == nil || len(mount) > len(mountPath(volume))) {
+		if mount := mountPath(v); paths.Within(inPod, mount) && (volume == nil || len(mount) > len(mountPath(volume))) {
 			volume, onNode = v, path.Join(v.Get("hostPath").String(), strings.TrimPrefix(inPod, mount))
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"slipway/internal/config/importer/draft"
 	"slipway/internal/config/importer/source"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/paths"
 )
 
 func (r *reader) machine(machine *source.Field) {
@@ -62,7 +62,7 @@ func (r *reader) file(name string, content *draft.Node, mode *source.Field, from
 }
 
 func (r *reader) staticPod(name, pod *source.Field) {
-	r.file(path.Join(revision.ManifestDir, draft.EntryName(name.Text())+".yaml"), draft.AsText(draft.Of(pod)), nil, name)
+	r.file(path.Join(paths.ManifestDir, draft.EntryName(name.Text())+".yaml"), draft.AsText(draft.Of(pod)), nil, name)
 }
 
 func (r *reader) kubelet(kubelet *source.Field) {

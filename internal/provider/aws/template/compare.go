@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"slices"
 
-	"slipway/internal/cluster/plan"
 	"slipway/internal/node/revision"
+	"slipway/internal/sys/diff"
 )
 
 // lasting names the resources whose data or address goes with them.
@@ -15,7 +15,7 @@ var lasting = []string{"AWS::EC2::Volume", "AWS::EC2::NetworkInterface", "AWS::E
 	"AWS::AutoScaling::AutoScalingGroup", "AWS::ElasticLoadBalancingV2::LoadBalancer", "AWS::EKS::Cluster"}
 
 // Compare returns a line for each resource that differs. Either template may be nil.
-func Compare(old, next *Template) []plan.Line {
+func Compare(old, next *Template) []diff.Line {
 	whole := old == nil || next == nil
 	if old == nil {
 		old = &Template{}
@@ -23,24 +23,24 @@ func Compare(old, next *Template) []plan.Line {
 	if next == nil {
 		next = &Template{}
 	}
-	var lines []plan.Line
+	var lines []diff.Line
 	for _, name := range sortedSet(slices.AppendSeq(slices.Collect(maps.Keys(old.Resources)), maps.Keys(next.Resources))) {
 		before, after := old.Resources[name], next.Resources[name]
 		switch {
 		case after == nil:
-			lines = append(lines, plan.Line{Op: plan.Minus, What: name, Note: before.Type, OneWay: slices.Contains(lasting, before.Type)})
+			lines = append(lines, diff.Line{Op: diff.Minus, What: name, Note: before.Type, OneWay: slices.Contains(lasting, before.Type)})
 		case before == nil && whole:
-			lines = append(lines, plan.Line{Op: plan.Plus, What: name, Note: after.Type})
+			lines = append(lines, diff.Line{Op: diff.Plus, What: name, Note: after.Type})
 		case before == nil:
-			lines = append(lines, plan.Line{Op: plan.Plus, What: name, Note: after.Type, Diff: plan.Diff(nil, readable(after.Properties))})
+			lines = append(lines, diff.Line{Op: diff.Plus, What: name, Note: after.Type, Diff: diff.Text(nil, readable(after.Properties))})
 		default:
-			if diff := plan.Diff(readable(before), readable(after)); diff != nil {
-				lines = append(lines, plan.Line{Op: plan.Tilde, What: name, Note: after.Type, Diff: diff, OneWay: name == eksName && old.EKSVersion() != next.EKSVersion()})
+			if text := diff.Text(readable(before), readable(after)); text != nil {
+				lines = append(lines, diff.Line{Op: diff.Tilde, What: name, Note: after.Type, Diff: text, OneWay: name == eksName && old.EKSVersion() != next.EKSVersion()})
 			}
 		}
 	}
-	if diff := plan.Diff(toYAML(old.Outputs), toYAML(next.Outputs)); lines == nil && diff != nil && len(old.Outputs)+len(next.Outputs) > 0 {
-		lines = append(lines, plan.Line{Op: plan.Tilde, What: "outputs", Diff: diff})
+	if text := diff.Text(toYAML(old.Outputs), toYAML(next.Outputs)); lines == nil && text != nil && len(old.Outputs)+len(next.Outputs) > 0 {
+		lines = append(lines, diff.Line{Op: diff.Tilde, What: "outputs", Diff: text})
 	}
 	return lines
 }

@@ -1,6 +1,12 @@
-package revision
+// Package protocol is what the CLI and the agents say to each other. Every
+// later release must understand it, so fields and commands are only ever added.
+package protocol
 
-import "time"
+import (
+	"time"
+
+	"slipway/internal/node/revision"
+)
 
 // Names that the CLI and the agents share in the Kubernetes API.
 const (
@@ -84,8 +90,8 @@ type Order struct {
 
 // Delivery is an Order handed over on the node itself, with its Revision.
 type Delivery struct {
-	Order    Order     `json:"order"`
-	Revision *Revision `json:"revision"`
+	Order    Order              `json:"order"`
+	Revision *revision.Revision `json:"revision"`
 }
 
 // Phase is how far a node has come with an Order.
@@ -126,11 +132,11 @@ type Report struct {
 type Observation struct {
 	Identity Identity `json:"identity"`
 	// Revision has its secrets left out.
-	Revision *Revision `json:"revision"`
-	Facts    Facts     `json:"facts"`
-	Report   Report    `json:"report"`
-	Agent    string    `json:"agent"`
-	BootID   string    `json:"bootID"`
+	Revision *revision.Revision `json:"revision"`
+	Facts    revision.Facts     `json:"facts"`
+	Report   Report             `json:"report"`
+	Agent    string             `json:"agent"`
+	BootID   string             `json:"bootID"`
 	// Boot says how the work of this boot went.
 	Boot Report `json:"boot"`
 	// Store lists the paths of the programs and images that the node has.

@@ -1,4 +1,4 @@
-package revision
+package protocol
 
 // The checks of what workloads need, by the names that --skip-check takes.
 const (

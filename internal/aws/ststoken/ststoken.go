@@ -1,4 +1,5 @@
-package iam
+// Package ststoken signs the tokens with which an IAM identity signs in to a cluster.
+package ststoken
 
 import (
 	"cmp"

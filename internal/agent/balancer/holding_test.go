@@ -7,14 +7,14 @@ import (
 	"time"
 )
 
-// askThroughLobby returns the status of a request for /readyz, once there is one.
-func askThroughLobby(t *testing.T, server *apiServer, patience time.Duration) <-chan string {
+// askThroughHoldingProxy returns the status of a request for /readyz, once there is one.
+func askThroughHoldingProxy(t *testing.T, server *apiServer, patience time.Duration) <-chan string {
 	t.Helper()
 	listener, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	go func() { _ = Lobby{server.Listener.Addr().String(), patience}.Serve(t.Context(), listener) }()
+	go func() { _ = HoldingProxy{server.Listener.Addr().String(), patience}.Serve(t.Context(), listener) }()
 	answer := make(chan string, 1)
 	go func() {
 		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "https://"+listener.Addr().String()+"/readyz", nil)
@@ -29,10 +29,10 @@ func askThroughLobby(t *testing.T, server *apiServer, patience time.Duration) <-
 	return answer
 }
 
-func TestLobbyHoldsAClientUntilTheServerIsReady(t *testing.T) {
+func TestHoldingProxyHoldsAClientUntilTheServerIsReady(t *testing.T) {
 	server := newAPIServer(t, "lone")
 	server.unready.Store(true)
-	answer := askThroughLobby(t, server, time.Hour)
+	answer := askThroughHoldingProxy(t, server, time.Hour)
 	for server.checks.Load() < 2 && len(answer) == 0 {
 		time.Sleep(time.Millisecond)
 	}
@@ -42,10 +42,10 @@ func TestLobbyHoldsAClientUntilTheServerIsReady(t *testing.T) {
 	}
 }
 
-func TestLobbyAtLastLetsAClientThroughToAnUnreadyServer(t *testing.T) {
+func TestHoldingProxyAtLastLetsAClientThroughToAnUnreadyServer(t *testing.T) {
 	server := newAPIServer(t, "lone")
 	server.unready.Store(true)
-	if got := <-askThroughLobby(t, server, time.Millisecond); got != "500 Internal Server Error" {
+	if got := <-askThroughHoldingProxy(t, server, time.Millisecond); got != "500 Internal Server Error" {
 		t.Errorf("the client got %s", got)
 	}
 }

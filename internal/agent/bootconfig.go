@@ -13,50 +13,51 @@ import (
 	"slipway/internal/aws/awsname"
 	"slipway/internal/aws/bootstore"
 	"slipway/internal/aws/bucket"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/retry"
 )
 
-const homePath = revision.DataDir + "/home.json"
+const bootConfigPath = paths.DataDir + "/home.json"
 
-// home is what an instance's user data told it: where its cluster's depot is.
-type home struct {
+// bootConfig is what an instance's user data told it: where its cluster's boot store is.
+type bootConfig struct {
 	Format int            `json:"format"`
 	Folder awsname.Folder `json:"folder"`
 	Pool   string         `json:"pool"`
 }
 
-// readHome returns nil off EC2.
-func readHome() (*home, error) {
-	var h home
-	if found, err := readJSON(homePath, &h); !found {
+// readBootConfig returns nil off EC2.
+func readBootConfig() (*bootConfig, error) {
+	var h bootConfig
+	if found, err := readJSON(bootConfigPath, &h); !found {
 		return nil, err
 	}
-	return &h, revision.CheckFormat(homePath, h.Format, revision.Format)
+	return &h, revision.CheckFormat(bootConfigPath, h.Format, revision.Format)
 }
 
-func (h *home) open(ctx context.Context) (bootstore.Depot, aws.Config, error) {
+func (h *bootConfig) open(ctx context.Context) (bootstore.Store, aws.Config, error) {
 	cfg, err := awsapi.InstanceConfig(ctx, h.Folder.Region)
-	return bootstore.Depot{Folder: bucket.New(cfg, h.Folder)}, cfg, err
+	return bootstore.Store{Folder: bucket.New(cfg, h.Folder)}, cfg, err
 }
 
-func openHome(ctx context.Context) (store bootstore.Depot, cfg aws.Config, pool string, err error) {
-	h, err := readHome()
+func openBootStore(ctx context.Context) (store bootstore.Store, cfg aws.Config, pool string, err error) {
+	h, err := readBootConfig()
 	if err != nil || h == nil {
-		return store, cfg, "", errors.Join(errors.New("this machine knows no depot"), err)
+		return store, cfg, "", errors.Join(errors.New("this machine knows no boot store"), err)
 	}
 	store, cfg, err = h.open(ctx)
 	return store, cfg, h.Pool, err
 }
 
 func (a *Agent) fetchRevision(ctx context.Context, id string) (r *revision.Revision, err error) {
-	if a.home == nil {
+	if a.bootConfig == nil {
 		return a.link.Fetch(ctx, id)
 	}
-	store, _, err := a.home.open(ctx)
+	store, _, err := a.bootConfig.open(ctx)
 	if err == nil {
 		err = retry.For(ctx, 30*time.Second, time.Second, func(ctx context.Context) (err error) {
-			r, err = store.Revision(ctx, a.home.Pool, id)
+			r, err = store.Revision(ctx, a.bootConfig.Pool, id)
 			return err
 		})
 	}

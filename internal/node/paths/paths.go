@@ -1,4 +1,5 @@
-package revision
+// Package paths says where things lie on a node.
+package paths
 
 import (
 	"net/url"
@@ -35,30 +36,6 @@ const (
 	ContainerdSocket = "/run/containerd/containerd.sock"
 	// ExtraImageDir holds archives of images that no Revision names.
 	ExtraImageDir = StoreDir + "/images/extra"
-)
-
-// Units that every node has.
-const (
-	KubeletUnit    = "kubelet.service"
-	ContainerdUnit = "containerd.service"
-	AgentUnit      = "slipway-agent.service"
-	BalancerUnit   = "slipway-api.service"
-	GuardUnit      = "slipway-guard.service"
-	GuardTimer     = "slipway-guard.timer"
-	// FirstBootUnit is on EC2 only.
-	FirstBootUnit = "slipway-first-boot.service"
-)
-
-// Each node reaches the API through a balancer of its own, so a Revision holds
-// no addresses and no node depends on any one other.
-const (
-	APIServerPort = "6443"
-	BalancerPort  = "7445"
-	APIAddress    = "127.0.0.1:" + BalancerPort
-	// JoinPort is where control-plane nodes on EC2 admit workers.
-	JoinPort = "7446"
-	// LobbyAddress is where a lone control plane's controllers wait while its API server restarts.
-	LobbyAddress = "127.0.0.1:7447"
 )
 
 // BinaryPath is where a program that came with a Kubernetes version is stored.

@@ -9,9 +9,9 @@ import (
 	"slipway/internal/sys/retry"
 )
 
-// Lobby keeps clients waiting until one server is ready. client-go doubles its
+// HoldingProxy keeps clients waiting until one server is ready. client-go doubles its
 // pause at every refusal, so a watch would stay deaf long after a restart.
-type Lobby struct {
+type HoldingProxy struct {
 	// Server is the host:port.
 	Server string
 	// Patience is the longest wait. client-go tries again when it is hung up on.
@@ -19,7 +19,7 @@ type Lobby struct {
 }
 
 // Serve accepts connections until ctx ends.
-func (l Lobby) Serve(ctx context.Context, listener net.Listener) error {
+func (l HoldingProxy) Serve(ctx context.Context, listener net.Listener) error {
 	defer context.AfterFunc(ctx, func() { listener.Close() })()
 	checker := newChecker()
 	defer checker.CloseIdleConnections()
@@ -44,7 +44,7 @@ func (l Lobby) Serve(ctx context.Context, listener net.Listener) error {
 
 // await reports whether to let a client in. A server that was up all the while
 // is not just starting, and may be of use even though it is not ready.
-func (l Lobby) await(ctx context.Context, checker checker) bool {
+func (l HoldingProxy) await(ctx context.Context, checker checker) bool {
 	wasDown := false
 	for limit := time.Now().Add(l.Patience); time.Now().Before(limit) && ctx.Err() == nil; retry.Sleep(ctx, 200*time.Millisecond) {
 		ready, answered := checker.ask(ctx, l.Server)

@@ -1,0 +1,32 @@
+package protocol
+
+import "slipway/internal/node/kubenode"
+
+// Boot is what a new node of a pool is to become. It holds no secret.
+type Boot struct {
+	Format     int    `json:"format"`
+	Cluster    string `json:"cluster"`
+	ClusterUID string `json:"clusterUID"`
+	Pool       string `json:"pool"`
+	// LoginKey is the public key with which the CLI logs in as root.
+	LoginKey string         `json:"loginKey"`
+	Revision string         `json:"revision"`
+	Marks    kubenode.Marks `json:"marks"`
+	// Agent is the digest of the agent among the Files.
+	Agent string      `json:"agent"`
+	Files []StoreFile `json:"files"`
+	// CA and ControlPlane lead to the join service. EKS has none.
+	CA           []byte   `json:"ca,omitempty"`
+	ControlPlane []string `json:"controlPlane,omitempty"`
+	// Hosted marks a node of EKS, whose kubelet nodeadm starts.
+	Hosted bool `json:"hosted,omitempty"`
+	// Karpenter marks a node that must wait, tainted, for Karpenter to adopt it.
+	Karpenter bool `json:"karpenter,omitempty"`
+}
+
+// StoreFile is a program or an image for a node's store.
+type StoreFile struct {
+	Path       string `json:"path"`
+	SHA256     string `json:"sha256"`
+	Executable bool   `json:"executable,omitempty"`
+}

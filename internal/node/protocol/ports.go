@@ -1,0 +1,13 @@
+package protocol
+
+// Each node reaches the API through a balancer of its own, so a Revision holds
+// no addresses and no node depends on any one other.
+const (
+	APIServerPort = "6443"
+	BalancerPort  = "7445"
+	APIAddress    = "127.0.0.1:" + BalancerPort
+	// JoinPort is where control-plane nodes on EC2 admit workers.
+	JoinPort = "7446"
+	// HoldingProxyAddress is where a lone control plane's controllers wait while its API server restarts.
+	HoldingProxyAddress = "127.0.0.1:7447"
+)
