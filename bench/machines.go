@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"slipway/internal/artifact"
-	"slipway/internal/cluster"
+	"slipway/internal/config"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/versions"
@@ -26,7 +26,7 @@ import (
 // machines are bare ones of the local provider: Slipway's node image, with no agent running.
 type machines struct {
 	*local.Provider
-	target *cluster.Target
+	target *config.Target
 	store  artifact.Set
 	agent  artifact.File
 }
@@ -52,7 +52,7 @@ func (b *bench) newMachines(ctx context.Context) (m *machines, err error) {
 }
 
 // nodeStore returns the programs and images that `apply` bakes into the node image.
-func nodeStore(ctx context.Context, target *cluster.Target) (store artifact.Set, err error) {
+func nodeStore(ctx context.Context, target *config.Target) (store artifact.Set, err error) {
 	store = artifact.Set{}
 	add := func(path string, kind artifact.Kind, name string) {
 		file, trouble := target.Bundle.Get(ctx, target.Kubernetes, artifact.Key{Kind: kind, Arch: runtime.GOARCH, Name: name})

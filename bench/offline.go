@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/cluster"
+	"slipway/internal/config"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
 	"slipway/internal/sys/process"
@@ -71,13 +71,13 @@ func sleeper(version int) string {
 }
 
 // compileSpec does what `slipway validate` does.
-func compileSpec(ctx context.Context, text string) (*cluster.Target, error) {
+func compileSpec(ctx context.Context, text string) (*config.Target, error) {
 	var problems problem.List
 	input := spec.Load([]string{"-"}, strings.NewReader(text), &problems)
 	if input == nil {
 		return nil, problems.Err()
 	}
-	return cluster.Offline(ctx, input, &problems)
+	return config.Offline(ctx, input, &problems)
 }
 
 // average repeats short work, and returns the time and the MiB that one round takes.

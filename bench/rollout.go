@@ -2,19 +2,22 @@ package main
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	core "k8s.io/api/core/v1"
-	rbac "k8s.io/api/rbac/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/agent"
+	"slipway/internal/cluster/payload"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
@@ -32,7 +35,10 @@ func (b *bench) rollouts(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) rollout(ctx context.Context, size int, payload *revision.Revision) error {
+// orderKey signs as the CLI does, so that the cost of that is timed.
+var orderKey = protocol.SigningKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+
+func (b *bench) rollout(ctx context.Context, size int, goal *revision.Revision) error {
 	log, err := os.Create(b.logPath(fmt.Sprint("api-server-", size)))
 	if err != nil {
 		return err
@@ -50,12 +56,12 @@ func (b *bench) rollout(ctx context.Context, size int, payload *revision.Revisio
 		return err
 	}
 	memoryBefore := allocated()
-	nodes, err := startMachines(ctx, &server, admin, size, payload.Pool)
+	nodes, err := startMachines(ctx, &server, admin, size, goal.Pool)
 	if err != nil {
 		return err
 	}
 	requestsBefore, began := server.requests.Load(), time.Now()
-	if err := rollOut(ctx, admin, nodes, payload); err != nil {
+	if err := rollOut(ctx, admin, nodes, goal); err != nil {
 		return err
 	}
 	prefix := fmt.Sprintf("%d agents' ", size)
@@ -78,7 +84,7 @@ func startMachines(ctx context.Context, server *apiServer, admin *kube.Client, s
 		name := fmt.Sprintf("%s-%d", pool, i+1)
 		nodes[i] = name
 		group.Go(func() error {
-			node := &core.Node{ObjectMeta: meta.ObjectMeta{Name: name, Annotations: map[string]string{protocol.OrderAnnotation: `{"sequence":1}`}}}
+			node := &core.Node{ObjectMeta: meta.ObjectMeta{Name: name, Annotations: orderKey.SignOrder(name, protocol.Order{Sequence: 1})}}
 			if _, err := admin.Core.Nodes().Create(ctx, node, meta.CreateOptions{}); err != nil {
 				return err
 			}
@@ -86,7 +92,7 @@ func startMachines(ctx context.Context, server *apiServer, admin *kube.Client, s
 			if err != nil {
 				return err
 			}
-			link := agent.NewLink(client, name, pool)
+			link := agent.NewLink(client, name, pool, orderKey.Public)
 			go link.Run(ctx)
 			select {
 			case <-link.Arrived:
@@ -110,54 +116,48 @@ func obey(ctx context.Context, link *agent.Link) {
 		}
 		order := link.Order()
 		link.Publish(protocol.Report{Sequence: order.Sequence, Phase: protocol.Working, Message: "got the order"})
-		if payload, err := link.Fetch(ctx, order.Revision); err != nil {
+		if goal, err := link.Fetch(ctx, order.Revision); err != nil {
 			link.Publish(protocol.Report{Sequence: order.Sequence, Phase: protocol.Failed, Message: err.Error()})
 		} else {
-			link.Publish(protocol.Report{Sequence: order.Sequence, Phase: protocol.Done, Revision: payload.ID})
+			link.Publish(protocol.Report{Sequence: order.Sequence, Phase: protocol.Done, Revision: goal.ID})
 		}
 	}
 }
 
 // rollOut goes as `apply` does with maxUnavailable: 25%.
-func rollOut(ctx context.Context, admin *kube.Client, nodes []string, payload *revision.Revision) error {
-	board := rollout.Watch(ctx, admin)
-	board.AckTimeout = 5 * time.Minute // There is no other way to these machines than the API.
-	if err := publish(ctx, admin, nodes, payload); err != nil {
+func rollOut(ctx context.Context, admin *kube.Client, nodes []string, goal *revision.Revision) error {
+	dispatcher := rollout.Watch(ctx, admin, orderKey)
+	dispatcher.AckTimeout = 5 * time.Minute // There is no other way to these machines than the API.
+	if err := publish(ctx, admin, nodes, goal); err != nil {
 		return err
 	}
 	return rollout.InBatches(nodes, len(nodes)/4, func(node string) error {
-		report, err := board.Deliver(ctx, rollout.Errand{Node: node, Order: protocol.Order{Sequence: 2, Revision: payload.ID}, Line: noLine{}, Progress: func(string) {}})
-		if err == nil && report.Revision != payload.ID {
+		report, err := dispatcher.Deliver(ctx, rollout.Request{Node: node, Order: protocol.Order{Sequence: 2, Revision: goal.ID}, Channel: noChannel{}, Progress: func(string) {}})
+		if err == nil && report.Revision != goal.ID {
 			err = fmt.Errorf("%s %s: %s", node, report.Phase, report.Message)
 		}
 		return err
 	})
 }
 
-func publish(ctx context.Context, admin *kube.Client, nodes []string, payload *revision.Revision) error {
-	packed, err := payload.Pack()
+func publish(ctx context.Context, admin *kube.Client, nodes []string, goal *revision.Revision) error {
+	objects, err := payload.Objects(orderKey, goal, nodes)
 	if err != nil {
 		return err
 	}
-	var subjects []rbac.Subject
-	for _, node := range nodes {
-		subjects = append(subjects, rbac.Subject{Kind: rbac.UserKind, Name: "system:node:" + node})
+	api := &kube.Objects{Client: admin}
+	for _, object := range slices.Insert(objects, 0, kubeobj.Reference("v1", "Namespace", "", protocol.Namespace)) {
+		if _, err := api.Apply(ctx, object, false); err != nil {
+			return err
+		}
 	}
-	objects := &kube.Objects{Client: admin}
-	named := meta.ObjectMeta{Name: protocol.PayloadName(payload.Pool, payload.ID), Namespace: protocol.Namespace}
-	return errors.Join(
-		objects.ApplyTyped(ctx, &core.Namespace{TypeMeta: meta.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: meta.ObjectMeta{Name: protocol.Namespace}}),
-		objects.ApplyTyped(ctx, &rbac.Role{TypeMeta: meta.TypeMeta{APIVersion: rbac.SchemeGroupVersion.String(), Kind: "Role"}, ObjectMeta: named,
-			Rules: []rbac.PolicyRule{{APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: []string{named.Name}, Verbs: []string{"get"}}}}),
-		objects.ApplyTyped(ctx, &rbac.RoleBinding{TypeMeta: meta.TypeMeta{APIVersion: rbac.SchemeGroupVersion.String(), Kind: "RoleBinding"}, ObjectMeta: named,
-			Subjects: subjects, RoleRef: rbac.RoleRef{Kind: "Role", Name: named.Name}}),
-		objects.ApplyTyped(ctx, &core.Secret{TypeMeta: meta.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: named, Data: map[string][]byte{protocol.PayloadKey: packed}}))
+	return nil
 }
 
-// noLine implements rollout.Line.
-type noLine struct{}
+// noChannel implements rollout.Channel.
+type noChannel struct{}
 
-var errNoLine = errors.New("the order did not get through the API")
+var errNoChannel = errors.New("the order did not get through the API")
 
-func (noLine) Submit(context.Context) error                        { return errNoLine }
-func (noLine) Follow(context.Context, func(protocol.Report)) error { return errNoLine }
+func (noChannel) Submit(context.Context) error                        { return errNoChannel }
+func (noChannel) Follow(context.Context, func(protocol.Report)) error { return errNoChannel }

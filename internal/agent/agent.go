@@ -76,7 +76,7 @@ func (a *Agent) Serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.link = NewLink(client, a.machine.Identity.Name, a.machine.Identity.Pool)
+	a.link = NewLink(client, a.machine.Identity.Name, a.machine.Identity.Pool, orderKey)
 	a.engine.Progress = a.progress
 	if err := a.publish(); err != nil {
 		return err
@@ -144,6 +144,7 @@ func (a *Agent) work(ctx context.Context, booted *bool) error {
 			return err
 		}
 		*booted = a.boot(ctx)
+		a.pruneStore(ctx)
 	}
 }
 
@@ -222,9 +223,6 @@ func (a *Agent) obey(ctx context.Context, delivery *protocol.Delivery) (err erro
 	}
 	if pool := delivery.Revision.Pool; pool != a.machine.Identity.Pool {
 		return a.engine.Refuse(ctx, order, fmt.Errorf("the Revision is for pool %s, but this node is in %s", pool, a.machine.Identity.Pool))
-	}
-	if err := checkUnattended(order, a.revision.Load(), delivery.Revision); err != nil {
-		return a.engine.Refuse(ctx, order, err)
 	}
 	if order.Agent != "" && order.Agent != installedAgent() {
 		return a.upgrade(ctx, delivery)

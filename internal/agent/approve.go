@@ -27,11 +27,11 @@ func (a *Agent) approveServingCertificates(ctx context.Context, admin *kube.Clie
 	var nodes atomic.Pointer[map[string]*core.Node]
 	var pending atomic.Pointer[map[string]*signingRequest]
 	changed := make(chan struct{}, 1)
-	go kube.Follow(ctx, admin.Core.Nodes(), "", func(all map[string]*core.Node, _ *core.Node) {
+	go kube.Follow(ctx, admin.Core.Nodes(), "", logWatch("Nodes"), func(all map[string]*core.Node, _ *core.Node) {
 		nodes.Store(new(maps.Clone(all)))
 		signal(changed)
 	})
-	go kube.Follow(ctx, admin.Certificates.CertificateSigningRequests(), "", func(all map[string]*signingRequest, _ *signingRequest) {
+	go kube.Follow(ctx, admin.Certificates.CertificateSigningRequests(), "", logWatch("certificate requests"), func(all map[string]*signingRequest, _ *signingRequest) {
 		undecided := maps.Clone(all)
 		maps.DeleteFunc(undecided, func(_ string, csr *signingRequest) bool { return !serving.IsPending(csr) })
 		pending.Store(&undecided)

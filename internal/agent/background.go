@@ -46,3 +46,7 @@ func (a *Agent) every(ctx context.Context, interval time.Duration, what string, 
 		}
 	}
 }
+
+func logWatch(what string) func(error) {
+	return func(err error) { log.Printf("watching %s: %v", what, err) }
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -16,12 +17,13 @@ import (
 // Observe says how the node is, with no secret in it.
 func (a *Agent) Observe(ctx context.Context) (protocol.Observation, error) {
 	o := protocol.Observation{Identity: a.machine.Identity, Agent: installedAgent(), BootID: a.machine.BootID(), Store: stored(), LastBackup: a.lastBackup(),
-		Checks: true}
+		Checks: true, OrderKey: orderKey()}
 	ledger, err := a.engine.Ledger()
 	if err != nil {
 		return o, err
 	}
 	o.Revision = ledger.Current.Redacted()
+	o.Overrides = overrides(os.DirFS("/"), ledger.Current)
 	if ledger.Current.Backup.Every != 0 {
 		o.BackupCopyError = lastBackupCopy.read().Error
 	}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"slipway/internal/agent/host"
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/systemd"
@@ -106,7 +106,7 @@ func storeIdentity(enrolment protocol.Enrolment) error {
 	if err := errors.Join(os.MkdirAll(paths.DataDir, 0o700), os.Chmod(paths.DataDir, 0o700)); err != nil {
 		return err
 	}
-	return writeJSON(identityPath, enrolment.Identity)
+	return errors.Join(Trust(enrolment.OrderKey), writeJSON(identityPath, enrolment.Identity))
 }
 
 func storeCredentials(enrolment protocol.Enrolment) error {
@@ -129,7 +129,7 @@ func storeCredentials(enrolment protocol.Enrolment) error {
 func writeNodeFiles(enrolment protocol.Enrolment) error {
 	identity := enrolment.Identity
 	args := []string{"--hostname-override=" + identity.Name, "--node-ip=" + identity.Address}
-	args = append(args, kubenode.Marks{Labels: identity.Labels}.KubeletFlags()...)
+	args = append(args, kubeobj.Marks{Labels: identity.Labels}.KubeletFlags()...)
 	if identity.ProviderID != "" {
 		args = append(args, "--provider-id="+identity.ProviderID)
 	}

@@ -87,6 +87,7 @@ func (n *newInstance) arrive(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	enrolment.OrderKey = boot.OrderKey
 	return Enrol(ctx, enrolment)
 }
 

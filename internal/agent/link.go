@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"log"
 	"sync"
 	"time"
 
@@ -10,7 +11,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/kube"
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/retry"
@@ -24,25 +25,30 @@ type Link struct {
 
 	client     *kube.Client
 	node, pool string
+	key        func() protocol.PublicKey
 	unsent     chan struct{}
 
 	mu     sync.Mutex
 	order  protocol.Order
 	report protocol.Report
+	// ignored is the last order that did not verify, so that it is logged once.
+	ignored string
 	// published is the report that the Node has; nil while there is no Node.
 	published *protocol.Report
 	// underWay is the hash of a report that was written, until the watch shows it.
 	underWay string
 }
 
-// NewLink returns the link of one node.
-func NewLink(client *kube.Client, node, pool string) *Link {
-	return &Link{Arrived: make(chan struct{}, 1), client: client, node: node, pool: pool, unsent: make(chan struct{}, 1)}
+// NewLink returns the link of one node, which takes only what verifies with the key.
+func NewLink(client *kube.Client, node, pool string, key func() protocol.PublicKey) *Link {
+	return &Link{Arrived: make(chan struct{}, 1), client: client, node: node, pool: pool, key: key, unsent: make(chan struct{}, 1)}
 }
 
 // Run keeps the link up until ctx ends.
 func (l *Link) Run(ctx context.Context) {
-	go kube.Follow(ctx, l.client.Core.Nodes(), l.node, func(nodes map[string]*core.Node, changed *core.Node) { l.see(nodes[l.node], changed == nil) })
+	go kube.Follow(ctx, l.client.Core.Nodes(), l.node, logWatch("the Node"), func(nodes map[string]*core.Node, changed *core.Node) {
+		l.see(nodes[l.node], changed == nil)
+	})
 	// Progress that comes faster than this is summed up by its latest message.
 	const shortestGap = 100 * time.Millisecond
 	for {
@@ -62,7 +68,7 @@ func (l *Link) Run(ctx context.Context) {
 func (l *Link) see(node *core.Node, listed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	report := kubenode.Annotation[protocol.Report](node, protocol.ReportAnnotation)
+	report := kubeobj.Annotation[protocol.Report](node, protocol.ReportAnnotation)
 	if listed || node == nil || revision.Hash(report) == l.underWay {
 		l.underWay = ""
 	}
@@ -72,7 +78,20 @@ func (l *Link) see(node *core.Node, listed bool) {
 	}
 	l.published = &report
 	signal(l.unsent)
-	if order := kubenode.Annotation[protocol.Order](node, protocol.OrderAnnotation); revision.Hash(order) != revision.Hash(l.order) {
+	l.readOrder(node.Annotations)
+}
+
+// readOrder does not answer a forged order: an answer would use its sequence number up.
+func (l *Link) readOrder(annotations map[string]string) {
+	text := annotations[protocol.OrderAnnotation]
+	if text == "" {
+		return
+	}
+	switch order, err := l.key().VerifyOrder(l.node, annotations); {
+	case err != nil && text != l.ignored:
+		l.ignored = text
+		log.Printf("ignoring the order on the Node: %v", err)
+	case err == nil && order.Sequence > l.order.Sequence:
 		l.order = order
 		signal(l.Arrived)
 	}
@@ -125,7 +144,7 @@ func (l *Link) Fetch(ctx context.Context, id string) (r *revision.Revision, err 
 		if err != nil {
 			return fmt.Errorf("cannot fetch the Revision: %w", err)
 		}
-		r, err = revision.Unpack(secret.Data[protocol.PayloadKey])
+		r, err = l.key().VerifyPayload(id, secret.Data)
 		return retry.Final(err)
 	})
 	return r, err

@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"bytes"
 	"context"
+	"crypto/ed25519"
 	"encoding/json"
 	"errors"
 	"testing"
@@ -37,7 +39,7 @@ func (p *patchedNodes) Patch(_ context.Context, _ string, _ types.PatchType, pat
 
 func TestAReportIsWrittenAgainOnlyIfTheNodeMayLackIt(t *testing.T) {
 	nodes := &patchedNodes{}
-	link := NewLink(&kube.Client{Core: coreWith{nodes: nodes}}, "a", "workers")
+	link := NewLink(&kube.Client{Core: coreWith{nodes: nodes}}, "a", "workers", nil)
 	expect := func(when string, writes int) {
 		t.Helper()
 		_ = link.send(t.Context())
@@ -60,4 +62,31 @@ func TestAReportIsWrittenAgainOnlyIfTheNodeMayLackIt(t *testing.T) {
 	link.see(&core.Node{}, true)
 	expect("a new listing lacks it", 4)
 	expect("the write failed", 5)
+}
+
+func TestOnlyAnOrderThatIsSignedForThisNodeArrives(t *testing.T) {
+	newKey := func(seed byte) protocol.SigningKey {
+		return protocol.SigningKey(ed25519.NewKeyFromSeed(bytes.Repeat([]byte{seed}, ed25519.SeedSize)))
+	}
+	ours, order := newKey(1), protocol.Order{Sequence: 7, Revision: "r", Limit: &protocol.Limit{}}
+	unlimited := ours.SignOrder("a", order)
+	unlimited[protocol.OrderAnnotation] = `{"sequence":7,"revision":"r"}`
+	for name, c := range map[string]struct {
+		key         protocol.PublicKey
+		annotations map[string]string
+		want        int64
+	}{
+		"signed":                 {ours.Public(), ours.SignOrder("a", order), 7},
+		"not signed":             {ours.Public(), map[string]string{protocol.OrderAnnotation: `{"sequence":9223372036854775807}`}, 0},
+		"with its limit removed": {ours.Public(), unlimited, 0},
+		"of another node":        {ours.Public(), ours.SignOrder("b", order), 0},
+		"of another cluster":     {ours.Public(), newKey(2).SignOrder("a", order), 0},
+		"on a node with no key":  {nil, ours.SignOrder("a", order), 0},
+	} {
+		link := NewLink(nil, "a", "workers", func() protocol.PublicKey { return c.key })
+		link.see(&core.Node{ObjectMeta: meta.ObjectMeta{Annotations: c.annotations}}, true)
+		if got := link.Order().Sequence; got != c.want {
+			t.Errorf("%s: got the sequence %d, want %d", name, got, c.want)
+		}
+	}
 }

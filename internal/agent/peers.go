@@ -23,7 +23,7 @@ import (
 func (a *Agent) followPeers(ctx context.Context, client *kube.Client) {
 	var latest atomic.Pointer[core.ConfigMap]
 	changed := a.machine.NetworkRestored
-	go kube.Follow(ctx, client.Core.ConfigMaps(protocol.Namespace), protocol.PeersConfigMap, func(all map[string]*core.ConfigMap, _ *core.ConfigMap) {
+	go kube.Follow(ctx, client.Core.ConfigMaps(protocol.Namespace), protocol.PeersConfigMap, logWatch("the peers"), func(all map[string]*core.ConfigMap, _ *core.ConfigMap) {
 		if peers := all[protocol.PeersConfigMap]; peers != nil {
 			latest.Store(peers)
 			signal(changed)
@@ -83,7 +83,7 @@ func keepPeers(ctx context.Context, admin *kube.Client) {
 	var latest atomic.Pointer[map[string]string]
 	changed := make(chan struct{}, 1)
 	known := map[string]string{}
-	go kube.Follow(ctx, admin.Core.Nodes(), "", func(nodes map[string]*core.Node, node *core.Node) {
+	go kube.Follow(ctx, admin.Core.Nodes(), "", logWatch("Nodes"), func(nodes map[string]*core.Node, node *core.Node) {
 		if node != nil && nodes[node.Name] != nil && known[node.Name] == describePeer(node) {
 			return
 		}

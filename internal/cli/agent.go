@@ -69,13 +69,14 @@ func given[T any](work func(context.Context, T) error) func(*cobra.Command, []st
 }
 
 func addEnrolment(add adder) {
-	add("introduce", cobra.NoArgs, func(c *cobra.Command, _ []string) error { return answer(agent.Introduce(c.Context())) })
-	add("enrol", cobra.NoArgs, given(agent.Enrol))
-	add("receive", cobra.NoArgs, func(*cobra.Command, []string) error { return agent.Receive(os.Stdin) })
-	add("load-images", cobra.NoArgs, func(c *cobra.Command, _ []string) error { return agent.LoadImages(c.Context(), os.Stdin) })
+	add(protocol.CommandIntroduce, cobra.NoArgs, func(c *cobra.Command, _ []string) error { return answer(agent.Introduce(c.Context())) })
+	add(protocol.CommandEnrol, cobra.NoArgs, given(agent.Enrol))
+	add(protocol.CommandTrust, cobra.NoArgs, given(func(_ context.Context, key protocol.PublicKey) error { return agent.Trust(key) }))
+	add(protocol.CommandReceive, cobra.NoArgs, func(*cobra.Command, []string) error { return agent.Receive(os.Stdin) })
+	add(protocol.CommandLoadImages, cobra.NoArgs, func(c *cobra.Command, _ []string) error { return agent.LoadImages(c.Context(), os.Stdin) })
 	add("balance", cobra.ArbitraryArgs, func(c *cobra.Command, args []string) error { return agent.Balance(c.Context(), args) })
 	var keepEtcd bool
-	add("reset", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Reset(ctx, keepEtcd) })).
+	add(protocol.CommandReset, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Reset(ctx, keepEtcd) })).
 		Flags().BoolVar(&keepEtcd, "keep-etcd", false, "")
 }
 
@@ -84,16 +85,16 @@ func addEC2(add adder) {
 		return agent.Settle(c.Context(), args[0], args[1], args[2])
 	})
 	add("first-boot", cobra.NoArgs, func(c *cobra.Command, _ []string) error { return agent.FirstBoot(c.Context()) })
-	add("fetch", cobra.NoArgs, given(agent.Fetch))
+	add(protocol.CommandFetch, cobra.NoArgs, given(agent.Fetch))
 	add("ecr-credentials", cobra.NoArgs, given(func(ctx context.Context, request struct{ Image string }) error {
 		return answer(agent.ECRCredentials(ctx, request.Image))
 	}))
 }
 
 func addOrders(add adder) {
-	add("observe", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return answer(a.Observe(ctx)) }))
-	add("submit", cobra.NoArgs, given(agent.Submit))
-	add("follow", cobra.ExactArgs(1), onNode(func(ctx context.Context, a *agent.Agent, args []string) error {
+	add(protocol.CommandObserve, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return answer(a.Observe(ctx)) }))
+	add(protocol.CommandSubmit, cobra.NoArgs, given(agent.Submit))
+	add(protocol.CommandFollow, cobra.ExactArgs(1), onNode(func(ctx context.Context, a *agent.Agent, args []string) error {
 		sequence, err := strconv.ParseInt(args[0], 10, 64)
 		if err != nil {
 			return err
@@ -101,7 +102,7 @@ func addOrders(add adder) {
 		return a.Follow(ctx, sequence, func(report protocol.Report) error { return answer(report, nil) })
 	}))
 	add("rescue", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Rescue(ctx) }))
-	add("reboot", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Reboot(ctx) }))
+	add(protocol.CommandReboot, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Reboot(ctx) }))
 	add("guard", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error {
 		log.SetFlags(0) // The journal has the time.
 		return a.Guard(ctx)
@@ -109,33 +110,33 @@ func addOrders(add adder) {
 }
 
 func addChecks(add adder) {
-	add("check", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return answer(a.Check(ctx)) }))
+	add(protocol.CommandCheck, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return answer(a.Check(ctx)) }))
 	var quick bool
-	add("inspect", cobra.ArbitraryArgs, onNode(func(ctx context.Context, a *agent.Agent, skip []string) error {
+	add(protocol.CommandInspect, cobra.ArbitraryArgs, onNode(func(ctx context.Context, a *agent.Agent, skip []string) error {
 		return answer(a.Inspect(ctx, skip, quick))
 	})).Flags().BoolVar(&quick, "quick", false, "")
-	add("recheck", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Recheck(ctx) }))
-	add("pause-image", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return answer(a.PauseImage(ctx)) }))
-	add("answer", cobra.NoArgs, given(func(ctx context.Context, backend protocol.Backend) error {
+	add(protocol.CommandRecheck, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Recheck(ctx) }))
+	add(protocol.CommandPauseImage, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return answer(a.PauseImage(ctx)) }))
+	add(protocol.CommandAnswer, cobra.NoArgs, given(func(ctx context.Context, backend protocol.Backend) error {
 		a, err := agent.Open()
 		if err != nil {
 			return err
 		}
 		return a.Answer(ctx, backend)
 	}))
-	add("await-name", cobra.MinimumNArgs(1), func(c *cobra.Command, args []string) error {
+	add(protocol.CommandAwaitName, cobra.MinimumNArgs(1), func(c *cobra.Command, args []string) error {
 		return agent.AwaitName(c.Context(), args[0], args[1:], 2*time.Minute)
 	})
-	add("await-dns", cobra.ExactArgs(1), func(c *cobra.Command, args []string) error {
+	add(protocol.CommandAwaitDNS, cobra.ExactArgs(1), func(c *cobra.Command, args []string) error {
 		return agent.AwaitDNS(c.Context(), args[0], 5*time.Minute)
 	})
 }
 
 func addControlPlane(add adder) {
-	add("credential", cobra.NoArgs, func(*cobra.Command, []string) error { return answer(agent.Credential()) })
-	add("step-down", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.StepDown(ctx) }))
-	add("snapshot", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Snapshot(ctx, os.Stdout) }))
-	add("core-addons", cobra.ExactArgs(1), onNode(func(ctx context.Context, a *agent.Agent, args []string) error {
+	add(protocol.CommandCredential, cobra.NoArgs, func(*cobra.Command, []string) error { return answer(agent.Credential()) })
+	add(protocol.CommandStepDown, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.StepDown(ctx) }))
+	add(protocol.CommandSnapshot, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Snapshot(ctx, os.Stdout) }))
+	add(protocol.CommandCoreAddons, cobra.ExactArgs(1), onNode(func(ctx context.Context, a *agent.Agent, args []string) error {
 		config, err := io.ReadAll(os.Stdin)
 		if err != nil {
 			return err
@@ -146,10 +147,10 @@ func addControlPlane(add adder) {
 		}
 		return err
 	}))
-	add("etcd-members", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error {
+	add(protocol.CommandEtcdMembers, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error {
 		return a.WithEtcd(func(client *etcd.Client) error { return answer(client.Members(ctx)) })
 	}))
-	add("etcd-remove", cobra.ExactArgs(1), onNode(func(ctx context.Context, a *agent.Agent, args []string) error {
+	add(protocol.CommandEtcdRemove, cobra.ExactArgs(1), onNode(func(ctx context.Context, a *agent.Agent, args []string) error {
 		return a.WithEtcd(func(client *etcd.Client) error { return client.Remove(ctx, args[0]) })
 	}))
 }

@@ -7,10 +7,11 @@ import (
 
 	"slipway/internal/agent"
 	"slipway/internal/node/encryption"
+	"slipway/internal/node/protocol"
 )
 
 func addEncryption(add adder) {
-	add("encryption-usage", cobra.NoArgs, given(func(ctx context.Context, question encryption.Question) error {
+	add(protocol.CommandEncryptionUsage, cobra.NoArgs, given(func(ctx context.Context, question encryption.Question) error {
 		a, err := agent.Open()
 		if err != nil {
 			return err

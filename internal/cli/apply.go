@@ -2,61 +2,94 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"slipway/internal/cluster"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/state"
 )
 
+// applyOptions say which plans apply may run.
+type applyOptions struct {
+	plan.Limits
+	// reviewed is nil if any plan will do.
+	reviewed *plan.Saved
+}
+
 func (a *app) applyCommand() *cobra.Command {
-	var limit string
+	var options applyOptions
+	var limit, planFile string
 	c := command("apply", "Create the cluster, or change it to fit the spec", "sops -d secrets.yaml | slipway apply -f prod.yaml -f - --max-disruption restart",
-		func(ctx context.Context, _ []string) error {
-			allowed, err := plan.ParseDisruption(limit)
-			if err != nil {
+		func(ctx context.Context, _ []string) (err error) {
+			if options.MaxDisruption, err = plan.ParseDisruption(limit); err != nil {
 				return err
 			}
 			if err := checkSkipped(a.skip); err != nil {
 				return err
 			}
+			if planFile != "" {
+				if options.reviewed, err = readPlan(planFile); err != nil {
+					return err
+				}
+			}
 			in, store, err := a.checked(ctx)
 			if err != nil {
 				return err
 			}
-			return store.Locked(ctx, "apply", func(ctx context.Context) error { return a.apply(ctx, store, in, allowed) })
+			return store.Locked(ctx, "apply", func(ctx context.Context) error { return a.apply(ctx, store, in, options) })
 		})
 	c.Flags().StringVar(&limit, "max-disruption", string(plan.Replace), "refuse a plan that needs more than this: reload, restart, reboot or replace")
+	c.Flags().BoolVar(&options.NoOneWay, "no-one-way", false, "refuse a plan with a change that cannot be undone")
+	c.Flags().StringVar(&planFile, "plan", "", "a file from plan --out; refuse if the input or the cluster has moved on since")
+	// An empty variable in a script must not turn the review off.
+	c.PreRunE = func(c *cobra.Command, _ []string) error {
+		if c.Flags().Changed("plan") && planFile == "" {
+			return errors.New("--plan needs the name of a file")
+		}
+		return nil
+	}
 	return a.withSkip(a.withState(a.withYes(c)))
 }
 
-func (a *app) apply(ctx context.Context, store state.Store, in input, allowed plan.Disruption) error {
+func (a *app) apply(ctx context.Context, store state.Store, in input, options applyOptions) error {
 	c, change, err := a.planFor(ctx, store, in)
 	if err != nil {
 		return err
 	}
-	if err := a.show(&change.Plan); err != nil {
-		return err
-	}
-	change.Allowed, change.Skip = allowed, a.skip
-	if err := change.Limit(allowed); err != nil {
-		return err
-	}
-	if !change.IsEmpty() {
-		if err := a.confirm(ctx, "Apply this?"); err != nil {
+	if options.reviewed != nil {
+		if err := options.reviewed.Check(change.Saved()); err != nil {
 			return err
 		}
 	}
-	if err := c.Apply(ctx, change); err != nil || change.IsEmpty() {
+	if refusal := change.Plan.Restrict(options.Limits); refusal != nil {
+		return errors.Join(a.show(change.Plan), refusal)
+	}
+	change.Skip = a.skip
+	if err := a.run(ctx, c, change, "Apply this?"); err != nil || change.Plan.IsEmpty() {
 		return err
 	}
-	a.board.Clear()
-	if change.New {
+	if change.Plan.New {
 		fmt.Fprintf(os.Stderr, "The cluster %s is ready. To use it: slipway kubeconfig --name %[1]s --merge\n", c.Name())
 	} else {
 		fmt.Fprintf(os.Stderr, "The cluster %s is as the spec has it.\n", c.Name())
 	}
 	return nil
+}
+
+// run shows a plan, asks, and runs it.
+func (a *app) run(ctx context.Context, c *cluster.Cluster, change *cluster.Change, question string) error {
+	if err := a.show(change.Plan); err != nil {
+		return err
+	}
+	if !change.Plan.IsEmpty() {
+		if err := a.confirm(ctx, question); err != nil {
+			return err
+		}
+	}
+	defer a.board.Clear()
+	return c.Apply(ctx, change)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slipway/internal/cluster"
+	"slipway/internal/cluster/checks"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/config/problem"
 	"slipway/internal/node/protocol"
@@ -56,7 +56,7 @@ func checkSkipped(names []string) error {
 }
 
 // printHealth gives each node a row. The causes of failures are the command's error.
-func printHealth(health *cluster.Health) error {
+func printHealth(health *checks.Health) error {
 	var nodes, notes []string
 	checks := map[string]map[protocol.Outcome][]string{}
 	for _, result := range health.Results {

@@ -10,22 +10,13 @@ import (
 
 	"slipway/internal/cli/progress"
 	"slipway/internal/cluster"
-	"slipway/internal/config/spec"
-	"slipway/internal/state"
+	"slipway/internal/provider"
+	"slipway/internal/provider/local"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
 	return a.withState(command("doctor", "Say what this machine, or the spec's hosts, lack", "slipway doctor -f prod.yaml", func(ctx context.Context, _ []string) error {
-		var given *spec.Cluster
-		var store state.Store
-		if a.hasSpec() {
-			in, found, err := a.checked(ctx)
-			if err != nil {
-				return err
-			}
-			given, store = &in.Cluster, found
-		}
-		findings, err := cluster.Doctor(ctx, store, given, a.board)
+		findings, err := a.diagnose(ctx)
 		for _, finding := range findings {
 			if finding.Err == nil {
 				fmt.Println(progress.Paint(os.Stdout, progress.Green, "ok"), finding.Subject)
@@ -36,4 +27,23 @@ func (a *app) doctorCommand() *cobra.Command {
 		}
 		return err
 	}))
+}
+
+// diagnose checks what the spec's provider needs; with no spec, what local needs.
+func (a *app) diagnose(ctx context.Context) ([]provider.Finding, error) {
+	if !a.hasSpec() {
+		return local.Doctor(ctx), nil
+	}
+	in, store, err := a.checked(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if in.Cluster.Spec.Provider.Local != nil {
+		return local.Doctor(ctx), nil // Opening the cluster would need the engine that may be missing.
+	}
+	c, err := cluster.Open(ctx, a.at(store), &in.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	return c.Doctor(ctx, &in.Cluster)
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"slipway/internal/cluster"
+	"slipway/internal/config"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/problem/problemtest"
 	"slipway/internal/config/spec"
@@ -24,7 +24,7 @@ func examplesAreValid(t *testing.T, dir string) {
 		t.Run(filepath.Base(example), func(t *testing.T) {
 			var problems problem.List
 			if input := spec.Load([]string{example}, nil, &problems); input != nil {
-				_, _ = cluster.Offline(t.Context(), input, &problems) // It returns the list's own error.
+				_, _ = config.Offline(t.Context(), input, &problems) // It returns the list's own error.
 			}
 			problemtest.ExpectError(t, problems.Err(), "")
 		})

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"slipway/internal/cluster"
+	"slipway/internal/config"
 	"slipway/internal/provider/local"
 )
 
@@ -42,13 +43,13 @@ func (a *app) imagesCommand() *cobra.Command {
 }
 
 // withArtifacts compiles the spec offline, but insists on its bundle or mirror.
-func (a *app) withArtifacts(ctx context.Context) (*cluster.Target, error) {
+func (a *app) withArtifacts(ctx context.Context) (*config.Target, error) {
 	in, err := a.load()
 	if err != nil {
 		return nil, err
 	}
 	defer a.warnAbout(in)
-	return cluster.WithArtifacts(ctx, in.Input, in.problems)
+	return config.WithArtifacts(ctx, in.Input, in.problems)
 }
 
 func (a *app) loadCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slipway/internal/cluster"
+	"slipway/internal/config"
 	"slipway/internal/config/importer"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
@@ -42,7 +42,7 @@ func (a *app) importCommand() *cobra.Command {
 func validateText(ctx context.Context, text []byte) error {
 	var problems problem.List
 	if loaded := spec.Load([]string{"-"}, bytes.NewReader(text), &problems); loaded != nil {
-		_, err := cluster.Offline(ctx, loaded, &problems)
+		_, err := config.Offline(ctx, loaded, &problems)
 		return err
 	}
 	return problems.Err()

@@ -10,6 +10,7 @@ import (
 
 	"slipway/internal/aws/awsname"
 	"slipway/internal/cluster"
+	"slipway/internal/config"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
 	"slipway/internal/state"
@@ -54,13 +55,13 @@ func (a *app) warnAbout(in input) {
 }
 
 // offline compiles the spec on its own.
-func (a *app) offline(ctx context.Context) (*cluster.Target, input, error) {
+func (a *app) offline(ctx context.Context) (*config.Target, input, error) {
 	in, err := a.load()
 	if err != nil {
 		return nil, in, err
 	}
 	defer a.warnAbout(in)
-	target, err := cluster.Offline(ctx, in.Input, in.problems)
+	target, err := config.Offline(ctx, in.Input, in.problems)
 	return target, in, err
 }
 
@@ -77,7 +78,7 @@ func (a *app) storeOf(ctx context.Context, in input) (state.Store, error) {
 	if cloud := in.Cluster.Spec.Provider.Cloud(); cloud != nil {
 		region = cloud.Region
 	}
-	return cluster.Locate(ctx, in.Cluster.Metadata.Name, a.stateOf(in), region)
+	return state.Locate(ctx, in.Cluster.Metadata.Name, a.stateOf(in), region)
 }
 
 // checked loads a spec that is about to be used on a cluster. If it has
@@ -85,7 +86,7 @@ func (a *app) storeOf(ctx context.Context, in input) (state.Store, error) {
 func (a *app) checked(ctx context.Context) (input, state.Store, error) {
 	in, err := a.load()
 	if err == nil && in.problems.Err() != nil {
-		_, err = cluster.Offline(ctx, in.Input, in.problems)
+		_, err = config.Offline(ctx, in.Input, in.problems)
 	}
 	if err != nil {
 		return in, state.Store{}, err
@@ -93,7 +94,7 @@ func (a *app) checked(ctx context.Context) (input, state.Store, error) {
 	store, err := a.storeOf(ctx, in)
 	if err != nil {
 		// Mistakes in the spec matter more than missing credentials.
-		_, specErr := cluster.Offline(ctx, in.Input, in.problems)
+		_, specErr := config.Offline(ctx, in.Input, in.problems)
 		err = cmp.Or(specErr, err)
 	}
 	return in, store, err
@@ -114,7 +115,7 @@ func (a *app) withState(command *cobra.Command) *cobra.Command {
 // be valid for that, and is returned only if it is.
 func (a *app) locate(ctx context.Context) (state.Store, *input, error) {
 	if a.name != "" && len(a.files) == 0 {
-		store, err := cluster.Locate(ctx, a.name, a.state, "")
+		store, err := state.Locate(ctx, a.name, a.state, "")
 		return store, nil, err
 	}
 	in, err := a.load()
@@ -136,7 +137,7 @@ func (a *app) openAt(ctx context.Context, store state.Store, in *input) (*cluste
 	if in != nil && in.problems.Err() == nil {
 		given = &in.Cluster
 	}
-	return cluster.Open(ctx, store, given, a.board)
+	return cluster.Open(ctx, a.at(store), given)
 }
 
 // existing opens a cluster to look at.

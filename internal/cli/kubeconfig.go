@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"slipway/internal/cluster"
-	"slipway/internal/pki"
+	"slipway/internal/cluster/client"
 )
 
 type kubeconfigOptions struct {
@@ -74,13 +74,13 @@ func (o kubeconfigOptions) build(c *cluster.Cluster) (*api.Config, error) {
 		if o.user != "" {
 			name += "-" + o.user
 		} else if o.groups == nil {
-			o.groups = []string{cluster.AdminGroup}
+			o.groups = []string{client.AdminGroup}
 		}
-		return c.Kubeconfig(name, func(keys pki.Keys) (user *api.AuthInfo, err error) {
-			user = &api.AuthInfo{}
-			user.ClientCertificateData, user.ClientKeyData, err = keys.Credential(cmp.Or(o.user, "admin"), o.groups, o.ttl)
-			return user, err
-		})
+		user, err := c.Certify(cmp.Or(o.user, "admin"), o.groups, o.ttl)
+		if err != nil {
+			return nil, err
+		}
+		return c.Kubeconfig(name, user)
 	}
 	signIn, err := c.SignIn()
 	if err != nil {
@@ -96,7 +96,7 @@ func (o kubeconfigOptions) build(c *cluster.Cluster) (*api.Config, error) {
 			plugin.Args = append(plugin.Args, flag[0]+flag[1])
 		}
 	}
-	return c.Kubeconfig(name+"-iam", func(pki.Keys) (*api.AuthInfo, error) { return &api.AuthInfo{Exec: plugin}, nil })
+	return c.Kubeconfig(name+"-iam", &api.AuthInfo{Exec: plugin})
 }
 
 func mergeKubeconfig(config *api.Config) error {

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -9,13 +11,17 @@ import (
 	"slipway/internal/cli/progress"
 	"slipway/internal/cluster"
 	"slipway/internal/cluster/plan"
+	"slipway/internal/config"
+	"slipway/internal/config/document"
 	"slipway/internal/provider"
 	"slipway/internal/state"
+	"slipway/internal/sys/atomicfile"
 	"slipway/internal/sys/diff"
 )
 
 func (a *app) planCommand() *cobra.Command {
 	var detailed bool
+	var out string
 	c := command("plan", "Show what apply would change", "slipway plan -f prod.yaml -o json", func(ctx context.Context, _ []string) error {
 		in, store, err := a.checked(ctx)
 		if err != nil {
@@ -25,21 +31,50 @@ func (a *app) planCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := a.show(&change.Plan); err != nil || !detailed || change.IsEmpty() {
+		if out != "" {
+			if err := savePlan(out, change.Saved()); err != nil {
+				return err
+			}
+		}
+		if err := a.show(change.Plan); err != nil || !detailed || change.Plan.IsEmpty() {
 			return err
 		}
 		return provider.ExitError(2)
 	})
 	c.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 if there are changes")
+	c.Flags().StringVar(&out, "out", "", "also write the plan to this file, for apply --plan; it holds no secret")
 	return a.withState(a.withOutput(c))
+}
+
+func savePlan(path string, saved plan.Saved) error {
+	var data bytes.Buffer
+	if err := writeJSON(&data, saved); err != nil {
+		return err
+	}
+	if err := atomicfile.Write(path, data.Bytes(), 0o644); err != nil {
+		return fmt.Errorf("cannot write the plan: %w", err)
+	}
+	return nil
+}
+
+func readPlan(path string) (*plan.Saved, error) {
+	data, err := document.ReadFile(path)
+	if err == nil {
+		data, err = document.Text(data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the plan %s: %w", path, err)
+	}
+	saved, err := plan.ParseSaved(path, data)
+	return &saved, err
 }
 
 func (a *app) planFor(ctx context.Context, store state.Store, in input) (*cluster.Cluster, *cluster.Change, error) {
 	defer a.warnAbout(in)
-	c, err := cluster.Open(ctx, store, &in.Cluster, a.board)
+	c, err := cluster.Open(ctx, a.at(store), &in.Cluster)
 	if err != nil {
 		// Mistakes in the spec matter more than a missing engine.
-		if _, specErr := cluster.Offline(ctx, in.Input, in.problems); specErr != nil {
+		if _, specErr := config.Offline(ctx, in.Input, in.problems); specErr != nil {
 			err = specErr
 		}
 		return nil, nil, err

@@ -38,7 +38,11 @@ func (a *app) startCommand() *cobra.Command {
 			} else if err != nil {
 				a.board.Warn(err.Error())
 			}
-			return a.apply(ctx, c.Store(), *in, plan.Replace)
+			store, err := a.storeOf(ctx, *in)
+			if err != nil {
+				return err
+			}
+			return a.apply(ctx, store, *in, applyOptions{Limits: plan.Limits{MaxDisruption: plan.Replace}})
 		})
 	})))
 }

@@ -14,6 +14,7 @@ import (
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
 	"slipway/internal/provider"
+	"slipway/internal/provider/local"
 )
 
 const noSandbox = "A rehearsal is no sandbox for untrusted specs: their hooks and units run as root, in privileged containers on this machine."
@@ -31,7 +32,7 @@ func (a *app) rehearseCommand() *cobra.Command {
 			fmt.Printf("Rehearsing %s as the local cluster %s.\n%s\n\n", r.Subject, r.Name, noSandbox)
 			printList("Replaced:", r.Notes.Replaced())
 			printList("Not tried:", r.Notes.Untried())
-			return a.endRehearsal(ctx, r, r.Run(ctx, a.show), keep)
+			return a.endRehearsal(ctx, r, r.Run(ctx, local.Open, a.show), keep)
 		})
 	c.Long = c.Short + ".\nThe real cluster, its state and AWS are never touched.\n" + noSandbox
 	c.Flags().StringArrayVar(&from, "from", nil, "boot this old spec first, and rehearse the change; repeatable, like --file")

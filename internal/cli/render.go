@@ -6,6 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"slipway/internal/cli/render"
+	"slipway/internal/provider"
+	"slipway/internal/provider/aws"
 )
 
 func (a *app) renderCommand() *cobra.Command {
@@ -15,9 +17,11 @@ func (a *app) renderCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		templates, err := target.Templates(&in.Cluster)
-		if err != nil {
-			return err
+		var templates map[string][]byte
+		if target.Spec.Provider.Cloud() != nil {
+			if templates, err = aws.Render(&in.Cluster, provider.NeedsOf(target.Desired)); err != nil {
+				return err
+			}
 		}
 		return render.Write(dir, target.Desired, templates)
 	})

@@ -33,21 +33,23 @@ func (a *app) restoreCommand() *cobra.Command {
 }
 
 func (a *app) restore(ctx context.Context, store state.Store, in input, from *backup.Backup) error {
-	restoration, err := cluster.PlanRestore(ctx, store, from, in.Input, in.problems, a.board)
-	if a.warnAbout(in); err != nil {
+	c, err := cluster.OpenForRestore(ctx, a.at(store), from, &in.Cluster)
+	if err != nil {
 		return err
 	}
-	if err := a.show(&restoration.Plan); err != nil {
+	target, err := c.Target(ctx, in.Input, in.problems)
+	a.warnAbout(in)
+	if err != nil {
+		return err
+	}
+	change, err := c.PlanRestore(ctx, from, target)
+	if err != nil {
 		return err
 	}
 	taken := from.Created.Format(time.RFC3339)
-	if err := a.confirm(ctx, "Restore "+from.Cluster+" as it was at "+taken+"?"); err != nil {
+	if err := a.run(ctx, c, change, "Restore "+from.Cluster+" as it was at "+taken+"?"); err != nil {
 		return err
 	}
-	if err := restoration.Run(ctx); err != nil {
-		return err
-	}
-	a.board.Clear()
 	fmt.Fprintf(os.Stderr, "The cluster %s is back as it was at %s.\n", from.Cluster, taken)
 	return nil
 }

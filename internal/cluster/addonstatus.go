@@ -12,6 +12,7 @@ import (
 	"slipway/internal/cluster/addon"
 	"slipway/internal/config/spec"
 	"slipway/internal/kube"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/versions"
 	"slipway/internal/state"
 )
@@ -27,11 +28,11 @@ type AddonStatus struct {
 func (c *Cluster) lookAtAddons(ctx context.Context, status *Status) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	client, err := c.api(ctx)
+	api, err := c.client.API(ctx)
 	if err != nil {
 		return err
 	}
-	objects := &kube.Objects{Client: client}
+	objects := &kube.Objects{Client: api}
 	dns, err := addon.LookAtDNS(ctx, objects)
 	if err != nil {
 		return err
@@ -43,7 +44,7 @@ func (c *Cluster) lookAtAddons(ctx context.Context, status *Status) error {
 	group.SetLimit(16)
 	for i, entry := range entries {
 		group.Go(func() error {
-			cause, err := addon.Cause(ctx, objects, objectOf(entry))
+			cause, err := addon.Cause(ctx, objects, entry.Reference())
 			if err != nil {
 				cause = "it cannot be read: " + err.Error()
 			}
@@ -58,7 +59,7 @@ func (c *Cluster) lookAtAddons(ctx context.Context, status *Status) error {
 			at, status.Addons = len(status.Addons), append(status.Addons, AddonStatus{Name: entry.Addon, Ready: true})
 		}
 		if causes[i] != "" && status.Addons[at].Ready {
-			status.Addons[at] = AddonStatus{Name: entry.Addon, Message: addon.Describe(objectOf(entry)) + ": " + causes[i]}
+			status.Addons[at] = AddonStatus{Name: entry.Addon, Message: kubeobj.Describe(entry.Reference()) + ": " + causes[i]}
 		}
 	}
 	slices.SortFunc(status.Addons, func(a, b AddonStatus) int { return strings.Compare(a.Name, b.Name) })
@@ -67,30 +68,15 @@ func (c *Cluster) lookAtAddons(ctx context.Context, status *Status) error {
 
 // addonObjects lists what status looks at.
 func (c *Cluster) addonObjects() []state.Object {
-	entries := slices.Clone(c.record.Objects)
-	for _, entry := range c.record.Adopted {
-		if slices.ContainsFunc(c.applied.Addons, func(a spec.Addon) bool { return a.Name == entry.Addon }) {
+	entries := slices.Clone(c.client.Record().Objects)
+	for _, entry := range c.client.Record().Adopted {
+		if slices.ContainsFunc(c.client.Applied().Addons, func(a spec.Addon) bool { return a.Name == entry.Addon }) {
 			entries = append(entries, entry)
 		}
 	}
-	if !c.IsHosted() {
+	if !c.client.Hosted {
 		entries = append(entries, state.Object{Addon: "slipway/" + versions.KubeProxy, APIVersion: "apps/v1", Kind: "DaemonSet",
 			Namespace: meta.NamespaceSystem, Name: versions.KubeProxy})
 	}
 	return entries
-}
-
-// describeDNS says what is wrong with CoreDNS; nothing if its pods look well.
-func (c *Cluster) describeDNS(ctx context.Context) string {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	client, err := c.api(ctx)
-	if err != nil {
-		return "the API cannot be asked: " + err.Error()
-	}
-	dns, err := addon.LookAtDNS(ctx, &kube.Objects{Client: client})
-	if err != nil {
-		return "the API cannot be asked: " + err.Error()
-	}
-	return dns.Message
 }

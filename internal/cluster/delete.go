@@ -16,7 +16,7 @@ import (
 
 // CheckDeletable refuses a cluster whose last applied spec protects it.
 func (c *Cluster) CheckDeletable() error {
-	if c.applied.DeletionProtection {
+	if c.client.Applied().DeletionProtection {
 		return fmt.Errorf("the cluster %s has deletionProtection; apply the spec without it first", c.Name())
 	}
 	return nil
@@ -25,9 +25,9 @@ func (c *Cluster) CheckDeletable() error {
 // DeleteQuestion asks for consent to Delete. It names what goes, and what stays, of what Kubernetes made in a cloud.
 func (c *Cluster) DeleteQuestion(ctx context.Context) (string, error) {
 	var sweep provider.Sweep
-	if c.cloud != nil {
+	if c.client.Backend.Stacks != nil {
 		var err error
-		if sweep, err = c.cloud.Sweep(ctx); err != nil {
+		if sweep, err = c.client.Backend.Stacks.Sweep(ctx); err != nil {
 			return "", err
 		}
 	}
@@ -50,31 +50,31 @@ func (c *Cluster) Delete(ctx context.Context, force bool) error {
 	if err := c.CheckDeletable(); err != nil {
 		return err
 	}
-	machines, err := c.machines(ctx)
+	machines, err := c.client.Machines(ctx)
 	if err != nil {
 		return err
 	}
 	c.keepLastSnapshot(ctx)
 	c.releaseBalancers(ctx)
-	machines = slices.DeleteFunc(machines, func(m provider.Machine) bool { return c.isGrouped(m.Pool) }) // They go with their groups.
+	machines = slices.DeleteFunc(machines, func(m provider.Machine) bool { return c.client.IsGrouped(m.Pool) }) // They go with their groups.
 	if err := rollout.Each(machines, func(machine provider.Machine) error {
-		c.reporter.Progress(machine.Name, "deleting")
-		if err := c.provider.Destroy(ctx, machine, provider.Removal{Force: force}); err != nil {
-			c.reporter.Done(machine.Name, "")
+		c.client.Progress(machine.Name, "deleting")
+		if err := c.client.Backend.Machines.Destroy(ctx, machine, provider.Removal{Force: force}); err != nil {
+			c.client.Done(machine.Name, "")
 			return fmt.Errorf("%s: %w; try again, or give it up with --force", machine.Name, err)
 		}
-		c.reporter.Done(machine.Name, "deleted")
+		c.client.Done(machine.Name, "deleted")
 		return nil
 	}); err != nil {
 		return err
 	}
-	if err := c.provider.Teardown(ctx); err != nil {
+	if err := c.client.Backend.Machines.Teardown(ctx); err != nil {
 		return err
 	}
-	c.reporter.Done(c.Name(), "")
-	kept, err := c.store.Remove()
+	c.client.Done(c.Name(), "")
+	kept, err := c.client.Store.Remove()
 	if kept != "" {
-		c.reporter.Done(c.Name(), "its last snapshot stays at "+kept)
+		c.client.Done(c.Name(), "its last snapshot stays at "+kept)
 	}
 	return err
 }
@@ -82,19 +82,19 @@ func (c *Cluster) Delete(ctx context.Context, force bool) error {
 // releaseBalancers keeps Kubernetes from making anew the load balancers that the
 // provider is about to clear. If the API is down, nothing is there to do so.
 func (c *Cluster) releaseBalancers(ctx context.Context) {
-	if c.cloud == nil || !c.record.Founded {
+	if c.client.Backend.Stacks == nil || !c.client.Record().Founded {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	client, err := c.awaitAPI(ctx, 3*time.Second)
+	api, err := c.client.AwaitAPI(ctx, 3*time.Second)
 	if err != nil {
 		return
 	}
-	services, _ := client.Core.Services(meta.NamespaceAll).List(ctx, meta.ListOptions{})
+	services, _ := api.Core.Services(meta.NamespaceAll).List(ctx, meta.ListOptions{})
 	for _, service := range services.Items {
 		if service.Spec.Type == core.ServiceTypeLoadBalancer {
-			_ = client.Core.Services(service.Namespace).Delete(ctx, service.Name, meta.DeleteOptions{})
+			_ = api.Core.Services(service.Namespace).Delete(ctx, service.Name, meta.DeleteOptions{})
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"slipway/internal/cluster/client"
 	"slipway/internal/config/spec"
 	"slipway/internal/state"
 )
@@ -17,7 +18,7 @@ type Summary struct {
 }
 
 // List sums up the clusters whose state is at a location, or at the default one.
-func List(ctx context.Context, location string, reporter Reporter) (summaries []Summary, err error) {
+func List(ctx context.Context, location string, reporter client.Reporter) (summaries []Summary, err error) {
 	root, err := state.OpenRoot(ctx, location, "")
 	if err != nil {
 		return nil, err

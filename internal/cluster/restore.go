@@ -5,82 +5,29 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"time"
 
 	"slipway/internal/artifact"
 	"slipway/internal/backup"
-	"slipway/internal/cluster/rollout"
-	"slipway/internal/config/problem"
+	"slipway/internal/cluster/apply"
+	"slipway/internal/cluster/client"
+	"slipway/internal/cluster/live"
+	"slipway/internal/cluster/observe"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/config"
 	"slipway/internal/config/spec"
-	"slipway/internal/node/paths"
-	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
-	"slipway/internal/provider"
 	"slipway/internal/state"
 )
 
-// Restoration is a restore that has been checked and planned.
-type Restoration struct {
-	*Change
-	cluster *Cluster
-	backup  *backup.Backup
-	doomed  []*node
-}
-
-// PlanRestore plans to make the control plane anew from a backup. It changes nothing.
-func PlanRestore(ctx context.Context, store state.Store, from *backup.Backup, input *spec.Input, problems *problem.List, reporter Reporter) (*Restoration, error) {
-	if input.Cluster.Spec.Provider.EKS != nil {
+// OpenForRestore opens the cluster that a backup is of, even if its state is gone.
+func OpenForRestore(ctx context.Context, options client.Options, from *backup.Backup, given *spec.Cluster) (*Cluster, error) {
+	if given.Spec.Provider.EKS != nil {
 		return nil, errHosted
 	}
-	c, err := openForRestore(ctx, store, from, &input.Cluster, reporter)
-	if err != nil {
-		return nil, err
-	}
-	if c.record.Kubernetes, err = versions.Parse(from.Kubernetes); err != nil {
-		return nil, err
-	}
-	target, err := c.Target(ctx, input, problems)
-	if err != nil {
-		return nil, err
-	}
-	if target.Kubernetes.Minor != c.record.Kubernetes.Minor {
-		return nil, fmt.Errorf("the backup is of Kubernetes %s, but the spec asks for %s; restore at the backup's version, and upgrade afterwards", from.Kubernetes, target.Kubernetes)
-	}
-	if err := c.checkFixedFields(target); err != nil {
-		return nil, err
-	}
-	o, err := c.observe(ctx)
-	if err != nil {
-		return nil, err
-	}
-	// Workers of another version could be newer than the control plane, so they go too.
-	stays := func(n *node) bool {
-		return !n.isControlPlane() && n.isMember() && n.seen.Revision.Kubernetes == target.Kubernetes.String()
-	}
-	restoration := &Restoration{cluster: c, backup: from, doomed: o.where(func(n *node) bool { return !stays(n) })}
-	c.record.Founded, c.record.Founder = false, ""
-	restoration.Change, err = c.planFor(ctx, target, &observed{nodes: o.where(stays), apiDown: errors.New("the cluster is being restored")})
-	if err != nil {
-		return nil, err
-	}
-	restoration.planStaleNodes()
-	for _, n := range restoration.doomed {
-		if n.Host != "" && n.unreachable != nil && slices.Contains(namesOf(restoration.members[n.Pool]), n.Name) {
-			return nil, fmt.Errorf("%s cannot be made anew: %w; bring it back, or take it out of the spec; nothing was changed", n.Name, n.unreachable)
-		}
-	}
-	if len(restoration.doomed) > 0 {
-		restoration.warn("the restore destroys %v, and with them all that was written since %s", namesOf(restoration.doomed), from.Created.Format(time.RFC3339))
-	}
-	return restoration, nil
-}
-
-func openForRestore(ctx context.Context, store state.Store, from *backup.Backup, given *spec.Cluster, reporter Reporter) (*Cluster, error) {
 	if from.Cluster != given.Metadata.Name {
 		return nil, fmt.Errorf("the backup is of another cluster, %s, not of %s; nothing was changed", from.Cluster, given.Metadata.Name)
 	}
-	record, err := store.Load()
+	record, err := options.Store.Load()
 	switch {
 	case err == nil && record.UID != from.UID:
 		return nil, errors.New("the backup is of another cluster of the same name; delete this one first, if you mean to replace it")
@@ -96,66 +43,43 @@ func openForRestore(ctx context.Context, store state.Store, from *backup.Backup,
 	if err != nil {
 		return nil, err
 	}
-	c, err := open(ctx, store, record, given, reporter)
-	if err == nil {
-		c.exists = true
+	if record.Kubernetes, err = versions.Parse(from.Kubernetes); err != nil {
+		return nil, err
 	}
-	return c, err
+	return open(ctx, options, record, true, given)
 }
 
-// Run restores the cluster. If it is interrupted, it must be run again.
-func (s *Restoration) Run(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	c := s.cluster
+// PlanRestore plans to make the control plane anew from a backup. An interrupted restore must be planned and run again.
+func (c *Cluster) PlanRestore(ctx context.Context, from *backup.Backup, target *config.Target) (*Change, error) {
+	record := c.client.Record()
+	if target.Kubernetes.Minor != record.Kubernetes.Minor {
+		return nil, fmt.Errorf("the backup is of Kubernetes %s, but the spec asks for %s; restore at the backup's version, and upgrade afterwards",
+			from.Kubernetes, target.Kubernetes)
+	}
+	if err := plan.RefuseFixedFields(record, c.client.Applied(), target); err != nil {
+		return nil, err
+	}
 	snapshot, err := artifact.FileOf(func() (io.ReadCloser, error) {
-		return io.NopCloser(io.NewSectionReader(s.backup.Snapshot, 0, s.backup.Snapshot.Size())), nil
+		return io.NopCloser(io.NewSectionReader(from.Snapshot, 0, from.Snapshot.Size())), nil
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	r := &run{Cluster: c, Change: s.Change, snapshot: artifact.Set{paths.SnapshotPath: snapshot}}
-	c.record.Restoring = true
-	if err := c.store.SaveKeys(s.backup.Keys); err != nil {
-		return err
+	seen, err := observe.Settled(ctx, c.client)
+	if err != nil {
+		return nil, err
 	}
-	if err := r.prepare(ctx); err != nil {
-		return err
+	// From here on it is a new cluster, with some workers.
+	c.client.Assume(func(record *state.Record) { record.Founded, record.Founder = false, "" })
+	restore := plan.Restore{Taken: from.Created, Doomed: seen.Nodes.Where(func(n live.Node) bool { return !plan.OutlivesRestore(n, target) })}
+	seen.Nodes = seen.Nodes.Where(func(n live.Node) bool { return plan.OutlivesRestore(n, target) })
+	for i := range seen.Nodes {
+		seen.Nodes[i].Object = nil
 	}
-	if err := s.clear(ctx); err != nil {
-		return err
+	seen.Record, seen.NodeObjects, seen.APIDown = c.client.Record(), nil, errors.New("the cluster is being restored")
+	change, err := c.planFor(ctx, target, seen, func() (*plan.Plan, error) { return plan.MakeRestore(target, seen, restore) })
+	if err == nil {
+		change.Backup = &apply.Backup{Keys: from.Keys, Snapshot: snapshot}
 	}
-	if err := r.layFoundation(ctx); err != nil {
-		return err
-	}
-	if err := r.makeFirstMachines(ctx); err != nil {
-		return err
-	}
-	// Workers that stayed must learn where the control plane is now, and register again.
-	if err := rollout.Each(r.observed.nodes, func(n *node) error {
-		if pool := r.target.Pool(n.Pool); pool != nil {
-			defer r.reporter.Done(n.Name, "")
-			return r.enrol(ctx, pool, n)
-		}
-		return nil
-	}); err != nil {
-		return err
-	}
-	return r.complete(ctx)
-}
-
-// clear also drops etcd data that outlived its machine.
-func (s *Restoration) clear(ctx context.Context) error {
-	var machines []provider.Machine
-	for _, n := range s.doomed {
-		machines = append(machines, n.Machine)
-	}
-	for _, n := range s.members[revision.ControlPlanePool] {
-		if !slices.Contains(namesOf(s.doomed), n.Name) {
-			machines = append(machines, n.wanted)
-		}
-	}
-	return rollout.Each(machines, func(machine provider.Machine) error {
-		return s.cluster.provider.Destroy(ctx, machine, provider.Removal{Force: true})
-	})
+	return change, err
 }

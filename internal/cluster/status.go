@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"slipway/internal/cluster/addon"
-	"slipway/internal/node/kubenode"
+	"slipway/internal/cluster/live"
+	"slipway/internal/cluster/observe"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 )
 
@@ -48,20 +50,20 @@ type NodeStatus struct {
 
 // Status looks at the cluster.
 func (c *Cluster) Status(ctx context.Context) (*Status, error) {
-	o, err := c.observe(ctx)
+	seen, err := observe.Nodes(ctx, c.client)
 	if err != nil {
 		return nil, err
 	}
-	status := &Status{Name: c.Name(), Provider: c.applied.Provider.Name(), Kubernetes: c.record.Kubernetes.String(), Endpoint: "https://" + c.provider.Endpoint(),
-		APIReady: o.apiDown == nil, Nodes: []NodeStatus{}, Etcd: []protocol.Member{}, Addons: []AddonStatus{}, Warnings: []string{}}
-	for _, n := range o.nodes {
-		status.Nodes = append(status.Nodes, n.status())
-		status.Warnings = append(status.Warnings, n.warnings()...)
+	status := &Status{Name: c.Name(), Provider: c.client.Applied().Provider.Name(), Kubernetes: c.client.Record().Kubernetes.String(), Endpoint: "https://" + c.client.Backend.Machines.Endpoint(),
+		APIReady: seen.APIDown == nil, Nodes: []NodeStatus{}, Etcd: []protocol.Member{}, Addons: []AddonStatus{}, Warnings: []string{}}
+	for _, n := range seen.Nodes {
+		status.Nodes = append(status.Nodes, statusOf(n))
+		status.Warnings = append(status.Warnings, warningsOf(n)...)
 	}
-	if members, _, err := c.etcdMembers(ctx, o.controlPlane()); err == nil {
+	if members, _, err := c.client.EtcdMembers(ctx, seen.Nodes.ControlPlane()); err == nil {
 		status.Etcd = members
 	}
-	if c.record.Unfinished {
+	if c.client.Record().Unfinished {
 		status.Warnings = append(status.Warnings, "the last apply did not finish; run slipway apply")
 	}
 	if status.APIReady {
@@ -73,44 +75,47 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 	return status, nil
 }
 
-func (n *node) status() NodeStatus {
-	status := NodeStatus{Name: n.Name, Pool: n.Pool, Address: n.Address, State: "running", Revision: n.seen.Revision.ID, Kubernetes: n.seen.Revision.Kubernetes,
-		Ready: n.Running && kubenode.IsReady(n.object), CertificatesExpire: n.seen.Expiry, LastBackup: n.seen.LastBackup,
-		LastChange: n.seen.Report.Phase, Message: n.seen.Report.Message}
+func statusOf(n live.Node) NodeStatus {
+	status := NodeStatus{Name: n.Name, Pool: n.Pool, Address: n.Address, State: "running", Revision: n.Seen.Revision.ID, Kubernetes: n.Seen.Revision.Kubernetes,
+		Ready: n.Running && kubeobj.IsReady(n.Object), CertificatesExpire: n.Seen.Expiry, LastBackup: n.Seen.LastBackup,
+		LastChange: n.Seen.Report.Phase, Message: n.Seen.Report.Message}
 	switch {
 	case !n.Running:
 		status.State = "stopped"
-	case n.unreachable != nil:
-		status.State, status.Message = "unreachable", n.unreachable.Error()
-		status.Revision = kubenode.Annotation[protocol.Report](n.object, protocol.ReportAnnotation).Revision
-	case !n.isMember():
+	case n.Unreachable != nil:
+		status.State, status.Message = "unreachable", n.Unreachable.Error()
+		status.Revision = kubeobj.Annotation[protocol.Report](n.Object, protocol.ReportAnnotation).Revision
+	case !n.IsMember():
 		status.State = "joining"
-	case n.seen.Report.Phase == protocol.Working:
+	case n.Seen.Report.Phase == protocol.Working:
 		status.State = "changing"
 	}
 	// The API goes on calling a node Ready for a while after it has gone down.
-	if status.Ready && n.unreachable == nil {
-		status.Ready = n.object.Status.NodeInfo.BootID == n.seen.BootID
+	if status.Ready && n.Unreachable == nil {
+		status.Ready = n.Object.Status.NodeInfo.BootID == n.Seen.BootID
 	}
 	return status
 }
 
-func (n *node) warnings() []string {
+func warningsOf(n live.Node) []string {
 	var warnings []string
-	if n.seen.Boot.Phase == protocol.Failed {
-		warnings = append(warnings, fmt.Sprintf("%s did not finish booting: %s", n.Name, n.seen.Boot.Message))
+	if n.Seen.Boot.Phase == protocol.Failed {
+		warnings = append(warnings, fmt.Sprintf("%s did not finish booting: %s", n.Name, n.Seen.Boot.Message))
 	}
-	if cause := n.seen.BackupCopyError; cause != "" {
+	if cause := n.Seen.BackupCopyError; cause != "" {
 		warnings = append(warnings, fmt.Sprintf("%s failed to copy its last backup to S3, and will try again: %s", n.Name, cause))
 	}
-	if !n.isMember() || n.seen.Report.Phase == protocol.Working {
+	if !n.IsMember() || n.Seen.Report.Phase == protocol.Working {
 		return warnings
 	}
-	if edited := slices.Sorted(maps.Keys(n.seen.Facts.Edited)); edited != nil {
+	if edited := slices.Sorted(maps.Keys(n.Seen.Facts.Edited)); edited != nil {
 		warnings = append(warnings, fmt.Sprintf("%s has files that were edited by hand: %s", n.Name, strings.Join(edited, ", ")))
 	}
-	if strayed := n.seen.Facts.Drifted; strayed != nil {
+	if strayed := n.Seen.Facts.Drifted; strayed != nil {
 		warnings = append(warnings, fmt.Sprintf("%s has units that are not as declared: %s", n.Name, strings.Join(strayed, ", ")))
+	}
+	if overrides := n.Seen.Overrides; overrides != nil {
+		warnings = append(warnings, fmt.Sprintf("%s has files of others that change its units: %s", n.Name, strings.Join(overrides, ", ")))
 	}
 	return warnings
 }

@@ -12,14 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/sys/retry"
 )
 
 // Uncordon lifts Slipway's cordon.
 func (c *Client) Uncordon(ctx context.Context, name string) error {
 	node, err := c.Core.Nodes().Get(ctx, name, meta.GetOptions{})
-	if err != nil || !kubenode.IsCordonedBySlipway(node) {
+	if err != nil || !kubeobj.IsCordonedBySlipway(node) {
 		return IgnoreNotFound(err)
 	}
 	return c.setCordon(ctx, name, nil, nil)
@@ -27,7 +27,7 @@ func (c *Client) Uncordon(ctx context.Context, name string) error {
 
 func (c *Client) setCordon(ctx context.Context, name string, unschedulable, annotation any) error {
 	return c.patchNode(ctx, name, map[string]any{"spec": map[string]any{"unschedulable": unschedulable},
-		"metadata": map[string]any{"annotations": map[string]any{kubenode.CordonAnnotation: annotation}}})
+		"metadata": map[string]any{"annotations": map[string]any{kubeobj.CordonAnnotation: annotation}}})
 }
 
 // IgnoreNotFound turns the error for a missing object into none.
@@ -79,7 +79,7 @@ func (c *Client) evictAll(ctx context.Context, node string, waiver Waiver) (left
 	if err != nil {
 		return nil, err
 	}
-	for _, pod := range slices.DeleteFunc(pods.Items, kubenode.StaysInDrain) {
+	for _, pod := range slices.DeleteFunc(pods.Items, kubeobj.StaysInDrain) {
 		state := "is stopping"
 		if pod.DeletionTimestamp == nil {
 			err := c.Core.Pods(pod.Namespace).EvictV1(ctx, &policy.Eviction{ObjectMeta: meta.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace}})

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 )
 
 // Node returns the Node of that name.
@@ -30,6 +30,11 @@ func (c *Client) Annotate(ctx context.Context, node, key string, value any) erro
 	return c.patchNode(ctx, node, map[string]any{"metadata": map[string]any{"annotations": map[string]any{key: text}}})
 }
 
+// SetAnnotations sets several at once.
+func (c *Client) SetAnnotations(ctx context.Context, node string, annotations map[string]string) error {
+	return c.patchNode(ctx, node, map[string]any{"metadata": map[string]any{"annotations": annotations}})
+}
+
 func (c *Client) patchNode(ctx context.Context, node string, change map[string]any) error {
 	patch, err := json.Marshal(change)
 	if err == nil {
@@ -39,16 +44,16 @@ func (c *Client) patchNode(ctx context.Context, node string, change map[string]a
 }
 
 // NoteMarks records as Slipway's the marks that a node registered with.
-func (c *Client) NoteMarks(ctx context.Context, name string, marks kubenode.Marks) error {
-	return c.Annotate(ctx, name, kubenode.MarksAnnotation, marks)
+func (c *Client) NoteMarks(ctx context.Context, name string, marks kubeobj.Marks) error {
+	return c.Annotate(ctx, name, kubeobj.MarksAnnotation, marks)
 }
 
 // Mark gives a node its labels and taints.
-func (c *Client) Mark(ctx context.Context, name string, marks kubenode.Marks) error {
+func (c *Client) Mark(ctx context.Context, name string, marks kubeobj.Marks) error {
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		node, err := c.Core.Nodes().Get(ctx, name, meta.GetOptions{})
 		if err == nil {
-			_, err = c.Core.Nodes().Update(ctx, kubenode.WithMarks(node, marks), meta.UpdateOptions{FieldManager: FieldManager})
+			_, err = c.Core.Nodes().Update(ctx, kubeobj.WithMarks(node, marks), meta.UpdateOptions{FieldManager: FieldManager})
 		}
 		return err
 	})

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
+
+	"slipway/internal/node/kubeobj"
 )
 
 // Objects works on objects of any kind. It asks the server only about the API
@@ -101,17 +103,8 @@ func (o *Objects) Apply(ctx context.Context, object *unstructured.Unstructured, 
 
 // ApplyTyped is Apply for an object of a Go type, with its kind filled in.
 func (o *Objects) ApplyTyped(ctx context.Context, object runtime.Object) error {
-	_, err := o.Apply(ctx, Unstructured(object), false)
+	_, err := o.Apply(ctx, kubeobj.Unstructured(object), false)
 	return err
-}
-
-// Unstructured converts an object of a Go type.
-func Unstructured(object runtime.Object) *unstructured.Unstructured {
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-	if err != nil {
-		panic(err) // API types always convert.
-	}
-	return &unstructured.Unstructured{Object: fields}
 }
 
 // Create makes an object that is not there.

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -22,16 +23,22 @@ type Source[L runtime.Object] interface {
 // Follow keeps handle up to date with the objects of a source, or with the one
 // called name, until ctx ends. Handle gets all of them, and the one that
 // changed; nil after a fresh listing. An informer would do, but for its
-// back-off: after the API's return it may stay deaf for a minute.
-func Follow[T meta.Object, L runtime.Object](ctx context.Context, source Source[L], name string, handle func(all map[string]T, changed T)) {
+// back-off: after the API's return it may stay deaf for a minute. failed is
+// told of each error that differs from the one before.
+func Follow[T meta.Object, L runtime.Object](ctx context.Context, source Source[L], name string, failed func(error), handle func(all map[string]T, changed T)) {
 	const shortestPause, longestPause = 100 * time.Millisecond, 2 * time.Second
 	options := meta.ListOptions{}
 	if name != "" {
 		options.FieldSelector = "metadata.name=" + name
 	}
+	told := ""
 	for pause := shortestPause; ; pause = min(pause*3/2, longestPause) {
-		if followOnce(ctx, source, options, handle) {
-			pause = shortestPause
+		switch err := followOnce(ctx, source, options, handle); {
+		case err == nil:
+			pause, told = shortestPause, ""
+		case ctx.Err() == nil && causeOf(err) != told:
+			told = causeOf(err)
+			failed(err)
 		}
 		if !retry.Sleep(ctx, pause/2+rand.N(pause/2)) {
 			return
@@ -39,12 +46,12 @@ func Follow[T meta.Object, L runtime.Object](ctx context.Context, source Source[
 	}
 }
 
-func followOnce[T meta.Object, L runtime.Object](ctx context.Context, source Source[L], options meta.ListOptions, handle func(map[string]T, T)) (watched bool) {
+func followOnce[T meta.Object, L runtime.Object](ctx context.Context, source Source[L], options meta.ListOptions, handle func(map[string]T, T)) error {
 	listing, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	list, err := source.List(listing, options)
 	if err != nil {
-		return false
+		return err
 	}
 	all := map[string]T{}
 	_ = apimeta.EachListItem(list, func(item runtime.Object) error {
@@ -58,7 +65,7 @@ func followOnce[T meta.Object, L runtime.Object](ctx context.Context, source Sou
 	options.ResourceVersion, _ = apimeta.NewAccessor().ResourceVersion(list)
 	events, err := source.Watch(ctx, options)
 	if err != nil {
-		return false
+		return err
 	}
 	defer events.Stop()
 	for event := range events.ResultChan() {
@@ -72,5 +79,11 @@ func followOnce[T meta.Object, L runtime.Object](ctx context.Context, source Sou
 		}
 		handle(all, object)
 	}
-	return true
+	return nil
+}
+
+// causeOf leaves out the address and the port of a request, which differ each time.
+func causeOf(err error) string {
+	text := err.Error()
+	return text[strings.LastIndex(text, ": ")+1:]
 }

@@ -1,9 +1,9 @@
 // Package provider says what Slipway needs from whatever supplies machines.
-// Providers know nothing of units or kubeadm.
 package provider
 
 import (
 	"context"
+	"crypto/ed25519"
 	"fmt"
 	"io"
 	"net"
@@ -44,8 +44,6 @@ type Provider interface {
 	Teardown(ctx context.Context) error
 	// Run runs a command on a machine, as root.
 	Run(ctx context.Context, machine Machine, command Command) error
-	// DialAPI connects to a balancer of the API servers.
-	DialAPI(ctx context.Context) (net.Conn, error)
 	// Endpoint is the host:port at which users reach the API.
 	Endpoint() string
 }
@@ -89,8 +87,8 @@ type Cluster struct {
 	Warn     func(message string)
 	// Founded reports whether Kubernetes has ever run in it.
 	Founded func() bool
-	// Seed returns a secret that lasts as long as the cluster, to derive keys from.
-	Seed func() ([]byte, error)
+	// LoginKey returns the key with which the CLI logs in to the machines that it makes.
+	LoginKey func() (ed25519.PrivateKey, error)
 	// Tunnel connects to a port of a Ready node through the Kubernetes API.
 	Tunnel func(ctx context.Context, node string, port int) (net.Conn, error)
 }

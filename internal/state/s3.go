@@ -113,7 +113,7 @@ func (f *s3Folder) Remove() (kept string, err error) {
 		return "", err
 	}
 	for _, chosen := range []func(name string) bool{
-		func(name string) bool { return isDepotOrBackup(name) && name != newest },
+		func(name string) bool { return isBootStoreOrBackup(name) && name != newest },
 		func(name string) bool { return name == recordFile },
 		func(name string) bool { return name == keysFile || name == lockFile },
 	} {
@@ -128,14 +128,14 @@ func (f *s3Folder) Remove() (kept string, err error) {
 }
 
 var (
-	backupDirs = []string{awsname.BackupDir, snapshotDir}
-	depotDirs  = []string{awsname.AgentDir, awsname.StoreDir, awsname.BootDir, awsname.PoolDir, awsname.HostDir, awsname.TemplateDir}
+	backupDirs    = []string{awsname.BackupDir, snapshotDir}
+	bootStoreDirs = []string{awsname.AgentDir, awsname.StoreDir, awsname.BootDir, awsname.PoolDir, awsname.HostDir, awsname.TemplateDir}
 )
 
-// isDepotOrBackup leaves out what a user keeps beside the backups.
-func isDepotOrBackup(name string) bool {
+// isBootStoreOrBackup leaves out what a user keeps beside the backups.
+func isBootStoreOrBackup(name string) bool {
 	dir, rest, _ := strings.Cut(name, "/")
-	return slices.Contains(depotDirs, dir) || (slices.Contains(backupDirs, dir) && backup.IsFileName(rest))
+	return slices.Contains(bootStoreDirs, dir) || (slices.Contains(backupDirs, dir) && backup.IsFileName(rest))
 }
 
 func (f *s3Folder) newestBackup() (newest string, err error) {

@@ -3,12 +3,20 @@
 package state
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"path"
+	"slices"
 	"time"
 
-	"slipway/internal/node/kubenode"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"slipway/internal/node/kubeobj"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 )
@@ -25,8 +33,11 @@ type Record struct {
 	// DigestKey keys the digests that stand for secrets in Revisions.
 	DigestKey  string              `json:"digestKey"`
 	Kubernetes versions.Kubernetes `json:"kubernetes"`
-	// Spec is the last spec that apply began with. It holds no secret value.
+	// Spec is that of the last apply that ended well, or of the first one. It holds no secret value.
 	Spec json.RawMessage `json:"spec"`
+	// CA and OrderKey are the public halves of keys, for those who may not read keys.json.
+	CA       []byte             `json:"ca,omitempty"`
+	OrderKey protocol.PublicKey `json:"orderKey,omitempty"`
 	// Provider is what the provider chose, such as addresses.
 	Provider json.RawMessage `json:"provider,omitempty"`
 	// Founder is the node that was told to start the cluster, and Founded
@@ -35,8 +46,6 @@ type Record struct {
 	Founded bool   `json:"founded,omitempty"`
 	// CoreAddons is the digest of the DNS and proxy settings in force.
 	CoreAddons string `json:"coreAddons,omitempty"`
-	// DNSSpread is set once CoreDNS has been spread over the nodes and given its budget.
-	DNSSpread bool `json:"dnsSpread,omitempty"`
 	// Objects are those that Slipway created, and so may prune.
 	Objects []Object `json:"objects,omitempty"`
 	// Adopted are the add-ons' objects that were there before. They are never pruned.
@@ -53,13 +62,20 @@ type Record struct {
 	Restoring bool `json:"restoring,omitempty"`
 }
 
+// Clone returns a copy whose lists and maps can be changed.
+func (r Record) Clone() Record {
+	r.Objects, r.Adopted, r.AWSAuth = slices.Clone(r.Objects), slices.Clone(r.Adopted), slices.Clone(r.AWSAuth)
+	r.Agents, r.Pools = maps.Clone(r.Agents), maps.Clone(r.Pools)
+	return r
+}
+
 // Pool is what it takes to replace a node without the spec. The Revision
 // itself, which holds secrets, is in the cluster.
 type Pool struct {
-	Revision     string         `json:"revision"`
-	UserData     []byte         `json:"userData,omitempty"`
-	DrainTimeout time.Duration  `json:"drainTimeout"`
-	Marks        kubenode.Marks `json:"marks"`
+	Revision     string        `json:"revision"`
+	UserData     []byte        `json:"userData,omitempty"`
+	DrainTimeout time.Duration `json:"drainTimeout"`
+	Marks        kubeobj.Marks `json:"marks"`
 }
 
 // Object names a Kubernetes object that an add-on brought.
@@ -69,6 +85,23 @@ type Object struct {
 	Kind       string `json:"kind"`
 	Namespace  string `json:"namespace,omitempty"`
 	Name       string `json:"name"`
+}
+
+// ObjectOf names an add-on's object.
+func ObjectOf(addon string, object *unstructured.Unstructured) Object {
+	return Object{Addon: addon, APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
+}
+
+// Reference returns an object that has only what names it.
+func (o Object) Reference() *unstructured.Unstructured {
+	return kubeobj.Reference(o.APIVersion, o.Kind, o.Namespace, o.Name)
+}
+
+// Matches reports whether a manifest's object is a recorded one, in whichever API version. Only an
+// object of the whole cluster is recorded with no namespace, whichever one its manifest may name.
+func (o Object) Matches(recorded Object) bool {
+	return path.Dir(o.APIVersion) == path.Dir(recorded.APIVersion) && o.Kind == recorded.Kind && o.Name == recorded.Name &&
+		(recorded.Namespace == "" || recorded.Namespace == cmp.Or(o.Namespace, meta.NamespaceDefault))
 }
 
 // NewRecord starts the state of a cluster that does not exist yet.

@@ -135,3 +135,12 @@ func (s Store) Keys() (pki.Keys, error) {
 
 // SaveKeys stores the cluster's authorities.
 func (s Store) SaveKeys(keys pki.Keys) error { return s.writeJSON(keysFile, storedKeys{Format, keys}) }
+
+// Locate returns the store of a cluster; see OpenRoot.
+func Locate(ctx context.Context, name, location, region string) (Store, error) {
+	root, err := OpenRoot(ctx, location, region)
+	if err != nil {
+		return Store{}, err
+	}
+	return root.Store(name)
+}

@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/aws-iam-authenticator/pkg/token"
 
 	"slipway/internal/config/userdata"
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 )
 
 func expect(t *testing.T, what string, got any, want string) {
@@ -130,7 +130,7 @@ func TestInstancesBootAndJoinEKS(t *testing.T) {
 	node := must(b.Run(Launch{Image: "/aws/service/eks/optimized-ami/1.34/amazon-linux-2023/x86_64/standard/recommended/image_id", Profile: "node",
 		UserData: userdata.ForEC2([]userdata.Part{
 			{Name: "large.sh", Type: "text/x-shellscript", Body: []byte("#!/bin/sh\ntest -e /var/lib/kubelet/kubeconfig && ! pgrep kubelet && echo in order >/var/booted\n#" + strings.Repeat("x", 20000))},
-			userdata.NodeConfig(userdata.EKS{Name: "managed", Endpoint: outputs["Endpoint"], CA: ca, ServiceCIDR: "172.20.0.0/16"}, kubenode.Marks{})})}))
+			userdata.NodeConfig(userdata.EKS{Name: "managed", Endpoint: outputs["Endpoint"], CA: ca, ServiceCIDR: "172.20.0.0/16"}, kubeobj.Marks{})})}))
 
 	expect(t, "the user data's work", awaitOn(b, web.ID, "systemctl --quiet is-active ssh; cat /var/booted"), "2")
 	userID := *must(sts.NewFromConfig(b.ConfigOf(b.RoleCredentials("node", web.ID))).GetCallerIdentity(t.Context(), nil)).UserId

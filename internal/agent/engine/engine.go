@@ -56,11 +56,12 @@ type UnitStatus struct {
 // Host is all of the machine that is neither files nor units.
 type Host interface {
 	// Complete adds what only the node can: remote content, and manifests.
+	// It comes before the journal, so it changes nothing on a node that has joined.
 	Complete(ctx context.Context, r *revision.Revision) error
 	Sysctl(key string) (string, error)
 	SetSysctl(key, value string) error
 	Install(ctx context.Context, r *revision.Revision, packages []string) error
-	// Prepare gets the images and data that the Revision's pods need.
+	// Prepare gets the images, certificates and data that the Revision's pods need.
 	Prepare(ctx context.Context, r *revision.Revision) error
 	RunHook(ctx context.Context, r *revision.Revision, hook revision.Hook) error
 	// StopComponent ends the containers of a component that began before a time.

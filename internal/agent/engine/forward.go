@@ -16,13 +16,16 @@ import (
 // begin works out the change and notes how all that it touches is now.
 func (e *Engine) begin(ctx context.Context, ledger *Ledger, order protocol.Order, wanted *revision.Revision) (*journal, revision.Change, error) {
 	e.Progress(order.Sequence, "preparing")
-	next := wanted.Inherit(ledger.Current)
-	if err := e.Host.Complete(ctx, next); err != nil {
-		return nil, revision.Change{}, errors.New(revision.NewMask(ledger.Current, next).Replace(err.Error()))
-	}
 	facts, err := e.Facts(ctx, ledger)
 	if err != nil {
 		return nil, revision.Change{}, err
+	}
+	next := wanted.Inherit(ledger.Current)
+	if err := order.Permits(ledger.Current, next, facts); err != nil {
+		return nil, revision.Change{}, err
+	}
+	if err := e.Host.Complete(ctx, next); err != nil {
+		return nil, revision.Change{}, errors.New(revision.NewMask(ledger.Current, next).Replace(err.Error()))
 	}
 	change := revision.Diff(ledger.Current, next, facts)
 	j := &journal{Format: Format, Sequence: order.Sequence, Next: next, Before: newSnapshot(), Readers: slices.Concat(change.Restart, change.Release)}

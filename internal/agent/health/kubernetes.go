@@ -18,7 +18,7 @@ import (
 	"slipway/internal/agent/cri"
 	"slipway/internal/agent/engine"
 	"slipway/internal/kube"
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
@@ -159,7 +159,7 @@ func (n Node) registration(trial engine.Trial) Probe {
 		if err != nil {
 			return "", wrap("the node does not find itself in the API", err)
 		}
-		if ready := kubenode.ReadyCondition(node); ready.Status != core.ConditionTrue || node.Status.NodeInfo.BootID != n.Machine.BootID() {
+		if ready := kubeobj.ReadyCondition(node); ready.Status != core.ConditionTrue || node.Status.NodeInfo.BootID != n.Machine.BootID() {
 			return "", fmt.Errorf("the node is not Ready: %s", ready.Message)
 		}
 		if trial.First || trial.Late || !slices.Contains(trial.Disturbed, systemd.KubeletUnit) {
@@ -171,7 +171,7 @@ func (n Node) registration(trial engine.Trial) Probe {
 			return "", fmt.Errorf("the restarted kubelet does not reach the API%s", n.Systemd.LastWords(ctx, systemd.KubeletUnit))
 		}
 		// Until then, the Node's conditions and capacity are the old kubelet's.
-		if kubenode.ReadyCondition(node).LastHeartbeatTime.Time.Before(started.Truncate(time.Second)) {
+		if kubeobj.ReadyCondition(node).LastHeartbeatTime.Time.Before(started.Truncate(time.Second)) {
 			return "", fmt.Errorf("the restarted kubelet has not reported its status%s", n.Systemd.LastWords(ctx, systemd.KubeletUnit))
 		}
 		return "", nil

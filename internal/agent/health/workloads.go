@@ -13,7 +13,7 @@ import (
 	"slipway/internal/agent/workload"
 	"slipway/internal/kube"
 	"slipway/internal/kube/smoke"
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
@@ -131,7 +131,7 @@ func reachesOtherKubelets(ctx context.Context, admin *kube.Client, self string) 
 	if err != nil {
 		return err
 	}
-	ready := slices.DeleteFunc(nodes.Items, func(node core.Node) bool { return !kubenode.IsReady(&node) })
+	ready := slices.DeleteFunc(nodes.Items, func(node core.Node) bool { return !kubeobj.IsReady(&node) })
 	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
 	outcomes := make(chan error, len(ready))

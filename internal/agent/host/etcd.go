@@ -31,7 +31,7 @@ func exists(path string) bool {
 
 // etcdFlags says how the member starts if it has no data; with data, etcd
 // ignores them. Only the founder may ever start an empty cluster.
-func (m *Machine) etcdFlags(ctx context.Context) ([]string, error) {
+func (m *Machine) etcdFlags(ctx context.Context, r *revision.Revision) ([]string, error) {
 	cluster := m.Identity.Name + "=" + etcd.PeerURL(m.Identity.Address)
 	if m.Identity.Founder && !exists(etcdData) && !exists(hadDataMark) {
 		return []string{"--initial-cluster=" + cluster, "--initial-cluster-state=new"}, nil
@@ -39,6 +39,10 @@ func (m *Machine) etcdFlags(ctx context.Context) ([]string, error) {
 	// A lone node's data may lie on a mount that is not up yet.
 	if exists(etcdData) || exists(hadDataMark) || len(m.otherMembers()) == 0 {
 		return []string{"--initial-cluster=" + cluster, "--initial-cluster-state=existing"}, nil
+	}
+	// Only a node that has never joined gets here. Its next order finds the same learner, and its removal removes that.
+	if err := m.EnsureCertificates(r); err != nil {
+		return nil, err
 	}
 	err := m.withEtcdPeers(ctx, func(ctx context.Context, peers *etcd.Client) (err error) {
 		cluster, err = peers.AddLearner(ctx, m.Identity.Name, m.Identity.Address)

@@ -43,6 +43,9 @@ func (m *Machine) Prepare(ctx context.Context, r *revision.Revision) error {
 	if err := group.Wait(); err != nil || !r.IsControlPlane() {
 		return err
 	}
+	if err := m.EnsureCertificates(r); err != nil {
+		return err
+	}
 	return m.prepareEtcd(ctx, r)
 }
 
@@ -87,7 +90,15 @@ func (m *Machine) ensureImage(ctx context.Context, r *revision.Revision, image s
 // ImportImages loads an archive. Its images are pinned, since kubelet could
 // not pull them again after clearing them away.
 func ImportImages(ctx context.Context, archive string) error {
-	_, err := ctr(ctx, "images", "import", "--local", "--label", "io.cri-containerd.pinned=pinned", archive)
+	_, err := ctr(ctx, "images", "import", "--local", "--label", pinLabel+"=pinned", archive)
+	return err
+}
+
+const pinLabel = "io.cri-containerd.pinned"
+
+// Unpin lets kubelet clear an image away, when no pod uses it and the disk fills.
+func Unpin(ctx context.Context, image string) error {
+	_, err := ctr(ctx, "images", "label", image, pinLabel+"=")
 	return err
 }
 

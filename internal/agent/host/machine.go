@@ -52,9 +52,6 @@ func (m *Machine) Complete(ctx context.Context, r *revision.Revision) error {
 	if !r.IsControlPlane() {
 		return nil
 	}
-	if err := m.EnsureCertificates(r); err != nil {
-		return err
-	}
 	return m.addManifests(ctx, r)
 }
 

@@ -65,7 +65,7 @@ func (m *Machine) manifest(ctx context.Context, r *revision.Revision, component 
 		probe.InitialDelaySeconds, probe.PeriodSeconds, probe.FailureThreshold = 0, 1, 250
 	}
 	if component.Name == versions.Etcd {
-		flags, err := m.etcdFlags(ctx)
+		flags, err := m.etcdFlags(ctx, r)
 		if err != nil {
 			return nil, err
 		}

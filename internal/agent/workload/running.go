@@ -13,7 +13,7 @@ import (
 	"slipway/internal/agent/cri"
 	"slipway/internal/agent/engine"
 	"slipway/internal/kube/smoke"
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/sys/retry"
 )
 
@@ -47,7 +47,7 @@ func (n Node) Census(ctx context.Context, mustReachAll bool) (pods []engine.Pod,
 		return nil, err
 	}
 	var sample []int
-	for _, pod := range slices.DeleteFunc(all, kubenode.PodHasEnded) {
+	for _, pod := range slices.DeleteFunc(all, kubeobj.PodHasEnded) {
 		noted := engine.Pod{UID: string(pod.UID), Name: pod.Namespace + "/" + pod.Name, Steady: isSteady(pod), Leaving: pod.DeletionTimestamp != nil}
 		if noted.Steady && !pod.Spec.HostNetwork && len(sample) < sampleSize {
 			sample = append(sample, len(pods))
@@ -81,7 +81,7 @@ func isSteady(pod core.Pod) bool {
 		last := container.LastTerminationState.Terminated
 		return last != nil && time.Since(last.FinishedAt.Time) < calm && last.FinishedAt.Sub(last.StartedAt.Time) < calm
 	})
-	return kubenode.PodIsReady(pod) && !crashedLately && pod.Spec.RestartPolicy == core.RestartPolicyAlways &&
+	return kubeobj.PodIsReady(pod) && !crashedLately && pod.Spec.RestartPolicy == core.RestartPolicyAlways &&
 		pod.Annotations[core.MirrorPodAnnotationKey] == ""
 }
 
@@ -157,7 +157,7 @@ func isTurnedOut(pod core.Pod) bool {
 
 // runs asks containerd too, as the API hears of a pod's end only later.
 func (n Node) runs(ctx context.Context, pod core.Pod) error {
-	if !kubenode.PodIsReady(pod) {
+	if !kubeobj.PodIsReady(pod) {
 		return errors.New("is not ready: " + smoke.Trouble(pod))
 	}
 	sandbox, err := n.Runtime.SandboxByUID(ctx, string(pod.UID))

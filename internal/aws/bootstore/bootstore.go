@@ -64,3 +64,39 @@ func (s Store) OpenFile(ctx context.Context, file protocol.StoreFile) (io.ReadCl
 	content, _, err := s.Open(ctx, path.Join(awsname.StoreDir, file.SHA256))
 	return content, err
 }
+
+// Revisions lists the IDs of the stored payloads, by pool.
+func (s Store) Revisions(ctx context.Context) (map[string][]string, error) {
+	pools, err := s.List(ctx, awsname.PoolDir)
+	if err != nil {
+		return nil, err
+	}
+	ids := map[string][]string{}
+	for _, pool := range pools {
+		if ids[pool], err = s.List(ctx, path.Join(awsname.PoolDir, pool)); err != nil {
+			return nil, err
+		}
+	}
+	return ids, nil
+}
+
+// RemoveRevision removes a payload, with all its versions.
+func (s Store) RemoveRevision(ctx context.Context, pool, id string) error {
+	return s.Purge(ctx, path.Join(awsname.PoolDir, pool), func(name string) bool { return name == id })
+}
+
+// Files lists the digests of the stored programs and images.
+func (s Store) Files(ctx context.Context) ([]string, error) { return s.List(ctx, awsname.StoreDir) }
+
+// PutFile stores a program or an image under its digest.
+func (s Store) PutFile(ctx context.Context, content io.Reader, size int64, digest string) error {
+	return s.Upload(ctx, path.Join(awsname.StoreDir, digest), content, size, digest)
+}
+
+// Agents lists the architectures for which user data finds an agent.
+func (s Store) Agents(ctx context.Context) ([]string, error) { return s.List(ctx, awsname.AgentDir) }
+
+// PutAgent stores the agent that user data fetches.
+func (s Store) PutAgent(ctx context.Context, arch string, content io.Reader, size int64, digest string) error {
+	return s.Upload(ctx, path.Join(awsname.AgentDir, arch), content, size, digest)
+}

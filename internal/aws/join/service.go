@@ -21,7 +21,7 @@ import (
 
 	"slipway/internal/aws/awsname"
 	"slipway/internal/kube"
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/pki"
@@ -155,7 +155,7 @@ func (s *Service) identify(ctx context.Context, caller arn.ARN) (Instance, error
 
 // register makes the Node, since kubelet may not give itself every label.
 func (s *Service) register(ctx context.Context, instance Instance, boot protocol.Boot) (protocol.Identity, error) {
-	node := kubenode.WithMarks(&core.Node{
+	node := kubeobj.WithMarks(&core.Node{
 		ObjectMeta: meta.ObjectMeta{Name: instance.ID, Labels: awsname.PlacementLabels(s.Region, instance.Zone, instance.Type)},
 		Spec:       core.NodeSpec{ProviderID: awsname.ProviderID(instance.Zone, instance.ID)}}, boot.Marks)
 	identity := protocol.Identity{Format: revision.Format, Cluster: s.Cluster, ClusterUID: s.ClusterUID, Name: node.Name, Pool: boot.Pool,

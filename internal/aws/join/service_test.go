@@ -17,7 +17,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/aws/awsname"
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/pki"
@@ -77,7 +77,7 @@ func prepare(t *testing.T) (*world, func() (protocol.Enrolment, error)) {
 	service := &Service{Cluster: "prod", ClusterUID: "uid", Region: "eu-west-1", Keys: keys, AWS: w, Nodes: w,
 		ControlPlane: func() []string { return []string{"10.0.0.1"} }, Lifetime: func() time.Duration { return time.Hour },
 		Boot: func(_ context.Context, pool string) (protocol.Boot, error) {
-			return protocol.Boot{Pool: pool, Marks: kubenode.Marks{Labels: map[string]string{"tier": "web"}}}, nil
+			return protocol.Boot{Pool: pool, Marks: kubeobj.Marks{Labels: map[string]string{"tier": "web"}}}, nil
 		}}
 	server := httptest.NewTLSServer(service.Handler())
 	t.Cleanup(server.Close)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 
 	core "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"slipway/internal/kube"
+	"slipway/internal/node/kubeobj"
 )
 
 // Reader is what it takes to judge objects. kube.Objects is one.
@@ -34,19 +34,6 @@ type API interface {
 	Log(ctx context.Context, namespace, pod string, options *core.PodLogOptions) (string, error)
 }
 
-// Reference returns an object that has only what names it.
-func Reference(apiVersion, kind, namespace, name string) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": apiVersion, "kind": kind}}
-	object.SetNamespace(namespace)
-	object.SetName(name)
-	return object
-}
-
-// Describe names an object, as in "Deployment default/web".
-func Describe(object *unstructured.Unstructured) string {
-	return object.GetKind() + " " + path.Join(object.GetNamespace(), object.GetName())
-}
-
 // Refusal names the object that an error of the API is about. For a Secret it drops the message, which may quote a value.
 func Refusal(object *unstructured.Unstructured, err error) error {
 	_, isFromAPI := errors.AsType[*apierrors.StatusError](err)
@@ -58,7 +45,7 @@ func Refusal(object *unstructured.Unstructured, err error) error {
 		}
 		err = fmt.Errorf("the API refuses it as %s", reason)
 	}
-	return fmt.Errorf("%s: %w", Describe(object), err)
+	return fmt.Errorf("%s: %w", kubeobj.Describe(object), err)
 }
 
 // get counts an object of a kind that the cluster lacks as not there.

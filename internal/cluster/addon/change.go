@@ -11,11 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"slipway/internal/kube"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/sys/retry"
 )
-
-// DefaultTimeout is how long an object may take to become ready.
-const DefaultTimeout = 5 * time.Minute
 
 const (
 	interval = 500 * time.Millisecond
@@ -207,7 +205,7 @@ func (u *Update) write(ctx context.Context, items []*item) (failure *Failure) {
 			if it.done {
 				continue
 			}
-			u.Progress(Describe(it.Object))
+			u.Progress(kubeobj.Describe(it.Object))
 			err := u.writeOne(ctx, it, it.Object)
 			it.done = err == nil
 			if retry.IsFinal(err) && first == nil {

@@ -14,8 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"slipway/internal/kube"
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/sys/retry"
 )
@@ -41,7 +40,7 @@ type DNS struct {
 // LookAtDNS reads CoreDNS's Deployment and pods.
 func LookAtDNS(ctx context.Context, api Reader) (DNS, error) {
 	dns := DNS{Nodes: []string{}}
-	live, err := api.Get(ctx, Reference("apps/v1", "Deployment", meta.NamespaceSystem, "coredns"))
+	live, err := api.Get(ctx, kubeobj.Reference("apps/v1", "Deployment", meta.NamespaceSystem, "coredns"))
 	if err != nil {
 		return dns, err
 	}
@@ -54,7 +53,7 @@ func LookAtDNS(ctx context.Context, api Reader) (DNS, error) {
 	}
 	dns.Wanted = int(numberAt(live, "spec", "replicas"))
 	for _, pod := range dns.pods {
-		if kubenode.PodIsReady(pod) {
+		if kubeobj.PodIsReady(pod) {
 			dns.Ready++
 			dns.Nodes = append(dns.Nodes, pod.Spec.NodeName)
 		}
@@ -74,9 +73,9 @@ func LookAtDNS(ctx context.Context, api Reader) (DNS, error) {
 
 // isBroken reports whether no pod that is not ready is likely to be so soon.
 func (d DNS) isBroken() bool {
-	waiting := slices.DeleteFunc(slices.Clone(d.pods), func(pod core.Pod) bool { return kubenode.PodIsReady(pod) || isStopping(pod) })
+	waiting := slices.DeleteFunc(slices.Clone(d.pods), func(pod core.Pod) bool { return kubeobj.PodIsReady(pod) || isStopping(pod) })
 	return len(waiting) > 0 && !slices.ContainsFunc(waiting, func(pod core.Pod) bool {
-		since := kubenode.PodCondition(pod, core.PodReady).LastTransitionTime
+		since := kubeobj.PodCondition(pod, core.PodReady).LastTransitionTime
 		return since.IsZero() || time.Since(since.Time) < 2*dnsPatience
 	})
 }
@@ -133,7 +132,7 @@ func BudgetForDNS(ctx context.Context, api Reader) (*unstructured.Unstructured, 
 			return nil, nil
 		}
 	}
-	budget := kube.Unstructured(&policy.PodDisruptionBudget{
+	budget := kubeobj.Unstructured(&policy.PodDisruptionBudget{
 		TypeMeta:   meta.TypeMeta{APIVersion: "policy/v1", Kind: "PodDisruptionBudget"},
 		ObjectMeta: meta.ObjectMeta{Namespace: meta.NamespaceSystem, Name: DNSBudget},
 		Spec: policy.PodDisruptionBudgetSpec{

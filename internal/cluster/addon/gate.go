@@ -8,6 +8,8 @@ import (
 	discovery "k8s.io/api/discovery/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"slipway/internal/node/kubeobj"
 )
 
 const apiServiceKind = "APIService.apiregistration.k8s.io"
@@ -47,7 +49,7 @@ func missingBackend(ctx context.Context, api Reader, gate *unstructured.Unstruct
 }
 
 func hasEndpoint(ctx context.Context, api Reader, namespace, name string) (bool, error) {
-	service, err := api.Get(ctx, Reference("v1", "Service", namespace, name))
+	service, err := api.Get(ctx, kubeobj.Reference("v1", "Service", namespace, name))
 	if err != nil || service == nil {
 		return false, err
 	}

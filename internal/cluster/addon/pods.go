@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 )
 
 const (
@@ -42,7 +42,7 @@ func podsOf(ctx context.Context, api Reader, live *unstructured.Unstructured) ([
 	}
 	pods, err := list[core.Pod](ctx, api, "v1", podKind, live.GetNamespace(), options)
 	pods = slices.DeleteFunc(pods, func(pod core.Pod) bool {
-		isLeftOver := kubenode.PodHasEnded(pod) && kindOf(live) != jobKind // As after an eviction by kubelet.
+		isLeftOver := kubeobj.PodHasEnded(pod) && kindOf(live) != jobKind // As after an eviction by kubelet.
 		return isLeftOver || !controls(live, pod)
 	})
 	slices.SortStableFunc(pods, func(a, b core.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
@@ -61,7 +61,7 @@ func controls(workload *unstructured.Unstructured, pod core.Pod) bool {
 func isStopping(pod core.Pod) bool { return pod.DeletionTimestamp != nil }
 
 func isUnschedulable(pod core.Pod) bool {
-	return kubenode.PodCondition(pod, core.PodScheduled).Reason == core.PodReasonUnschedulable
+	return kubeobj.PodCondition(pod, core.PodScheduled).Reason == core.PodReasonUnschedulable
 }
 
 func containersOf(pod core.Pod) []core.ContainerStatus {
@@ -100,7 +100,7 @@ func lastFailure(container core.ContainerStatus) *core.ContainerStateTerminated 
 // troubleOf says why a pod is not ready. It quotes nothing that the pod wrote.
 func troubleOf(pod core.Pod) string {
 	if pod.Spec.NodeName == "" {
-		return cmp.Or(kubenode.PodCondition(pod, core.PodScheduled).Message, "it is not scheduled yet")
+		return cmp.Or(kubeobj.PodCondition(pod, core.PodScheduled).Message, "it is not scheduled yet")
 	}
 	for _, container := range containersOf(pod) {
 		waiting, failure := container.State.Waiting, lastFailure(container)
@@ -120,7 +120,7 @@ func troubleOf(pod core.Pod) string {
 			return "container " + container.Name + " runs, but is not ready"
 		}
 	}
-	return cmp.Or(pod.Status.Message, kubenode.PodCondition(pod, core.PodReady).Message, "it is "+string(cmp.Or(pod.Status.Phase, core.PodPending)))
+	return cmp.Or(pod.Status.Message, kubeobj.PodCondition(pod, core.PodReady).Message, "it is "+string(cmp.Or(pod.Status.Phase, core.PodPending)))
 }
 
 func placeOf(pod core.Pod) string {
@@ -135,7 +135,7 @@ func worstOf(pods []core.Pod) *core.Pod {
 	var worst *core.Pod
 	for i, pod := range pods {
 		switch {
-		case kubenode.PodIsReady(pod) || isStopping(pod) || pod.Status.Phase == core.PodSucceeded:
+		case kubeobj.PodIsReady(pod) || isStopping(pod) || pod.Status.Phase == core.PodSucceeded:
 		case restartsOf(pod) > 0 || cannotPull(pod) || pod.Status.Phase == core.PodFailed:
 			return &pods[i]
 		case worst == nil:

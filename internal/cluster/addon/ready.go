@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 )
 
 // verdict is one look at an object.
@@ -59,7 +59,7 @@ func judge(ctx context.Context, api Reader, live *unstructured.Unstructured) (ve
 	switch kindOf(live) {
 	case jobKind:
 		// To kstatus a Job is ready once it has begun, even if no pod of it runs.
-		if v.cause == "" && textAt(live.Object, "status", "completionTime") == "" && !slices.ContainsFunc(pods, kubenode.PodIsReady) {
+		if v.cause == "" && textAt(live.Object, "status", "completionTime") == "" && !slices.ContainsFunc(pods, kubeobj.PodIsReady) {
 			v.cause = "no pod of it runs"
 		}
 	case podKind:
@@ -137,7 +137,7 @@ func heldByNodesThatAreDown(ctx context.Context, api Reader, live *unstructured.
 		covered[name] = true
 		if slices.ContainsFunc(nodes, func(n core.Node) bool { return n.Name == name && isDown(n) }) {
 			caveat = "its rollout cannot end while " + name + " is down"
-		} else if !kubenode.PodIsReady(pod) {
+		} else if !kubeobj.PodIsReady(pod) {
 			return "", nil
 		}
 	}
@@ -149,12 +149,12 @@ func heldByNodesThatAreDown(ctx context.Context, api Reader, live *unstructured.
 
 // isDown is for a node whose kubelet is silent. One that reports NotReady may be waiting for this very pod, as for a CNI.
 func isDown(node core.Node) bool {
-	return kubenode.ReadyCondition(&node).Status == core.ConditionUnknown
+	return kubeobj.ReadyCondition(&node).Status == core.ConditionUnknown
 }
 
 // hasJoined reports whether a node is Ready, and the scheduler knows it.
 func hasJoined(node core.Node) bool {
-	return kubenode.IsReady(&node) && !slices.ContainsFunc(node.Spec.Taints, func(t core.Taint) bool { return t.Key == core.TaintNodeNotReady })
+	return kubeobj.IsReady(&node) && !slices.ContainsFunc(node.Spec.Taints, func(t core.Taint) bool { return t.Key == core.TaintNodeNotReady })
 }
 
 func count[T any](items []T, counts func(T) bool) (n int) {

@@ -10,8 +10,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"slipway/internal/config"
 	"slipway/internal/kube"
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/sys/retry"
 )
 
@@ -158,7 +159,7 @@ func (u *Update) awaitRestored(ctx context.Context, restored []*item, failure *F
 	for _, it := range restored {
 		if it.before != nil && !it.excused && it.Timeout > 0 {
 			// The timeout that failed may have been what was wrong with the change.
-			change := Change{Addon: it.Addon, Object: it.before, Timeout: max(it.Timeout, DefaultTimeout)}
+			change := Change{Addon: it.Addon, Object: it.before, Timeout: max(it.Timeout, config.DefaultAddonTimeout)}
 			items = append(items, &item{Change: change, done: true})
 		}
 	}
@@ -174,7 +175,7 @@ func (u *Update) awaitRestored(ctx context.Context, restored []*item, failure *F
 				continue
 			}
 			if live, err := get(ctx, u.API, it.Object); err == nil && live != nil && live.GetDeletionTimestamp() != nil {
-				u.Progress("waiting for " + Describe(it.Object) + " to go")
+				u.Progress("waiting for " + kubeobj.Describe(it.Object) + " to go")
 				return errors.New("it is still there")
 			}
 		}
@@ -190,8 +191,8 @@ func (w *wait) replaceStuckPods(ctx context.Context, o *watched) {
 		return
 	}
 	for _, pod := range o.pods {
-		if !kubenode.PodIsReady(pod) && !isStopping(pod) && pod.Labels["controller-revision-hash"] != textAt(live.Object, "status", "updateRevision") {
-			_ = w.API.Delete(ctx, Reference("v1", podKind, pod.Namespace, pod.Name)) // Else the next round does it.
+		if !kubeobj.PodIsReady(pod) && !isStopping(pod) && pod.Labels["controller-revision-hash"] != textAt(live.Object, "status", "updateRevision") {
+			_ = w.API.Delete(ctx, kubeobj.Reference("v1", podKind, pod.Namespace, pod.Name)) // Else the next round does it.
 		}
 	}
 }

@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
+
+	"slipway/internal/node/kubeobj"
 )
 
 type object = unstructured.Unstructured
@@ -37,7 +39,7 @@ type fake struct {
 }
 
 func (f *fake) Get(_ context.Context, o *object) (*object, error) {
-	live := f.objects[Describe(o)].DeepCopy()
+	live := f.objects[kubeobj.Describe(o)].DeepCopy()
 	if live != nil && live.GetKind() == "Pod" {
 		restarts := 0
 		if mappingsAt(live, "spec", "containers")[0]["image"] == "crash" {
@@ -66,7 +68,7 @@ func (f *fake) store(verb string, o *object) (*object, error) {
 	f.writes = append(f.writes, verb+" "+o.GetName())
 	o = o.DeepCopy()
 	o.SetResourceVersion(fmt.Sprint(len(f.writes)))
-	f.objects[Describe(o)] = o
+	f.objects[kubeobj.Describe(o)] = o
 	return o.DeepCopy(), nil
 }
 
@@ -79,24 +81,24 @@ func (f *fake) Apply(_ context.Context, o *object, _ bool) (*object, error) {
 }
 
 func (f *fake) Create(_ context.Context, o *object) (*object, error) {
-	if f.objects[Describe(o)] != nil || o.GetResourceVersion() != "" {
+	if f.objects[kubeobj.Describe(o)] != nil || o.GetResourceVersion() != "" {
 		return nil, apierrors.NewBadRequest("cannot be created")
 	}
 	return f.store("create", o)
 }
 
 func (f *fake) Update(_ context.Context, o *object) (*object, error) {
-	if live := f.objects[Describe(o)]; live == nil || live.GetResourceVersion() != o.GetResourceVersion() {
+	if live := f.objects[kubeobj.Describe(o)]; live == nil || live.GetResourceVersion() != o.GetResourceVersion() {
 		return nil, apierrors.NewConflict(schema.GroupResource{}, o.GetName(), errors.New("stale"))
 	}
 	return f.store("update", o)
 }
 
 func (f *fake) Delete(_ context.Context, o *object) error {
-	if f.objects[Describe(o)] != nil {
+	if f.objects[kubeobj.Describe(o)] != nil {
 		f.writes = append(f.writes, "delete "+o.GetName())
 	}
-	delete(f.objects, Describe(o))
+	delete(f.objects, kubeobj.Describe(o))
 	return nil
 }
 
@@ -113,10 +115,10 @@ func pod(image string) *object {
 
 func TestUpdate(t *testing.T) {
 	secret := parse(`{apiVersion: v1, kind: Secret, metadata: {name: pw, namespace: d}, data: {a: aHVudGVyMg==}}`)
-	namespace, config := Reference("v1", "Namespace", "", "ns"), Reference("v1", "ConfigMap", "d", "config")
+	namespace, config := kubeobj.Reference("v1", "Namespace", "", "ns"), kubeobj.Reference("v1", "ConfigMap", "d", "config")
 	hook := parse(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: hook},
   webhooks: [{failurePolicy: Fail, clientConfig: {service: {namespace: d, name: s}}}]}`)
-	backend := []*object{Reference("v1", "Service", "d", "s"), parse(`{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice,
+	backend := []*object{kubeobj.Reference("v1", "Service", "d", "s"), parse(`{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice,
   metadata: {name: e, namespace: d, labels: {kubernetes.io/service-name: s}}, endpoints: [{conditions: {ready: true}}]}`)}
 	stuck := parse(`{apiVersion: x.io/v1, kind: X, metadata: {name: x}, status: {conditions: [{type: Ready, status: "False", message: down}]}}`)
 	const healthy = "\n  The cluster is healthy."
@@ -130,14 +132,14 @@ func TestUpdate(t *testing.T) {
 			apply: []*object{pod("crash")}, prune: []*object{config, namespace},
 			writes: "apply web, delete config, create config, update config, update web, update web, verify",
 			want:   "x add-on a reverted after 11s: Pod d/web keeps crashing: pod web on n1 has restarted\n    | bad password [secret]" + healthy},
-		"a refusal half-way": {apply: []*object{config, Reference("v1", "Secret", "d", "refused")}, writes: "apply config, delete config, verify",
+		"a refusal half-way": {apply: []*object{config, kubeobj.Reference("v1", "Secret", "d", "refused")}, writes: "apply config, delete config, verify",
 			want: "x add-on a reverted after 0s: Secret d/refused: the API refuses it as BadRequest" + healthy},
 		"a webhook with no backend never fails closed": {apply: []*object{hook}, writes: "applyIgnore hook, delete hook, verify",
 			want: "x add-on a reverted after 1m0s: ValidatingWebhookConfiguration hook is not ready: its Service d/s has no ready endpoint" + healthy},
 		"a webhook comes after its backend": {apply: append([]*object{hook}, backend...), writes: "apply s, apply e, applyFail hook, verify"},
 		"prunes are ordered": {live: []*object{namespace, config, hook}, prune: []*object{namespace, config, hook},
 			writes: "delete hook, delete config, verify, delete ns"},
-		"an unbound claim": {apply: []*object{Reference("v1", "PersistentVolumeClaim", "d", "c")}, writes: "apply c, verify"},
+		"an unbound claim": {apply: []*object{kubeobj.Reference("v1", "PersistentVolumeClaim", "d", "c")}, writes: "apply c, verify"},
 		"not ready before": {live: []*object{stuck}, apply: []*object{stuck}, writes: "apply x, verify",
 			warns: "add-on a: X x was not ready before this change, and is not now: down"},
 		"a new cluster restores nothing": {isNew: true, apply: []*object{stuck}, writes: "apply x", want: "x add-on a failed: X x is not ready after 5m0s: down"},
@@ -147,17 +149,17 @@ func TestUpdate(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				f := &fake{objects: map[string]*object{}, began: time.Now()}
 				node := parse(`{apiVersion: v1, kind: Node, metadata: {name: n1}, status: {conditions: [{type: Ready, status: "True"}]}}`)
-				f.objects[Describe(node)] = node
+				f.objects[kubeobj.Describe(node)] = node
 				owned, warns := map[string]bool{}, ""
 				for _, o := range c.live {
-					f.objects[Describe(o)], owned[Describe(o)] = o.DeepCopy(), true
+					f.objects[kubeobj.Describe(o)], owned[kubeobj.Describe(o)] = o.DeepCopy(), true
 				}
 				u := &Update{API: f, New: c.isNew, Progress: func(string) {}, Warn: func(message string) { warns += message },
-					Own:    func(change Change, is bool) error { owned[Describe(change.Object)] = is; return nil },
+					Own:    func(change Change, is bool) error { owned[kubeobj.Describe(change.Object)] = is; return nil },
 					Verify: func(context.Context) error { f.writes = append(f.writes, "verify"); return nil }}
 				for action, objects := range [][]*object{Apply: c.apply, Prune: c.prune} {
 					for _, o := range objects {
-						u.Changes = append(u.Changes, Change{Action: Action(action), Addon: "a", Object: o, Timeout: DefaultTimeout, Owned: owned[Describe(o)]})
+						u.Changes = append(u.Changes, Change{Action: Action(action), Addon: "a", Object: o, Timeout: 5 * time.Minute, Owned: owned[kubeobj.Describe(o)]})
 					}
 				}
 				ctx := t.Context()

@@ -10,6 +10,7 @@ import (
 	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/sys/retry"
 )
 
@@ -77,12 +78,12 @@ func (w *wait) run(ctx context.Context) *Failure {
 		slices.SortStableFunc(pending, func(a, b *watched) int { return a.blame() - b.blame() })
 		for _, o := range pending {
 			if reason := w.reasonToGiveUp(o); reason != "" {
-				failure := o.failure(fmt.Errorf("%s %s: %s", Describe(o.Object), reason, o.trouble()))
+				failure := o.failure(fmt.Errorf("%s %s: %s", kubeobj.Describe(o.Object), reason, o.trouble()))
 				failure.LastWords = w.lastWords(ctx, o)
 				return failure
 			}
 		}
-		w.Progress("waiting for " + Describe(pending[0].Object) + ": " + pending[0].trouble())
+		w.Progress("waiting for " + kubeobj.Describe(pending[0].Object) + ": " + pending[0].trouble())
 		if !retry.Sleep(ctx, interval) {
 			return &Failure{Cause: context.Cause(ctx)}
 		}
@@ -183,12 +184,12 @@ func (w *wait) isThrough(o *watched) bool {
 	case o.cause == "" && !w.joining && (len(o.pods) == 0 || time.Since(o.readySince) >= steadyFor):
 		if o.caveat != "" && !o.warned {
 			o.warned = true
-			w.Warn(Describe(o.Object) + ": " + o.caveat)
+			w.Warn(kubeobj.Describe(o.Object) + ": " + o.caveat)
 		}
 		return true
 	case o.excused && (o.Action == Watch || time.Since(w.start) >= min(excusedFor, o.Timeout)):
 		o.finished = true
-		w.Warn(fmt.Sprintf("add-on %s: %s was not ready before this change, and is not now: %s", o.Addon, Describe(o.Object), o.trouble()))
+		w.Warn(fmt.Sprintf("add-on %s: %s was not ready before this change, and is not now: %s", o.Addon, kubeobj.Describe(o.Object), o.trouble()))
 		return true
 	default:
 		return false

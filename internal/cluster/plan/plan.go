@@ -1,51 +1,13 @@
-// Package plan describes a change to a cluster, for people and for programs.
+// Package plan works out the steps that take a cluster to a target, and puts them
+// into words. It is pure: it calls nothing, and changes none of its inputs.
 package plan
 
 import (
 	"fmt"
 	"slices"
 
+	"slipway/internal/artifact"
 	"slipway/internal/sys/diff"
-)
-
-// Disruption is what a step costs the workloads.
-type Disruption string
-
-// No process stops; named units or components do; the node drains and boots;
-// the node drains and is gone.
-const (
-	Reload  Disruption = "reload"
-	Restart Disruption = "restart"
-	Reboot  Disruption = "reboot"
-	Replace Disruption = "replace"
-)
-
-var disruptions = []Disruption{Reload, Restart, Reboot, Replace}
-
-// ParseDisruption reads a disruption's name.
-func ParseDisruption(text string) (Disruption, error) {
-	if !slices.Contains(disruptions, Disruption(text)) {
-		return "", fmt.Errorf("unknown disruption %q; use reload, restart, reboot or replace", text)
-	}
-	return Disruption(text), nil
-}
-
-// Exceeds reports whether d costs more than other.
-func (d Disruption) Exceeds(other Disruption) bool {
-	return slices.Index(disruptions, d) > slices.Index(disruptions, other)
-}
-
-// Action is the kind of a step.
-type Action string
-
-// Change is made in place; Mark sets labels and taints; Configure touches no node.
-const (
-	Add          Action = "add"
-	Change       Action = "change"
-	ReplaceNodes Action = "replace"
-	Remove       Action = "remove"
-	Mark         Action = "mark"
-	Configure    Action = "configure"
 )
 
 // Plan is the list of steps that apply runs, in order.
@@ -55,22 +17,86 @@ type Plan struct {
 	Steps       []Step        `json:"steps"`
 	Unreachable []Unreachable `json:"unreachable,omitempty"`
 	Warnings    []string      `json:"warnings,omitempty"`
+
+	// Nodes holds every node that is there or is to be made, as it was seen.
+	Nodes []Node `json:"-"`
+	// Needs is what some node lacks, by architecture and path.
+	Needs map[string]map[string]artifact.Key `json:"-"`
+	// OneNode marks the plan of a node command, after which the spec does not count as applied.
+	OneNode bool `json:"-"`
 }
+
+// Action is what a step does to nodes.
+type Action string
+
+// Change is made in place; Mark sets labels and taints; Configure is about no node.
+const (
+	Add       Action = "add"
+	Change    Action = "change"
+	Recreate  Action = "replace"
+	Remove    Action = "remove"
+	Mark      Action = "mark"
+	Configure Action = "configure"
+)
+
+// Stage is a part of an apply. Between two stages the cluster is checked.
+type Stage int
+
+// Foundation makes what all else needs. CleanUp comes once the changed nodes have passed
+// their last look, and Last once the new ones have passed their checks.
+const (
+	Foundation Stage = iota
+	Main
+	CleanUp
+	Last
+)
 
 // Step is one thing that happens to a pool, or to the cluster.
 type Step struct {
+	// Kind names the type of Work.
+	Kind   string `json:"kind,omitempty"`
 	Action Action `json:"action"`
 	Pool   string `json:"pool,omitempty"`
 	// Subject names a step that is about no pool.
 	Subject string   `json:"subject,omitempty"`
 	Nodes   []string `json:"nodes,omitempty"`
 	// Batch is how many nodes are worked on at once, after the first.
-	Batch      int         `json:"batch,omitempty"`
-	Disruption Disruption  `json:"disruption"`
-	Restarts   []string    `json:"restarts,omitempty"`
-	Drains     bool        `json:"drains,omitempty"`
-	Reason     string      `json:"reason,omitempty"`
-	Changes    []diff.Line `json:"changes,omitempty"`
+	Batch      int        `json:"batch,omitempty"`
+	Disruption Disruption `json:"disruption"`
+	Restarts   []string   `json:"restarts,omitempty"`
+	Drains     bool       `json:"drains,omitempty"`
+	// Replaces lists the nodes that Karpenter will replace because of the step.
+	Replaces []string    `json:"replaces,omitempty"`
+	Reason   string      `json:"reason,omitempty"`
+	Changes  []diff.Line `json:"changes,omitempty"`
+	// Together marks steps that run at the same time. A new cluster's need each other, so each waits for what it needs.
+	Together bool `json:"together,omitempty"`
+
+	Stage Stage `json:"-"`
+	// Work may hold secrets.
+	Work Work `json:"-"`
+}
+
+func (s Step) name() string { return s.Pool + s.Subject }
+
+// addLine notes that a line holds for a node.
+func (s *Step) addLine(node string, line diff.Line) {
+	i := slices.IndexFunc(s.Changes, func(known diff.Line) bool {
+		return known.What == line.What && known.Op == line.Op && known.Note == line.Note && slices.Equal(known.Diff, line.Diff)
+	})
+	if i < 0 {
+		i, s.Changes = len(s.Changes), append(s.Changes, line)
+	}
+	s.Changes[i].Nodes = append(s.Changes[i].Nodes, node)
+}
+
+// settle drops the node lists of lines that hold for all the step's nodes.
+func (s *Step) settle() {
+	for i, line := range s.Changes {
+		if len(line.Nodes) == len(s.Nodes) {
+			s.Changes[i].Nodes = nil
+		}
+	}
 }
 
 // Unreachable is a node that could not be looked at.
@@ -82,14 +108,17 @@ type Unreachable struct {
 // IsEmpty reports whether the cluster is known to be as the spec has it.
 func (p *Plan) IsEmpty() bool { return len(p.Steps)+len(p.Unreachable) == 0 }
 
-// Limit refuses a plan that costs more than is allowed.
-func (p *Plan) Limit(allowed Disruption) error {
-	for _, step := range p.Steps {
-		if step.Disruption.Exceeds(allowed) {
-			return fmt.Errorf("%s needs a %s (%s), but --max-disruption is %s; nothing was changed", step.Pool+step.Subject, step.Disruption, step.Reason, allowed)
-		}
-	}
-	return nil
+// Has reports whether some step has work of that type.
+func Has[W Work](p *Plan) bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool {
+		_, is := s.Work.(W)
+		return is
+	})
+}
+
+// MakesMachines reports whether nodes are added or replaced.
+func (p *Plan) MakesMachines() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Action == Add || s.Action == Recreate })
 }
 
 // Count returns a number with its noun.

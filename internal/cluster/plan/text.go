@@ -57,7 +57,7 @@ func (s Step) heading() string {
 func (s Step) cost() string {
 	cost := string(s.Disruption)
 	switch {
-	case s.Action == Add || s.Action == Remove:
+	case s.Action == Remove || (s.Action == Add && !s.Disruption.Exceeds(Reload)):
 		cost = string(s.Action)
 	case s.Disruption == Restart && len(s.Restarts) > 0:
 		cost += " " + strings.Join(s.Restarts, ", ")
@@ -65,7 +65,10 @@ func (s Step) cost() string {
 		cost += ": " + s.Reason
 	}
 	if s.Drains {
-		return "drain, " + cost
+		cost = "drain, " + cost
+	}
+	if s.Action == Add && s.Disruption.Exceeds(Reload) {
+		cost = "add; " + cost
 	}
 	return cost
 }
@@ -85,7 +88,7 @@ func writeLine(l diff.Line, w io.Writer, paint Paint) {
 			fmt.Fprintf(w, "      and %s more; -o json has all\n", Count(len(l.Diff)-i, "line"))
 			break
 		}
-		fmt.Fprintln(w, paint(diff.Op(text[:1]), "      "+strings.Map(printable, text)))
+		fmt.Fprintln(w, paint(diff.Op(text[:min(1, len(text))]), "      "+strings.Map(printable, text)))
 	}
 }
 
@@ -95,54 +98,4 @@ func printable(r rune) rune {
 		return unicode.ReplacementChar
 	}
 	return r
-}
-
-func (p *Plan) summary() string {
-	if len(p.Steps) == 0 && len(p.Unreachable) > 0 {
-		return "No changes on the nodes that could be reached."
-	} else if len(p.Steps) == 0 {
-		return "No changes. The cluster is as the spec has it."
-	}
-	nodes := map[Action][]string{}
-	rebooted := 0
-	for _, step := range p.Steps {
-		if step.Action == Mark {
-			step.Action = Change
-		}
-		nodes[step.Action] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(nodes[step.Action], step.Nodes))))
-		if step.Disruption == Reboot {
-			rebooted += len(step.Nodes)
-		}
-	}
-	if p.New {
-		return fmt.Sprintf("The cluster %s is created with %s.", p.Cluster, Count(len(nodes[Add]), "node"))
-	}
-	text := "No node changes in place"
-	if changed := len(nodes[Change]); changed > 0 {
-		text = Count(changed, "node") + verb(changed, " changes", " change") + " in place"
-	}
-	text += "; " + clause(rebooted, "reboots", "reboot") + ", " + clause(len(nodes[ReplaceNodes]), "is replaced", "are replaced")
-	for _, more := range []struct {
-		action Action
-		word   string
-	}{{Add, "added"}, {Remove, "removed"}} {
-		if n := len(nodes[more.action]); n > 0 {
-			text += ", " + clause(n, "is "+more.word, "are "+more.word)
-		}
-	}
-	return text + "."
-}
-
-func verb(n int, one, many string) string {
-	if n > 1 {
-		return many
-	}
-	return one
-}
-
-func clause(n int, one, many string) string {
-	if n == 0 {
-		return "none " + one
-	}
-	return fmt.Sprint(n, " ", verb(n, one, many))
 }

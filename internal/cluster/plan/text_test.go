@@ -22,18 +22,18 @@ func TestTheSummaryCountsNodes(t *testing.T) {
 No changes on the nodes that could be reached.`},
 		{"new", plan.Plan{Cluster: "dev", New: true, Steps: []plan.Step{{Action: plan.Add, Pool: "web", Nodes: nodes("a b")}}}, `web (2 nodes)                                 add
 
-The cluster dev is created with 2 nodes.`},
+apply will create the cluster dev, with 2 nodes.`},
 		{"mixed", plan.Plan{Steps: []plan.Step{
 			{Action: plan.Change, Pool: "web", Nodes: nodes("a b c d"), Batch: 2, Disruption: plan.Reload},
 			{Action: plan.Mark, Pool: "web", Nodes: nodes("a"), Disruption: plan.Reload},
-			{Action: plan.ReplaceNodes, Pool: "db", Nodes: nodes("e"), Disruption: plan.Replace, Drains: true, Reason: "user data changes"},
+			{Action: plan.Recreate, Pool: "db", Nodes: nodes("e"), Disruption: plan.Replace, Drains: true, Reason: "user data changes"},
 			{Action: plan.Remove, Pool: "old", Nodes: nodes("f g"), Drains: true},
 		}}, `web (4 nodes, 1 and then 2 at a time)         reload
 web (1 node)                                  reload
 db (1 node)                                   drain, replace: user data changes
 old (2 nodes)                                 drain, remove
 
-4 nodes change in place; none reboots, 1 is replaced, 2 are removed.`},
+If you go ahead, 4 nodes change in place; none reboots, 1 is replaced, 2 are removed.`},
 	} {
 		t.Run(c.name, func(t *testing.T) { problemtest.Equal(t, text(&c.plan), c.want) })
 	}
@@ -49,7 +49,7 @@ func TestALongDiffIsCutAndCannotSteerTheTerminal(t *testing.T) {
 
 func TestLimitRefusesWhatCostsMore(t *testing.T) {
 	p := plan.Plan{Steps: []plan.Step{{Pool: "web", Disruption: plan.Reload}, {Pool: "db", Disruption: plan.Reboot, Reason: "a file changes"}}}
-	problemtest.ExpectError(t, p.Limit(plan.Restart), "db needs a reboot (a file changes), but --max-disruption is restart; nothing was changed")
-	problemtest.ExpectError(t, p.Limit(plan.Reboot), "")
-	problemtest.ExpectError(t, p.Limit(plan.Replace), "")
+	problemtest.ExpectError(t, p.Restrict(plan.Limits{MaxDisruption: plan.Restart}), "db needs a reboot (a file changes), but --max-disruption is restart; nothing was changed")
+	problemtest.ExpectError(t, p.Restrict(plan.Limits{MaxDisruption: plan.Reboot}), "")
+	problemtest.ExpectError(t, p.Restrict(plan.Limits{MaxDisruption: plan.Replace}), "")
 }

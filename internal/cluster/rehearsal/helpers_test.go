@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"slipway/internal/artifact"
-	"slipway/internal/cluster"
+	"slipway/internal/config"
 	"slipway/internal/config/compile/compiletest"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/problem/problemtest"
@@ -40,7 +40,7 @@ func load(t *testing.T, text string) Spec {
 }
 
 // prepare returns the stand-in compiled, which must need nothing from outside.
-func prepare(t *testing.T, text string) (*Rehearsal, *cluster.Target) {
+func prepare(t *testing.T, text string) (*Rehearsal, *config.Target) {
 	t.Helper()
 	r, err := Prepare(t.Context(), load(t, text), nil, silence{})
 	if err != nil {
@@ -49,10 +49,10 @@ func prepare(t *testing.T, text string) (*Rehearsal, *cluster.Target) {
 	return r, compiled(t, r.next)
 }
 
-func compiled(t *testing.T, s *standIn) *cluster.Target {
+func compiled(t *testing.T, s *standIn) *config.Target {
 	t.Helper()
 	problems := &problem.List{}
-	target, _ := cluster.Offline(t.Context(), s.Input, problems)
+	target, _ := config.Offline(t.Context(), s.Input, problems)
 	problemtest.Expect(t, problems, "")
 	for _, pool := range target.Pools {
 		for _, file := range pool.Revision.Files {
@@ -69,7 +69,7 @@ func expectLines(t *testing.T, got []string, want string) {
 	problemtest.Equal(t, strings.Join(got, "\n"), strings.TrimSpace(want))
 }
 
-func contentOf(t *testing.T, target *cluster.Target, pool, path string) string {
+func contentOf(t *testing.T, target *config.Target, pool, path string) string {
 	t.Helper()
 	file, found := target.Pool(pool).Revision.File(path)
 	if !found {

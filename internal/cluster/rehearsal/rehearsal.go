@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"slipway/internal/cluster"
+	"slipway/internal/cluster/client"
 	"slipway/internal/cluster/plan"
+	"slipway/internal/provider"
 	"slipway/internal/state"
 	"slipway/internal/sys/retry"
 )
@@ -23,14 +25,15 @@ type Rehearsal struct {
 	Notes         *Notes
 	// next is the spec under trial; old is nil if there is no change to try.
 	old, next *standIn
-	reporter  cluster.Reporter
+	reporter  client.Reporter
 	store     state.Store
+	provider  provider.Opener
 	cluster   *cluster.Cluster
 }
 
 // Prepare checks the specs and rewrites them in place. It makes no machine and
 // no state. old may be nil.
-func Prepare(ctx context.Context, next Spec, old *Spec, reporter cluster.Reporter) (r *Rehearsal, err error) {
+func Prepare(ctx context.Context, next Spec, old *Spec, reporter client.Reporter) (r *Rehearsal, err error) {
 	r = &Rehearsal{Name: "rehearsal-" + strings.ToLower(rand.Text()[:6]), Subject: next.Cluster.Metadata.Name, reporter: reporter}
 	defer reporter.Done(r.Name, "")
 	if old != nil {
@@ -76,7 +79,7 @@ func (r *Rehearsal) checkChange() error {
 		r.next.Problems.Errorf(r.next.Cluster.Metadata.At.Field("name"), "is %s, but the old spec is of %s; a new name makes a new cluster, so rehearse it without --from", r.Subject, name)
 		return r.next.Problems.Err()
 	}
-	if err := cluster.CheckChange(r.old.real, r.next.real); err != nil {
+	if err := plan.RefuseChange(r.old.real, r.next.real); err != nil {
 		return err
 	}
 	old, next := &r.old.Cluster.Spec.Kubernetes, r.next.Cluster.Spec.Kubernetes
@@ -93,8 +96,9 @@ func (r *Rehearsal) checkChange() error {
 
 // Run boots the stand-in, makes the change if there is one, and then reboots.
 // It checks after each. show is given the plan of the change.
-func (r *Rehearsal) Run(ctx context.Context, show func(*plan.Plan) error) (err error) {
-	if r.store, err = cluster.Locate(ctx, r.Name, "", ""); err != nil {
+func (r *Rehearsal) Run(ctx context.Context, local provider.Opener, show func(*plan.Plan) error) (err error) {
+	r.provider = local
+	if r.store, err = state.Locate(ctx, r.Name, "", ""); err != nil {
 		return err
 	}
 	return r.store.Locked(ctx, "rehearse", func(ctx context.Context) error { return r.run(ctx, show) })
@@ -123,7 +127,7 @@ func (r *Rehearsal) failed(when string, s *standIn, err error) error {
 }
 
 func (r *Rehearsal) apply(ctx context.Context, s *standIn, show func(*plan.Plan) error) error {
-	c, err := cluster.Open(ctx, r.store, &s.Cluster, r.reporter)
+	c, err := cluster.Open(ctx, client.Options{Store: r.store, Provider: r.provider, Reporter: r.reporter}, &s.Cluster)
 	if err != nil {
 		return err
 	}
@@ -148,8 +152,8 @@ func (r *Rehearsal) apply(ctx context.Context, s *standIn, show func(*plan.Plan)
 		}
 	}
 	if show != nil {
-		change.Warnings = slices.DeleteFunc(change.Warnings, s.images.isAboutALackingOne)
-		if err := show(&change.Plan); err != nil {
+		change.Plan.Warnings = slices.DeleteFunc(change.Plan.Warnings, s.images.isAboutALackingOne)
+		if err := show(change.Plan); err != nil {
 			return err
 		}
 	}

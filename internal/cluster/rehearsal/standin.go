@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"slipway/internal/cluster"
+	"slipway/internal/config"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/resolve"
 	"slipway/internal/config/spec"
@@ -24,7 +25,7 @@ type standIn struct {
 	Spec
 	notes *Notes
 	// real is what the spec asked for, to be read before the rewrite.
-	real *cluster.Target
+	real *config.Target
 	// missing describes each source whose value is not at hand.
 	missing map[*spec.Source]string
 	images  *shelf
@@ -39,10 +40,10 @@ func newStandIn(ctx context.Context, given Spec) (_ *standIn, err error) {
 	s.chooseArtifacts()
 	// Warnings about the real cluster would mislead; the stand-in gives its own.
 	if given.Problems.Err() != nil {
-		_, err = cluster.Offline(ctx, s.Input, given.Problems)
+		_, err = config.Offline(ctx, s.Input, given.Problems)
 		return nil, err
 	}
-	s.real, err = cluster.WithArtifacts(ctx, s.Input, &problem.List{})
+	s.real, err = config.WithArtifacts(ctx, s.Input, &problem.List{})
 	return s, err
 }
 
@@ -86,7 +87,7 @@ func (s *standIn) flatten() {
 func (s *standIn) nodes() []*spec.Node { return s.Blocks()[1:] }
 
 // target compiles the stand-in for its cluster.
-func (s *standIn) target(ctx context.Context, c *cluster.Cluster) (*cluster.Target, error) {
+func (s *standIn) target(ctx context.Context, c *cluster.Cluster) (*config.Target, error) {
 	target, err := c.Target(ctx, s.Input, s.Problems)
 	if err == nil {
 		target.Addons = slices.DeleteFunc(target.Addons, func(m resolve.Manifest) bool { return s.skipped[keyOf(m)] })

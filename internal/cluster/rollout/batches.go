@@ -3,7 +3,8 @@ package rollout
 import (
 	"errors"
 	"slices"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Turn is the part that an item plays in a rollout.
@@ -52,7 +53,7 @@ func (s Stages[T]) Run(items []T) error {
 		items = items[1:]
 	}
 	for batch := range slices.Chunk(items, max(s.Size, 1)) {
-		if err := s.afterBatch(Each(batch, func(item T) error {
+		if err := s.afterBatch(each(batch, len(batch), func(item T) error {
 			_, err := s.Work(item, Turn{})
 			return err
 		})); err != nil {
@@ -74,13 +75,29 @@ func InBatches[T any](items []T, size int, work func(T) error) error {
 	return Stages[T]{Size: size, Work: func(item T, _ Turn) (Outcome, error) { return Proven, work(item) }}.Run(items)
 }
 
-// Each works on all items at once, each to its end.
-func Each[T any](items []T, work func(T) error) error {
-	troubles := make([]error, len(items))
-	var working sync.WaitGroup
+// FanOut is how many nodes are asked at once, where no batch size says otherwise.
+const FanOut = 32
+
+// Each works on FanOut items at a time, each to its end.
+func Each[T any](items []T, work func(T) error) error { return each(items, FanOut, work) }
+
+func each[T any](items []T, atOnce int, work func(T) error) error {
+	return errors.Join(mapAtOnce(items, atOnce, work)...)
+}
+
+// Map is Each for work that has a result. The results are in the order of the items.
+func Map[T, R any](items []T, work func(T) R) []R { return mapAtOnce(items, FanOut, work) }
+
+func mapAtOnce[T, R any](items []T, atOnce int, work func(T) R) []R {
+	results := make([]R, len(items))
+	var group errgroup.Group
+	group.SetLimit(atOnce)
 	for i, item := range items {
-		working.Go(func() { troubles[i] = work(item) })
+		group.Go(func() error {
+			results[i] = work(item)
+			return nil
+		})
 	}
-	working.Wait()
-	return errors.Join(troubles...)
+	_ = group.Wait() // None returns an error.
+	return results
 }

@@ -1,5 +1,5 @@
 // Package rollout gives nodes their orders and waits for the answers: through
-// the Kubernetes API, and by a direct line where that does not get through.
+// the Kubernetes API, and on the machine itself where that does not get through.
 package rollout
 
 import (
@@ -12,82 +12,85 @@ import (
 	core "k8s.io/api/core/v1"
 
 	"slipway/internal/kube"
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/sys/retry"
 )
 
-// Line reaches one node without the API.
-type Line interface {
+// Channel reaches one node without the API.
+type Channel interface {
 	Submit(ctx context.Context) error
 	// Follow tells each new report, and returns after a final one.
 	Follow(ctx context.Context, tell func(protocol.Report)) error
 }
 
-// Errand is one order for one node.
-type Errand struct {
-	Node  string
-	Order protocol.Order
-	Line  Line
+// Request is one order for one node.
+type Request struct {
+	Node    string
+	Order   protocol.Order
+	Channel Channel
 	// Direct is for a node that the API cannot steer, such as a new one.
 	Direct bool
-	// Blinding is for an order that may take the API away for a while.
-	Blinding bool
-	Progress func(message string)
+	// InterruptsAPI is for an order that may take the API away for a while.
+	InterruptsAPI bool
+	Progress      func(message string)
 }
 
-// Board follows the reports of all nodes over one watch.
-type Board struct {
+// Dispatcher follows the reports of all nodes over one watch.
+type Dispatcher struct {
 	// AckTimeout is how long a node may take to notice an order in the API;
 	// LostTimeout, how long it may be out of all reach, as in a reboot.
 	AckTimeout, LostTimeout time.Duration
 
 	client    *kube.Client
+	key       protocol.SigningKey
 	mu        sync.Mutex
 	listeners map[string]func(protocol.Report)
 }
 
-// Watch returns a board that is kept up to date until ctx ends.
-func Watch(ctx context.Context, client *kube.Client) *Board {
-	b := &Board{AckTimeout: 4 * time.Second, LostTimeout: 10 * time.Minute, client: client, listeners: map[string]func(protocol.Report){}}
-	go kube.Follow(ctx, client.Core.Nodes(), "", func(all map[string]*core.Node, changed *core.Node) {
-		b.mu.Lock()
-		defer b.mu.Unlock()
+// Watch returns a dispatcher that is kept up to date until ctx ends.
+func Watch(ctx context.Context, client *kube.Client, key protocol.SigningKey) *Dispatcher {
+	d := &Dispatcher{AckTimeout: 4 * time.Second, LostTimeout: 10 * time.Minute, client: client, key: key,
+		listeners: map[string]func(protocol.Report){}}
+	ignore := func(error) {} // When the API is silent, each request follows its node through the channel.
+	go kube.Follow(ctx, client.Core.Nodes(), "", ignore, func(all map[string]*core.Node, changed *core.Node) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
 		if changed != nil {
 			all = map[string]*core.Node{changed.Name: changed}
 		}
 		for name, node := range all {
-			if listener := b.listeners[name]; listener != nil {
-				listener(kubenode.Annotation[protocol.Report](node, protocol.ReportAnnotation))
+			if listener := d.listeners[name]; listener != nil {
+				listener(kubeobj.Annotation[protocol.Report](node, protocol.ReportAnnotation))
 			}
 		}
 	})
-	return b
+	return d
 }
 
-func (b *Board) listen(node string, listener func(protocol.Report)) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.listeners[node] = listener
+func (d *Dispatcher) listen(node string, listener func(protocol.Report)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.listeners[node] = listener
 	if listener == nil {
-		delete(b.listeners, node)
+		delete(d.listeners, node)
 	}
 }
 
 // Deliver returns the node's final report on the order.
-func (b *Board) Deliver(ctx context.Context, errand Errand) (protocol.Report, error) {
+func (d *Dispatcher) Deliver(ctx context.Context, request Request) (protocol.Report, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	w := &wait{Errand: errand, final: make(chan protocol.Report, 1)}
-	b.listen(errand.Node, w.hear)
-	defer b.listen(errand.Node, nil)
-	direct := errand.Direct || b.Post(ctx, errand.Node, errand.Order) != nil
+	w := &wait{Request: request, final: make(chan protocol.Report, 1)}
+	d.listen(request.Node, w.hear)
+	defer d.listen(request.Node, nil)
+	direct := request.Direct || d.Post(ctx, request.Node, request.Order) != nil
 	if direct {
-		if err := errand.Line.Submit(ctx); err != nil {
+		if err := request.Channel.Submit(ctx); err != nil {
 			return protocol.Report{}, err
 		}
 	}
-	go func() { cancel(b.keepInTouch(ctx, w, direct)) }()
+	go func() { cancel(d.followDirectly(ctx, w, direct)) }()
 	select {
 	case report := <-w.final:
 		return report, nil
@@ -97,35 +100,35 @@ func (b *Board) Deliver(ctx context.Context, errand Errand) (protocol.Report, er
 }
 
 // Post leaves an order on a node's Node, where it waits for a node that is away.
-func (b *Board) Post(ctx context.Context, node string, order protocol.Order) error {
-	ctx, cancel := context.WithTimeout(ctx, b.AckTimeout)
+func (d *Dispatcher) Post(ctx context.Context, node string, order protocol.Order) error {
+	ctx, cancel := context.WithTimeout(ctx, d.AckTimeout)
 	defer cancel()
-	return b.client.Annotate(ctx, node, protocol.OrderAnnotation, order)
+	return d.client.SetAnnotations(ctx, node, d.key.SignOrder(node, order))
 }
 
-// keepInTouch opens the direct line once the API has been silent for a while.
-func (b *Board) keepInTouch(ctx context.Context, w *wait, submitted bool) error {
-	for silence := time.Duration(0); !submitted && !w.Blinding && silence < b.AckTimeout; silence = time.Since(w.lastHeard()) {
-		if !retry.Sleep(ctx, b.AckTimeout-silence) {
+// followDirectly opens the channel once the API has been silent for a while.
+func (d *Dispatcher) followDirectly(ctx context.Context, w *wait, submitted bool) error {
+	for silence := time.Duration(0); !submitted && !w.InterruptsAPI && silence < d.AckTimeout; silence = time.Since(w.lastHeard()) {
+		if !retry.Sleep(ctx, d.AckTimeout-silence) {
 			return ctx.Err()
 		}
 	}
 	go func() {
-		for delay := time.Duration(0); !submitted && w.lastHeard().IsZero(); delay = b.AckTimeout {
-			if w.Blinding {
-				delay = b.AckTimeout
+		for delay := time.Duration(0); !submitted && w.lastHeard().IsZero(); delay = d.AckTimeout {
+			if w.InterruptsAPI {
+				delay = d.AckTimeout
 			}
-			submitted = !retry.Sleep(ctx, delay) || !w.lastHeard().IsZero() || w.Line.Submit(ctx) == nil
+			submitted = !retry.Sleep(ctx, delay) || !w.lastHeard().IsZero() || w.Channel.Submit(ctx) == nil
 		}
 	}()
 	for lostSince := time.Now(); ; {
 		began := time.Now()
-		err := w.Line.Follow(ctx, w.hear)
+		err := w.Channel.Follow(ctx, w.hear)
 		if err == nil || time.Since(began) > time.Minute || w.lastHeard().After(lostSince) {
 			lostSince = time.Now()
 		}
-		if time.Since(lostSince) > b.LostTimeout {
-			return fmt.Errorf("out of reach for %s; it finishes or reverts the change by itself: %w", b.LostTimeout, err)
+		if time.Since(lostSince) > d.LostTimeout {
+			return fmt.Errorf("out of reach for %s; it finishes or reverts the change by itself: %w", d.LostTimeout, err)
 		}
 		if !retry.Sleep(ctx, 500*time.Millisecond) {
 			return ctx.Err()
@@ -133,9 +136,9 @@ func (b *Board) keepInTouch(ctx context.Context, w *wait, submitted bool) error 
 	}
 }
 
-// wait gathers what is heard of one errand, by either way.
+// wait gathers what is heard of one request, by either way.
 type wait struct {
-	Errand
+	Request
 	final chan protocol.Report
 
 	mu    sync.Mutex

@@ -5,11 +5,13 @@ package compile
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"slipway/internal/config/problem"
 	"slipway/internal/config/resolve"
 	"slipway/internal/config/spec"
 	"slipway/internal/config/userdata"
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 )
@@ -30,6 +32,8 @@ type Desired struct {
 	Pools []Pool
 	// Addons are the user's objects and Slipway's own.
 	Addons []resolve.Manifest
+	// Access is Slipway's namespace, and then the rights of nodes and of the API server.
+	Access []*unstructured.Unstructured
 	// CoreAddons is the kubeadm config from which DNS and the proxy are made.
 	CoreAddons []byte
 	Images     *Images
@@ -47,12 +51,11 @@ type Pool struct {
 	UserData  []byte
 	// Parts are what UserData is made of.
 	Parts          []userdata.Part
-	Marks          kubenode.Marks
+	Marks          kubeobj.Marks
 	MaxUnavailable spec.Portion
 	DrainTimeout   time.Duration
 	Soak           time.Duration
-	// Shape holds what only a new machine can change, each under the words
-	// that a plan uses for it.
+	// Shape holds what only a new machine can change, by the keys of package shape.
 	Shape map[string]string
 }
 
@@ -78,6 +81,7 @@ func Compile(in Inputs, problems *problem.List) *Desired {
 		desired.Pools = append(desired.Pools, b.build(pool))
 	}
 	warnOfSkippedSysctls(in.Spec, problems)
+	desired.Access = accessObjects(cluster.Provider.EKS != nil)
 	desired.CoreAddons = coreAddonConfig(in)
 	desired.Addons = addons(in, desired.Pools, desired.Images, problems)
 	return desired

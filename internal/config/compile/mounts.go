@@ -9,6 +9,7 @@ import (
 	"slipway/internal/config/spec"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/shape"
 	"slipway/internal/node/systemd"
 )
 
@@ -19,9 +20,6 @@ var efsOptions = []string{"nfsvers=4.1", "rsize=1048576", "wsize=1048576", "hard
 var dataDirs = []string{"/var/lib/kubelet/pods", "/var/lib/containerd", paths.EtcdDir}
 
 func isDataDir(dir string) bool { return slices.Contains(dataDirs, dir) }
-
-// MountShape is the key in a pool's Shape for the mount of a data directory.
-func MountShape(dir string) string { return "the mount at " + dir }
 
 // mounts turns each mount into a systemd mount unit, which kubelet waits for.
 func (b *builder) mounts() {
@@ -45,7 +43,7 @@ func (b *builder) mounts() {
 		if mount.Path == paths.EtcdDir && b.cluster.Provider.AWS != nil {
 			b.problems.Errorf(mount.At.Field("path"), "has a volume of its own on aws; take the mount away")
 		} else if isDataDir(mount.Path) {
-			b.shape[MountShape(mount.Path)] = revision.Hash(file.Content)
+			b.shape[shape.Mount(mount.Path)] = revision.Hash(file.Content)
 		}
 	}
 	if names == nil {

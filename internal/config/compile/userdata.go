@@ -13,6 +13,7 @@ import (
 	"slipway/internal/config/userdata"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/shape"
 )
 
 // localUserDataLimit is what fits, in base64, into one variable of a container.
@@ -44,7 +45,7 @@ func (b *builder) userData() (parts []userdata.Part) {
 		parts = append(parts, userdata.Part{Name: part.Name, Type: part.Type, Body: part.Value.Data})
 	}
 	if identities != nil {
-		b.shape["user data"] = revision.Hash(identities)
+		b.shape[shape.UserData] = revision.Hash(identities)
 	}
 	return parts
 }

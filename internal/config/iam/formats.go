@@ -67,6 +67,9 @@ func ParseFile(data []byte) (Backend, error) {
 	return backend, err
 }
 
+// AWSAuthName is that of the ConfigMap in kube-system.
+const AWSAuthName = "aws-auth"
+
 // ParseAWSAuth reads the data of the aws-auth ConfigMap. Like the server, it
 // drops a key that is malformed and keeps the others.
 func ParseAWSAuth(data map[string]string) (Backend, error) {

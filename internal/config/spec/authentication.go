@@ -58,6 +58,19 @@ func (a *AWSSignIn) Backends() []iam.Backend {
 	return backends
 }
 
+// MappingsIn returns those that one backend holds. a may be nil.
+func (a *AWSSignIn) MappingsIn(name string) []iam.Mapping {
+	if a == nil {
+		return nil
+	}
+	for _, backend := range a.Backends() {
+		if backend.Name == name {
+			return backend.Mappings
+		}
+	}
+	return nil
+}
+
 // HasAdmin reports whether some mapping makes an administrator. a may be nil.
 func (a *AWSSignIn) HasAdmin() bool {
 	return a != nil && slices.ContainsFunc(a.IdentityMappings, func(m IdentityMapping) bool { return slices.Contains(m.Groups, "system:masters") })

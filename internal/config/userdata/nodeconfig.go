@@ -3,7 +3,7 @@ package userdata
 import (
 	"sigs.k8s.io/yaml"
 
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 )
 
 // EKS is what nodeadm must know of its cluster.
@@ -16,7 +16,7 @@ type EKS struct {
 }
 
 // NodeConfig is the part with which nodeadm joins a node to EKS.
-func NodeConfig(cluster EKS, marks kubenode.Marks) Part {
+func NodeConfig(cluster EKS, marks kubeobj.Marks) Part {
 	spec := map[string]any{"cluster": cluster}
 	if flags := marks.KubeletFlags(); flags != nil {
 		spec["kubelet"] = map[string]any{"flags": flags}

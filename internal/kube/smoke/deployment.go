@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"slipway/internal/kube"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/retry"
@@ -123,7 +124,7 @@ func (d *Deployment) create(ctx context.Context) error {
 		return err
 	}
 	deployments := d.Client.Dynamic.Resource(apps.SchemeGroupVersion.WithResource("deployments")).Namespace(d.namespace)
-	_, err = deployments.Create(ctx, kube.Unstructured(d.deploymentObject()), meta.CreateOptions{})
+	_, err = deployments.Create(ctx, kubeobj.Unstructured(d.deploymentObject()), meta.CreateOptions{})
 	err = refused("Deployment in apps/v1", err)
 	d.created = err == nil
 	return err

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"slipway/internal/kube"
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 )
 
 // runningPod returns the Deployment's pod, or says at which step it is stuck.
@@ -28,7 +28,7 @@ func (d *Deployment) runningPod(ctx context.Context) (*core.Pod, error) {
 	if len(pods.Items) == 0 {
 		return nil, d.whyNoPod(ctx)
 	}
-	if i := slices.IndexFunc(pods.Items, kubenode.PodIsReady); i >= 0 {
+	if i := slices.IndexFunc(pods.Items, kubeobj.PodIsReady); i >= 0 {
 		return &pods.Items[i], nil
 	}
 	pod := pods.Items[0]
@@ -39,7 +39,7 @@ func (d *Deployment) runningPod(ctx context.Context) (*core.Pod, error) {
 	if err := NeedRoom(ctx, d.Client, d.Node, 2); IsUntried(err) {
 		return nil, err
 	}
-	return nil, fmt.Errorf("a Deployment's pod stays Pending: %s", cmp.Or(kubenode.PodCondition(pod, core.PodScheduled).Message, "no scheduler takes it up"))
+	return nil, fmt.Errorf("a Deployment's pod stays Pending: %s", cmp.Or(kubeobj.PodCondition(pod, core.PodScheduled).Message, "no scheduler takes it up"))
 }
 
 func (d *Deployment) whyNoPod(ctx context.Context) error {
@@ -104,7 +104,7 @@ func Trouble(pod core.Pod) string {
 			return strings.TrimSuffix(waiting.Reason+": "+waiting.Message, ": ")
 		}
 	}
-	return cmp.Or(kubenode.PodCondition(pod, core.PodReady).Message, "it is "+string(pod.Status.Phase))
+	return cmp.Or(kubeobj.PodCondition(pod, core.PodReady).Message, "it is "+string(pod.Status.Phase))
 }
 
 // isPolicyDenial tells a policy's verdict from a webhook that is down, or a plugin that refuses all.

@@ -14,7 +14,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/kube"
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 )
 
 const (
@@ -89,7 +89,7 @@ func NeedRoom(ctx context.Context, client *kube.Client, name string, count int) 
 	}
 	limit, used, workloads := int(node.Status.Allocatable.Pods().Value()), 0, 0
 	for _, pod := range pods {
-		if kubenode.PodHasEnded(pod) {
+		if kubeobj.PodHasEnded(pod) {
 			continue
 		}
 		used++

@@ -1,6 +1,6 @@
 package protocol
 
-import "slipway/internal/node/kubenode"
+import "slipway/internal/node/kubeobj"
 
 // Boot is what a new node of a pool is to become. It holds no secret.
 type Boot struct {
@@ -9,9 +9,11 @@ type Boot struct {
 	ClusterUID string `json:"clusterUID"`
 	Pool       string `json:"pool"`
 	// LoginKey is the public key with which the CLI logs in as root.
-	LoginKey string         `json:"loginKey"`
-	Revision string         `json:"revision"`
-	Marks    kubenode.Marks `json:"marks"`
+	LoginKey string        `json:"loginKey"`
+	Revision string        `json:"revision"`
+	Marks    kubeobj.Marks `json:"marks"`
+	// OrderKey is the key by which the node verifies orders.
+	OrderKey PublicKey `json:"orderKey,omitempty"`
 	// Agent is the digest of the agent among the Files.
 	Agent string      `json:"agent"`
 	Files []StoreFile `json:"files"`

@@ -14,15 +14,18 @@ const (
 	// OrderAnnotation on a Node holds an Order, ReportAnnotation a Report.
 	OrderAnnotation  = "slipway/order"
 	ReportAnnotation = "slipway/report"
-	PoolLabel        = "slipway/pool"
+	// SignatureAnnotation holds the signature of the Order.
+	SignatureAnnotation = "slipway/order-signature"
+	PoolLabel           = "slipway/pool"
 	// KubeletClient is the user as whom the API server calls kubelets.
 	KubeletClient = "kube-apiserver-kubelet-client"
 	// ControlPlaneRole is the label, and the taint, of control-plane nodes.
 	ControlPlaneRole = "node-role.kubernetes.io/control-plane"
 	// DigestRecord holds the SHA-256 of a file that is sent to a node in a tar.
 	DigestRecord = "SLIPWAY.sha256"
-	// PayloadKey is where a payload Secret holds its Revision.
-	PayloadKey = "revision"
+	// PayloadKey is where a payload Secret holds its Revision, and SignatureKey the signature of that.
+	PayloadKey   = "revision"
+	SignatureKey = "signature"
 	// PeersConfigMap holds a Peer for each node, so that none need watch all Nodes.
 	PeersConfigMap = "peers"
 )
@@ -67,6 +70,8 @@ type Enrolment struct {
 	ControlPlane []string `json:"controlPlane"`
 	// PKI holds files for PKIDir: the CA, and on the control plane its keys.
 	PKI map[string][]byte `json:"pki"`
+	// OrderKey is the key by which the node verifies orders.
+	OrderKey PublicKey `json:"orderKey,omitempty"`
 }
 
 // Order points a node at a Revision. A node obeys each Sequence once and never
@@ -76,8 +81,10 @@ type Order struct {
 	Revision string `json:"revision"`
 	// Agent is the digest of the agent that should carry the order out.
 	Agent string `json:"agent,omitempty"`
-	// Unattended marks an order that was left for a node that was away.
-	// ReloadOnly holds such a one to the limit that the user set.
+	// Limit is the most that the node may do. It is nil in the orders of a release that had none.
+	Limit *Limit `json:"limit,omitempty"`
+	// Unattended and ReloadOnly stand in for Limit, for the agent of a release that
+	// lacked it, in an order that is left for a node that is away.
 	Unattended bool `json:"unattended,omitempty"`
 	ReloadOnly bool `json:"reloadOnly,omitempty"`
 	// Soak is how much longer than usual the node must stay healthy before it keeps the change.
@@ -143,6 +150,10 @@ type Observation struct {
 	Store []string `json:"store"`
 	// Checks is set by an agent that tries workloads, and knows an Order's Soak and Skip.
 	Checks bool `json:"checks,omitempty"`
+	// OrderKey is the key by which the node verifies orders, if it has one.
+	OrderKey PublicKey `json:"orderKey,omitempty"`
+	// Overrides lists files of others that change the Revision's units, such as systemctl edit makes.
+	Overrides []string `json:"overrides,omitempty"`
 	// Enrolled is false if the enrolment was interrupted.
 	Enrolled   bool      `json:"enrolled"`
 	LastBackup time.Time `json:"lastBackup,omitzero"`

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"slipway/internal/node/versions"
 )
 
 // Format is the version of a stored Revision.
@@ -177,6 +179,12 @@ func IsUnit(name string) bool { return strings.Contains(name, ".") }
 
 // IsControlPlane reports whether the Revision is the control plane's.
 func (r *Revision) IsControlPlane() bool { return r.Pool == ControlPlanePool }
+
+// Minor returns the minor version of its Kubernetes; 0 if it has none.
+func (r *Revision) Minor() int {
+	version, _ := versions.Parse(r.Kubernetes)
+	return version.Minor
+}
 
 // File returns the file at path.
 func (r *Revision) File(path string) (File, bool) {

@@ -25,7 +25,7 @@ import (
 	"slipway/internal/provider/remote"
 )
 
-// Provider implements provider.Cloud.
+// Provider implements each part of a provider.Backend but the boot store.
 type Provider struct {
 	about     provider.Cluster
 	cluster   *spec.Cluster
@@ -49,8 +49,6 @@ type Provider struct {
 	// listed holds the instances as last seen; nil if they must be asked for.
 	listed []instance
 }
-
-var _ provider.Cloud = (*Provider)(nil)
 
 type memory struct {
 	Layout layout                    `json:"layout,omitzero"`
@@ -158,7 +156,7 @@ func (p *Provider) Endpoint() string {
 	return net.JoinHostPort(host, strconv.Itoa(template.APIPort))
 }
 
-// Site implements provider.Cloud. It leaves out members that are about to go.
+// Site implements provider.Stacks. It leaves out members that are about to go.
 func (p *Provider) Site() (provider.Site, error) {
 	if p.apiHost() == "" {
 		return provider.Site{}, errNoControlPlane
@@ -168,7 +166,7 @@ func (p *Provider) Site() (provider.Site, error) {
 		return provider.Site{}, err
 	}
 	outputs := p.outputs(template.ControlPlanePart)
-	site := provider.Site{LoginKey: authorizedKey(key), CA: template.CA(outputs)}
+	site := provider.Site{LoginKey: authorizedKey(key)}
 	if p.isEKS() {
 		return site, nil
 	}
@@ -179,4 +177,12 @@ func (p *Provider) Site() (provider.Site, error) {
 		}
 	}
 	return site, nil
+}
+
+// CA implements provider.HostedControlPlane.
+func (p *Provider) CA() ([]byte, error) {
+	if p.apiHost() == "" {
+		return nil, errNoControlPlane
+	}
+	return template.CA(p.outputs(template.ControlPlanePart)), nil
 }

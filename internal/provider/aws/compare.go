@@ -19,6 +19,7 @@ func (p *Provider) change(part string, op diff.Op, lines ...diff.Line) provider.
 	if pool, isPool := strings.CutPrefix(part, template.PoolPrefix); isPool {
 		change.Pool = pool
 	}
+	change.Restarts, change.Destroys = template.Cost(lines)
 	return change
 }
 

@@ -20,7 +20,7 @@ import (
 	"slipway/internal/sys/retry"
 )
 
-// Deploy implements provider.Cloud.
+// Deploy implements provider.Stacks.
 func (p *Provider) Deploy(ctx context.Context, change provider.Stack) error {
 	if _, err := p.survey(); err != nil {
 		return err

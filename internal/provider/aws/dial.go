@@ -39,7 +39,7 @@ func (p *Provider) Run(ctx context.Context, machine provider.Machine, command pr
 	return remote.Run(ctx, client, i.Name, command)
 }
 
-// DialAPI implements provider.Provider.
+// DialAPI connects to the Kubernetes API.
 func (p *Provider) DialAPI(ctx context.Context) (net.Conn, error) {
 	if p.apiHost() == "" {
 		return nil, errNoControlPlane

@@ -23,7 +23,7 @@ func (p *Provider) Doctor(ctx context.Context) []provider.Finding {
 	findings := []provider.Finding{{Subject: "AWS credentials of " + *caller.Arn}, {Subject: "network, images and instance types in " + p.cloud().Region, Err: err}}
 	if err == nil {
 		for _, part := range slices.Sorted(maps.Keys(s.stacks)) {
-			if found := s.stacks[part]; found.isWreck() || strings.HasSuffix(string(found.status), "_FAILED") {
+			if found := s.stacks[part]; found.isUnusable() || strings.HasSuffix(string(found.status), "_FAILED") {
 				findings = append(findings, provider.Finding{Subject: "the stack " + found.name, Err: fmt.Errorf("is %s; run slipway apply", found.status)})
 			}
 		}

@@ -79,7 +79,7 @@ func groupOf(found types.AutoScalingGroup) group {
 	return g
 }
 
-// Capacity implements provider.Cloud. It is 0 for a pool that has no group.
+// Capacity implements provider.Groups. It is 0 for a pool that has no group.
 func (p *Provider) Capacity(ctx context.Context, pool string) (int, error) {
 	groups, err := p.groups(ctx, pool)
 	return int(groups[pool].Desired), err

@@ -157,8 +157,8 @@ func (r *rig) open(fields string) (*Provider, provider.Needs) {
 	r.t.Helper()
 	cluster, needs := load(r.t, fields)
 	about := provider.Cluster{Name: "dev", UID: "uid", Memory: r.memory, Progress: func(string) {}, Warn: func(message string) { r.warnings = append(r.warnings, message) },
-		Founded: func() bool { return !r.neverRan },
-		Seed:    func() ([]byte, error) { return []byte("seed"), nil },
+		Founded:  func() bool { return !r.neverRan },
+		LoginKey: func() (ed25519.PrivateKey, error) { return ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), nil },
 		Tunnel: func(ctx context.Context, node string, port int) (net.Conn, error) {
 			return r.dial(ctx, fmt.Sprint("tunnel ", node, ":", port))
 		},

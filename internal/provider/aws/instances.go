@@ -14,6 +14,7 @@ import (
 	"slipway/internal/aws/awsapi"
 	"slipway/internal/aws/awsname"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/shape"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
 )
@@ -52,9 +53,9 @@ func (p *Provider) instanceOf(found types.Instance) instance {
 		return i
 	}
 	i.Shape = template.ShapeOf(tags)
-	i.Shape[template.ImageShape], i.Shape[template.TypeShape] = sdk.ToString(found.ImageId), string(found.InstanceType)
+	i.Shape[shape.Image], i.Shape[shape.InstanceType] = sdk.ToString(found.ImageId), string(found.InstanceType)
 	if !i.isMember() {
-		i.Shape[template.SubnetShape] = sdk.ToString(found.SubnetId)
+		i.Shape[shape.Subnet] = sdk.ToString(found.SubnetId)
 	}
 	return i
 }

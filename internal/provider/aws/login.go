@@ -3,9 +3,6 @@ package aws
 import (
 	"bytes"
 	"context"
-	"crypto/ed25519"
-	"crypto/hkdf"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -62,15 +59,11 @@ func (p *Provider) logIn(ctx context.Context, dial remote.Dialer, name, host str
 }
 
 func (p *Provider) loginKey() (ssh.Signer, error) {
-	secret, err := p.about.Seed()
+	key, err := p.about.LoginKey()
 	if err != nil {
 		return nil, err
 	}
-	seed, err := hkdf.Key(sha256.New, secret, nil, "slipway ssh login", ed25519.SeedSize)
-	if err != nil {
-		return nil, err
-	}
-	return ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(seed))
+	return ssh.NewSignerFromKey(key)
 }
 
 func authorizedKey(key ssh.Signer) string {

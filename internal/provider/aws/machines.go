@@ -7,6 +7,7 @@ import (
 
 	"slipway/internal/config/spec"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/shape"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
 )
@@ -71,23 +72,23 @@ func (p *Provider) Assign(ctx context.Context, name string, size int, _ []string
 
 // wantedShape lets a machine keep its type and its subnet while they are among the pool's.
 func (s *survey) wantedShape(pool spec.Pool, has map[string]string) map[string]string {
-	shape := template.Shape(pool)
-	maps.Copy(shape, s.Needs.Pools[pool.Name].Shape)
-	shape[template.ImageShape] = s.Images[s.ImageKey(pool.Machines)].ID
+	values := template.Shape(pool)
+	maps.Copy(values, s.Needs.Pools[pool.Name].Shape)
+	values[shape.Image] = s.Images[s.ImageKey(pool.Machines)].ID
 	choose := func(key string, allowed []string) {
-		shape[key] = listOf(allowed)
+		values[key] = listOf(allowed)
 		if slices.Contains(allowed, has[key]) {
-			shape[key] = has[key]
+			values[key] = has[key]
 		}
 	}
-	if choose(template.TypeShape, pool.Types()); pool.Name != revision.ControlPlanePool {
+	if choose(shape.InstanceType, pool.Types()); pool.Name != revision.ControlPlanePool {
 		var subnets []string
 		for _, subnet := range s.SubnetsOf(pool.Machines) {
 			subnets = append(subnets, subnet.ID)
 		}
-		choose(template.SubnetShape, subnets)
+		choose(shape.Subnet, subnets)
 	}
-	return shape
+	return values
 }
 
 // Destroy implements provider.Provider.

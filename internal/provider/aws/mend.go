@@ -33,7 +33,7 @@ func (p *Provider) mend(ctx context.Context, part string) (*stack, error) {
 	switch {
 	case err != nil || s == nil:
 		return nil, err
-	case s.isWreck():
+	case s.isUnusable():
 		return nil, p.removeStack(ctx, part)
 	case s.status == types.StackStatusUpdateFailed:
 		return nil, fmt.Errorf("the stack %s was updated by hand without rollback, and failed; run aws cloudformation rollback-stack --stack-name %[1]s", s.name)

@@ -14,7 +14,7 @@ import (
 
 	"slipway/internal/config/problem/problemtest"
 	"slipway/internal/config/userdata"
-	"slipway/internal/node/kubenode"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 )
@@ -156,7 +156,7 @@ func TestAPoolHasAllItsMachineFields(t *testing.T) {
 	const targets = "arn:aws:elasticloadbalancing:eu-west-1:111122223333:targetgroup/web/1"
 	render(t, inVPC("subnetIDs: [subnet-0000000a]")+`pools: [{name: a, min: 0, max: 5, instanceTypes: [m7g.large, c7g.large], image: ami-00000007, spot: true, diskGiB: 20, diskType: io1,
     subnetIDs: [subnet-0000000b], securityGroupIDs: [sg-00000001], targetGroupARNs: ['`+targets+`']}, {name: b}, {name: k, karpenter: true}]`, func(n *provider.PoolNeeds) {
-		n.Marks = kubenode.Marks{Labels: map[string]string{"tier": "batch"}, Taints: []core.Taint{{Key: "batch", Value: "true", Effect: "NoSchedule"}}}
+		n.Marks = kubeobj.Marks{Labels: map[string]string{"tier": "batch"}, Taints: []core.Taint{{Key: "batch", Value: "true", Effect: "NoSchedule"}}}
 	}).expect(t, map[string]string{
 		data + "ImageId":             "ami-00000007",
 		data + "MetadataOptions":     "{HttpEndpoint: enabled, HttpTokens: required, HttpPutResponseHopLimit: 1}",

@@ -39,20 +39,20 @@ func (s *stack) isBusy() bool {
 	return strings.HasSuffix(string(s.status), "_IN_PROGRESS") && s.status != types.StackStatusReviewInProgress
 }
 
-// isWreck reports whether a stack can only be deleted.
-func (s *stack) isWreck() bool {
+// isUnusable reports whether a stack can only be deleted.
+func (s *stack) isUnusable() bool {
 	status := string(s.status)
 	return strings.HasPrefix(status, "ROLLBACK_") || strings.HasPrefix(status, "DELETE_") ||
 		s.status == types.StackStatusCreateFailed || s.status == types.StackStatusReviewInProgress
 }
 
 // stands reports whether a stack, which may be nil, holds its resources or is making them.
-func (s *stack) stands() bool { return s != nil && !s.isWreck() }
+func (s *stack) stands() bool { return s != nil && !s.isUnusable() }
 
 // trouble says what a deployment must see to first, if anything.
 func (s *stack) trouble() string {
 	switch {
-	case s.isWreck():
+	case s.isUnusable():
 		return "is " + string(s.status) + ", and is made anew"
 	case s.isBusy():
 		return "is " + string(s.status) + ", and is waited for"

@@ -37,7 +37,7 @@ func (p *Provider) survey() (*survey, error) {
 	return new(*p.surveyed), nil
 }
 
-// Survey implements provider.Cloud.
+// Survey implements provider.Stacks.
 func (p *Provider) Survey(ctx context.Context, needs provider.Needs) ([]provider.Stack, error) {
 	s, err := p.inspect(ctx, needs)
 	if err != nil {

@@ -19,7 +19,7 @@ import (
 	"slipway/internal/sys/retry"
 )
 
-// Sweep implements provider.Cloud.
+// Sweep implements provider.Stacks.
 func (p *Provider) Sweep(ctx context.Context) (provider.Sweep, error) {
 	stacks, _, err := p.allStacks(ctx)
 	if err != nil || len(stacks) == 0 {

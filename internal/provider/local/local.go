@@ -16,6 +16,7 @@ import (
 	"slipway/internal/artifact"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/paths"
+	"slipway/internal/node/shape"
 	"slipway/internal/provider"
 )
 
@@ -137,7 +138,7 @@ func (p *Provider) Assign(_ context.Context, pool string, size int, _ []string) 
 	for i := range machines {
 		machines[i] = provider.Machine{Name: fmt.Sprintf("%s-%s-%d", p.cluster.Name, pool, i+1), Pool: pool, Arch: runtime.GOARCH}
 		if p.publishesPorts(machines[i]) {
-			machines[i].Shape = map[string]string{"the published ports": fmt.Sprint(slices.Sorted(slices.Values(p.config.Ports)))}
+			machines[i].Shape = map[string]string{shape.Ports: fmt.Sprint(slices.Sorted(slices.Values(p.config.Ports)))}
 		}
 	}
 	return machines, nil
@@ -166,7 +167,7 @@ func (p *Provider) Endpoint() string {
 	return net.JoinHostPort("127.0.0.1", strconv.Itoa(p.memory.APIPort))
 }
 
-// DialAPI implements provider.Provider.
+// DialAPI connects to the Kubernetes API.
 func (p *Provider) DialAPI(ctx context.Context) (net.Conn, error) {
 	return (&net.Dialer{}).DialContext(ctx, "tcp", p.Endpoint())
 }

@@ -180,7 +180,7 @@ func (p *Provider) Endpoint() string {
 	return net.JoinHostPort(cmp.Or(p.endpoint.Name, p.endpoint.VirtualIP, lone.Name), protocol.BalancerPort)
 }
 
-// DialAPI implements provider.Provider. It goes through SSH, so that the CLI
+// DialAPI connects to the Kubernetes API. It goes through SSH, so that the CLI
 // needs no other way in, and through whichever host answers first.
 func (p *Provider) DialAPI(ctx context.Context) (net.Conn, error) {
 	var logins []string

@@ -26,7 +26,7 @@ func (r *reader) document(doc *source.Field) {
 		r.host(name, doc.Get("hostnames"))
 	case "kubeletconfig":
 		r.kubelet(doc)
-	case "kubenodeconfig":
+	case "kubeobjconfig":
 		r.registration(doc.Get("labels"), doc.Get("taints"))
 	case "registrymirrorconfig":
 		name.Carry()

@@ -58,3 +58,18 @@ func (t *Template) EKSVersion() string {
 	_ = json.Unmarshal(data, &cluster)
 	return cluster.Properties.Version
 }
+
+// Cost reads from the lines of Compare what a change stops for a while, and what it takes away with its data.
+func Cost(lines []diff.Line) (restarts, destroys string) {
+	for _, line := range lines {
+		switch {
+		case line.Op == diff.Tilde && line.What == eksName && line.OneWay:
+			restarts = "AWS upgrades the control plane"
+		case line.Op == diff.Minus && line.Note == "AWS::EC2::Volume":
+			destroys = "a volume is deleted, with its data"
+		case line.Op == diff.Minus && line.Note == "AWS::EC2::Instance":
+			destroys = "an instance is terminated"
+		}
+	}
+	return restarts, destroys
+}

@@ -1,0 +1,60 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"log"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"slipway/internal/agent/host"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
+	"slipway/internal/sys/atomicfile"
+)
+
+func (a *Agent) pruneStore(ctx context.Context) {
+	images, err := pruneStore("/", a.revision.Load())
+	if err != nil {
+		log.Printf("removing old programs and images: %v", err)
+	}
+	for _, image := range images {
+		_ = host.Unpin(ctx, image) // The node may never have imported it.
+	}
+}
+
+// pruneStore removes old versions of Kubernetes, and returns the images that went with them. It keeps
+// the one before the version in force: a revert needs that, and so do DNS and the proxy until an upgrade ends.
+func pruneStore(root string, current *revision.Revision) (removed []string, err error) {
+	inForce, err := versions.Parse(current.Kubernetes)
+	if current.Hosted || current.ID == "" || err != nil {
+		return nil, nil //nolint:nilerr // Such a node has no versions in its store.
+	}
+	dirOf := func(version string) string { return filepath.Join(root, paths.BinaryPath(version, "")) }
+	entries, _ := os.ReadDir(dirOf(""))
+	var stored []versions.Kubernetes
+	for _, entry := range entries {
+		if version, err := versions.Parse(entry.Name()); err == nil {
+			stored = append(stored, version)
+		}
+	}
+	slices.SortFunc(stored, versions.Kubernetes.Compare)
+	firstKept := max(slices.Index(stored, inForce)-1, 0)
+	needed := slices.Clone(current.Images)
+	for _, version := range stored[firstKept:] {
+		needed = slices.AppendSeq(needed, maps.Values(version.Images()))
+	}
+	for _, version := range stored[:firstKept] {
+		for _, image := range slices.Sorted(maps.Values(version.Images())) {
+			if !slices.Contains(needed, image) {
+				removed = append(removed, image)
+				err = errors.Join(err, atomicfile.Remove(filepath.Join(root, paths.ImagePath(image))))
+			}
+		}
+		err = errors.Join(err, os.RemoveAll(dirOf(version.String())))
+	}
+	return removed, err
+}

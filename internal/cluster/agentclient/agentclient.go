@@ -1,0 +1,120 @@
+// Package agentclient runs the commands of a node's agent, on its machine.
+package agentclient
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+
+	"slipway/internal/artifact"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/systemd"
+	"slipway/internal/provider"
+	"slipway/internal/sys/process"
+)
+
+// Runner runs a command on a machine, as root.
+type Runner interface {
+	Run(ctx context.Context, machine provider.Machine, command provider.Command) error
+}
+
+// Agent is the agent of one machine.
+type Agent struct {
+	runner  Runner
+	machine provider.Machine
+	program string
+}
+
+// New returns the agent that is installed on a machine.
+func New(runner Runner, machine provider.Machine) Agent {
+	return Agent{runner, machine, paths.AgentPath}
+}
+
+// Stored returns the agent with the given digest, which need not be the installed one.
+func (a Agent) Stored(digest string) Agent {
+	a.program = paths.AgentBinaryPath(digest)
+	return a
+}
+
+// ErrNoAgent says that a machine does not have the agent that was asked for.
+var ErrNoAgent = errors.New("the machine has no agent; run slipway apply")
+
+// IsTooOld recognises the answer of an agent whose release lacked the command.
+func IsTooOld(err error) bool {
+	return err != nil && (strings.HasPrefix(err.Error(), "unknown command") || strings.HasPrefix(err.Error(), "unknown flag"))
+}
+
+func (a Agent) call(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	const absent = 99
+	var stderr bytes.Buffer
+	script := fmt.Sprintf(`test -x "$0" || exit %d; exec "$0" agent "$@"`, absent)
+	err := a.runner.Run(ctx, a.machine, provider.Command{
+		Args: append([]string{"sh", "-c", script, a.program}, args...), Stdin: stdin, Stdout: stdout, Stderr: &stderr})
+	switch status, ran := errors.AsType[provider.ExitError](err); {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case status == absent:
+		return ErrNoAgent
+	case ran:
+		return errors.New(cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
+	default:
+		return err
+	}
+}
+
+// tell is call with JSON on standard input, unless input is nil.
+func (a Agent) tell(ctx context.Context, input any, stdout io.Writer, args ...string) error {
+	if input == nil {
+		return a.call(ctx, nil, stdout, args...)
+	}
+	data, err := json.Marshal(input)
+	if err != nil {
+		return err
+	}
+	return a.call(ctx, bytes.NewReader(data), stdout, args...)
+}
+
+// ask is tell for a command that answers in JSON.
+func ask[T any](ctx context.Context, a Agent, input any, args ...string) (answer T, err error) {
+	var stdout bytes.Buffer
+	if err = a.tell(ctx, input, &stdout, args...); err == nil {
+		err = json.Unmarshal(stdout.Bytes(), &answer)
+	}
+	return answer, err
+}
+
+// Install puts an agent into the machine's store. It needs nothing there but a shell and coreutils.
+func (a Agent) Install(ctx context.Context, program artifact.File) error {
+	content, err := program.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	target := paths.AgentBinaryPath(program.SHA256)
+	const script = `set -e; mkdir -p "$1"; cat >"$2.part"; echo "$3  $2.part" | sha256sum --check --status; ` +
+		`chmod 755 "$2.part"; sync "$2.part"; mv "$2.part" "$2"`
+	err = a.runner.Run(ctx, a.machine, provider.Command{Args: []string{"sh", "-c", script, "sh", path.Dir(target), target, program.SHA256}, Stdin: content})
+	if _, ran := errors.AsType[provider.ExitError](err); ran {
+		return fmt.Errorf("the agent did not arrive whole at %s (%w); check that the disk has room", target, err)
+	}
+	return err
+}
+
+// UndoStepDown starts kubelet again, which starts the API server.
+func (a Agent) UndoStepDown(ctx context.Context) error {
+	return a.runner.Run(ctx, a.machine, provider.Command{Args: []string{"systemctl", "start", "--no-block", systemd.KubeletUnit}})
+}
+
+// FirstBootLog quotes the last lines of an instance's first boot; nothing if they cannot be had.
+func (a Agent) FirstBootLog(ctx context.Context) string {
+	var log bytes.Buffer
+	args := []string{"journalctl", "--unit", systemd.FirstBootUnit, "--output", "cat", "--quiet", "--lines", "5"}
+	_ = a.runner.Run(ctx, a.machine, provider.Command{Args: args, Stdout: &log})
+	return process.Quote(log.String(), 5)
+}

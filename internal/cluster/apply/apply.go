@@ -1,0 +1,191 @@
+// Package apply runs a plan. Each kind of step has one executor, and none decides what is to be done.
+package apply
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"slipway/internal/artifact"
+	"slipway/internal/cluster/checks"
+	"slipway/internal/cluster/client"
+	"slipway/internal/cluster/live"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/cluster/supply"
+	"slipway/internal/config"
+	"slipway/internal/kube"
+	"slipway/internal/node/protocol"
+	"slipway/internal/pki"
+	"slipway/internal/state"
+)
+
+// Input is a plan, with all that it takes to run it.
+type Input struct {
+	Plan *plan.Plan
+	// Seen is what the plan was made from.
+	Seen *live.Cluster
+	// Target and Supply are nil for a reboot.
+	Target *config.Target
+	Supply *supply.Supply
+	// Skip names the checks that the user leaves out.
+	Skip []string
+	// Backup is set for a restore.
+	Backup *Backup
+}
+
+// Backup is what a restore starts from.
+type Backup struct {
+	Keys     pki.Keys
+	Snapshot artifact.File
+}
+
+// run is a plan being run.
+type run struct {
+	*client.Client
+	Input
+	check checks.Checker
+	nodes *roster
+	undo  *undoLog
+	// apiDown is set from a plan made with no API, until the control plane's change has mended it.
+	apiDown atomic.Bool
+	// lateAccess is a step that failed, and is tried again once the control plane has changed.
+	lateAccess *plan.GrantAccess
+	uploading  sync.Mutex
+
+	// These are set before any step that needs them.
+	keys       pki.Keys
+	signingKey protocol.SigningKey
+	objects    *kube.Objects
+	dispatcher *rollout.Dispatcher
+}
+
+const apiTimeout = 10 * time.Minute
+
+// Run makes the change. The caller holds the cluster's lock.
+func Run(ctx context.Context, c *client.Client, in Input) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	r := &run{Client: c, Input: in, check: checks.Checker{Client: c}, nodes: newRoster(in.Plan.Nodes), undo: newUndoLog()}
+	r.apiDown.Store(in.Seen.APIDown != nil)
+	switch {
+	case in.Plan.IsEmpty():
+		return r.recordSpecIfChanged()
+	case in.Plan.OneNode:
+		return r.runForOneNode(ctx)
+	}
+	for _, phase := range []func(context.Context) error{
+		r.prepare,
+		r.stage(plan.Foundation), r.connect,
+		r.stage(plan.Main), r.endWatch,
+		r.stage(plan.CleanUp), r.checkCluster,
+		r.stage(plan.Last),
+	} {
+		if err := phase(ctx); err != nil {
+			return err
+		}
+	}
+	if !plan.Has[plan.RecordSpec](in.Plan) {
+		if err := r.recordSpec(); err != nil {
+			return err
+		}
+	}
+	return r.reportUnreachable()
+}
+
+func (r *run) runForOneNode(ctx context.Context) error {
+	if r.Plan.MakesMachines() {
+		if err := r.prepare(ctx); err != nil {
+			return err
+		}
+		if err := r.connect(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.stage(plan.Main)(ctx); err != nil {
+		return err
+	}
+	defer r.Done(r.Name, "")
+	if err := r.check.AwaitDNS(ctx, r.nodes.where(func(n node) bool { return n.isFresh && !n.Absent }).live()); err != nil || !r.Plan.MakesMachines() {
+		return err
+	}
+	return r.Update(func(record *state.Record) { record.Unfinished = r.Seen.Record.Unfinished })
+}
+
+// stage returns what runs the steps of one stage, in the plan's order.
+func (r *run) stage(stage plan.Stage) func(context.Context) error {
+	steps := slices.DeleteFunc(slices.Clone(r.Plan.Steps), func(s plan.Step) bool { return s.Stage != stage })
+	return func(ctx context.Context) error {
+		for len(steps) > 0 {
+			atOnce := 1
+			for steps[0].Together && atOnce < len(steps) && steps[atOnce].Together {
+				atOnce++
+			}
+			group, ctx := errgroup.WithContext(ctx)
+			for _, step := range steps[:atOnce] {
+				group.Go(func() error { return r.execute(ctx, step.Work) })
+			}
+			if err := group.Wait(); err != nil {
+				return err
+			}
+			steps = steps[atOnce:]
+		}
+		return nil
+	}
+}
+
+func (r *run) execute(ctx context.Context, work plan.Work) error {
+	switch work := work.(type) {
+	case plan.DeployStack:
+		return r.deployStack(ctx, work.Stack)
+	case plan.DestroyMachines:
+		return r.destroyMachines(ctx, work)
+	case plan.CreateControlPlane:
+		return r.createControlPlane(ctx, work)
+	case plan.EnrolAgain:
+		return r.enrolAgain(ctx, work)
+	case plan.TakeSnapshot:
+		return r.BackUp(ctx, r.Seen.Nodes, nil, r.Store.KeepSnapshot)
+	case plan.GrantAccess:
+		return r.grantAccess(ctx, work)
+	case plan.ApplyObjects:
+		return r.applyObjects(ctx, work)
+	case plan.ApplyCoreAddons:
+		return r.applyCoreAddons(ctx, work)
+	case plan.WriteAWSAuth:
+		return r.writeAWSAuth(ctx, work)
+	case plan.ChangeNodes:
+		return r.changeNodes(ctx, work)
+	case plan.AddNodes:
+		return r.addNodes(ctx, work)
+	case plan.LaunchNodes:
+		return r.launchNodes(ctx, work)
+	case plan.ReplaceNodes:
+		return r.replaceNodes(ctx, work)
+	case plan.RemoveNodes:
+		return r.removeNodes(ctx, work)
+	case plan.RebootNode:
+		return r.rebootNode(ctx, work)
+	case plan.MarkNodes:
+		return r.markNodes(ctx, work)
+	case plan.UncordonNodes:
+		return r.uncordonNodes(ctx, work)
+	case plan.DeleteStaleNodes:
+		return r.deleteStaleNodes(ctx, work)
+	case plan.TidySecrets:
+		return r.tidySecrets(ctx)
+	case plan.TidyBootStore:
+		return r.tidyBootStore(ctx)
+	case plan.RecordSpec:
+		return r.recordSpec()
+	case plan.LeaveOrders:
+		return r.leaveOrders(ctx, work)
+	default:
+		return fmt.Errorf("there is no executor for %T", work)
+	}
+}

@@ -1,0 +1,117 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"slipway/internal/cluster/checks"
+	"slipway/internal/cluster/live"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/node/kubeobj"
+	"slipway/internal/node/protocol"
+	"slipway/internal/sys/retry"
+	"slipway/internal/sys/text"
+)
+
+// The checks of an apply, besides those that each node makes of its own change.
+
+func (r *run) skips(check string) bool { return slices.Contains(r.Skip, check) }
+
+// admissionLag is how long the API server may take to enforce a new webhook or policy.
+const admissionLag = 1500 * time.Millisecond
+
+// clusterBaseline notes what works now. verify then names what works no longer.
+func (r *run) clusterBaseline(ctx context.Context) (verify func(context.Context) error) {
+	if r.Plan.New {
+		return func(context.Context) error { return nil } // All its nodes are checked at the end.
+	}
+	nodes := r.sample(ctx)
+	before := r.check.Inspect(ctx, nodes, checks.Options{Owner: "apply", Skip: r.Skip, Quick: true})
+	worked := func(result checks.Result) bool {
+		return slices.Contains(before, checks.Result{Node: result.Node, Result: protocol.Result{Check: result.Check, Outcome: protocol.Passed}})
+	}
+	// What fails on all of them would only be waited for in vain.
+	skip := slices.Clone(r.Skip)
+	for _, name := range protocol.CheckNames {
+		if !slices.ContainsFunc(before, func(result checks.Result) bool { return result.Check == name && result.Outcome == protocol.Passed }) {
+			skip = append(skip, name)
+		}
+	}
+	for _, result := range checks.Failures(before) {
+		r.Warn("before the change, " + result.String())
+	}
+	return func(ctx context.Context) error {
+		retry.Sleep(ctx, admissionLag)
+		after := checks.Failures(r.check.Inspect(ctx, nodes, checks.Options{Owner: "apply", Skip: skip}))
+		if i := slices.IndexFunc(after, worked); i >= 0 {
+			return errors.New(after[i].String())
+		}
+		return ctx.Err()
+	}
+}
+
+// sample picks a control-plane node and two workers that are Ready.
+func (r *run) sample(ctx context.Context) (picked live.Nodes) {
+	controlPlane, workers := 1, 2
+	for _, n := range r.nodes.where(func(n node) bool { return n.Stays && n.IsMember() }).live() {
+		left := &workers
+		if n.IsControlPlane() {
+			left = &controlPlane
+		}
+		if *left > 0 && checks.IsReady(ctx, r.objects.Client, n.Name) {
+			*left--
+			picked = append(picked, n)
+		}
+	}
+	return picked
+}
+
+// checkCluster is what must hold before an apply counts as done.
+func (r *run) checkCluster(ctx context.Context) error {
+	defer r.Done(r.Name, "")
+	movesDNS := plan.Has[plan.ApplyCoreAddons](r.Plan) || slices.ContainsFunc(r.Plan.Steps, func(s plan.Step) bool { return s.Drains })
+	if (r.Record().Unfinished || movesDNS) && !r.skips(protocol.CheckDNS) {
+		// The nodes of groups come and go, so only those are asked that have just come.
+		asked := r.nodes.where(func(n node) bool { return n.Stays && n.IsMember() && (n.isFresh || !r.IsGrouped(n.Pool)) })
+		if err := r.check.AwaitDNS(ctx, asked.live()); err != nil {
+			return err
+		}
+	}
+	return r.checkNewNodes(ctx)
+}
+
+// checkNewNodes is what the engine cannot do on a first boot, when the cluster may have no DNS or proxy yet.
+func (r *run) checkNewNodes(ctx context.Context) error {
+	if r.Hosted {
+		return nil // Its DNS and proxy are AWS's add-ons, which come in their own time.
+	}
+	// An apply that did not finish may have added any of them.
+	all := r.Seen.Record.Unfinished && !r.Plan.New
+	unchecked := r.nodes.where(func(n node) bool { return n.IsMember() && (n.isFresh || all) })
+	var troubles []error
+	for _, result := range checks.Failures(r.check.Inspect(ctx, unchecked.live(), checks.Options{Owner: "apply", Skip: r.Skip})) {
+		if r.Backup != nil {
+			// The fault may be in the backup, and only an apply can mend that.
+			r.Warn(result.String())
+			continue
+		}
+		troubles = append(troubles, fmt.Errorf("x %s has joined, but %s", result.Node, text.Indent(result.Message)))
+	}
+	return errors.Join(append(troubles, ctx.Err())...)
+}
+
+// awaitProxies follows a restart of the API server, after which kube-proxy and CoreDNS may not hear of new Services for a minute.
+func (r *run) awaitProxies(ctx context.Context) {
+	if r.skips(protocol.CheckNewService) || r.skips(protocol.CheckDNS) {
+		return
+	}
+	r.Progress(r.Name, "waiting until every node takes up a new Service")
+	defer r.Done(r.Name, "")
+	ready := r.nodes.where(func(n node) bool { return n.IsMember() && kubeobj.IsReady(n.Object) })
+	for _, result := range checks.Failures(r.check.TryNewService(ctx, ready.live(), 90*time.Second)) {
+		r.Warn(result.String())
+	}
+}

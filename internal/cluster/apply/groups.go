@@ -1,0 +1,111 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"slipway/internal/cluster/live"
+	"slipway/internal/cluster/observe"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/config/compile"
+	"slipway/internal/provider"
+)
+
+func (r *run) deployStack(ctx context.Context, stack provider.Stack) error {
+	defer r.Done(r.Name, "")
+	return r.Backend.Stacks.Deploy(ctx, stack)
+}
+
+func (r *run) launchNodes(ctx context.Context, work plan.LaunchNodes) error {
+	pool := r.Target.Pool(work.Pool)
+	if earlier, exists := r.Seen.Boots[pool.Name]; exists && earlier.Revision != pool.Revision.ID {
+		r.undo.noteBoot(earlier)
+	}
+	if _, err := r.publishBoot(ctx, pool); err != nil {
+		return err
+	}
+	if work.Stack != nil {
+		if err := r.deployStack(ctx, *work.Stack); err != nil {
+			return err
+		}
+	}
+	if err := r.fillGroup(ctx, pool, work.Unjoined); err != nil {
+		return err
+	}
+	return r.catchUp(ctx, pool, work)
+}
+
+// fillGroup returns once the pool has all its machines, and each is Ready.
+func (r *run) fillGroup(ctx context.Context, pool *compile.Pool, unjoined []string) error {
+	err := rollout.Each(unjoined, func(name string) error { return r.restartJoin(ctx, pool, name) })
+	if err == nil {
+		known := map[string]bool{}
+		for _, n := range r.nodes.where(func(n node) bool { return n.Absent || !slices.Contains(unjoined, n.Name) }) {
+			known[n.Name] = !n.Absent
+		}
+		err = r.check.AwaitGroup(ctx, pool.Name, known, func(n live.Node) error {
+			r.nodes.put(node{Node: plan.Node{Node: n, Stays: true, Wanted: n.Machine}, isFresh: true})
+			return r.mark(ctx, n.Name, pool.Marks)
+		})
+	}
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	return errors.Join(err, r.restoreBootUnlessProven(ctx, pool))
+}
+
+// restartJoin is for a machine that may have failed on, or be waiting in vain with, the Revision that this apply replaces.
+func (r *run) restartJoin(ctx context.Context, pool *compile.Pool, name string) error {
+	seen := observe.Node(ctx, r.Client, r.nodes.get(name).Machine)
+	n := r.nodes.update(name, func(n *node) { n.Node.Node = seen })
+	switch {
+	case n.ShapeDrift() != nil:
+		return r.retire(ctx, name, pool.DrainTimeout, !n.IsMember()) // It may have joined since the plan.
+	case n.Seen.Enrolled && !n.IsMember():
+		return r.giveFirstRevision(ctx, name, time.Now())
+	default:
+		return nil
+	}
+}
+
+// restoreBootUnlessProven gives new nodes the earlier Revision again, if the first to try the new one failed.
+func (r *run) restoreBootUnlessProven(ctx context.Context, pool *compile.Pool) error {
+	boots, _ := r.undo.stored()
+	earlier, wasOverwritten := boots[pool.Name]
+	arrived := r.nodes.where(func(n node) bool { return n.Pool == pool.Name && n.isFresh && n.Seen.Revision.ID == pool.Revision.ID })
+	changed := slices.ContainsFunc(r.undo.changes(), func(c nodeChange) bool { return c.pool == pool.Name && c.changed })
+	if !wasOverwritten || len(arrived) > 0 || changed {
+		return nil
+	}
+	if err := r.Backend.BootStore.PutBoot(ctx, earlier); err != nil {
+		return err
+	}
+	return sentence("New nodes get the earlier Revision again.")
+}
+
+// catchUp changes the nodes that were launched with the earlier Revision. They may have pods by now.
+func (r *run) catchUp(ctx context.Context, pool *compile.Pool, work plan.LaunchNodes) error {
+	change := plan.ChangeNodes{Goal: pool.Revision, Batch: work.Batch}
+	var left []error
+	for _, n := range r.nodes.members(pool.Name).live() {
+		if !r.nodes.get(n.Name).isFresh || n.Absent || n.Seen.Revision.ID == pool.Revision.ID {
+			continue
+		}
+		part := plan.ChangeOf(n, pool.Revision)
+		if excess := work.CatchUp.Check(part.Limit); excess != nil {
+			left = append(left, fmt.Errorf("x %s was launched with an earlier Revision, and needs %w, which the plan did not allow; apply again", n.Name, excess))
+			continue
+		}
+		change.Nodes = append(change.Nodes, part)
+	}
+	if change.Nodes != nil {
+		if err := r.changeNodes(ctx, change); err != nil {
+			return err
+		}
+	}
+	return errors.Join(left...)
+}

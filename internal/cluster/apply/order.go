@@ -1,0 +1,92 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"slipway/internal/cluster/agentclient"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/node/protocol"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/text"
+)
+
+// nextSequence follows the clock, so that it is above any order that waits
+// unseen in the API, and never goes back if the clock does.
+func (r *run) nextSequence(name string) int64 {
+	return r.nodes.update(name, func(n *node) {
+		n.Seen.Report.Sequence = max(time.Now().UnixMilli(), n.Seen.Report.Sequence+1)
+	}).Seen.Report.Sequence
+}
+
+// channel implements rollout.Channel.
+type channel struct {
+	agent    agentclient.Agent
+	delivery protocol.Delivery
+}
+
+func (c channel) Submit(ctx context.Context) error { return c.agent.Submit(ctx, c.delivery) }
+
+func (c channel) Follow(ctx context.Context, tell func(protocol.Report)) error {
+	return c.agent.Follow(ctx, c.delivery.Order.Sequence, tell)
+}
+
+// order has a node go to a Revision. With no payload, that must be its present or its previous one.
+func (r *run) order(ctx context.Context, name string, order protocol.Order, payload *revision.Revision, direct bool) (protocol.Report, error) {
+	n := r.nodes.get(name)
+	order.Sequence, order.Skip = r.nextSequence(name), r.Skip
+	r.Progress(name, "sending the order")
+	return r.dispatcher.Deliver(ctx, rollout.Request{
+		Node: name, Order: order, Channel: channel{r.Agent(n.Machine), protocol.Delivery{Order: order, Revision: payload}},
+		Direct: direct, InterruptsAPI: n.IsControlPlane(), Progress: func(message string) { r.Progress(name, message) },
+	})
+}
+
+// judge turns the outcome of an order into an error, unless it is good.
+func (r *run) judge(name string, began time.Time, report protocol.Report, err error) error {
+	for _, warning := range report.Warnings {
+		r.Warn(name + ": " + warning)
+	}
+	switch {
+	case report.Phase == protocol.Reverted || report.Phase == protocol.Failed:
+		return r.failure(name, string(report.Phase), began, errors.New(report.Message))
+	case err != nil:
+		return r.failure(name, "failed", began, err)
+	default:
+		return nil
+	}
+}
+
+func (r *run) failure(name, outcome string, began time.Time, cause error) error {
+	r.Done(name, "")
+	if errors.Is(cause, context.Canceled) {
+		return cause
+	}
+	return fmt.Errorf("x %s %s after %s: %s", name, outcome, text.Since(began), text.Indent(cause.Error()))
+}
+
+func (r *run) leaveOrders(ctx context.Context, work plan.LeaveOrders) error {
+	for _, name := range work.Nodes {
+		order := protocol.Order{Sequence: r.nextSequence(name), Revision: work.Revision, Skip: r.Skip, Limit: &work.Limit,
+			Unattended: true, ReloadOnly: !work.Limit.AnyRestart}
+		err := r.dispatcher.Post(ctx, name, order)
+		r.nodes.update(name, func(n *node) { n.hasOrder = err == nil }) // reportUnreachable says what follows.
+	}
+	return ctx.Err()
+}
+
+func (r *run) reportUnreachable() error {
+	var troubles []error
+	for _, away := range r.Plan.Unreachable {
+		outlook := "apply again when it is back"
+		if r.nodes.get(away.Node).hasOrder {
+			outlook = "it takes the change when it returns, unless that needs a drain"
+		}
+		troubles = append(troubles, fmt.Errorf("x %s is unreachable: %s\n  %s; if it is gone for good, run slipway node replace %[1]s --force",
+			away.Node, away.Cause, outlook))
+	}
+	return errors.Join(troubles...)
+}

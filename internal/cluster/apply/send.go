@@ -1,0 +1,75 @@
+package apply
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"slipway/internal/artifact"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
+	"slipway/internal/node/revision"
+)
+
+// provision gives a node what it lacks for a Revision, and returns the order to go there.
+func (r *run) provision(ctx context.Context, name string, wanted *revision.Revision, more artifact.Set) (order protocol.Order, err error) {
+	n := r.nodes.get(name)
+	agent, err := r.Supply.Agent(ctx, n.Arch)
+	if err != nil {
+		return order, err
+	}
+	set, err := r.Supply.Gather(ctx, r.Target.Needs(wanted, n.Arch, n.Seen.Store))
+	if err != nil {
+		return order, err
+	}
+	set[paths.AgentBinaryPath(agent.SHA256)] = agent
+	maps.Copy(set, more)
+	if err := r.send(ctx, n, set); err != nil {
+		return order, err
+	}
+	if key := r.signingKey.Public(); !slices.Equal(n.Seen.OrderKey, key) {
+		// The installed agent may be of a release that had no such key.
+		if err := r.Agent(n.Machine).Stored(agent.SHA256).Trust(ctx, key); err != nil {
+			return order, err
+		}
+		r.nodes.update(name, func(n *node) { n.Seen.OrderKey = key })
+	}
+	return protocol.Order{Revision: wanted.ID, Agent: agent.SHA256}, nil
+}
+
+func (r *run) send(ctx context.Context, n node, set artifact.Set) (err error) {
+	maps.DeleteFunc(set, func(path string, _ artifact.File) bool { return slices.Contains(n.Seen.Store, path) })
+	if len(set) == 0 {
+		return nil
+	}
+	r.Progress(n.Name, "receiving programs and images")
+	sent := slices.Collect(maps.Keys(set))
+	if r.BootStore {
+		if set, err = r.sendByBootStore(ctx, n, set); err != nil {
+			return err
+		}
+	}
+	if len(set) > 0 {
+		archive := set.Tar(ctx)
+		defer archive.Close()
+		if err := r.Agent(n.Machine).Receive(ctx, archive); err != nil {
+			return err
+		}
+	}
+	r.nodes.update(n.Name, func(n *node) { n.Seen.Store = slices.Concat(n.Seen.Store, sent) })
+	return nil
+}
+
+// sendByBootStore returns what it leaves unsent: a snapshot, as every node can read the boot store's files.
+func (r *run) sendByBootStore(ctx context.Context, n node, set artifact.Set) (artifact.Set, error) {
+	secret := artifact.Set{}
+	if snapshot, has := set[paths.SnapshotPath]; has {
+		secret[paths.SnapshotPath] = snapshot
+		delete(set, paths.SnapshotPath)
+	}
+	files, err := r.upload(ctx, set)
+	if err != nil {
+		return nil, err
+	}
+	return secret, r.Agent(n.Machine).Fetch(ctx, files)
+}

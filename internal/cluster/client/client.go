@@ -1,0 +1,210 @@
+// Package client reaches one cluster: its state, its machines, their agents and its API.
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/ed25519"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+
+	"slipway/internal/cluster/agentclient"
+	"slipway/internal/cluster/live"
+	"slipway/internal/config"
+	"slipway/internal/config/spec"
+	"slipway/internal/kube"
+	"slipway/internal/node/protocol"
+	"slipway/internal/node/revision"
+	"slipway/internal/pki"
+	"slipway/internal/provider"
+	"slipway/internal/state"
+)
+
+// Reporter is told how the work goes. It must be safe for concurrent use.
+type Reporter interface {
+	// Progress says what a subject, such as a node, is doing now.
+	Progress(subject, message string)
+	// Done ends a subject's work; with no message, in silence.
+	Done(subject, message string)
+	Warn(message string)
+}
+
+// Store keeps a cluster's state. state.Store is one.
+type Store interface {
+	fmt.Stringer
+	Load() (*state.Record, error)
+	Save(*state.Record) error
+	Keys() (pki.Keys, error)
+	SaveKeys(pki.Keys) error
+	KeepSnapshot(name string, write func(path string) error) (string, error)
+	Remove() (kept string, err error)
+}
+
+// Options say where a cluster is.
+type Options struct {
+	Store    Store
+	Provider provider.Opener
+	Reporter Reporter
+}
+
+// Client is safe for concurrent use.
+type Client struct {
+	Reporter
+	live.Traits
+	Name    string
+	Store   Store
+	Backend provider.Backend
+
+	mu      sync.Mutex
+	record  state.Record
+	exists  bool
+	applied *spec.ClusterSpec
+
+	connecting sync.Mutex
+	api        *kube.Client
+}
+
+// New returns the client of the cluster with that record, which is stored if the cluster exists.
+// given may be nil if the record has a spec.
+func New(ctx context.Context, options Options, record state.Record, exists bool, given *spec.Cluster) (*Client, error) {
+	c := &Client{Reporter: options.Reporter, Name: record.Name, Store: options.Store, record: record, exists: exists}
+	var err error
+	if record.Spec == nil {
+		if c.record.Spec, err = json.Marshal(config.Located(&given.Spec)); err != nil {
+			return nil, err
+		}
+	}
+	if err := json.Unmarshal(c.record.Spec, &c.applied); err != nil {
+		return nil, fmt.Errorf("the state in %s is damaged: %w", c.Store, err)
+	}
+	// The given spec says how to reach the machines now, unless it would reach other ones.
+	access := c.applied
+	if given != nil && given.Spec.Provider.Name() == c.applied.Provider.Name() {
+		access = config.Located(&given.Spec)
+	}
+	c.Backend, err = options.Provider(ctx, c.describe(), &spec.Cluster{Metadata: spec.Metadata{Name: c.Name}, Spec: *access})
+	c.Traits = live.Traits{Hosted: c.Backend.Hosted != nil, Groups: c.Backend.Groups != nil, BootStore: c.Backend.BootStore != nil}
+	return c, err
+}
+
+func (c *Client) describe() provider.Cluster {
+	return provider.Cluster{
+		Name: c.Name, UID: c.record.UID, Memory: c.record.Provider, Warn: c.Warn,
+		Progress: func(message string) { c.Progress(c.Name, message) },
+		Remember: func(memory any) error {
+			data, err := json.Marshal(memory)
+			if err != nil {
+				return err
+			}
+			return c.Update(func(record *state.Record) { record.Provider = data })
+		},
+		Founded: func() bool {
+			record := c.Record()
+			return record.Founded || record.Restoring // A restore unsets Founded until its control plane is up.
+		},
+		LoginKey: func() (ed25519.PrivateKey, error) { return c.derive("slipway ssh login") },
+		Tunnel: func(ctx context.Context, node string, port int) (net.Conn, error) {
+			api, err := c.API(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return api.Tunnel(ctx, node, port)
+		},
+	}
+}
+
+// Record returns the state. Its lists and maps are only to be read.
+func (c *Client) Record() state.Record {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.record
+}
+
+// Exists reports whether the cluster has state.
+func (c *Client) Exists() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.exists
+}
+
+// Applied returns the spec that the state had when it was opened; for a new cluster, the given one.
+func (c *Client) Applied() *spec.ClusterSpec { return c.applied }
+
+// Update changes the state and stores it. The caller holds the cluster's lock.
+func (c *Client) Update(change func(*state.Record)) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	next := c.record.Clone()
+	change(&next)
+	if err := c.Store.Save(&next); err != nil {
+		return err
+	}
+	c.record, c.exists = next, true
+	return nil
+}
+
+// Assume changes the state in memory only, until the next Update stores it.
+func (c *Client) Assume(change func(*state.Record)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.record = c.record.Clone()
+	change(&c.record)
+}
+
+func (c *Client) derive(purpose string) (ed25519.PrivateKey, error) {
+	keys, err := c.Store.Keys()
+	if err != nil {
+		return nil, err
+	}
+	return keys.Derive(purpose)
+}
+
+// SigningKey returns the key for orders and payloads.
+func (c *Client) SigningKey() (protocol.SigningKey, error) {
+	key, err := c.derive("slipway orders")
+	return protocol.SigningKey(key), err
+}
+
+// Agent returns the agent that is installed on a machine.
+func (c *Client) Agent(machine provider.Machine) agentclient.Agent {
+	return agentclient.New(c.Backend.Machines, machine)
+}
+
+// Machines lists them with the control plane first, and each pool by number.
+func (c *Client) Machines(ctx context.Context) ([]provider.Machine, error) {
+	machines, err := c.Backend.Machines.List(ctx)
+	rank := func(m provider.Machine) string {
+		if m.Pool == revision.ControlPlanePool {
+			return ""
+		}
+		return m.Pool
+	}
+	slices.SortFunc(machines, func(a, b provider.Machine) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name))
+	})
+	return machines, err
+}
+
+// EtcdMembers asks the given nodes in turn, until one that has a quorum answers. It returns the last that answered.
+func (c *Client) EtcdMembers(ctx context.Context, nodes live.Nodes) (members []protocol.Member, via live.Node, err error) {
+	err = errors.New("no control-plane node can be reached")
+	for _, n := range nodes {
+		if n.Unreachable != nil {
+			continue
+		}
+		answer, askErr := c.Agent(n.Machine).EtcdMembers(ctx)
+		if askErr == nil {
+			members, via, err = answer, n, nil
+		} else if err != nil {
+			err = askErr
+		}
+		if slices.ContainsFunc(answer, func(m protocol.Member) bool { return m.Address == n.Address && m.Healthy }) {
+			break
+		}
+	}
+	return members, via, err
+}

@@ -1,0 +1,113 @@
+// Package live is a cluster as it was seen, as plain data. Package observe
+// fills it in, and a plan is made from it alone.
+package live
+
+import (
+	"time"
+
+	core "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"slipway/internal/config/resolve"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/protocol"
+	"slipway/internal/node/revision"
+	"slipway/internal/provider"
+	"slipway/internal/state"
+)
+
+// Traits are what a plan must know of the provider.
+type Traits struct {
+	// Hosted is set if a cloud runs the control plane.
+	Hosted bool
+	// Groups is set if groups or Karpenter launch the workers.
+	Groups bool
+	// BootStore is set if payloads and programs lie in a boot store.
+	BootStore bool
+}
+
+// IsGrouped reports whether a pool's machines come and join by themselves.
+func (t Traits) IsGrouped(pool string) bool { return t.Groups && pool != revision.ControlPlanePool }
+
+// Cluster is one look at a cluster.
+type Cluster struct {
+	Traits
+	Time time.Time
+	// Exists is set if the cluster has state. Applied is the spec in its Record.
+	Exists  bool
+	Record  state.Record
+	Applied *spec.ClusterSpec
+	// Nodes has the control plane first, and each pool by number.
+	Nodes Nodes
+	// NodeObjects holds the API's Nodes, by name, with or without a machine.
+	NodeObjects map[string]*core.Node
+	// APIDown says why the API could not be asked.
+	APIDown error
+
+	Compared
+	// Workloads is read only for a plan that moves pods.
+	Workloads Workloads
+}
+
+// HasAPI reports whether the API answered.
+func (c *Cluster) HasAPI() bool { return c.APIDown == nil }
+
+// Compared is what was read for one target.
+type Compared struct {
+	// Assigned holds, by pool, the machines that the provider would have it keep or get.
+	Assigned map[string][]provider.Machine
+	// Stacks are those that must change, in order.
+	Stacks []provider.Stack
+	// Agents holds the digest of this Slipway's agent, by architecture.
+	Agents map[string]string
+	// Etcd is nil for a lone member, and if no member answered.
+	Etcd []protocol.Member
+
+	// Addons has an entry for each of the target's objects.
+	Addons []Object
+	// CoreAddons is nil if the API is down, or no node has the target's kubeadm yet.
+	CoreAddons []Object
+	// Access is nil if it could not be read. Its entries have no dry run.
+	Access []Object
+	// AWSAuth is the data of that ConfigMap.
+	AWSAuth map[string]string
+
+	// Boots holds the boot records, by pool.
+	Boots map[string]protocol.Boot
+	// Payloads is nil if they could not be listed.
+	Payloads []Payload
+
+	// EncryptionRefusals say which stored objects the target's config could not read.
+	// EncryptionUnchecked says what could not be found out.
+	EncryptionRefusals  []string
+	EncryptionUnchecked error
+}
+
+// Object is a wanted object, and what the API has of it.
+type Object struct {
+	resolve.Manifest
+	// Live is nil if there is none. Next is what a dry run would store.
+	Live, Next *unstructured.Unstructured
+	// Uncompared says why the API gave no answer that holds.
+	Uncompared string
+	// Refusal is the API's. UnknownKind is set if that is because it lacks the kind.
+	Refusal     error
+	UnknownKind bool
+	// NotReady says what is wrong with Live, if anything is.
+	NotReady string
+}
+
+// Payload is a stored Revision.
+type Payload struct {
+	Pool, ID string
+	// Revision is nil if it is damaged, or not signed where it must be.
+	Revision *revision.Revision
+	// Readers are the nodes that may read a Secret, sorted. In a boot store the pool's role decides.
+	Readers []string
+}
+
+// Workloads are what a drain or a removal could lose.
+type Workloads struct {
+	Pods    []core.Pod
+	Volumes []core.PersistentVolume
+}

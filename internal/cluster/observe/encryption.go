@@ -1,0 +1,73 @@
+package observe
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"slipway/internal/cluster/agentclient"
+	"slipway/internal/cluster/live"
+	"slipway/internal/node/encryption"
+	"slipway/internal/node/revision"
+)
+
+// usageAsker puts a question about encryption to one control-plane node.
+type usageAsker func(live.Node, encryption.Question) (encryption.Usage, error)
+
+func (o *comparison) encryption(ctx context.Context) error {
+	pool := o.target.Pool(revision.ControlPlanePool)
+	if pool == nil {
+		return nil
+	}
+	ask := func(n live.Node, question encryption.Question) (encryption.Usage, error) {
+		ctx, cancel := context.WithTimeoutCause(ctx, 2*time.Minute, errors.New("it does not answer"))
+		defer cancel()
+		return o.Agent(n.Machine).EncryptionUsage(ctx, question)
+	}
+	o.found.EncryptionRefusals, o.found.EncryptionUnchecked = encryptionRefusals(o.cluster.Nodes.ControlPlane(), pool.Revision, ask)
+	return nil
+}
+
+// encryptionRefusals asks the members only if the config changes. Its error says what could not be found out.
+func encryptionRefusals(members live.Nodes, goal *revision.Revision, ask usageAsker) ([]string, error) {
+	source, err := encryption.SourceOf(goal)
+	if err != nil {
+		return nil, err
+	}
+	changes := func(n live.Node) bool {
+		inForce, err := encryption.SourceOf(n.Seen.Revision)
+		return err != nil || !inForce.Same(source)
+	}
+	if !slices.ContainsFunc(members, changes) {
+		return nil, nil
+	}
+	question := encryption.Question{Salt: rand.Text(), Scan: true}
+	var next encryption.Config
+	if source.Path != "" {
+		if len(source.File.Content) == 0 {
+			return nil, errors.New("only the nodes can read the new file")
+		}
+		if next, err = encryption.Parse(source.File.Content, question.Salt); err != nil {
+			return nil, err
+		}
+	}
+	var configs []encryption.Config
+	var stored []encryption.Stored
+	var unchecked error
+	for _, n := range members {
+		usage, err := ask(n, question)
+		switch {
+		case err == nil:
+			configs, stored = append(configs, usage.Config), append(stored, usage.Stored...)
+			question.Scan = false
+		case agentclient.IsTooOld(err):
+			unchecked = fmt.Errorf("the agent of %s is too old to tell", n.Name)
+		default:
+			unchecked = fmt.Errorf("%s: %w", n.Name, err)
+		}
+	}
+	return encryption.Refusals(configs, stored, next), unchecked
+}

@@ -1,0 +1,96 @@
+package observe
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"slipway/internal/cluster/addon"
+	"slipway/internal/cluster/live"
+	"slipway/internal/cluster/rollout"
+	"slipway/internal/config/resolve"
+	"slipway/internal/kube"
+)
+
+func (o *comparison) addons(ctx context.Context) error {
+	if !o.cluster.HasAPI() {
+		for _, manifest := range o.target.Addons {
+			o.found.Addons = append(o.found.Addons, live.Object{Manifest: manifest, Uncompared: "cannot be compared while the API is down"})
+		}
+		return nil
+	}
+	api, err := o.Objects(ctx)
+	if err != nil {
+		return err
+	}
+	o.found.Addons = rollout.Map(o.target.Addons, func(manifest resolve.Manifest) live.Object {
+		object := dryRun(ctx, api, manifest)
+		if object.Next != nil && o.target.AddonTimeout(manifest.Addon) > 0 {
+			object.NotReady, _ = addon.Cause(ctx, api, object.Object) // It is only for a warning.
+		}
+		return object
+	})
+	return nil
+}
+
+// dryRun asks the API what it has of an object, and what it would store.
+func dryRun(ctx context.Context, api *kube.Objects, manifest resolve.Manifest) live.Object {
+	manifest.Object = manifest.Object.DeepCopy() // The API's client settles its namespace.
+	object := live.Object{Manifest: manifest}
+	var err error
+	if object.Live, err = api.Get(ctx, manifest.Object); err == nil && object.Live != nil {
+		// A webhook that is down must not keep the spec that mends it from being applied.
+		if object.Next, err = api.Apply(ctx, manifest.Object, true); err != nil && kube.IsPassing(err) {
+			return live.Object{Manifest: manifest, Live: object.Live, Uncompared: "cannot be compared now"}
+		}
+	}
+	if err != nil {
+		_, object.UnknownKind = errors.AsType[kube.UnknownKindError](err)
+		object.Next, object.Refusal = nil, addon.Refusal(manifest.Object, err)
+	}
+	return object
+}
+
+// coreAddons leaves them uncompared if kubeadm cannot make them, as before an upgrade.
+func (o *comparison) coreAddons(ctx context.Context) error {
+	nodes := o.cluster.Nodes.ControlPlane().Where(func(n live.Node) bool { return n.Seen.Revision.Kubernetes == o.target.Kubernetes.String() })
+	if !o.cluster.HasAPI() || len(nodes) == 0 {
+		return nil
+	}
+	api, err := o.Objects(ctx)
+	if err != nil {
+		return err
+	}
+	made, err := MakeCoreAddons(ctx, o.Client, nodes, o.target)
+	if err == nil {
+		made, err = FitCoreAddons(ctx, api, made, o.target)
+	}
+	if err == nil {
+		o.found.CoreAddons = rollout.Map(made, func(manifest resolve.Manifest) live.Object { return dryRun(ctx, api, manifest) })
+	} else {
+		o.Warn("cluster DNS and the proxy were not compared: " + err.Error())
+	}
+	return nil
+}
+
+// access makes no dry run, which an API that refuses all writes would fail.
+func (o *comparison) access(ctx context.Context) error {
+	if !o.cluster.HasAPI() {
+		return nil
+	}
+	api, err := o.Objects(ctx)
+	if err != nil {
+		return err
+	}
+	objects := rollout.Map(o.target.Access, func(wanted *unstructured.Unstructured) live.Object {
+		object := live.Object{Manifest: resolve.Manifest{Object: wanted.DeepCopy()}}
+		object.Live, object.Refusal = api.Get(ctx, object.Object)
+		return object
+	})
+	if !slices.ContainsFunc(objects, func(object live.Object) bool { return object.Refusal != nil }) {
+		o.found.Access = objects
+	}
+	return nil
+}

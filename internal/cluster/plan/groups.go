@@ -1,0 +1,109 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"slipway/internal/cluster/live"
+	"slipway/internal/config/compile"
+	"slipway/internal/node/protocol"
+	"slipway/internal/node/revision"
+	"slipway/internal/provider"
+	"slipway/internal/sys/diff"
+)
+
+// planStacks adds a step for each of the chosen stacks.
+func (p *planner) planStacks(choose func(provider.Stack) bool) {
+	for _, stack := range p.seen.Stacks {
+		if !choose(stack) {
+			continue
+		}
+		step := Step{Action: Configure, Subject: "stack " + stack.Name, Changes: slices.Clone(stack.Changes)}
+		if stack.Restarts != "" {
+			step.raise(Restart, stack.Restarts)
+		}
+		if stack.Destroys != "" {
+			step.raise(Replace, stack.Destroys)
+		}
+		p.add(step, DeployStack{Stack: stack})
+	}
+}
+
+// comesWithPool tells a stack that must wait for its pool's boot record from
+// one whose role may need new rights before the pool's nodes change.
+func (p *planner) comesWithPool(s provider.Stack) bool {
+	return s.Op == diff.Plus || (p.New && s.Op == diff.Tilde)
+}
+
+func (p *planner) planLaunch(pool *compile.Pool) {
+	step := Step{Action: Add, Pool: pool.Name, Reason: "the pool has too few nodes"}
+	work := LaunchNodes{Pool: pool.Name, Unjoined: Names(p.members(pool.Name, p.isOnItsWay)), Batch: p.batchOf(pool)}
+	if i := slices.IndexFunc(p.seen.Stacks, func(s provider.Stack) bool { return s.Pool == pool.Name && p.comesWithPool(s) }); i >= 0 {
+		work.Stack, step.Changes = new(p.seen.Stacks[i]), slices.Clone(p.seen.Stacks[i].Changes)
+	} else if p.bootDiffers(pool) {
+		step.Changes = []diff.Line{p.describeBoot(pool)}
+	}
+	for _, n := range p.members(pool.Name, p.isOnItsWay) {
+		line := diff.Line{Op: diff.Tilde, What: "node " + n.Name, Note: "has not joined yet"}
+		if n.ShapeDrift() != nil {
+			line.Note, step.Drains = "has not joined yet, and gives way to a new machine", true
+			step.raise(Replace, "a machine that is on its way no longer fits")
+		}
+		step.Nodes, step.Changes = append(step.Nodes, n.Name), append(step.Changes, line)
+	}
+	if missing := pool.Size - len(p.members(pool.Name)); missing > 0 {
+		step.Changes = append(step.Changes, diff.Line{Op: diff.Plus, What: Count(missing, "node"), Note: "Kubernetes " + pool.Revision.Kubernetes})
+		for i := range missing {
+			step.Nodes = append(step.Nodes, fmt.Sprintf("(new %s node %d)", pool.Name, i+1))
+		}
+	}
+	if step.Changes == nil {
+		return
+	}
+	if step.Nodes == nil {
+		step.Action, step.Subject, step.Pool, step.Reason = Configure, "new nodes of "+pool.Name, "", ""
+	} else {
+		step.Changes = append(step.Changes, hooksOf(pool)...)
+	}
+	// A group may launch a node at any time, and until this step that gets the earlier Revision.
+	if earlier, exists := p.earlierNode(pool); exists && earlier.Seen.Revision.ID != pool.Revision.ID {
+		work.CatchUp = ChangeOf(earlier, pool.Revision).Limit
+		step.allow(work.CatchUp)
+		step.Changes = append(step.Changes, diff.Line{Op: diff.Tilde, What: "nodes launched before this step", Note: "change in place, in batches"})
+	}
+	p.need(pool.Revision, pool.Arch, nil)
+	p.add(step, work)
+}
+
+// earlierNode is one as the pool's boot record makes it now.
+func (p *planner) earlierNode(pool *compile.Pool) (live.Node, bool) {
+	stored, exists := p.stored(pool.Name, p.seen.Boots[pool.Name].Revision)
+	n := live.Node{Seen: protocol.Observation{Revision: stored.Revision, Facts: revision.Facts{Joined: true, HooksRun: map[string][]string{}}}}
+	if !exists || stored.Revision == nil {
+		return n, false
+	}
+	for _, hook := range stored.Revision.Hooks {
+		n.Seen.Facts.HooksRun[hook.Name] = []string{hook.Digest}
+	}
+	return n, true
+}
+
+// bootDiffers reports whether a pool's new nodes would not yet become what the target says.
+func (p *planner) bootDiffers(pool *compile.Pool) bool {
+	boot := p.seen.Boots[pool.Name]
+	return boot.Revision != pool.Revision.ID || revision.Hash(boot.Marks) != revision.Hash(pool.Marks) || boot.Karpenter != pool.Karpenter ||
+		boot.Agent != p.seen.Agents[pool.Arch] || !slices.Equal(boot.OrderKey, p.seen.Record.OrderKey)
+}
+
+func (p *planner) describeBoot(pool *compile.Pool) diff.Line {
+	line := diff.Line{Op: diff.Tilde, What: "what new nodes get", Note: p.nameOf(pool.Revision)}
+	// With no node, no other step shows the change.
+	if earlier, exists := p.earlierNode(pool); exists && len(p.members(pool.Name)) == 0 {
+		_, changes := compareNode(earlier, earlier.Seen, pool.Revision)
+		for _, change := range changes {
+			line.Diff = append(append(line.Diff, string(change.Op)+" "+change.What), change.Diff...)
+			line.OneWay = line.OneWay || change.OneWay
+		}
+	}
+	return line
+}

@@ -1,0 +1,133 @@
+package plan
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"slipway/internal/cluster/live"
+	"slipway/internal/config/compile"
+	"slipway/internal/node/kubeobj"
+	"slipway/internal/node/protocol"
+	"slipway/internal/provider"
+)
+
+// Node is a node as it was seen, and what the target makes of it.
+type Node struct {
+	live.Node
+	// Stays is set if the target has the node. Wanted is then the machine that it asks for.
+	Stays  bool
+	Wanted provider.Machine
+}
+
+// ShapeDrift lists the keys of the shape in which the machine differs from the wanted one.
+func (n Node) ShapeDrift() []string {
+	// Only a cloud can tell the shape of a machine that does not answer.
+	if n.Unreachable != nil && n.ID == "" {
+		return nil
+	}
+	var keys []string
+	for key := range merged(n.Shape, n.Wanted.Shape) {
+		if n.Shape[key] != n.Wanted.Shape[key] {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+func merged(a, b map[string]string) map[string]string {
+	both := maps.Collect(maps.All(a))
+	maps.Copy(both, b)
+	return both
+}
+
+// Names lists the nodes' names.
+func Names(nodes []Node) []string {
+	var names []string
+	for _, n := range nodes {
+		names = append(names, n.Name)
+	}
+	return names
+}
+
+// assign fills in the plan's Nodes: those that stay, pool by pool, and then those that go.
+func (p *planner) assign() {
+	for _, pool := range p.target.Pools {
+		for _, wanted := range p.seen.Assigned[pool.Name] {
+			p.Nodes = append(p.Nodes, p.nodeFor(pool, wanted))
+		}
+	}
+	planned := Names(p.Nodes)
+	for _, n := range p.seen.Nodes {
+		if !slices.Contains(planned, n.Name) {
+			p.Nodes = append(p.Nodes, Node{Node: n})
+		}
+	}
+	// An interrupted removal may have left a Node whose machine is gone.
+	planned = Names(p.Nodes)
+	for _, name := range slices.Sorted(maps.Keys(p.seen.NodeObjects)) {
+		object := p.seen.NodeObjects[name]
+		if pool := object.Labels[protocol.PoolLabel]; pool != "" && !slices.Contains(planned, name) {
+			n := live.NodeOn(provider.Machine{Name: name, Pool: pool})
+			n.Absent, n.Object = true, object
+			p.Nodes = append(p.Nodes, Node{Node: n})
+		}
+	}
+}
+
+func (p *planner) nodeFor(pool compile.Pool, wanted provider.Machine) Node {
+	wanted.UserData, wanted.Shape = pool.UserData, merged(wanted.Shape, pool.Shape)
+	seen, exists := p.seen.Nodes.Find(wanted.Name)
+	n := Node{Node: seen, Stays: true, Wanted: wanted}
+	switch {
+	case !exists && p.seen.IsGrouped(pool.Name):
+		n.Node = live.NodeOn(wanted)
+		n.Unreachable = errors.New("it has just been launched")
+	case !exists:
+		n.Node = live.NodeOn(wanted)
+		n.Absent = true
+	case n.Unreachable != nil && !p.isOnItsWay(n):
+		p.Unreachable = append(p.Unreachable, Unreachable{Node: n.Name, Cause: n.Unreachable.Error()})
+	}
+	if pool.Karpenter {
+		n.Wanted.Shape = n.Shape // Karpenter replaces its own nodes; see karpenterDrift.
+	}
+	return n
+}
+
+// isOnItsWay reports whether a group's machine is yet to join, so that its silence is no fault.
+func (p *planner) isOnItsWay(n Node) bool {
+	if n.Unreachable == nil || !p.seen.IsGrouped(n.Pool) {
+		return p.seen.IsGrouped(n.Pool) && !n.IsMember()
+	}
+	return (p.seen.APIDown == nil || p.New) && reportOf(n).Revision == ""
+}
+
+func reportOf(n Node) protocol.Report {
+	return kubeobj.Annotation[protocol.Report](n.Object, protocol.ReportAnnotation)
+}
+
+// members returns the nodes that a pool is to have, as far as each of keep chooses them.
+func (p *planner) members(pool string, keep ...func(Node) bool) []Node {
+	return slices.DeleteFunc(slices.Clone(p.Nodes), func(n Node) bool {
+		return !n.Stays || n.Pool != pool || slices.ContainsFunc(keep, func(keeps func(Node) bool) bool { return !keeps(n) })
+	})
+}
+
+// batchOf is how many of a pool's nodes are worked on at once, after the first.
+func (p *planner) batchOf(pool *compile.Pool) int {
+	return pool.MaxUnavailable.Of(len(p.members(pool.Name)))
+}
+
+// isFounding is true of a new cluster's founder, which is added again until its apply has seen it Ready.
+func (p *planner) isFounding(n Node) bool { return p.New && n.Name == p.seen.Record.Founder }
+
+// hasLeftEtcd is true of a control-plane node whose removal or replacement was interrupted halfway.
+func (p *planner) hasLeftEtcd(n Node) bool {
+	return n.IsControlPlane() && p.seen.Etcd != nil && !slices.ContainsFunc(p.seen.Etcd, func(m protocol.Member) bool { return m.Address == n.Address })
+}
+
+func (p *planner) needsNewMachine(n Node) bool {
+	return n.IsMember() && (n.ShapeDrift() != nil || p.hasLeftEtcd(n))
+}

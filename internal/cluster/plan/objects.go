@@ -1,0 +1,188 @@
+package plan
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"slipway/internal/cluster/live"
+	"slipway/internal/config/compile"
+	"slipway/internal/config/resolve"
+	"slipway/internal/node/kubeobj"
+	"slipway/internal/state"
+	"slipway/internal/sys/diff"
+)
+
+// objectChange is an object to apply, or with Minus to prune.
+type objectChange struct {
+	seen live.Object
+	line diff.Line
+}
+
+// compareAddons keeps the objects of IAM sign-in apart from the others.
+func (p *planner) compareAddons() (signIn, others []objectChange, err error) {
+	for _, object := range p.seen.Addons {
+		line, err := p.compareObject(object)
+		switch {
+		case err != nil && compile.IsOwnAddon(object.Addon):
+			return nil, nil, err
+		case err != nil:
+			return nil, nil, fmt.Errorf("%s: %w", object.At, err)
+		case line.Op != "" && object.Addon == compile.SignInAddon:
+			signIn = append(signIn, objectChange{object, line})
+		case line.Op != "":
+			others = append(others, objectChange{object, line})
+		}
+	}
+	return signIn, append(others, p.obsoleteObjects()...), nil
+}
+
+// compareObject returns a line with no Op if the object is as it should be.
+func (p *planner) compareObject(object live.Object) (diff.Line, error) {
+	line := diff.Line{What: kubeobj.Describe(object.Object)}
+	isFirst := p.New && p.seen.APIDown != nil
+	switch {
+	case (isFirst || object.UnknownKind) && p.awaitsKarpenter(object.Manifest):
+	case isFirst || (object.UnknownKind && p.bringsKind(object.Object)):
+		line.Op = diff.Plus
+	case object.Refusal != nil:
+		return line, object.Refusal
+	case object.Uncompared != "":
+		line.Op, line.Note = diff.Tilde, object.Uncompared
+	case object.Live == nil:
+		line.Op = diff.Plus
+	default:
+		line.Diff = diffFields(withoutBookkeeping(object.Live), withoutBookkeeping(object.Next))
+		if line.Diff != nil {
+			line.Op = diff.Tilde
+		} else if object.NotReady != "" {
+			// An apply that was interrupted, or that created the cluster, has restored nothing.
+			p.warn("add-on %s: %s is not ready: %s", object.Addon, line.What, object.NotReady)
+		}
+		if object.Object.GetKind() == "Secret" {
+			line.Diff, line.Note = nil, "secret changed"
+		}
+	}
+	return line, nil
+}
+
+// bringsKind reports whether the user's add-ons may define the object's kind: by
+// a definition of their own, or through a controller that is about to start.
+func (p *planner) bringsKind(object *unstructured.Unstructured) bool {
+	return p.definesKind(object) || slices.ContainsFunc(p.target.Addons, func(m resolve.Manifest) bool {
+		return m.Object.GetKind() == "Deployment" && !compile.IsOwnAddon(m.Addon)
+	})
+}
+
+func (p *planner) definesKind(object *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(p.target.Addons, func(m resolve.Manifest) bool {
+		group, _, _ := unstructured.NestedString(m.Object.Object, "spec", "group")
+		return m.Object.GetKind() == "CustomResourceDefinition" && group == object.GroupVersionKind().Group
+	})
+}
+
+// awaitsKarpenter is for an object whose kind the API lacks. Karpenter can only
+// be installed into a cluster that exists, so its absence stops no apply.
+func (p *planner) awaitsKarpenter(m resolve.Manifest) bool {
+	waits := m.Addon == compile.KarpenterAddon && !p.definesKind(m.Object)
+	if waits && m.Object.GetKind() == "NodePool" {
+		p.warn("pool %s gets no nodes, since the cluster lacks Karpenter's CRDs; install Karpenter, as under addons, and apply again", m.Object.GetName())
+	}
+	return waits
+}
+
+// diffFields compares two objects as YAML. Most are equal, and making YAML is slow.
+func diffFields(old, next map[string]any) []string {
+	if reflect.DeepEqual(old, next) {
+		return nil
+	}
+	before, _ := yaml.Marshal(old) // Both came from JSON.
+	after, _ := yaml.Marshal(next)
+	return diff.Text(before, after)
+}
+
+func withoutBookkeeping(object *unstructured.Unstructured) map[string]any {
+	object = object.DeepCopy()
+	for _, field := range []string{"managedFields", "resourceVersion", "generation"} {
+		unstructured.RemoveNestedField(object.Object, "metadata", field)
+	}
+	unstructured.RemoveNestedField(object.Object, "status")
+	return object.Object
+}
+
+func (p *planner) obsoleteObjects() (changes []objectChange) {
+	for _, entry := range slices.Backward(p.seen.Record.Objects) {
+		if slices.ContainsFunc(p.target.Addons, func(m resolve.Manifest) bool { return state.ObjectOf(m.Addon, m.Object).Matches(entry) }) {
+			continue
+		}
+		object := live.Object{Manifest: resolve.Manifest{Addon: entry.Addon, Object: entry.Reference()}}
+		line := diff.Line{Op: diff.Minus, What: kubeobj.Describe(object.Object)}
+		if holdsData(object.Object) {
+			line.Note, line.OneWay = "with all that is in it", true
+		}
+		changes = append(changes, objectChange{object, line})
+	}
+	return changes
+}
+
+func holdsData(object *unstructured.Unstructured) bool {
+	return slices.Contains([]string{"Namespace", "CustomResourceDefinition", "PersistentVolumeClaim", "PersistentVolume"}, object.GetKind())
+}
+
+func runsPods(object *unstructured.Unstructured) bool {
+	return slices.Contains([]string{"Pod", "ReplicationController", "Deployment.apps", "DaemonSet.apps", "StatefulSet.apps", "ReplicaSet.apps",
+		"Job.batch", "CronJob.batch"}, object.GroupVersionKind().GroupKind().String())
+}
+
+// differsAt reports whether a dry run changed a field.
+func differsAt(object live.Object, path ...string) bool {
+	before, _, _ := unstructured.NestedFieldNoCopy(object.Live.Object, path...)
+	after, _, _ := unstructured.NestedFieldNoCopy(object.Next.Object, path...)
+	return !reflect.DeepEqual(before, after)
+}
+
+// stopsPods reports whether a change to an object that stays may end some of its pods.
+func stopsPods(object live.Object) bool {
+	switch {
+	case !runsPods(object.Object):
+		return false
+	case object.Next == nil:
+		return true
+	}
+	before, _, _ := unstructured.NestedInt64(object.Live.Object, "spec", "replicas")
+	after, _, _ := unstructured.NestedInt64(object.Next.Object, "spec", "replicas")
+	return after < before || differsAt(object, "spec", "template") || differsAt(object, "spec", "containers")
+}
+
+// include adds an object's change to a step, with what it costs.
+func (s *Step) include(change objectChange) {
+	s.Changes = append(s.Changes, change.line)
+	switch op, what := change.line.Op, change.line.What; {
+	case op == diff.Minus && holdsData(change.seen.Object):
+		s.raise(Replace, what+" is deleted, with all that is in it")
+	case op == diff.Minus && runsPods(change.seen.Object):
+		s.raise(Restart, "the pods of "+what+" stop")
+	case op == diff.Tilde && stopsPods(change.seen):
+		s.raise(Restart, "pods of "+what+" stop")
+	}
+}
+
+func (p *planner) planObjects(subject string, changes []objectChange) {
+	if len(changes) == 0 {
+		return
+	}
+	step, work := Step{Action: Configure, Subject: subject}, ApplyObjects{Subject: subject}
+	for _, change := range changes {
+		step.include(change)
+		if change.line.Op == diff.Minus {
+			work.Prune = append(work.Prune, change.seen.Manifest)
+		} else {
+			work.Apply = append(work.Apply, change.seen.Manifest)
+		}
+	}
+	p.includeKarpenter(&step, changes)
+	p.add(step, work)
+}

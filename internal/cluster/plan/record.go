@@ -1,0 +1,68 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"slipway/internal/node/kubeobj"
+	"slipway/internal/node/protocol"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/diff"
+)
+
+// planSnapshot comes before the first node of an upgrade, while all is of the old version.
+func (p *planner) planSnapshot() {
+	if inForce := p.seen.Nodes.Versions(); len(inForce) == 1 && inForce[0] != p.target.Kubernetes && !p.New && !p.seen.Hosted {
+		p.configure("backup", TakeSnapshot{}, diff.Line{Op: diff.Plus, What: "snapshot of etcd", Note: "kept with the state"})
+	}
+}
+
+// planRecord shows what only the state holds, and later commands go by.
+func (p *planner) planRecord() {
+	var lines []diff.Line
+	if protected := p.target.Spec.DeletionProtection; protected != p.seen.Applied.DeletionProtection {
+		lines = append(lines, diff.Line{Op: diff.Tilde, What: "deletionProtection", Note: fmt.Sprint(protected)})
+	}
+	isBehind := p.seen.Record.Unfinished || len(p.seen.Record.Pools) != len(p.target.Pools)
+	for _, pool := range p.target.Pools {
+		recorded, isKnown := p.seen.Record.Pools[pool.Name]
+		isBehind = isBehind || recorded.Revision != pool.Revision.ID
+		if isKnown && recorded.DrainTimeout != pool.DrainTimeout {
+			lines = append(lines, diff.Line{Op: diff.Tilde, What: "drainTimeout of " + pool.Name, Note: pool.DrainTimeout.String()})
+		}
+	}
+	if isBehind && len(p.Steps) == 0 {
+		lines = append(lines, diff.Line{Op: diff.Tilde, What: "the last apply", Note: "was interrupted, and will be finished"})
+	}
+	if lines != nil {
+		p.configure("state", RecordSpec{}, lines...)
+	}
+}
+
+// planOrders is for nodes that are away. The plan cannot see them, so their order holds them to what needs no CLI.
+func (p *planner) planOrders() {
+	isAway := func(n Node) bool { return n.Unreachable != nil && !p.isOnItsWay(n) && n.Object != nil }
+	for _, pool := range p.target.Pools {
+		nodes := Names(p.members(pool.Name, isAway, func(n Node) bool {
+			waiting := kubeobj.Annotation[protocol.Order](n.Object, protocol.OrderAnnotation)
+			return reportOf(n).Revision != pool.Revision.ID || waiting.Sequence > reportOf(n).Sequence
+		}))
+		if nodes == nil {
+			continue
+		}
+		// Many at once is for workers, and only after a canary.
+		if pool.Revision.IsControlPlane() || len(p.members(pool.Name, Node.IsMember)) == 0 {
+			nodes = nodes[:1]
+		}
+		step := Step{Action: Configure, Subject: "orders for " + pool.Name, Disruption: Restart, Reason: "at most, when they return"}
+		for _, name := range nodes {
+			step.Changes = append(step.Changes, diff.Line{Op: diff.Plus, What: "order for " + name, Note: "waits for the node", OneWay: mayBeOneWay(pool.Revision)})
+		}
+		p.add(step, LeaveOrders{Revision: pool.Revision.ID, Nodes: nodes, Limit: protocol.Limit{AnyRestart: true, Stops: true}})
+	}
+}
+
+// mayBeOneWay is for a node whose present Revision is not known.
+func mayBeOneWay(r *revision.Revision) bool {
+	return len(r.Hooks)+len(r.Packages) > 0 || slices.ContainsFunc(r.Files, func(f revision.File) bool { return f.OneWay != "" })
+}

@@ -1,0 +1,45 @@
+package plan
+
+import (
+	"testing"
+
+	"slipway/internal/config/compile/compiletest"
+	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/versions"
+)
+
+func specOf(t *testing.T, text string) *spec.ClusterSpec {
+	input, _ := compiletest.Load(t, text)
+	return &input.Cluster.Spec
+}
+
+func TestRangesAreFixedOnceThereAreMachines(t *testing.T) {
+	old, next := specOf(t, "node: {}"), specOf(t, "kubernetes: {podCIDR: 10.200.0.0/16}")
+	problemtest.ExpectError(t, refuseFixedFields(old, next, false), "")
+	problemtest.ExpectError(t, refuseFixedFields(old, old, true), "")
+	problemtest.ExpectError(t, refuseFixedFields(old, next, true), "c.yaml:5:16: spec.kubernetes.podCIDR: cannot change from 10.244.0.0/16 to 10.200.0.0/16, "+
+		"since every node has its part of the old range; change it back, or create a new cluster")
+}
+
+func TestVersionsThatAClusterCannotReach(t *testing.T) {
+	const at = "c.yaml:5:16: spec.kubernetes.version: "
+	v33, v34, v35 := versions.Kubernetes{Minor: 33}, versions.Kubernetes{Minor: 34}, versions.Kubernetes{Minor: 35}
+	next, halfUpgraded := specOf(t, "kubernetes: {version: '1.34'}"), []versions.Kubernetes{v33, v34}
+	for name, c := range map[string]struct {
+		wanted versions.Kubernetes
+		away   []string
+		want   string
+	}{
+		"finishing":  {wanted: v34},
+		"going back": {wanted: v33, want: at + "1.33.0 is older than the 1.34.0 that the cluster runs, and there is no downgrade; to go back, restore a backup made before the upgrade"},
+		"going on":   {wanted: v35, want: at + "1.35.0 skips a minor, as the cluster runs 1.33.0; upgrade to 1.34 first"},
+		"a member is away": {wanted: v34, away: []string{"dev-control-plane-2"},
+			want: at + "an upgrade needs the whole control plane, but dev-control-plane-2 is unreachable; bring it back, or replace it with slipway node replace --force"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			problemtest.ExpectError(t, refuseVersion(next, c.wanted, halfUpgraded, c.away), c.want)
+		})
+	}
+	problemtest.ExpectError(t, refuseVersion(next, v34, []versions.Kubernetes{v34}, []string{"dev-control-plane-2"}), "")
+}

@@ -1,0 +1,66 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"slipway/internal/config/compile"
+	"slipway/internal/sys/diff"
+)
+
+// leavers returns the nodes that go: those that must go before anything else,
+// or those that go last, when their workloads have somewhere to move.
+func (p *planner) leavers(early bool) []Node {
+	var dead, alive []Node
+	for _, n := range slices.Backward(p.Nodes) {
+		switch {
+		case n.Stays || p.mustGoFirst(n) != early:
+		case n.IsMember() && !p.hasLeftEtcd(n):
+			alive = append(alive, n)
+		default:
+			dead = append(dead, n)
+		}
+	}
+	// Removing a member of etcd needs a quorum, so those that cannot vote go while the others still do.
+	return append(dead, alive...)
+}
+
+func (p *planner) mustGoFirst(n Node) bool {
+	hostIsReused := n.Host != "" && slices.ContainsFunc(p.Nodes, func(other Node) bool { return other.Stays && other.Absent && other.Address == n.Address })
+	// A lone control-plane node runs without leader election, so it must be alone first.
+	staying := p.members(n.Pool)
+	shrinksToOne := n.IsControlPlane() && len(staying) == 1 && staying[0].IsMember()
+	// A group that is told to shrink would pick its own victims, and drain none.
+	groupShrinks := p.seen.IsGrouped(n.Pool) && p.target.Pool(n.Pool) != nil
+	return hostIsReused || shrinksToOne || groupShrinks
+}
+
+func (p *planner) planRemovals(nodes []Node) {
+	byPool := map[string][]Node{}
+	for _, n := range nodes {
+		byPool[n.Pool] = append(byPool[n.Pool], n)
+	}
+	for _, pool := range slices.Sorted(maps.Keys(byPool)) {
+		work := RemoveNodes{Nodes: Names(byPool[pool]), Batch: 1, DrainTimeout: p.drainTimeout(pool)}
+		if wanted := p.target.Pool(pool); wanted != nil {
+			work.Batch, work.DrainTimeout = p.batchOf(wanted), wanted.DrainTimeout
+		}
+		step := Step{Action: Remove, Pool: pool, Nodes: work.Nodes, Batch: work.Batch, Disruption: Replace, Drains: true, Reason: "nodes leave the spec"}
+		for _, name := range work.Nodes {
+			step.Changes = append(step.Changes, diff.Line{Op: diff.Minus, What: "node " + name, OneWay: true})
+			for _, line := range p.lostWithMachine(name) {
+				step.addLine(name, line)
+			}
+		}
+		p.add(step, work)
+	}
+}
+
+// drainTimeout is the one that the last apply gave a pool.
+func (p *planner) drainTimeout(pool string) time.Duration {
+	if known, ok := p.seen.Record.Pools[pool]; ok {
+		return known.DrainTimeout
+	}
+	return compile.DefaultDrainTimeout
+}

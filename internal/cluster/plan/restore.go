@@ -1,0 +1,88 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"slipway/internal/cluster/live"
+	"slipway/internal/config"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
+	"slipway/internal/sys/diff"
+)
+
+// Restore is what sets a restore apart from a new cluster.
+type Restore struct {
+	// Doomed are the nodes that do not outlive it.
+	Doomed live.Nodes
+	// Taken is when the backup was.
+	Taken time.Time
+}
+
+// OutlivesRestore is false of workers of another version too, which could be newer than the control plane.
+func OutlivesRestore(n live.Node, target *config.Target) bool {
+	return !n.IsControlPlane() && n.IsMember() && n.Seen.Revision.Kubernetes == target.Kubernetes.String()
+}
+
+// MakeRestore returns the steps that make the control plane anew. seen has only the nodes that outlive that.
+func MakeRestore(target *config.Target, seen *live.Cluster, restore Restore) (*Plan, error) {
+	p := newPlanner(target, seen)
+	plan, err := p.plan(&restore)
+	if err != nil {
+		return nil, err
+	}
+	for _, n := range restore.Doomed {
+		if n.Host != "" && n.Unreachable != nil && slices.Contains(Names(p.members(n.Pool)), n.Name) {
+			return nil, fmt.Errorf("%s cannot be made anew: %w; bring it back, or take it out of the spec; nothing was changed", n.Name, n.Unreachable)
+		}
+	}
+	if len(restore.Doomed) > 0 {
+		p.warn("the restore destroys %v, and with them all that was written since %s", restore.Doomed.Names(), restore.Taken.Format(time.RFC3339))
+	}
+	return plan, nil
+}
+
+// planDestruction also drops etcd's data where that outlived its machine.
+func (p *planner) planDestruction(restore *Restore) {
+	if restore == nil {
+		return
+	}
+	step, work := Step{Action: Configure, Subject: "old machines", Disruption: Replace, Reason: "the backup takes their place"}, DestroyMachines{}
+	for _, n := range restore.Doomed {
+		work.Machines = append(work.Machines, n.Machine)
+		step.Changes = append(step.Changes, diff.Line{Op: diff.Minus, What: "machine " + n.Name, Note: "with no drain", OneWay: true})
+	}
+	for _, n := range p.members(revision.ControlPlanePool) {
+		if _, isDoomed := restore.Doomed.Find(n.Name); !isDoomed {
+			work.Machines = append(work.Machines, n.Wanted)
+			step.Changes = append(step.Changes, diff.Line{Op: diff.Minus, What: "etcd's data of " + n.Name, Note: "if any is left", OneWay: true})
+		}
+	}
+	p.add(step, work)
+}
+
+func (p *planner) planEnrolment(restore *Restore) {
+	if restore == nil {
+		return
+	}
+	step := Step{Action: Configure, Subject: "workers that stay", Disruption: Restart, Restarts: []string{systemd.KubeletUnit}, Reason: "they register again"}
+	var work EnrolAgain
+	for _, n := range p.seen.Nodes {
+		if p.target.Pool(n.Pool) != nil {
+			work.Nodes = append(work.Nodes, n.Name)
+			step.Changes = append(step.Changes, diff.Line{Op: diff.Tilde, What: "node " + n.Name, Note: "registers with the new control plane"})
+		}
+	}
+	if work.Nodes != nil {
+		p.add(step, work)
+	}
+}
+
+// planStaleNodes is needed since the backup has its Nodes as Ready. Services would send
+// traffic to pods on machines that are gone, and nothing would replace those pods for minutes.
+func (p *planner) planStaleNodes(restore *Restore) {
+	if restore != nil {
+		p.configure("the backup's Nodes", DeleteStaleNodes{Spare: Names(p.Nodes)}, diff.Line{Op: diff.Minus, What: "each whose machine is gone", Note: "with its pods"})
+	}
+}

@@ -1,0 +1,173 @@
+package plan
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"slipway/internal/config/iam"
+	"slipway/internal/config/resolve"
+	"slipway/internal/node/kubeobj"
+	"slipway/internal/node/protocol"
+	"slipway/internal/node/revision"
+	"slipway/internal/provider"
+)
+
+// Work is what a step does, as data. Package apply has one executor for each type.
+type Work interface{ kind() string }
+
+// DeployStack creates, updates or deletes one stack.
+type DeployStack struct {
+	Stack provider.Stack
+}
+
+// DestroyMachines gives machines up with no drain, for a restore.
+type DestroyMachines struct {
+	Machines []provider.Machine
+}
+
+// CreateControlPlane makes a new cluster's control-plane machines, so that every node
+// can be told their addresses, and names the one that founds etcd.
+type CreateControlPlane struct {
+	Nodes   []string
+	Founder string
+}
+
+// EnrolAgain tells the workers that outlive a restore where the control plane is now.
+type EnrolAgain struct {
+	Nodes []string
+}
+
+// TakeSnapshot keeps a backup with the state.
+type TakeSnapshot struct{}
+
+// GrantAccess applies Slipway's namespace and RBAC objects.
+type GrantAccess struct {
+	Objects []*unstructured.Unstructured
+	// MayWait is set if a later step may be what makes the API take writes again.
+	MayWait bool
+}
+
+// ApplyObjects changes the add-ons' objects, all or none.
+type ApplyObjects struct {
+	Subject      string
+	Apply, Prune []resolve.Manifest
+}
+
+// ApplyCoreAddons changes the objects of cluster DNS and kube-proxy.
+type ApplyCoreAddons struct {
+	// Only names them, as "Kind namespace/name". It is nil for all.
+	Only []string
+	// Digest is that of their settings.
+	Digest string
+}
+
+// WriteAWSAuth sets Slipway's entries in the aws-auth ConfigMap.
+type WriteAWSAuth struct {
+	Mappings []iam.Mapping
+	ARNs     []string
+}
+
+// ChangeNodes stores a Revision, and takes nodes to it in place.
+type ChangeNodes struct {
+	Goal  *revision.Revision
+	Nodes []NodeChange
+	Batch int
+}
+
+// AddNodes makes machines and has them join.
+type AddNodes struct {
+	Pool  string
+	Nodes []string
+}
+
+// LaunchNodes sets what a group's new nodes get, and waits until the group is full.
+type LaunchNodes struct {
+	Pool string
+	// Stack is set if the pool's stack is yet to be made.
+	Stack *provider.Stack
+	// Unjoined lists the machines that were still on their way.
+	Unjoined []string
+	// CatchUp is the most that a node may do that was launched with the earlier Revision.
+	CatchUp protocol.Limit
+	Batch   int
+}
+
+// ReplaceNodes drains nodes and gives each a new machine.
+type ReplaceNodes struct {
+	Pool  string
+	Nodes []string
+	Batch int
+	// Force leaves the drain out.
+	Force bool
+}
+
+// RemoveNodes drains nodes and takes them out of the cluster.
+type RemoveNodes struct {
+	Nodes        []string
+	Batch        int
+	DrainTimeout time.Duration
+}
+
+// RebootNode drains a node, if the API is up, and reboots it.
+type RebootNode struct {
+	Node         string
+	Drain        bool
+	DrainTimeout time.Duration
+}
+
+// MarkNodes sets labels and taints, and lifts Slipway's cordon.
+type MarkNodes struct {
+	Nodes []string
+	Marks kubeobj.Marks
+}
+
+// UncordonNodes lifts the cordons that an interrupted apply left.
+type UncordonNodes struct {
+	Nodes []string
+}
+
+// DeleteStaleNodes deletes a backup's Nodes whose machines are gone.
+type DeleteStaleNodes struct {
+	// Spare lists the nodes whose machines other steps make.
+	Spare []string
+}
+
+// TidySecrets leaves each pool the Secret of its Revision, and removes all others.
+type TidySecrets struct{}
+
+// TidyBootStore leaves each pool what its new nodes need, and removes all else.
+type TidyBootStore struct{}
+
+// RecordSpec notes in the state that the spec is applied.
+type RecordSpec struct{}
+
+// LeaveOrders lets nodes that are away catch up by themselves when they return.
+type LeaveOrders struct {
+	Revision string
+	Nodes    []string
+	Limit    protocol.Limit
+}
+
+func (DeployStack) kind() string        { return "deploy-stack" }
+func (DestroyMachines) kind() string    { return "destroy-machines" }
+func (CreateControlPlane) kind() string { return "create-control-plane" }
+func (EnrolAgain) kind() string         { return "enrol-again" }
+func (TakeSnapshot) kind() string       { return "take-snapshot" }
+func (GrantAccess) kind() string        { return "grant-access" }
+func (ApplyObjects) kind() string       { return "apply-objects" }
+func (ApplyCoreAddons) kind() string    { return "apply-core-addons" }
+func (WriteAWSAuth) kind() string       { return "write-aws-auth" }
+func (ChangeNodes) kind() string        { return "change-nodes" }
+func (AddNodes) kind() string           { return "add-nodes" }
+func (LaunchNodes) kind() string        { return "launch-nodes" }
+func (ReplaceNodes) kind() string       { return "replace-nodes" }
+func (RemoveNodes) kind() string        { return "remove-nodes" }
+func (RebootNode) kind() string         { return "reboot-node" }
+func (MarkNodes) kind() string          { return "mark-nodes" }
+func (UncordonNodes) kind() string      { return "uncordon-nodes" }
+func (DeleteStaleNodes) kind() string   { return "delete-stale-nodes" }
+func (TidySecrets) kind() string        { return "tidy-secrets" }
+func (TidyBootStore) kind() string      { return "tidy-boot-store" }
+func (RecordSpec) kind() string         { return "record-spec" }
+func (LeaveOrders) kind() string        { return "leave-orders" }

@@ -1,0 +1,171 @@
+// Package config turns a spec into what a cluster should be. It touches no cluster.
+package config
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"slipway/internal/artifact"
+	"slipway/internal/aws/awsvalue"
+	"slipway/internal/config/compile"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/resolve"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/paths"
+	"slipway/internal/node/revision"
+	"slipway/internal/node/versions"
+)
+
+// Target is a spec, resolved and compiled.
+type Target struct {
+	*compile.Desired
+	Spec *spec.ClusterSpec
+	// Bundle is nil if artifacts come from upstream.
+	Bundle *artifact.Bundle
+}
+
+// Offline compiles a spec without a cluster, a network or a container engine.
+func Offline(ctx context.Context, input *spec.Input, problems *problem.List) (*Target, error) {
+	return build(ctx, input, compile.Inputs{DigestKey: "offline"}, false, nil, problems)
+}
+
+// WithArtifacts is Offline, but for reading the spec's bundle or mirror, which must be there.
+func WithArtifacts(ctx context.Context, input *spec.Input, problems *problem.List) (*Target, error) {
+	return build(ctx, input, compile.Inputs{DigestKey: "offline"}, true, nil, problems)
+}
+
+// Running is what compiling needs to know of the cluster that a spec is for.
+type Running struct {
+	Kubernetes versions.Kubernetes
+	DigestKey  string
+	// ReadObject reads a Secret or a ConfigMap that the input lacks.
+	ReadObject func(context.Context, spec.ObjectKey) (map[string][]byte, error)
+}
+
+// For compiles a spec for one cluster.
+func For(ctx context.Context, cluster Running, input *spec.Input, problems *problem.List) (*Target, error) {
+	return build(ctx, input, compile.Inputs{Kubernetes: cluster.Kubernetes, DigestKey: cluster.DigestKey}, true, outside{cluster}, problems)
+}
+
+// outside implements resolve.Outside.
+type outside struct{ Running }
+
+func (o outside) Object(ctx context.Context, key spec.ObjectKey) (map[string][]byte, error) {
+	return o.ReadObject(ctx, key)
+}
+
+func (outside) Pin(ctx context.Context, remote revision.Remote) (revision.Remote, error) {
+	return awsvalue.Pin(ctx, remote)
+}
+
+// build takes the version in force, if any, from inputs.
+func build(ctx context.Context, input *spec.Input, inputs compile.Inputs, needsBundle bool, beyond resolve.Outside, problems *problem.List) (*Target, error) {
+	target := &Target{Spec: &input.Cluster.Spec}
+	candidates := []versions.Kubernetes{inputs.Kubernetes}
+	if location := BundleLocation(Located(target.Spec)); location != "" && (needsBundle || !artifact.IsAddress(location)) {
+		var err error
+		if target.Bundle, err = artifact.Open(ctx, location); err == nil {
+			candidates = append(candidates, target.Bundle.Kubernetes)
+		} else if needsBundle {
+			problems.Errorf(target.Spec.Artifacts.At, "%v", err)
+		} else {
+			problems.Warnf(target.Spec.Artifacts.At, "%v", err) // It may be about to be made from this very spec.
+		}
+	}
+	inputs.Spec, inputs.Kubernetes = input, versions.Choose(target.Spec.Kubernetes.Wanted(), candidates...)
+	if target.Spec.Provider.EKS != nil {
+		inputs.Kubernetes.Patch = versions.AnyPatch // AWS chooses it.
+	}
+	inputs.Addons = resolve.Resolve(ctx, input, beyond, problems)
+	target.Desired = compile.Compile(inputs, problems)
+	return target, problems.Err()
+}
+
+// BundleLocation returns the path or address of a spec's bundle; "" if it has none.
+func BundleLocation(s *spec.ClusterSpec) string {
+	if location := s.Artifacts.Bundle + s.Artifacts.Mirror; location != "" {
+		return location
+	}
+	return os.Getenv("SLIPWAY_BUNDLE")
+}
+
+// Registry returns the spec's private registry.
+func (t *Target) Registry() artifact.Registry {
+	registry := t.Spec.Registry
+	login, _ := t.Pools[0].Revision.File(paths.RegistryLogin)
+	return artifact.Registry{Host: registry.Host(), Insecure: registry.Insecure, CA: registry.CAValue.Data, DockerConfig: login.Content}
+}
+
+// Preloads reports whether nodes are sent their images. With a private registry they pull them.
+func (t *Target) Preloads() bool { return t.Spec.Registry.URL == "" }
+
+// Needs returns, by path, the programs and images that a Revision needs and a node's store lacks.
+func (t *Target) Needs(r *revision.Revision, arch string, has []string) map[string]artifact.Key {
+	needs := map[string]artifact.Key{}
+	if r.Hosted {
+		return needs
+	}
+	for _, name := range versions.Binaries() {
+		needs[paths.BinaryPath(r.Kubernetes, name)] = artifact.Key{Kind: artifact.Binary, Arch: arch, Name: name}
+	}
+	own := slices.Collect(maps.Values(t.Kubernetes.Images()))
+	for _, image := range r.Images {
+		if t.Preloads() && slices.Contains(own, image) {
+			needs[paths.ImagePath(image)] = artifact.Key{Kind: artifact.Image, Arch: arch, Name: image}
+		}
+	}
+	if t.Preloads() && t.Bundle != nil && t.Bundle.Kubernetes == t.Kubernetes {
+		for _, image := range t.Bundle.Images(arch) {
+			if !slices.Contains(own, image) {
+				needs[paths.ExtraImagePath(image)] = artifact.Key{Kind: artifact.Image, Arch: arch, Name: image}
+			}
+		}
+	}
+	maps.DeleteFunc(needs, func(path string, _ artifact.Key) bool { return slices.Contains(has, path) })
+	return needs
+}
+
+// Located returns a copy of a spec whose paths hold from any directory.
+func Located(given *spec.ClusterSpec) *spec.ClusterSpec {
+	absolute := func(path string) string {
+		if path != "" {
+			path, _ = filepath.Abs(spec.LocalPath(given.At, path))
+		}
+		return path
+	}
+	s := *given
+	s.Artifacts.Bundle = absolute(s.Artifacts.Bundle)
+	for _, cloud := range []**spec.AWS{&s.Provider.AWS, &s.Provider.EKS} {
+		if *cloud != nil && (*cloud).Bastion != nil {
+			bastion := *(*cloud).Bastion
+			bastion.IdentityFile, bastion.KnownHostsFile = absolute(bastion.IdentityFile), absolute(bastion.KnownHostsFile)
+			*cloud = new(**cloud)
+			(*cloud).Bastion = &bastion
+		}
+	}
+	if s.Provider.SSH != nil {
+		s.Provider.SSH = new(*s.Provider.SSH)
+		s.Provider.SSH.IdentityFile, s.Provider.SSH.KnownHostsFile = absolute(s.Provider.SSH.IdentityFile), absolute(s.Provider.SSH.KnownHostsFile)
+	}
+	return &s
+}
+
+// DefaultAddonTimeout is how long an object may take to become ready.
+const DefaultAddonTimeout = 5 * time.Minute
+
+// AddonTimeout is zero for an add-on that is not waited for.
+func (t *Target) AddonTimeout(name string) time.Duration {
+	i := slices.IndexFunc(t.Spec.Addons, func(a spec.Addon) bool { return a.Name == name })
+	switch {
+	case i < 0:
+		return DefaultAddonTimeout
+	case t.Spec.Addons[i].Waits():
+		return t.Spec.Addons[i].Timeout.Or(DefaultAddonTimeout)
+	default:
+		return 0
+	}
+}

@@ -1,0 +1,32 @@
+package kubeobj
+
+import (
+	core "k8s.io/api/core/v1"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// PodCondition returns one of a pod's conditions; the zero one if it has none such.
+func PodCondition(pod core.Pod, kind core.PodConditionType) core.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return core.PodCondition{}
+}
+
+// PodIsReady reports whether a pod is ready, and is not being deleted.
+func PodIsReady(pod core.Pod) bool {
+	return pod.DeletionTimestamp == nil && PodCondition(pod, core.PodReady).Status == core.ConditionTrue
+}
+
+// PodHasEnded reports whether a pod will not run again, and so takes up no room on its node.
+func PodHasEnded(pod core.Pod) bool {
+	return pod.Status.Phase == core.PodSucceeded || pod.Status.Phase == core.PodFailed
+}
+
+// StaysInDrain reports whether a drain leaves the pod where it is.
+func StaysInDrain(pod core.Pod) bool {
+	owner := meta.GetControllerOf(&pod)
+	return pod.Annotations[core.MirrorPodAnnotationKey] != "" || (owner != nil && owner.Kind == "DaemonSet") || PodHasEnded(pod)
+}

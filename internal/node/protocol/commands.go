@@ -1,0 +1,30 @@
+package protocol
+
+// The subcommands of `slipway agent` that the CLI runs on a node.
+const (
+	CommandIntroduce       = "introduce"
+	CommandEnrol           = "enrol"
+	CommandTrust           = "trust"
+	CommandReceive         = "receive"
+	CommandLoadImages      = "load-images"
+	CommandFetch           = "fetch"
+	CommandReset           = "reset"
+	CommandObserve         = "observe"
+	CommandSubmit          = "submit"
+	CommandFollow          = "follow"
+	CommandReboot          = "reboot"
+	CommandCheck           = "check"
+	CommandInspect         = "inspect"
+	CommandRecheck         = "recheck"
+	CommandPauseImage      = "pause-image"
+	CommandAnswer          = "answer"
+	CommandAwaitName       = "await-name"
+	CommandAwaitDNS        = "await-dns"
+	CommandCredential      = "credential"
+	CommandStepDown        = "step-down"
+	CommandSnapshot        = "snapshot"
+	CommandCoreAddons      = "core-addons"
+	CommandEtcdMembers     = "etcd-members"
+	CommandEtcdRemove      = "etcd-remove"
+	CommandEncryptionUsage = "encryption-usage"
+)

@@ -1,0 +1,69 @@
+package protocol
+
+import (
+	"crypto/ed25519"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"slipway/internal/node/revision"
+)
+
+// Many controllers may write Nodes or Secrets. So a node takes an order or a
+// payload from the Kubernetes API only if the CLI has signed it.
+
+// SigningKey signs orders and payloads.
+type SigningKey ed25519.PrivateKey
+
+// PublicKey verifies them.
+type PublicKey []byte
+
+// Public returns the key that nodes get.
+func (k SigningKey) Public() PublicKey {
+	return PublicKey(ed25519.PrivateKey(k).Public().(ed25519.PublicKey))
+}
+
+func (k PublicKey) verifies(message, signature []byte) bool {
+	return len(k) == ed25519.PublicKeySize && ed25519.Verify(ed25519.PublicKey(k), message, signature)
+}
+
+// orderMessage has the node's name, so that one node's order cannot be copied to another.
+func orderMessage(node, order string) []byte { return []byte("slipway order\n" + node + "\n" + order) }
+
+func payloadMessage(packed []byte) []byte { return append([]byte("slipway payload\n"), packed...) }
+
+// SignOrder returns the annotations that give a node an order.
+func (k SigningKey) SignOrder(node string, order Order) map[string]string {
+	text, _ := json.Marshal(order) // Plain data.
+	signature := ed25519.Sign(ed25519.PrivateKey(k), orderMessage(node, string(text)))
+	return map[string]string{OrderAnnotation: string(text), SignatureAnnotation: base64.StdEncoding.EncodeToString(signature)}
+}
+
+// VerifyOrder reads what SignOrder wrote.
+func (k PublicKey) VerifyOrder(node string, annotations map[string]string) (order Order, err error) {
+	signature, _ := base64.StdEncoding.DecodeString(annotations[SignatureAnnotation]) // A damaged one verifies nothing.
+	if !k.verifies(orderMessage(node, annotations[OrderAnnotation]), signature) {
+		return order, errors.New("it is not signed with this cluster's key")
+	}
+	err = json.Unmarshal([]byte(annotations[OrderAnnotation]), &order)
+	return order, err
+}
+
+// SignPayload returns the data of the Secret that carries a Revision.
+func (k SigningKey) SignPayload(r *revision.Revision) (map[string][]byte, error) {
+	packed, err := r.Pack()
+	return map[string][]byte{PayloadKey: packed, SignatureKey: ed25519.Sign(ed25519.PrivateKey(k), payloadMessage(packed))}, err
+}
+
+// VerifyPayload reads what SignPayload wrote, which must be the Revision called id.
+func (k PublicKey) VerifyPayload(id string, data map[string][]byte) (*revision.Revision, error) {
+	if !k.verifies(payloadMessage(data[PayloadKey]), data[SignatureKey]) {
+		return nil, fmt.Errorf("the stored Revision %s is not signed with this cluster's key", id)
+	}
+	r, err := revision.Unpack(data[PayloadKey])
+	if err == nil && r.ID != id {
+		return nil, fmt.Errorf("the Secret of Revision %s holds Revision %s", id, r.ID)
+	}
+	return r, err
+}
