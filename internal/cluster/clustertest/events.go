@@ -1,0 +1,123 @@
+package clustertest
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"io"
+	"maps"
+	"time"
+
+	"slipway/internal/backup"
+	"slipway/internal/node/revision"
+	"slipway/internal/state"
+)
+
+// What happens to a cluster without Slipway.
+
+// Nodes lists the names of a pool's machines.
+func (w *World) Nodes(pool string) (names []string) {
+	w.do(func() {
+		for _, m := range w.sortedMachines() {
+			if m.Pool == pool {
+				names = append(names, m.Name)
+			}
+		}
+	})
+	return names
+}
+
+// SetPower switches a machine on or off.
+func (w *World) SetPower(node string, on bool) {
+	w.do(func() {
+		w.machines[node].Running = on
+		w.machines[node].boots++
+	})
+	w.Settle()
+}
+
+// EditByHand changes one of a node's managed files.
+func (w *World) EditByHand(node, path string) {
+	w.do(func() {
+		m := w.machines[node]
+		m.facts.Edited = maps.Collect(maps.All(m.facts.Edited))
+		m.facts.Edited[path] = revision.Found{Content: []byte("by hand"), Mode: 0o644}
+	})
+}
+
+// Override adds a drop-in to one of a node's units.
+func (w *World) Override(node, path string) {
+	w.do(func() { w.machines[node].overrides = []string{path} })
+}
+
+// Expire lets kubelet's certificate run out.
+func (w *World) Expire(node string) { w.do(func() { w.machines[node].expired = true }) }
+
+// BreakChecks makes a check fail on a node, whatever its Revision.
+func (w *World) BreakChecks(node string) { w.do(func() { w.machines[node].failsChecks = true }) }
+
+// BreakAPI stops every API server, until its node's next change.
+func (w *World) BreakAPI() {
+	w.do(func() {
+		for _, m := range w.machines {
+			m.apiPaused = true
+		}
+	})
+}
+
+// Downgrade gives a node the agent of a release that had no checks and no key.
+func (w *World) Downgrade(node string) {
+	w.do(func() {
+		m := w.machines[node]
+		m.agent, m.orderKey, m.isOld = "old", nil, true
+	})
+}
+
+// ScaleUp adds instances as an autoscaler or Karpenter does, and waits until they have joined.
+func (w *World) ScaleUp(pool string, more int) {
+	w.do(func() {
+		if g, exists := w.groups[pool]; exists {
+			g.desired = min(g.desired+more, g.most)
+			w.groups[pool] = g
+			return
+		}
+		for range more {
+			w.launch(pool)
+		}
+	})
+	time.Sleep(10 * time.Second)
+}
+
+// Put stores an object, given as YAML, over what is there.
+func (w *World) Put(yaml string) {
+	w.do(func() {
+		patch := parse("%s", yaml)
+		w.put(w.runController(w.objects[patch.key()].merged(patch).clone()))
+	})
+}
+
+// Delete removes an object.
+func (w *World) Delete(kind, namespace, name string) {
+	w.do(func() { w.remove(objectKey{kind, namespace, name}) })
+}
+
+// Field returns one of an object's; nil if either is missing.
+func (w *World) Field(kind, namespace, name string, path ...string) (value any) {
+	w.do(func() { value = w.objects[objectKey{kind, namespace, name}].at(path...) })
+	return value
+}
+
+// Backup returns one of the cluster as it is now.
+func (w *World) Backup() (taken *backup.Backup) {
+	w.do(func() {
+		record, err := state.ParseRecord("the state", w.record)
+		if err != nil {
+			panic(err)
+		}
+		data := w.snapshot()
+		digest := sha256.Sum256(data)
+		data = append(data, digest[:]...)
+		taken = &backup.Backup{Snapshot: io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), Contents: backup.Contents{
+			Cluster: Name, UID: record.UID, Kubernetes: record.Kubernetes.String(), Created: time.Now(), Keys: w.keys, State: w.record}}
+	})
+	return taken
+}

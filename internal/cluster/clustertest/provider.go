@@ -1,0 +1,133 @@
+package clustertest
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+
+	"k8s.io/client-go/rest"
+
+	"slipway/internal/artifact"
+	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
+	"slipway/internal/provider"
+)
+
+const arch = "amd64"
+
+// backend implements provider.Provider, and on aws and eks the other parts too.
+type backend struct {
+	*World
+	spec *spec.Cluster
+	// needs is what the last survey was for.
+	needs *provider.Needs
+}
+
+func (w *World) open(_ context.Context, _ provider.Cluster, given *spec.Cluster) (provider.Backend, error) {
+	b := backend{w, given, &provider.Needs{}}
+	parts := provider.Backend{Machines: b, RouteAPI: func(config *rest.Config) {
+		config.ContentType = "application/json"
+		config.Wrap(func(http.RoundTripper) http.RoundTripper { return apiServer{w} })
+	}}
+	if given.Spec.Provider.Cloud() != nil {
+		parts.Stacks, parts.Groups, parts.BootStore = b, b, bootStore{w}
+	}
+	if given.Spec.Provider.EKS != nil {
+		parts.Hosted = b
+	}
+	return parts, nil
+}
+
+func (b backend) pool(name string) spec.Pool {
+	pools := b.spec.Spec.AllPools()
+	return pools[slices.IndexFunc(pools, func(pool spec.Pool) bool { return pool.Name == name })]
+}
+
+func (b backend) List(ctx context.Context) ([]provider.Machine, error) {
+	return read(ctx, b.World, "list machines", func() (machines []provider.Machine, _ error) {
+		for _, m := range b.sortedMachines() {
+			machines = append(machines, m.Machine)
+		}
+		return machines, nil
+	})
+}
+
+func (b backend) Assign(ctx context.Context, pool string, size int, _ []string) ([]provider.Machine, error) {
+	return read(ctx, b.World, "assign "+pool, func() (machines []provider.Machine, _ error) {
+		if b.spec.Spec.Provider.Cloud() == nil || pool == revision.ControlPlanePool {
+			for i := range size {
+				machines = append(machines, provider.Machine{Name: fmt.Sprintf("%s-%s-%d", Name, pool, i+1), Pool: pool, Arch: arch})
+			}
+			return machines, nil
+		}
+		for _, m := range b.sortedMachines() {
+			if m.Pool == pool && (len(machines) < b.pool(pool).Most() || b.pool(pool).Karpenter) {
+				machines = append(machines, m.Machine)
+				machines[len(machines)-1].Shape = nil
+			}
+		}
+		return machines, nil
+	})
+}
+
+func (b backend) Prepare(ctx context.Context, _ artifact.Set, _ artifact.File) error {
+	return b.call(ctx, "prepare machines", true, func() error { return nil })
+}
+
+func (w *World) newMachine(described provider.Machine) *machine {
+	w.serial++
+	described.Address, described.Running, described.Arch = fmt.Sprintf("10.0.%d.%d", w.serial/250, w.serial%250+1), true, arch
+	m := &machine{Machine: described, current: &revision.Revision{}}
+	w.machines[m.Name] = m
+	return m
+}
+
+func (b backend) Create(ctx context.Context, wanted provider.Machine) (made provider.Machine, err error) {
+	err = b.call(ctx, "create "+wanted.Name, true, func() error {
+		if b.machines[wanted.Name] != nil {
+			return fmt.Errorf("%s exists", wanted.Name)
+		}
+		b.demand(b.command.plan, "creating "+wanted.Name, makes(wanted.Name))
+		m := b.newMachine(wanted)
+		// A member's data that was kept has its address in it.
+		for _, address := range slices.Sorted(maps.Keys(b.etcd)) {
+			if b.etcd[address] == m.Name && len(b.etcd) == 1 {
+				m.Address = address
+			}
+		}
+		made = m.Machine
+		return nil
+	})
+	return made, err
+}
+
+func (b backend) Destroy(ctx context.Context, described provider.Machine, how provider.Removal) error {
+	return b.call(ctx, "destroy "+described.Name, true, func() error {
+		if m := b.machines[described.Name]; m != nil {
+			b.demand(b.command.plan, "destroying "+m.Name, destroys(m.Name))
+			b.terminate(m)
+			if g, exists := b.groups[m.Pool]; exists && how.Shrink {
+				g.desired = max(g.desired-1, 0)
+				b.groups[m.Pool] = g
+			}
+		}
+		// With the last member's disk, all of etcd's data goes.
+		hasData := func(m *machine) bool { return b.etcd[m.Address] == m.Name }
+		if !how.KeepEtcd && slices.Contains(slices.Collect(maps.Values(b.etcd)), described.Name) && b.count(hasData) == 0 {
+			if !isRestore(b.command.plan) && !b.command.plan.New {
+				b.violate("etcd's only copy was destroyed with %s", described.Name)
+			}
+			b.etcd, b.objects = map[string]string{}, map[objectKey]object{}
+		}
+		return nil
+	})
+}
+
+func (w *World) terminate(m *machine) {
+	w.disturb(m, "was destroyed", true, func() { delete(w.machines, m.Name) })
+}
+
+func (b backend) Teardown(context.Context) error { return nil }
+func (b backend) Endpoint() string               { return "api.test:443" }

@@ -1,0 +1,169 @@
+package clustertest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"sync"
+
+	"slipway/internal/backup"
+	"slipway/internal/cluster"
+	"slipway/internal/cluster/client"
+	"slipway/internal/cluster/plan"
+	"slipway/internal/config"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/spec"
+	"slipway/internal/sys/diff"
+)
+
+// Command is one run of the CLI. With no other field set, it applies Spec.
+type Command struct {
+	Spec Spec
+	plan.Limits
+	Skip []string
+	// PlanOnly stops after the plan.
+	PlanOnly bool
+	// Reboot and Replace name a node, for those commands.
+	Reboot, Replace string
+	Force           bool
+	Restore         *backup.Backup
+	// NoKeys is for a user who may not read the cluster's keys.
+	NoKeys bool
+
+	Fault Fault
+	// Refuse chooses calls that always fail.
+	Refuse func(call string) bool
+	// Meanwhile happens between the plan and its run.
+	Meanwhile func(*World)
+}
+
+// Result is what came of a Command.
+type Result struct {
+	// Change is nil if there was no plan.
+	*cluster.Change
+	Err      error
+	Calls    []Call
+	Warnings []string
+}
+
+// Text returns the plan as it is printed.
+func (r Result) Text() string {
+	if r.Change == nil {
+		return "no plan"
+	}
+	var text strings.Builder
+	r.Plan.Write(&text, func(_ diff.Op, line string) string { return line })
+	return text.String()
+}
+
+// warnings implements client.Reporter.
+type warnings struct {
+	mu   sync.Mutex
+	said []string
+}
+
+func (*warnings) Progress(string, string) {}
+func (*warnings) Done(string, string)     {}
+
+func (w *warnings) Warn(message string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.said = append(w.said, message)
+}
+
+// With runs work as a command of the CLI, and lets the world settle afterwards.
+func (w *World) With(given Command, work func(context.Context, client.Options) error) (result Result) {
+	ctx, cancel := context.WithCancel(context.Background())
+	c := &command{Command: given, cancel: cancel, counts: map[string]int{}}
+	w.do(func() { w.command = c })
+	var reporter warnings
+	result.Err = work(ctx, client.Options{Store: store{w}, Provider: w.open, Reporter: &reporter})
+	cancel()
+	w.do(func() { c.killed = true })
+	w.Settle()
+	w.do(func() { w.command = nil })
+	result.Calls, result.Warnings = c.calls, reporter.said
+	return result
+}
+
+// Run runs a command to its end.
+func (w *World) Run(given Command) Result {
+	var change *cluster.Change
+	result := w.With(given, func(ctx context.Context, options client.Options) error {
+		c, planned, err := w.plan(ctx, given, options)
+		if err != nil {
+			return err
+		}
+		change = planned
+		change.Skip, given.MaxDisruption = given.Skip, cmp.Or(given.MaxDisruption, plan.Replace)
+		if err := change.Plan.Restrict(given.Limits); err != nil || given.PlanOnly {
+			return err
+		}
+		if given.Meanwhile != nil {
+			given.Meanwhile(w)
+		}
+		w.do(func() { w.command.plan = change.Plan })
+		return c.Apply(ctx, change)
+	})
+	result.Change = change
+	if change != nil {
+		result.Warnings = append(result.Warnings, change.Plan.Warnings...)
+	}
+	return result
+}
+
+// compiled is a spec as it was loaded and compiled, which is slow.
+type compiled struct {
+	input  *spec.Input
+	target *config.Target
+}
+
+func (w *World) plan(ctx context.Context, given Command, options client.Options) (c *cluster.Cluster, change *cluster.Change, err error) {
+	text, problems := given.Spec.YAML(), &problem.List{}
+	input, target := w.compiled[text].input, w.compiled[text].target
+	if input == nil {
+		input = spec.Load([]string{"-"}, strings.NewReader(text), problems)
+	}
+	if err := problems.Err(); err != nil {
+		return nil, nil, err
+	}
+	if given.Restore != nil {
+		c, err = cluster.OpenForRestore(ctx, options, given.Restore, &input.Cluster)
+	} else {
+		c, err = cluster.Open(ctx, options, &input.Cluster)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if target == nil {
+		target, err = c.Target(ctx, input, problems)
+	}
+	// Until it exists, the cluster has another key for digests each time.
+	if err == nil && c.Exists() {
+		w.compiled[text] = compiled{input, target}
+	}
+	switch {
+	case err != nil:
+	case given.Restore != nil:
+		change, err = c.PlanRestore(ctx, given.Restore, target)
+	case given.Reboot != "":
+		change, err = c.PlanReboot(ctx, given.Reboot)
+	case given.Replace != "":
+		change, err = c.PlanReplacement(ctx, given.Replace, given.Force, func() (*config.Target, error) { return target, nil })
+	default:
+		change, err = c.Plan(ctx, target)
+	}
+	return c, change, err
+}
+
+// Violations returns, and forgets, the promises that were broken.
+func (w *World) Violations() (err error) {
+	w.do(func() {
+		for _, violation := range w.violations {
+			err = errors.Join(err, errors.New(violation))
+		}
+		w.violations = nil
+	})
+	return err
+}
