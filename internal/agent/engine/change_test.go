@@ -176,3 +176,17 @@ func TestWithdrawLeavesTheMachineAsItWasFound(t *testing.T) {
 		t.Errorf("directories are left: %v", n.dirs)
 	}
 }
+
+func TestAnOrderIsHeldToItsLimitAsTheNodeIsNow(t *testing.T) {
+	old := build(file(bootFile, "ours"))
+	n, next := nodeAt(t, old), build(file(bootFile, "ours"), file("/etc/motd", "new"))
+	n.place(bootFile, Entry{Exists: true, Content: []byte("by hand"), Mode: 0o644})
+	order := protocol.Order{Sequence: n.ledger().Report.Sequence + 1, Revision: next.ID, Limit: &protocol.Limit{AnyRestart: true}}
+	if err := n.engine().Apply(t.Context(), order, next); err != nil {
+		t.Fatal(err)
+	}
+	const want = "as the node is now, the change needs a reboot, which the plan did not allow; nothing was changed; run slipway apply"
+	if report := n.ledger().Report; report.Phase != protocol.Reverted || report.Message != want || n.rebootAsked || n.content("/etc/motd") == "new" {
+		t.Errorf("got %+v", report)
+	}
+}

@@ -91,3 +91,16 @@ func TestOnlyAHealthyItemIsACanary(t *testing.T) {
 		}
 	}
 }
+
+func TestEachKeepsToTheFanOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		err := Each(make([]int, 2*FanOut+1), func(int) error {
+			time.Sleep(time.Second)
+			return nil
+		})
+		if rounds := time.Since(began) / time.Second; err != nil || rounds != 3 {
+			t.Errorf("%d rounds: %v", rounds, err)
+		}
+	})
+}
