@@ -17,7 +17,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CGO_ENABLED,GOFL
 BUNDLE := $(if $(filter 1.34,$(KUBERNETES)),out/bundle,out/bundle-$(KUBERNETES))
 E2E := $(AS_ROOT) env SLIPWAY_E2E_BUNDLE=$(CURDIR)/$(BUNDLE) out/e2e.test -test.v -test.timeout 120m
 
-.PHONY: build setup bundle demo test unit e2e e2e-long e2e-faults e2e-tools lint docs bench dist install clean
+.PHONY: build setup bundle demo test unit race e2e e2e-long e2e-faults e2e-tools lint docs bench dist install clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/slipway ./cmd/slipway
@@ -33,6 +33,11 @@ demo: bundle
 
 unit:
 	go test ./...
+
+# The detector needs cgo, and is slow, so the property test takes a sample of its faults.
+race:
+	hack/setup.sh race
+	CGO_ENABLED=1 go test -race -short ./internal/cluster ./internal/cluster/plan ./internal/cluster/apply ./internal/cluster/rollout
 
 out/e2e.test: FORCE
 	go test -c -ldflags '-s -w' -tags e2e -o $@ ./test/e2e

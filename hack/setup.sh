@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian or Ubuntu: for a local cluster, or with
-# "e2e" or "lint" for those too.
+# "e2e", "race" or "lint" for those too.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -70,6 +70,10 @@ e2e)
 	fi
 	published_crds karpenter github.com/aws/karpenter-provider-aws@v1.14.1 pkg/apis/crds/karpenter
 	published_crds nodeadm github.com/awslabs/amazon-eks-ami/nodeadm@v0.0.0-20240229193347-cfab22a10647 crds/
+	;;
+race)
+	need gcc gcc libc6-dev
+	install_missing
 	;;
 lint)
 	need shellcheck shellcheck
