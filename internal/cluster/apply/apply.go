@@ -3,6 +3,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -107,14 +108,16 @@ func (r *run) runForOneNode(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := r.stage(plan.Main)(ctx); err != nil {
-		return err
-	}
 	defer r.Done(r.Name, "")
-	if err := r.check.AwaitDNS(ctx, r.nodes.where(func(n node) bool { return n.isFresh && !n.Absent }).live()); err != nil || !r.Plan.MakesMachines() {
+	err := r.stage(plan.Main)(ctx)
+	if err == nil {
+		err = r.check.AwaitDNS(ctx, r.nodes.where(func(n node) bool { return n.isFresh && !n.Absent }).live())
+	}
+	isHalfDone := err != nil && len(r.nodes.where(func(n node) bool { return n.isRetiring })) > 0
+	if isHalfDone || !r.Plan.MakesMachines() || ctx.Err() != nil {
 		return err
 	}
-	return r.Update(func(record *state.Record) { record.Unfinished = r.Seen.Record.Unfinished })
+	return errors.Join(err, r.Update(func(record *state.Record) { record.Unfinished = r.Seen.Record.Unfinished }))
 }
 
 // stage returns what runs the steps of one stage, in the plan's order.

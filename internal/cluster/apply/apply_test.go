@@ -138,6 +138,15 @@ func TestNoMemberGoesThatTheQuorumNeeds(t *testing.T) {
 	})
 }
 
+func TestARefusedReplacementLeavesNothingToDo(t *testing.T) {
+	sim.Simulate(t, onLocal(3, 0), func(s *sim.Sim) {
+		s.SetPower("sim-control-plane-3", false)
+		s.Fails(sim.Command{Replace: "control-plane-1"}, "etcd would lose its quorum")
+		s.SetPower("sim-control-plane-3", true)
+		s.IsConverged()
+	})
+}
+
 func TestAMemberThatCannotLeaveEtcdServesAgain(t *testing.T) {
 	sim.Simulate(t, onLocal(3, 0), func(s *sim.Sim) {
 		s.Spec.ControlPlane.Count = 1

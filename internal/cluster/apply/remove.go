@@ -57,6 +57,7 @@ func (r *run) retire(ctx context.Context, name string, drainTimeout time.Duratio
 			return err
 		}
 	}
+	r.nodes.update(name, func(n *node) { n.isRetiring = true })
 	if !onlyCopy {
 		if err := r.removeMember(ctx, n); err != nil {
 			return err

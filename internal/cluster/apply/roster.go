@@ -13,6 +13,8 @@ type node struct {
 	plan.Node
 	// isFresh is set once this run has booted it, so its workloads are yet to be tried.
 	isFresh bool
+	// isRetiring is set once it is drained and starts to leave.
+	isRetiring bool
 	// hasOrder is set once an order waits for it.
 	hasOrder bool
 }
