@@ -17,7 +17,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CGO_ENABLED,GOFL
 BUNDLE := $(if $(filter 1.34,$(KUBERNETES)),out/bundle,out/bundle-$(KUBERNETES))
 E2E := $(AS_ROOT) env SLIPWAY_E2E_BUNDLE=$(CURDIR)/$(BUNDLE) out/e2e.test -test.v -test.timeout 120m
 
-.PHONY: build setup bundle demo test unit race e2e e2e-long e2e-faults e2e-tools lint docs bench dist install clean
+.PHONY: build setup bundle demo test unit race e2e e2e-long e2e-bed e2e-faults e2e-tools lint docs bench dist install clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/slipway ./cmd/slipway
@@ -55,8 +55,13 @@ RUN ?= $(if $(filter 1.34,$(KUBERNETES)),,TestClusterLife|TestChangesInPlace|Tes
 e2e: bundle e2e-tools out/e2e.test
 	$(E2E) $(if $(RUN),-test.run '$(RUN)',-test.skip '^(TestClusterLife|$(LONG)|$(FAULTS))$$')
 
-e2e-long:
+e2e-long: e2e-bed
 	$(MAKE) e2e RUN='$(LONG)'
+
+# The AWS test bed's own tests.
+e2e-bed: bundle e2e-tools
+	go test -c -ldflags '-s -w' -tags e2e -o out/awsbed.test ./test/awsbed
+	cd test/awsbed && $(AS_ROOT) ../../out/awsbed.test -test.v
 
 # RUN picks cases too, as in RUN=TestFaults/WrongClusterDNS.
 e2e-faults: bundle out/e2e.test
