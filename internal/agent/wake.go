@@ -11,6 +11,7 @@ import (
 	"slipway/internal/sys/process"
 )
 
+// The path is that of commit 0beec4b, whose commands may call this agent.
 const wakeSocket = runDir + "/doorbell"
 
 // listenForWake tells the service that the inbox has something new.

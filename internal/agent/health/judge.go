@@ -64,33 +64,33 @@ func closeAll(ctx context.Context, probes []Probe) {
 
 // Await implements engine.Judge.
 func (j Judge) Await(ctx context.Context, r *revision.Revision, trial engine.Trial) (engine.Verdict, error) {
-	h := hearing{Judge: j, trial: trial, probes: j.probes(r, trial), fairSince: trial.Since, runs: map[string]string{}}
-	defer closeAll(ctx, h.probes)
+	t := trialRun{Judge: j, trial: trial, probes: j.probes(r, trial), fairSince: trial.Since, runs: map[string]string{}}
+	defer closeAll(ctx, t.probes)
 	began := time.Now()
-	err := h.passAll(ctx)
-	if err != nil || !trial.Final || trial.Late || (h.lastStart.IsZero() && trial.Soak == 0) {
-		return h.verdict, err
+	err := t.passAll(ctx)
+	if err != nil || !trial.Final || trial.Late || (t.lastStart.IsZero() && trial.Soak == 0) {
+		return t.verdict, err
 	}
 	end := began.Add(trial.Soak)
-	if !h.lastStart.IsZero() {
-		end = h.lastStart.Add(j.Settle + trial.Soak)
+	if !t.lastStart.IsZero() {
+		end = t.lastStart.Add(j.Settle + trial.Soak)
 	}
 	if trial.Soak > 0 {
-		h.say(fmt.Sprintf("watching it for %s", trial.Soak))
+		t.say(fmt.Sprintf("watching it for %s", trial.Soak))
 	}
 	for isLast := false; !isLast && err == nil; {
 		pause := time.Until(end)
 		isLast = pause <= soakInterval
 		if !retry.Sleep(ctx, min(pause, soakInterval)) {
-			return h.verdict, ctx.Err()
+			return t.verdict, ctx.Err()
 		}
-		err = h.passAll(ctx)
+		err = t.passAll(ctx)
 	}
-	return h.verdict, err
+	return t.verdict, err
 }
 
-// hearing is one trial under way.
-type hearing struct {
+// trialRun is one trial under way.
+type trialRun struct {
 	Judge
 	trial  engine.Trial
 	probes []Probe
@@ -103,41 +103,41 @@ type hearing struct {
 	verdict   engine.Verdict
 }
 
-func (h *hearing) say(message string) {
-	if h.trial.Waiting != nil {
-		h.trial.Waiting(message)
+func (t *trialRun) say(message string) {
+	if t.trial.Waiting != nil {
+		t.trial.Waiting(message)
 	}
 }
 
 // passAll drops the probes that are excused or cannot be tried, so that each gives one warning.
-func (h *hearing) passAll(ctx context.Context) error {
+func (t *trialRun) passAll(ctx context.Context) error {
 	var passed []Probe
-	for _, probe := range h.probes {
-		if slices.Contains(h.verdict.Excused, probe.Needs) || slices.Contains(h.verdict.Untried, probe.Needs) {
+	for _, probe := range t.probes {
+		if slices.Contains(t.verdict.Excused, probe.Needs) || slices.Contains(t.verdict.Untried, probe.Needs) {
 			continue
 		}
-		err := h.pass(ctx, probe, passed)
+		err := t.pass(ctx, probe, passed)
 		switch {
 		case err == nil:
 			passed = append(passed, probe)
 		case smoke.IsUntried(err):
-			h.verdict.Untried = append(h.verdict.Untried, probe.Name)
-			h.verdict.Warnings = append(h.verdict.Warnings, fmt.Sprintf("check %s was not tried: %v", probe.Name, err))
-		case ctx.Err() == nil && slices.Contains(h.trial.Excused, probe.Name):
-			h.verdict.Excused = append(h.verdict.Excused, probe.Name)
-			h.verdict.Warnings = append(h.verdict.Warnings, "as before the change, "+err.Error())
+			t.verdict.Untried = append(t.verdict.Untried, probe.Name)
+			t.verdict.Warnings = append(t.verdict.Warnings, fmt.Sprintf("check %s was not tried: %v", probe.Name, err))
+		case ctx.Err() == nil && slices.Contains(t.trial.Excused, probe.Name):
+			t.verdict.Excused = append(t.verdict.Excused, probe.Name)
+			t.verdict.Warnings = append(t.verdict.Warnings, "as before the change, "+err.Error())
 		default:
 			return err
 		}
 	}
-	h.probes = passed
+	t.probes = passed
 	return nil
 }
 
-func (h *hearing) pass(ctx context.Context, probe Probe, earlier []Probe) error {
-	disturbed, excused := slices.Contains(h.trial.Disturbed, probe.Name), slices.Contains(h.trial.Excused, probe.Name)
+func (t *trialRun) pass(ctx context.Context, probe Probe, earlier []Probe) error {
+	disturbed, excused := slices.Contains(t.trial.Disturbed, probe.Name), slices.Contains(t.trial.Excused, probe.Name)
 	// Nothing was done that could have mended it, so there is nothing to wait for.
-	hopeless := excused && (h.trial.Late || (len(h.trial.Disturbed) == 0 && probe.Glance == 0))
+	hopeless := excused && (t.trial.Late || (len(t.trial.Disturbed) == 0 && probe.Glance == 0))
 	if excused && probe.Glance != 0 {
 		probe.Timeout = probe.Glance
 	} else if excused && !disturbed {
@@ -145,16 +145,16 @@ func (h *hearing) pass(ctx context.Context, probe Probe, earlier []Probe) error 
 	}
 	waited, saidAt := false, time.Now()
 	var firstCrash time.Time
-	err := retry.For(ctx, probe.Timeout, h.Interval, func(ctx context.Context) error {
-		run, err := probe.Try(ctx, h.fairSince)
+	err := retry.For(ctx, probe.Timeout, t.Interval, func(ctx context.Context) error {
+		run, err := probe.Try(ctx, t.fairSince)
 		if err == nil {
-			return h.noteRun(probe.Name, run, disturbed)
+			return t.noteRun(probe.Name, run, disturbed)
 		}
 		waited = true
 		if time.Since(saidAt) > soakInterval && ctx.Err() == nil {
 			saidAt = time.Now()
-			h.say("waiting, as " + err.Error())
-			if crash := h.crashAmong(ctx, earlier); crash != nil && !excused {
+			t.say("waiting, as " + err.Error())
+			if crash := t.crashAmong(ctx, earlier); crash != nil && !excused {
 				return crash
 			}
 		}
@@ -165,40 +165,40 @@ func (h *hearing) pass(ctx context.Context, probe Probe, earlier []Probe) error 
 		switch {
 		case hopeless || smoke.IsUntried(err) || (crashed && time.Since(firstCrash) > unitTimeout):
 			return retry.Final(err)
-		case retry.IsFinal(err) && (h.trial.Patient || (!disturbed && probe.Glance == 0)):
+		case retry.IsFinal(err) && (t.trial.Patient || (!disturbed && probe.Glance == 0)):
 			return errors.New(err.Error())
 		default:
 			return err
 		}
 	})
 	if waited && err == nil && !revision.IsUnit(probe.Name) && probe.Glance == 0 {
-		h.fairSince = time.Now()
+		t.fairSince = time.Now()
 	}
 	return err
 }
 
 // crashAmong finds a unit that came up and has crashed since, which is the likely cause of a wait.
-func (h *hearing) crashAmong(ctx context.Context, probes []Probe) error {
+func (t *trialRun) crashAmong(ctx context.Context, probes []Probe) error {
 	for _, probe := range probes {
-		isNewUnit := revision.IsUnit(probe.Name) && slices.Contains(h.trial.Disturbed, probe.Name)
-		if h.trial.Patient || !isNewUnit || slices.Contains(h.trial.Excused, probe.Name) {
+		isNewUnit := revision.IsUnit(probe.Name) && slices.Contains(t.trial.Disturbed, probe.Name)
+		if t.trial.Patient || !isNewUnit || slices.Contains(t.trial.Excused, probe.Name) {
 			continue
 		}
-		if _, err := probe.Try(ctx, h.fairSince); retry.IsFinal(err) {
+		if _, err := probe.Try(ctx, t.fairSince); retry.IsFinal(err) {
 			return err
 		}
 	}
 	return nil
 }
 
-func (h *hearing) noteRun(name, run string, disturbed bool) error {
-	earlier, seen := h.runs[name]
-	if seen && disturbed && earlier != run && earlier != "" && run != "" && !h.trial.Patient {
+func (t *trialRun) noteRun(name, run string, disturbed bool) error {
+	earlier, seen := t.runs[name]
+	if seen && disturbed && earlier != run && earlier != "" && run != "" && !t.trial.Patient {
 		return retry.Final(fmt.Errorf("%s restarted while it should have settled", name))
 	}
-	h.runs[name] = run
+	t.runs[name] = run
 	if disturbed && !seen {
-		h.lastStart = time.Now()
+		t.lastStart = time.Now()
 	}
 	return nil
 }

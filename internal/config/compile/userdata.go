@@ -68,7 +68,7 @@ func (b *builder) pack(pool spec.Pool, parts []userdata.Part) []byte {
 		joining := func(cluster userdata.EKS) []byte {
 			return pack(append(slices.Clip(parts), userdata.NodeConfig(cluster, b.marks(pool))))
 		}
-		cluster := userdata.UnbornEKS(b.in.Spec.Cluster.Metadata.Name, b.revision.Network.ServiceCIDR)
+		cluster := userdata.PlaceholderEKS(b.in.Spec.Cluster.Metadata.Name, b.revision.Network.ServiceCIDR)
 		if !pool.Karpenter { // Karpenter adds the NodeConfig itself, but that counts towards the limit too.
 			packed = joining(cluster)
 		}

@@ -25,7 +25,7 @@ func NodeConfig(cluster EKS, marks kubeobj.Marks) Part {
 	return Part{Name: "nodeadm.yaml", Type: "application/node.eks.aws", Body: body}
 }
 
-// UnbornEKS stands for a cluster that does not exist yet.
-func UnbornEKS(name, serviceCIDR string) EKS {
+// PlaceholderEKS stands for a cluster that does not exist yet.
+func PlaceholderEKS(name, serviceCIDR string) EKS {
 	return EKS{Name: name, Endpoint: "https://" + name + ".invalid", CA: []byte("known once the cluster exists"), ServiceCIDR: serviceCIDR}
 }

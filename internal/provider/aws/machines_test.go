@@ -16,7 +16,7 @@ func (a *account) addStray() {
 	a.launch(fakeProperties{}, []types.Tag{{Key: new("slipway/cluster"), Value: new("dev")}, {Key: new("slipway/pool"), Value: new("k")}}, "")
 }
 
-func TestOnlyWhatNeedsANewMachineIsAMisfit(t *testing.T) {
+func TestOnlyWhatNeedsANewMachineIsDrift(t *testing.T) {
 	r := newRig(t)
 	r.apply(onAWS + "pools: [{name: a}]")
 	for pool, want := range map[string][]string{
@@ -28,18 +28,18 @@ func TestOnlyWhatNeedsANewMachineIsAMisfit(t *testing.T) {
 	} {
 		p, _ := r.survey(onAWS + "pools: [{name: a, " + pool + "}]")
 		listed, _ := r.list(p)
-		var misfits []string
+		var drift []string
 		for _, machine := range listed {
 			wanted, err := p.Assign(t.Context(), machine.Pool, 1, nil)
 			must(t, err)
 			for key := range maps.Keys(with(with(machine.Shape, "spot", ""), "user data", "")) {
 				if machine.Shape[key] != wanted[0].Shape[key] {
-					misfits = append(misfits, key)
+					drift = append(drift, key)
 				}
 			}
 		}
-		slices.Sort(misfits)
-		expect(t, misfits, want)
+		slices.Sort(drift)
+		expect(t, drift, want)
 	}
 	p, _ := r.open(onAWS)
 	listed, _ := r.list(p)

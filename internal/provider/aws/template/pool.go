@@ -53,7 +53,7 @@ func (c *Cluster) userData(pool string) []byte {
 	if !c.isEKS() {
 		return userdata.ForEC2(needs.Parts)
 	}
-	cluster := userdata.UnbornEKS(c.name(), c.Spec.Kubernetes.ServiceCIDR)
+	cluster := userdata.PlaceholderEKS(c.name(), c.Spec.Kubernetes.ServiceCIDR)
 	if outputs := c.Outputs[ControlPlanePart]; outputs[EndpointOutput] != "" {
 		cluster.Endpoint, cluster.CA = outputs[EndpointOutput], CA(outputs)
 	}
