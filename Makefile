@@ -46,7 +46,8 @@ test: unit bundle out/e2e.test
 	$(E2E) -test.run '^TestClusterLife$$'
 
 # These do not fit into CI's time. Run them before a release.
-LONG := TestThreeControlPlaneNodes|TestVirtualAddressSurvivesAHost|TestUpgradeRenewAndRestore|TestControlPlaneLifeOnEC2|TestInstalledWithoutTheCheckout|TestReleasedClusterIsTakenOver|TestReleasedClusterOnEC2IsTakenOver
+LONG := TestChangesInPlace|TestVirtualAddressSurvivesAHost|TestUpgradeRenewAndRestore|TestInstalledWithoutTheCheckout
+LONG := $(LONG)|TestControlPlaneLifeOnEC2|TestPrivateClusterOnEKS|TestReleasedClusterIsTakenOver|TestReleasedClusterOnEC2IsTakenOver
 FAULTS := TestFaults|TestGoodChangesUnderLoad|TestChecksOnAnotherPodNetwork
 
 # RUN picks scenarios by name. By default it is all but the long ones, the faults and the one
