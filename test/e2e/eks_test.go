@@ -12,6 +12,7 @@ import (
 	"net/mail"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"slipway/test/awsbed"
 )
@@ -60,6 +61,8 @@ func TestPrivateClusterOnEKS(t *testing.T) {
 			contains(t, whoami().ok(t), mode+":ana", "dev")
 			undo()
 			c.apply(t)
+			// Tokens signed in the same second are equal, and the API server caches one that it accepted.
+			time.Sleep(time.Second)
 			whoami().fails(t, "Unauthorized")
 		}
 	})
