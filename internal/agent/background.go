@@ -16,6 +16,7 @@ func (a *Agent) startBackgroundWork(ctx context.Context, client *kube.Client) {
 		return
 	}
 	go a.followPeers(ctx, client)
+	go a.every(ctx, 2*time.Second, "tidying the firewall", func(ctx context.Context, _ *revision.Revision) error { return a.tidyPolicyRules(ctx, client) })
 	if a.machine.Identity.Pool != revision.ControlPlanePool {
 		return
 	}

@@ -23,7 +23,10 @@ var ownDirs = []string{"/var/lib/kubelet", "/var/lib/containerd", "/run/containe
 // sharedDirs are made by the agent, containerd or kubelet where they are missing, children first.
 var sharedDirs = []string{paths.EtcdDir, paths.ConfigDir, paths.ManifestDir, "/etc/kubernetes", "/etc/cni/net.d", "/etc/cni",
 	path.Dir(guardLink), paths.SystemUnitDir, path.Dir(paths.SystemUnitDir), "/opt/containerd/bin", "/opt/containerd/lib", "/opt/containerd",
-	"/etc/containerd/certs.d", "/etc/containerd", "/etc/ssl/certs", "/etc/ssl"}
+	path.Dir(shutdownDelay), "/etc/containerd/certs.d", "/etc/containerd", "/etc/ssl/certs", "/etc/ssl"}
+
+// shutdownDelay is what kubelet writes, so that a shutdown waits for pods.
+const shutdownDelay = "/etc/systemd/logind.conf.d/99-kubelet.conf"
 
 // Reset takes a machine that stays in use out of its cluster. It can be
 // repeated until it succeeds, as the agent and its ledger go last.
@@ -46,13 +49,13 @@ func (a *Agent) Reset(ctx context.Context, keepEtcd bool) error {
 			return err
 		}
 	}
-	if err := errors.Join(a.engine.Withdraw(ctx), network.Remove()); err != nil {
+	if err := errors.Join(a.engine.Withdraw(ctx), network.Remove(), removePolicyRules()); err != nil {
 		return err
 	}
 	if mounts := unmountBelow(ownDirs...); len(mounts) > 0 {
 		return errors.New("cannot unmount " + mounts[0] + "; free it and try again")
 	}
-	doomed := slices.Concat(ownDirs, []string{paths.PKIDir, paths.KubeletNodeEnv, paths.ResolvConf, guardLink})
+	doomed := slices.Concat(ownDirs, []string{paths.PKIDir, paths.KubeletNodeEnv, paths.ResolvConf, guardLink, shutdownDelay})
 	for name := range ownUnits("") {
 		doomed = append(doomed, path.Join(paths.SystemUnitDir, name))
 	}

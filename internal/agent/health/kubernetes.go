@@ -72,7 +72,8 @@ func (n Node) crashOf(ctx context.Context, name string, containers []cri.Contain
 	}
 }
 
-var errorLine = regexp.MustCompile(`(?i)^(error|panic|fatal)\b|^[EF]\d{4} |"level":"(fatal|panic)"|level=fatal`)
+var errorLine = regexp.MustCompile(`(?i)^(error|panic|fatal)\b|^[EF]\d{4} |"level":"(fatal|panic)"|level=fatal|` +
+	`^flag provided but not defined|^invalid .*value .* for |failed to verify flags`) // The last three are etcd's.
 
 // causeIn picks a program's last complaint out of its log, which may end in
 // pages of usage or of stack.

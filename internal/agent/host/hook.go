@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"time"
 
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/process"
 )
@@ -52,13 +53,24 @@ func (m *Machine) RunHook(ctx context.Context, r *revision.Revision, hook revisi
 
 func (m *Machine) hookEnvironment(r *revision.Revision, hook revision.Hook) ([]string, error) {
 	variables := map[string]string{"SLIPWAY_CLUSTER": m.Identity.Cluster, "SLIPWAY_POOL": m.Identity.Pool, "SLIPWAY_NODE": m.Identity.Name}
-	maps.Copy(variables, r.Env)
+	maps.Copy(variables, proxyVariables(r))
 	for _, path := range hook.EnvFiles {
 		if file, _ := r.File(path); json.Unmarshal(file.Content, &variables) != nil {
 			return nil, fmt.Errorf("cannot read its variables from %s", path)
 		}
 	}
 	return assignments(variables), nil
+}
+
+// proxyVariables has the proxy's login too, which a Revision holds as a secret file.
+func proxyVariables(r *revision.Revision) map[string]string {
+	variables := maps.Collect(maps.All(r.Env))
+	login, _ := r.File(paths.ProxyLogin)
+	for line := range strings.FieldsSeq(string(login.Content)) {
+		name, value, _ := strings.Cut(line, "=")
+		variables[name] = value
+	}
+	return variables
 }
 
 func assignments(variables map[string]string) []string {
@@ -70,7 +82,7 @@ func assignments(variables map[string]string) []string {
 }
 
 func environment(r *revision.Revision) []string {
-	return append([]string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root", "LANG=C.UTF-8"}, assignments(r.Env)...)
+	return append([]string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root", "LANG=C.UTF-8"}, assignments(proxyVariables(r))...)
 }
 
 // RunScript runs one of a Revision's files, and returns all that it printed.

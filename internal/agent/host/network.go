@@ -7,6 +7,7 @@ import (
 	"log"
 
 	"slipway/internal/agent/network"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/versions"
 )
 
@@ -39,7 +40,7 @@ func (m *Machine) RestoreNetwork(ctx context.Context, saved json.RawMessage, isN
 	log.Print("restoring the firewall and the routes")
 	restartProxy, err := old.Restore(ctx, now)
 	if restartProxy {
-		err = errors.Join(err, m.Runtime.StopContainers(ctx, versions.KubeProxy))
+		err = errors.Join(err, m.Runtime.StopContainers(ctx, versions.KubeProxy), m.Runtime.StopContainers(ctx, protocol.PolicyDaemonSet))
 	}
 	return err
 }

@@ -13,6 +13,9 @@ func Remove() error { return errors.ErrUnsupported }
 // RemoveProxyRules is for Linux nodes.
 func RemoveProxyRules() error { return errors.ErrUnsupported }
 
+// RemovePolicyRules is for Linux nodes.
+func RemovePolicyRules() error { return errors.ErrUnsupported }
+
 // HoldAddress is for Linux nodes.
 func HoldAddress(_, _ string, _ bool) error { return errors.ErrUnsupported }
 

@@ -64,7 +64,9 @@ func Take(ctx context.Context, address string, earlier *Snapshot) (*Snapshot, er
 		if err != nil {
 			return nil, err
 		}
-		s.Tables[table] = string(text)
+		if !namesPolicyChain(string(text)) { // That one is iptables' too.
+			s.Tables[table] = string(text)
+		}
 	}
 	return s, nil
 }
@@ -81,14 +83,15 @@ func withoutCounters(saved string) string {
 		if chain, _, counted := strings.Cut(line, " ["); counted && strings.HasPrefix(line, ":") {
 			line = chain + " [0:0]\n"
 		}
-		if !strings.HasPrefix(line, "#") {
+		// The rules of NetworkPolicies change with every pod, and their engine writes them anew.
+		if !strings.HasPrefix(line, "#") && !namesPolicyChain(line) {
 			text.WriteString(line)
 		}
 	}
 	return text.String()
 }
 
-// Restore takes the kernel from now back to s. It reports whether kube-proxy must write its rules anew.
+// Restore takes the kernel from now back to s. It reports whether kube-proxy and kube-router must write their rules anew.
 func (s *Snapshot) Restore(ctx context.Context, now *Snapshot) (restartProxy bool, err error) {
 	err = restoreLink(s.Link, now.Link)
 	if script := s.nftScript(now); script != "" {

@@ -13,6 +13,13 @@ func TestOnlyTablesThatChangedAreRestored(t *testing.T) {
 	}
 }
 
+func TestTheRulesOfPoliciesAreNoPartOfASnapshot(t *testing.T) {
+	got := withoutCounters("*filter\n:INPUT ACCEPT [1:2]\n:KUBE-POD-FW-AB - [0:0]\n-A INPUT -j KUBE-ROUTER-INPUT\n-A INPUT -j OURS\n-A KUBE-NWPLCY-TAIL -j ACCEPT\nCOMMIT\n")
+	if want := "*filter\n:INPUT ACCEPT [0:0]\n-A INPUT -j OURS\nCOMMIT\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestANewTableOfIPTablesIsEmptied(t *testing.T) {
 	const nat = "*nat\n:PREROUTING ACCEPT [0:0]\n-A PREROUTING -j OURS\nCOMMIT\n"
 	old := &Snapshot{IPTables: withoutCounters("# Generated at noon\n*nat\n:PREROUTING ACCEPT [7:420]\n-A PREROUTING -j OURS\nCOMMIT\n")}

@@ -29,3 +29,9 @@ func Unstructured(object runtime.Object) *unstructured.Unstructured {
 	}
 	return &unstructured.Unstructured{Object: fields}
 }
+
+// RunsToItsEnd reports whether an object is a Job or a Pod, which as a hook is waited for until it has ended.
+func RunsToItsEnd(object *unstructured.Unstructured) bool {
+	kind := object.GroupVersionKind().GroupKind().String()
+	return kind == "Job.batch" || kind == "Pod"
+}

@@ -1,6 +1,8 @@
 package kubeobj
 
 import (
+	"strings"
+
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -29,4 +31,9 @@ func PodHasEnded(pod core.Pod) bool {
 func StaysInDrain(pod core.Pod) bool {
 	owner := meta.GetControllerOf(&pod)
 	return pod.Annotations[core.MirrorPodAnnotationKey] != "" || (owner != nil && owner.Kind == "DaemonSet") || PodHasEnded(pod)
+}
+
+// EscapeVariables keeps kubelet from expanding $(NAME) in a container's argument.
+func EscapeVariables(value string) string {
+	return strings.NewReplacer("$$", "$$$$", "$(", "$$(").Replace(value)
 }

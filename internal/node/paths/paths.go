@@ -34,6 +34,12 @@ const (
 	BackupDir        = "/var/backups/slipway"
 	EtcdDir          = "/var/lib/etcd"
 	ContainerdSocket = "/run/containerd/containerd.sock"
+	// VolumeDir holds workloads' volumes. It lies outside DataDir, which leaves a host with the cluster.
+	VolumeDir = "/var/lib/slipway-volumes"
+	// ProxyLogin holds the proxy's variables, with its login, as NAME=VALUE lines.
+	ProxyLogin = ConfigDir + "/proxy.env"
+	// PolicyMark is a directory that exists once platform.networkPolicy has had a pod on the node.
+	PolicyMark = DataDir + "/network-policy"
 	// ExtraImageDir holds archives of images that no Revision names.
 	ExtraImageDir = StoreDir + "/images/extra"
 )

@@ -26,6 +26,8 @@ const (
 	// PayloadKey is where a payload Secret holds its Revision, and SignatureKey the signature of that.
 	PayloadKey   = "revision"
 	SignatureKey = "signature"
+	// PolicyDaemonSet, in kube-system, enforces NetworkPolicies. It is its container's name too.
+	PolicyDaemonSet = "network-policy"
 	// PeersConfigMap holds a Peer for each node, so that none need watch all Nodes.
 	PeersConfigMap = "peers"
 )

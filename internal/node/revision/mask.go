@@ -14,13 +14,22 @@ const Masked = "[secret]"
 // NewMask returns a replacer that hides the secrets of the given Revisions:
 // each value, its lines, its token-like words, and those in base64.
 func NewMask(revisions ...*Revision) *strings.Replacer {
-	var secrets []string
+	var values []string
 	for _, r := range revisions {
 		for _, file := range r.Files {
 			if file.Secret {
-				secrets = append(secrets, secretPieces(file.Content)...)
+				values = append(values, string(file.Content))
 			}
 		}
+	}
+	return MaskOf(values)
+}
+
+// MaskOf is NewMask for the given secret values.
+func MaskOf(values []string) *strings.Replacer {
+	var secrets []string
+	for _, value := range values {
+		secrets = append(secrets, secretPieces([]byte(value))...)
 	}
 	// Longest first, so that no piece of a longer secret is left showing.
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })

@@ -25,3 +25,12 @@ func Slipway() string {
 func IsOlder(a, b string) bool {
 	return semver.IsValid(a) && semver.IsValid(b) && semver.Compare(a, b) < 0
 }
+
+// Defaults numbers the sets of defaults. A cluster keeps the one that it was created with.
+type Defaults int
+
+// NodeReserves is the first set that reserves resources for the system, and shuts pods down with their node.
+const (
+	NodeReserves   Defaults = 1
+	NewestDefaults          = NodeReserves
+)
