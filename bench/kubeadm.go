@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"slipway/internal/cluster/rollout"
-	"slipway/internal/config/compile"
+	"slipway/internal/config/spec"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
@@ -118,7 +118,7 @@ func (c *kubeadmCluster) join(ctx context.Context, places ...int) error {
 			return err
 		}
 		// The very question with which `apply` ends.
-		return c.run(ctx, place, "the wait for DNS", `"$1" agent await-dns "$2"`, paths.AgentBinaryPath(c.agent.SHA256), compile.DNSAddress(c.target.Spec.Kubernetes.ServiceCIDR))
+		return c.run(ctx, place, "the wait for DNS", `"$1" agent await-dns "$2"`, paths.AgentBinaryPath(c.agent.SHA256), spec.DNSAddress(c.target.Spec.Kubernetes.ServiceCIDR))
 	})
 	return errors.Join(err, routing.Wait())
 }

@@ -31,6 +31,8 @@ const (
 	Binary Kind = "binary"
 	Image  Kind = "image"
 	Agent  Kind = "agent"
+	// ChartArchive is of no architecture.
+	ChartArchive Kind = "chart"
 )
 
 // Key names a file of a bundle. An image goes by its upstream name.
@@ -39,6 +41,8 @@ type Key struct {
 	Arch string `json:"arch"`
 	Name string `json:"name"`
 }
+
+func (k Key) isProgram() bool { return k.Kind == Binary || k.Kind == Agent }
 
 // Entry is one file of a bundle.
 type Entry struct {
@@ -116,7 +120,9 @@ func (b *Bundle) Images(arch string) []string {
 func (i index) Architectures() []string {
 	var all []string
 	for _, entry := range i.Files {
-		all = append(all, entry.Arch)
+		if entry.Arch != "" {
+			all = append(all, entry.Arch)
+		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(all)))
 }
@@ -133,13 +139,17 @@ func (b *Bundle) Get(_ context.Context, version versions.Kubernetes, key Key) (F
 	if !ok {
 		return File{}, fmt.Errorf("the bundle %s has no %s %s for %s; create it again from this spec", b.Location, key.Kind, key.Name, key.Arch)
 	}
-	return File{SHA256: entry.SHA256, Size: entry.Size, Executable: key.Kind != Image, Open: func(ctx context.Context) (io.ReadCloser, error) {
+	return b.fileOf(entry), nil
+}
+
+func (b *Bundle) fileOf(entry Entry) File {
+	return File{SHA256: entry.SHA256, Size: entry.Size, Executable: entry.isProgram(), Open: func(ctx context.Context) (io.ReadCloser, error) {
 		r, err := b.open(ctx, entry.Path)
 		if err != nil {
 			return nil, b.damaged(err)
 		}
 		return &verifier{r, sha256.New(), entry.Size, entry.SHA256, b.damaged(fmt.Errorf("%s does not match its digest", entry.Path))}, nil
-	}}, nil
+	}}
 }
 
 // verifier withholds the last bytes of a stream that is not what it should be.

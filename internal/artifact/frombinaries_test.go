@@ -34,7 +34,7 @@ func TestMissingProgramsAreNamedAtOnce(t *testing.T) {
 
 func TestProgramsBecomeImagesUnderUpstreamNames(t *testing.T) {
 	w := newBundle(t)
-	must(t, w.AddBinaries(t.Context(), programsDir(t), "amd64", func(string) {}))
+	must(t, w.AddBinaries(t.Context(), programsDir(t), "amd64", nil, func(string) {}))
 	bundle, err := Open(t.Context(), w.dir)
 	must(t, err)
 	for name, image := range version.Images() {

@@ -63,15 +63,19 @@ var unsafeInPath = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
 // Add stores what fill writes.
 func (w *Writer) Add(key Key, fill func(io.Writer) error) error {
 	entry := Entry{Key: key, Path: path.Join(key.Arch, "bin", key.Name)}
-	if key.Kind == Image {
-		entry.Path = path.Join(key.Arch, "images", unsafeInPath.ReplaceAllString(path.Base(key.Name), "_")+"-"+revision.Hash(key.Name)[:8]+".tar")
+	stem := unsafeInPath.ReplaceAllString(path.Base(key.Name), "_") + "-" + revision.Hash(key.Name)[:8]
+	switch key.Kind {
+	case Image:
+		entry.Path = path.Join(key.Arch, "images", stem+".tar")
+	case ChartArchive:
+		entry.Path = path.Join("charts", stem+".tgz")
 	}
 	target := filepath.Join(w.dir, entry.Path)
 	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
 		return err
 	}
 	mode := fs.FileMode(0o755)
-	if key.Kind == Image {
+	if !key.isProgram() {
 		mode = 0o644
 	}
 	if err := atomicfile.Fill(target, mode, func(file *os.File) error { return fill(file) }); err != nil {

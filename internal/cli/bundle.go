@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"slipway/internal/artifact"
+	"slipway/internal/config"
+	"slipway/internal/config/builtin"
 )
 
 type bundleOptions struct {
@@ -70,7 +72,7 @@ func (a *app) bundleFromBinaries(ctx context.Context, dir string, o bundleOption
 	if err != nil {
 		return nil, err
 	}
-	return bundle, bundle.AddBinaries(ctx, o.binaries, arch, func(message string) { a.board.Progress("bundle", message) })
+	return bundle, bundle.AddBinaries(ctx, o.binaries, arch, builtin.Recipes(), func(message string) { a.board.Progress("bundle", message) })
 }
 
 func (a *app) bundleFromSpec(ctx context.Context, dir string, o bundleOptions) (*artifact.Writer, error) {
@@ -79,7 +81,12 @@ func (a *app) bundleFromSpec(ctx context.Context, dir string, o bundleOptions) (
 			return nil, fmt.Errorf("unknown architecture %q; use amd64 or arm64", arch)
 		}
 	}
-	target, _, err := a.offline(ctx)
+	in, err := a.load()
+	if err != nil {
+		return nil, err
+	}
+	target, err := config.ForBundle(ctx, in.Input, in.problems)
+	a.warnAbout(in)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,11 @@ metadata:
 spec:
   provider:
     local: {}                # containers on this machine; or ssh, aws or eks
+  platform:                  # what workloads expect; each can be turned on or off later
+    storage: true            # a default StorageClass
+    metrics: true            # kubectl top, and the HorizontalPodAutoscaler
+    networkPolicy: true      # NetworkPolicies are enforced
+    loadBalancer: true       # such Services get an address; on ssh: {addresses: [...]}
   # kubernetes:
   #   version: "1.34"        # left out: the bundle's, else the newest; then kept
   # controlPlane:

@@ -10,6 +10,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/cluster/addon"
+	"slipway/internal/cluster/live"
 	"slipway/internal/config/spec"
 	"slipway/internal/kube"
 	"slipway/internal/node/kubeobj"
@@ -68,14 +69,14 @@ func (c *Cluster) lookAtAddons(ctx context.Context, status *Status) error {
 
 // addonObjects lists what status looks at.
 func (c *Cluster) addonObjects() []state.Object {
-	entries := slices.Clone(c.client.Record().Objects)
+	entries := slices.DeleteFunc(slices.Clone(c.client.Record().Objects), func(entry state.Object) bool { return entry.Hook })
 	for _, entry := range c.client.Record().Adopted {
 		if slices.ContainsFunc(c.client.Applied().Addons, func(a spec.Addon) bool { return a.Name == entry.Addon }) {
 			entries = append(entries, entry)
 		}
 	}
-	if !c.client.Hosted {
-		entries = append(entries, state.Object{Addon: "slipway/" + versions.KubeProxy, APIVersion: "apps/v1", Kind: "DaemonSet",
+	if !c.client.Hosted && c.client.Applied().Kubernetes.RunsKubeProxy() {
+		entries = append(entries, state.Object{Addon: live.ProxyAddon, APIVersion: "apps/v1", Kind: "DaemonSet",
 			Namespace: meta.NamespaceSystem, Name: versions.KubeProxy})
 	}
 	return entries

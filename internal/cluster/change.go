@@ -63,7 +63,10 @@ func (c *Cluster) planFor(ctx context.Context, target *config.Target, seen *live
 	}
 	steps, err := c.withWorkloads(ctx, seen, makePlan)
 	if err != nil {
-		return nil, err
+		return nil, masked(err, target)
+	}
+	for i, warning := range steps.Warnings {
+		steps.Warnings[i] = target.Mask(warning)
 	}
 	// What a bundle lacks shows without reading its files.
 	for _, needs := range steps.Needs {
@@ -99,7 +102,23 @@ func (c *Cluster) supplyFor(target *config.Target) (*supply.Supply, error) {
 
 // Apply runs a plan. The caller holds the lock.
 func (c *Cluster) Apply(ctx context.Context, change *Change) error {
-	return apply.Run(ctx, c.client, change.Input)
+	return masked(apply.Run(ctx, c.client, change.Input), change.Target)
+}
+
+// maskedError is one whose message shows no secret value of a chart.
+type maskedError struct {
+	error
+	message string
+}
+
+func (e maskedError) Error() string { return e.message }
+func (e maskedError) Unwrap() error { return e.error }
+
+func masked(err error, target *config.Target) error {
+	if err == nil || target == nil {
+		return err
+	}
+	return maskedError{err, target.Mask(err.Error())}
 }
 
 // Saved returns the plan as a file holds it.

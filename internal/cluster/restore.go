@@ -38,7 +38,7 @@ func OpenForRestore(ctx context.Context, options client.Options, from *backup.Ba
 		}
 	case errors.Is(err, state.ErrNotFound):
 		record, err = state.NewRecord(from.Cluster), nil
-		record.UID = from.UID
+		record.UID, record.Defaults = from.UID, 0 // Only the first release's backups hold no state.
 	}
 	if err != nil {
 		return nil, err
@@ -69,6 +69,7 @@ func (c *Cluster) PlanRestore(ctx context.Context, from *backup.Backup, target *
 	if err != nil {
 		return nil, err
 	}
+	target.HoldCharts() // The backup has them, and their hooks have run.
 	// From here on it is a new cluster, with some workers.
 	c.client.Assume(func(record *state.Record) { record.Founded, record.Founder = false, "" })
 	restore := plan.Restore{Taken: from.Created, Doomed: seen.Nodes.Where(func(n live.Node) bool { return !plan.OutlivesRestore(n, target) })}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"slipway/internal/cluster/observe"
+	"slipway/internal/config/builtin"
 	"slipway/internal/config/compile"
 	"slipway/internal/config/iam"
 	"slipway/internal/config/spec"
@@ -81,7 +82,7 @@ func (c *Cluster) readMappingObjects(ctx context.Context) (backend iam.Backend, 
 	if err != nil {
 		return backend, err
 	}
-	resource := schema.GroupVersionResource{Group: compile.MappingGroup, Version: compile.MappingVersion, Resource: compile.MappingResource}
+	resource := schema.GroupVersionResource{Group: builtin.MappingGroup, Version: builtin.MappingVersion, Resource: builtin.MappingResource}
 	list, err := api.Dynamic.Resource(resource).List(ctx, meta.ListOptions{})
 	if err != nil {
 		return backend, err

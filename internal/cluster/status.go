@@ -11,6 +11,7 @@ import (
 	"slipway/internal/cluster/addon"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/observe"
+	"slipway/internal/cluster/plan"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 )
@@ -68,6 +69,9 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 	}
 	if status.APIReady {
 		status.Warnings = append(status.Warnings, c.signInWarnings(ctx)...)
+		if names, _ := observe.UnenforcedPolicies(ctx, c.client, c.client.Applied()); names != nil { // The next look says if the API fails.
+			status.Warnings = append(status.Warnings, plan.PolicyWarning(names, c.client.Applied()))
+		}
 		if err := c.lookAtAddons(ctx, status); err != nil {
 			status.Warnings = append(status.Warnings, "DNS and the add-ons cannot be read: "+err.Error())
 		}

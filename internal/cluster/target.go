@@ -13,19 +13,52 @@ import (
 	"slipway/internal/config"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
+	"slipway/internal/kube"
 )
 
 // Target compiles a spec for this cluster.
 func (c *Cluster) Target(ctx context.Context, input *spec.Input, problems *problem.List) (*config.Target, error) {
 	record := c.client.Record()
-	return config.For(ctx, config.Running{Kubernetes: record.Kubernetes, DigestKey: record.DigestKey, ReadObject: c.readSource}, input, problems)
+	return config.For(ctx, config.Running{Kubernetes: record.Kubernetes, DigestKey: record.DigestKey, Defaults: record.Defaults,
+		ReadObject: c.readSource, Releases: &releases{Cluster: c}}, input, problems)
+}
+
+const readTimeout = 15 * time.Second
+
+// releases implements resolve.Releases.
+type releases struct {
+	*Cluster
+	// down keeps each further chart from waiting for an API that does not answer.
+	down error
+}
+
+func (r *releases) Secret(ctx context.Context, name string) (map[string][]byte, error) {
+	if !r.client.Record().Founded || r.down != nil {
+		return nil, r.down
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	data, err := r.readObject(ctx, spec.ObjectKey{Secret: true, ObjectRef: spec.ObjectRef{Namespace: spec.DefaultNamespace, Name: name}})
+	r.down = kube.IgnoreNotFound(err)
+	return data, r.down
+}
+
+func (r *releases) ServeAPI(ctx context.Context) (string, error) {
+	if !r.client.Record().Founded {
+		return "", nil
+	}
+	api, err := r.client.API(ctx)
+	if err != nil {
+		return "", err
+	}
+	return api.ServeReadOnly(ctx)
 }
 
 func (c *Cluster) readSource(ctx context.Context, key spec.ObjectKey) (map[string][]byte, error) {
 	if !c.client.Record().Founded {
 		return nil, errors.New("the cluster does not exist yet to supply it; add it to the input, as with -f -")
 	}
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	values, err := c.readObject(ctx, key)
 	if apierrors.IsNotFound(err) {

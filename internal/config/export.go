@@ -18,13 +18,16 @@ type Reporter interface {
 	Done(subject, message string)
 }
 
-// MirrorImages copies every image of the spec into its registry.
+// MirrorImages copies every image and chart of the spec into its registry.
 func (t *Target) MirrorImages(ctx context.Context, reporter Reporter) error {
 	if t.Spec.Registry.URL == "" {
 		return fmt.Errorf("%s: there is no registry to copy to; set spec.registry.url", t.Spec.Registry.At)
 	}
 	registry := t.Registry()
 	if err := registry.CreateRepositories(ctx, t.Images.List()); err != nil {
+		return err
+	}
+	if err := t.MirrorCharts(ctx, reporter); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -56,6 +59,9 @@ func (t *Target) MirrorImages(ctx context.Context, reporter Reporter) error {
 func (t *Target) FillBundle(ctx context.Context, bundle *artifact.Writer, architectures []string, reporter Reporter) error {
 	upstream, err := artifact.NewUpstream(func(message string) { reporter.Progress("bundle", message) })
 	if err != nil {
+		return err
+	}
+	if err := t.bundleCharts(ctx, bundle); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)

@@ -11,6 +11,7 @@ import (
 
 	"slipway/internal/artifact"
 	"slipway/internal/aws/awsvalue"
+	"slipway/internal/config/builtin"
 	"slipway/internal/config/compile"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/resolve"
@@ -24,31 +25,48 @@ import (
 type Target struct {
 	*compile.Desired
 	Spec *spec.ClusterSpec
+	// Written is the user's add-ons, with their images as written.
+	Written resolve.Addons
 	// Bundle is nil if artifacts come from upstream.
 	Bundle *artifact.Bundle
 }
 
 // Offline compiles a spec without a cluster, a network or a container engine.
 func Offline(ctx context.Context, input *spec.Input, problems *problem.List) (*Target, error) {
-	return build(ctx, input, compile.Inputs{DigestKey: "offline"}, false, nil, problems)
+	return build(ctx, input, occasion{charts: thisMachine}, problems)
 }
 
-// WithArtifacts is Offline, but for reading the spec's bundle or mirror, which must be there.
+// ForBundle is Offline, but for fetching charts.
+func ForBundle(ctx context.Context, input *spec.Input, problems *problem.List) (*Target, error) {
+	return build(ctx, input, occasion{charts: anywhere}, problems)
+}
+
+// WithArtifacts is ForBundle, but for reading the spec's bundle or mirror, which must be there.
 func WithArtifacts(ctx context.Context, input *spec.Input, problems *problem.List) (*Target, error) {
-	return build(ctx, input, compile.Inputs{DigestKey: "offline"}, true, nil, problems)
+	return build(ctx, input, occasion{needsBundle: true, charts: anywhere}, problems)
 }
 
 // Running is what compiling needs to know of the cluster that a spec is for.
 type Running struct {
 	Kubernetes versions.Kubernetes
 	DigestKey  string
+	Defaults   versions.Defaults
 	// ReadObject reads a Secret or a ConfigMap that the input lacks.
 	ReadObject func(context.Context, spec.ObjectKey) (map[string][]byte, error)
+	Releases   resolve.Releases
 }
 
 // For compiles a spec for one cluster.
 func For(ctx context.Context, cluster Running, input *spec.Input, problems *problem.List) (*Target, error) {
-	return build(ctx, input, compile.Inputs{Kubernetes: cluster.Kubernetes, DigestKey: cluster.DigestKey}, true, outside{cluster}, problems)
+	return build(ctx, input, occasion{cluster: &cluster, needsBundle: true, charts: ownSources}, problems)
+}
+
+// occasion is what a spec is compiled for.
+type occasion struct {
+	// cluster is nil when there is none to ask.
+	cluster     *Running
+	needsBundle bool
+	charts      reach
 }
 
 // outside implements resolve.Outside.
@@ -62,26 +80,38 @@ func (outside) Pin(ctx context.Context, remote revision.Remote) (revision.Remote
 	return awsvalue.Pin(ctx, remote)
 }
 
-// build takes the version in force, if any, from inputs.
-func build(ctx context.Context, input *spec.Input, inputs compile.Inputs, needsBundle bool, beyond resolve.Outside, problems *problem.List) (*Target, error) {
+func (outside) Read(ctx context.Context, remote revision.Remote) ([]byte, error) {
+	return awsvalue.Read(ctx, remote)
+}
+
+func build(ctx context.Context, input *spec.Input, o occasion, problems *problem.List) (*Target, error) {
 	target := &Target{Spec: &input.Cluster.Spec}
-	candidates := []versions.Kubernetes{inputs.Kubernetes}
-	if location := BundleLocation(Located(target.Spec)); location != "" && (needsBundle || !artifact.IsAddress(location)) {
+	cluster := Running{DigestKey: "offline", Defaults: versions.NewestDefaults}
+	var beyond resolve.Outside
+	if o.cluster != nil {
+		cluster, beyond = *o.cluster, outside{*o.cluster}
+	}
+	candidates := []versions.Kubernetes{cluster.Kubernetes}
+	if location := BundleLocation(Located(target.Spec)); location != "" && (o.needsBundle || !artifact.IsAddress(location)) {
 		var err error
 		if target.Bundle, err = artifact.Open(ctx, location); err == nil {
 			candidates = append(candidates, target.Bundle.Kubernetes)
-		} else if needsBundle {
+		} else if o.needsBundle {
 			problems.Errorf(target.Spec.Artifacts.At, "%v", err)
 		} else {
 			problems.Warnf(target.Spec.Artifacts.At, "%v", err) // It may be about to be made from this very spec.
 		}
 	}
-	inputs.Spec, inputs.Kubernetes = input, versions.Choose(target.Spec.Kubernetes.Wanted(), candidates...)
+	version := versions.Choose(target.Spec.Kubernetes.Wanted(), candidates...)
 	if target.Spec.Provider.EKS != nil {
-		inputs.Kubernetes.Patch = versions.AnyPatch // AWS chooses it.
+		version.Patch = versions.AnyPatch // AWS chooses it.
 	}
-	inputs.Addons = resolve.Resolve(ctx, input, beyond, problems)
-	target.Desired = compile.Compile(inputs, problems)
+	resolve.Resolve(ctx, input, beyond, problems)
+	fetch := func(ctx context.Context, chart artifact.Chart) (string, error) {
+		return target.chartFile(ctx, chart, o.charts)
+	}
+	target.Written = resolve.ReadAddons(ctx, target.Spec.Addons, resolve.Helm{Kubernetes: version, Fetch: fetch, Cluster: cluster.Releases}, problems)
+	target.Desired = compile.Compile(compile.Inputs{Spec: input, Addons: target.Written, Kubernetes: version, DigestKey: cluster.DigestKey, Defaults: cluster.Defaults}, problems)
 	return target, problems.Err()
 }
 
@@ -96,8 +126,11 @@ func BundleLocation(s *spec.ClusterSpec) string {
 // Registry returns the spec's private registry.
 func (t *Target) Registry() artifact.Registry {
 	registry := t.Spec.Registry
-	login, _ := t.Pools[0].Revision.File(paths.RegistryLogin)
-	return artifact.Registry{Host: registry.Host(), Insecure: registry.Insecure, CA: registry.CAValue.Data, DockerConfig: login.Content}
+	private := artifact.Registry{Host: registry.Host(), Insecure: registry.Insecure, CA: registry.CAValue.Data}
+	if registry.Login.Known {
+		private.DockerConfig = compile.DockerConfig(registry, &problem.List{}) // Compiling reports its faults.
+	}
+	return private
 }
 
 // Preloads reports whether nodes are sent their images. With a private registry they pull them.
@@ -118,15 +151,37 @@ func (t *Target) Needs(r *revision.Revision, arch string, has []string) map[stri
 			needs[paths.ImagePath(image)] = artifact.Key{Kind: artifact.Image, Arch: arch, Name: image}
 		}
 	}
-	if t.Preloads() && t.Bundle != nil && t.Bundle.Kubernetes == t.Kubernetes {
-		for _, image := range t.Bundle.Images(arch) {
-			if !slices.Contains(own, image) {
-				needs[paths.ExtraImagePath(image)] = artifact.Key{Kind: artifact.Image, Arch: arch, Name: image}
-			}
+	for _, image := range t.extraImages(arch) {
+		if t.Preloads() && !slices.Contains(own, image) {
+			needs[paths.ExtraImagePath(image)] = artifact.Key{Kind: artifact.Image, Arch: arch, Name: image}
 		}
 	}
 	maps.DeleteFunc(needs, func(path string, _ artifact.Key) bool { return slices.Contains(has, path) })
 	return needs
+}
+
+// extraImages lists those of the built-in add-ons that the spec asks for, and all else that the bundle has.
+func (t *Target) extraImages(arch string) (images []string) {
+	if t.Bundle != nil && t.Bundle.Kubernetes == t.Kubernetes {
+		images = slices.DeleteFunc(t.Bundle.Images(arch), func(image string) bool {
+			isBuiltIn := slices.ContainsFunc(builtin.Recipes(), func(r artifact.Recipe) bool { return r.Image == image })
+			return isBuiltIn && !t.mayName(image)
+		})
+	}
+	for _, addon := range builtin.Wanted(t.Spec) {
+		for _, recipe := range addon.Images {
+			images = append(images, recipe.Image)
+		}
+	}
+	return images
+}
+
+// mayName reports whether some object may have the image. The target of a node command knows no objects.
+func (t *Target) mayName(image string) bool {
+	if t.Images == nil {
+		return len(t.Spec.Addons) > 0
+	}
+	return t.Images.Upstream(image) != ""
 }
 
 // Located returns a copy of a spec whose paths hold from any directory.
@@ -156,6 +211,12 @@ func Located(given *spec.ClusterSpec) *spec.ClusterSpec {
 
 // DefaultAddonTimeout is how long an object may take to become ready.
 const DefaultAddonTimeout = 5 * time.Minute
+
+// HookTimeout is how long each hook of a chart may take, waited for or not.
+func (t *Target) HookTimeout(name string) time.Duration {
+	i := slices.IndexFunc(t.Spec.Addons, func(a spec.Addon) bool { return a.Name == name })
+	return t.Spec.Addons[i].Timeout.Or(DefaultAddonTimeout)
+}
 
 // AddonTimeout is zero for an add-on that is not waited for.
 func (t *Target) AddonTimeout(name string) time.Duration {

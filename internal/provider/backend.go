@@ -29,7 +29,9 @@ type Backend struct {
 	BootStore BootStore
 	// Hosted runs the control plane. Without it, the control-plane pool does.
 	Hosted HostedControlPlane
-	Doctor func(context.Context) []Finding
+	// ServiceAddresses returns a range that is free for LoadBalancer Services, once a machine exists.
+	ServiceAddresses func() string
+	Doctor           func(context.Context) []Finding
 	// VerifiesStore is set if Prepare reads all its files, which verifies them.
 	VerifiesStore bool
 }

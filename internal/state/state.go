@@ -33,6 +33,7 @@ type Record struct {
 	// DigestKey keys the digests that stand for secrets in Revisions.
 	DigestKey  string              `json:"digestKey"`
 	Kubernetes versions.Kubernetes `json:"kubernetes"`
+	Defaults   versions.Defaults   `json:"defaults,omitempty"`
 	// Spec is that of the last apply that ended well, or of the first one. It holds no secret value.
 	Spec json.RawMessage `json:"spec"`
 	// CA and OrderKey are the public halves of keys, for those who may not read keys.json.
@@ -85,6 +86,8 @@ type Object struct {
 	Kind       string `json:"kind"`
 	Namespace  string `json:"namespace,omitempty"`
 	Name       string `json:"name"`
+	// Hook marks what a chart's hook has left behind.
+	Hook bool `json:"hook,omitempty"`
 }
 
 // ObjectOf names an add-on's object.
@@ -106,7 +109,7 @@ func (o Object) Matches(recorded Object) bool {
 
 // NewRecord starts the state of a cluster that does not exist yet.
 func NewRecord(name string) *Record {
-	return &Record{Name: name, UID: revision.Hash(rand.Text()), DigestKey: rand.Text()}
+	return &Record{Name: name, UID: revision.Hash(rand.Text()), DigestKey: rand.Text(), Defaults: versions.NewestDefaults}
 }
 
 // ParseRecord reads a stored record; source names it in errors.

@@ -114,8 +114,12 @@ func collect(desired *compile.Desired) (map[string]file, error) {
 			}
 		}
 	}
-	for _, manifest := range desired.Addons {
-		text, err := yaml.Marshal(masked(manifest.Object))
+	manifests := slices.Clone(desired.Addons)
+	for _, chart := range desired.Charts {
+		manifests = append(manifests, chart.Hooks...)
+	}
+	for _, manifest := range manifests {
+		text, err := yaml.Marshal(manifest.Hidden.Mask(masked(manifest.Object)))
 		if err != nil {
 			return nil, err
 		}

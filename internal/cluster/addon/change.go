@@ -7,11 +7,9 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"slipway/internal/kube"
-	"slipway/internal/node/kubeobj"
+	"slipway/internal/config/builtin"
 	"slipway/internal/sys/retry"
 )
 
@@ -26,11 +24,13 @@ const (
 // Action is what is done with an object.
 type Action int
 
-// Watch leaves an object as it is, but demands that it stays ready.
+// Watch leaves an object as it is, but demands that it stays ready. Hook
+// applies a chart's hook; a Job or a Pod is made anew, and must end well.
 const (
 	Apply Action = iota
 	Prune
 	Watch
+	Hook
 )
 
 // Change is one object's part in an Update.
@@ -44,6 +44,12 @@ type Change struct {
 	Timeout time.Duration
 	// Owned is whether the inventory has it before the Update.
 	Owned bool
+	// Keep is set if the inventory is not to have it.
+	Keep bool
+	// Stage orders the changes: one begins when those before it are ready. It has hooks, or none.
+	Stage int
+	// Last is set if it is written only once the cluster has been checked.
+	Last bool
 }
 
 // Update changes a set of objects, all or none.
@@ -63,6 +69,8 @@ type Update struct {
 
 	items []*item
 	began time.Time
+	// stage is the last one whose objects may be written.
+	stage int
 }
 
 // item is a Change under way.
@@ -88,7 +96,7 @@ func (u *Update) Run(ctx context.Context) error {
 	}
 	if failure == nil {
 		// The cluster is well without them, and they could not be brought back.
-		if failure := u.write(ctx, u.prunes(isOneWay)); failure != nil {
+		if failure := u.write(ctx, u.where(func(it *item) bool { return it.Action == Prune })); failure != nil {
 			return failure
 		}
 		return nil
@@ -109,7 +117,7 @@ func (u *Update) survey(ctx context.Context) error {
 			if apierrors.IsServiceUnavailable(err) && slices.ContainsFunc(u.Changes, isAPIService) {
 				return nil // This change may be what mends the server of its kind.
 			}
-			if err != nil || it.before == nil || u.New {
+			if err != nil || it.before == nil || u.New || it.Action == Hook {
 				return err
 			}
 			v, err := judge(ctx, u.API, it.before)
@@ -139,38 +147,78 @@ func (u *Update) waiveWithoutNodes(ctx context.Context) error {
 			return err
 		}
 		u.Warn("no node is Ready, so the add-ons are applied without a wait for them; see slipway status once there is one")
-		for _, it := range u.items {
+		for _, it := range u.where(func(it *item) bool { return it.Action != Hook }) {
 			it.Timeout = 0
 		}
 		return nil
 	})
 }
 
-// advance does all that can be undone.
+// advance does all that can be undone, and runs the hooks.
 func (u *Update) advance(ctx context.Context) *Failure {
-	for _, items := range [][]*item{
-		u.prunes(IsGate),
-		u.where(func(it *item) bool { return it.Action == Apply && !IsGate(it.Object) }),
-		u.prunes(func(object *unstructured.Unstructured) bool { return !IsGate(object) && !isOneWay(object) }),
-	} {
-		if failure := u.write(ctx, items); failure != nil {
+	if failure := u.write(ctx, u.prunes(IsGate)); failure != nil {
+		return failure
+	}
+	u.stage = -1
+	for _, stage := range u.stages() {
+		if failure := u.advanceTo(ctx, stage); failure != nil {
 			return failure
 		}
 	}
-	w := newWait(u, u.where(func(it *item) bool { return it.Action != Prune && it.Timeout > 0 }))
+	w, failure := u.settle(ctx, func(it *item) bool { return !it.Last })
+	if failure != nil {
+		return failure
+	}
+	if u.Verify != nil {
+		u.Progress("checking the cluster")
+		if err := u.Verify(ctx); err != nil {
+			return &Failure{Addons: u.addons(), Cause: err}
+		}
+		if failure := w.run(ctx); failure != nil { // The check gave a pod more time to crash.
+			return failure
+		}
+	}
+	return u.write(ctx, u.where(func(it *item) bool { return it.Last && it.Action == Apply }))
+}
+
+func (u *Update) stages() (stages []int) {
+	for _, it := range u.items {
+		stages = append(stages, it.Stage)
+	}
+	slices.Sort(stages)
+	return slices.Compact(stages)
+}
+
+func (u *Update) advanceTo(ctx context.Context, stage int) *Failure {
+	inStage := func(action Action, keep func(*unstructured.Unstructured) bool) []*item {
+		return u.where(func(it *item) bool { return it.Stage == stage && it.Action == action && !it.Last && keep(it.Object) })
+	}
+	// Slipway's own add-ons are waited for at the end: they may need a pod network that a later stage brings.
+	isEarlier := func(it *item) bool {
+		return it.Stage < stage && it.Action == Apply && !it.Last && !builtin.IsOwn(it.Addon)
+	}
+	if _, failure := u.settle(ctx, isEarlier); failure != nil {
+		return failure
+	}
+	u.stage = stage
+	if failure := u.runHooks(ctx, inStage(Hook, func(*unstructured.Unstructured) bool { return true })); failure != nil {
+		return failure
+	}
+	if failure := u.write(ctx, inStage(Apply, func(object *unstructured.Unstructured) bool { return !IsGate(object) })); failure != nil {
+		return failure
+	}
+	return u.write(ctx, inStage(Prune, func(object *unstructured.Unstructured) bool { return !isOneWay(object) }))
+}
+
+// settle waits until the objects are ready, and applies the gates among them.
+func (u *Update) settle(ctx context.Context, keep func(*item) bool) (*wait, *Failure) {
+	w := newWait(u, u.where(func(it *item) bool { return keep(it) && (it.Action == Apply || it.Action == Watch) && it.Timeout > 0 }))
 	w.eachRound = u.advanceGates
 	if failure := w.run(ctx); failure != nil {
-		return failure
+		return nil, failure
 	}
 	// Those that are left are not waited for, or are excused.
-	if failure := u.write(ctx, u.where(func(it *item) bool { return it.Action == Apply && !it.done })); failure != nil || u.Verify == nil {
-		return failure
-	}
-	u.Progress("checking the cluster")
-	if err := u.Verify(ctx); err != nil {
-		return &Failure{Addons: u.addons(), Cause: err}
-	}
-	return w.run(ctx) // The check gave a pod more time to crash.
+	return w, u.write(ctx, u.where(func(it *item) bool { return keep(it) && it.Action == Apply && !it.done }))
 }
 
 func (u *Update) where(keep func(*item) bool) []*item {
@@ -195,106 +243,6 @@ func (u *Update) addons() []string {
 func isOneWay(object *unstructured.Unstructured) bool {
 	return slices.Contains([]string{"Namespace", "CustomResourceDefinition.apiextensions.k8s.io", "PersistentVolumeClaim",
 		"PersistentVolume", jobKind}, kindOf(object))
-}
-
-// write comes back to what fails for now, since a later object may be what serves a new kind or a webhook.
-func (u *Update) write(ctx context.Context, items []*item) (failure *Failure) {
-	err := retry.For(ctx, apiPatience+time.Duration(len(items))*time.Second, interval/2, func(ctx context.Context) error {
-		var first *Failure
-		for _, it := range items {
-			if it.done {
-				continue
-			}
-			u.Progress(kubeobj.Describe(it.Object))
-			err := u.writeOne(ctx, it, it.Object)
-			it.done = err == nil
-			if retry.IsFinal(err) && first == nil {
-				failure = it.failure(it.refusal(err))
-				return retry.Final(failure)
-			} else if err != nil && first == nil {
-				first = it.failure(it.refusal(err))
-			}
-		}
-		if first == nil {
-			return nil
-		}
-		if failure == nil || ctx.Err() == nil {
-			failure = first
-		}
-		if refused := u.advanceGates(ctx); refused != nil {
-			failure = refused
-			return retry.Final(failure)
-		}
-		return failure
-	})
-	if err == nil {
-		return nil
-	}
-	return failure
-}
-
-// advanceGates applies each gate whose backend is ready. A backend may need its gate to exist before
-// it starts, to put a certificate into it; so until then the gate is applied failing open: at once
-// for new webhooks, to which that does no harm, and after a while for the others.
-func (u *Update) advanceGates(ctx context.Context) *Failure {
-	for _, it := range u.where(func(it *item) bool { return it.Action == Apply && !it.done && IsGate(it.Object) }) {
-		missing, err := missingBackend(ctx, u.API, it.Object)
-		isNewWebhook := it.before == nil && kindOf(it.Object) != apiServiceKind
-		switch {
-		case err != nil:
-		case missing == "" || it.Timeout == 0:
-			err = u.writeOne(ctx, it, it.Object)
-			it.done = err == nil
-		case !it.touched && (isNewWebhook || time.Since(u.began) >= gatePatience):
-			err = u.writeOne(ctx, it, failingOpen(it.Object))
-		}
-		if retry.IsFinal(err) {
-			return it.failure(it.refusal(err))
-		}
-	}
-	return nil
-}
-
-func (u *Update) writeOne(ctx context.Context, it *item, object *unstructured.Unstructured) error {
-	if it.Action == Prune {
-		return u.prune(ctx, it)
-	}
-	live, err := u.API.Get(ctx, object)
-	if err != nil {
-		return err
-	}
-	if live == nil {
-		if err := u.Own(it.Change, true); err != nil {
-			return retry.Final(err)
-		}
-	} else if it.before == nil && !it.touched {
-		it.before = live // A controller has made it meanwhile, so it is not ours to delete.
-	}
-	_, err = u.API.Apply(ctx, object, false)
-	if err != nil && !kube.IsPassing(err) {
-		it.touched = it.touched || live == nil // The inventory has it.
-		return retry.Final(err)
-	}
-	it.touched = true
-	return err
-}
-
-// prune spares an object that somebody else has made anew under the same name.
-func (u *Update) prune(ctx context.Context, it *item) error {
-	live, err := get(ctx, u.API, it.Object)
-	if err != nil {
-		return err
-	}
-	it.touched = true
-	isOurs := func(f meta.ManagedFieldsEntry) bool { return f.Manager == kube.FieldManager }
-	if live != nil && (len(live.GetManagedFields()) == 0 || slices.ContainsFunc(live.GetManagedFields(), isOurs)) {
-		if err := u.API.Delete(ctx, it.Object); err != nil {
-			return err
-		}
-	} else if live != nil {
-		it.before = nil
-	}
-	return u.Own(it.Change, false)
 }
 
 func (it *item) refusal(err error) error {

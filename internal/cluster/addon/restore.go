@@ -64,6 +64,7 @@ func (u *Update) restore(ctx context.Context, failure *Failure) {
 		failure.Outcome = []string{"The restore was interrupted; apply a spec that works."}
 		return
 	}
+	defer func() { failure.Outcome = append(failure.Outcome, hooksThatRan(touched)...) }()
 	if err != nil {
 		failure.Outcome = append(failure.Outcome, "Not everything could be restored; apply a spec that works: "+err.Error())
 	}
@@ -76,6 +77,19 @@ func (u *Update) restore(ctx context.Context, failure *Failure) {
 	} else if failure.Outcome == nil {
 		failure.Outcome = []string{"The cluster is healthy."}
 	}
+}
+
+func hooksThatRan(touched []*item) []string {
+	var names []string
+	for _, it := range touched {
+		if it.isRun() {
+			names = append(names, kubeobj.Describe(it.Object))
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	return []string{"What these hooks did is not undone: " + strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ") + "."}
 }
 
 // restoreRank puts the gates that were applied first, as they may refuse all else, and those
@@ -114,15 +128,20 @@ func (u *Update) putAllBack(ctx context.Context, items []*item) error {
 
 func (u *Update) putBack(ctx context.Context, it *item) error {
 	var err error
-	if it.before != nil {
+	if it.returns() {
 		err = u.overwrite(ctx, it.before)
-	} else if it.Action == Apply {
+	} else if it.Action != Prune {
 		err = u.API.Delete(ctx, it.Object)
 	}
 	if err != nil {
 		return err
 	}
-	return u.Own(it.Change, it.Owned)
+	return u.Own(it.Change, it.Owned && !it.isRun())
+}
+
+// returns reports whether a restore brings an earlier object back. A hook's last run would run again.
+func (it *item) returns() bool {
+	return it.before != nil && !it.isRun()
 }
 
 // overwrite makes an object as it was. The API gives each field that a write changes to the
@@ -157,7 +176,7 @@ func (u *Update) overwrite(ctx context.Context, before *unstructured.Unstructure
 func (u *Update) awaitRestored(ctx context.Context, restored []*item, failure *Failure) {
 	var items []*item
 	for _, it := range restored {
-		if it.before != nil && !it.excused && it.Timeout > 0 {
+		if it.before != nil && it.Action != Hook && !it.excused && it.Timeout > 0 {
 			// The timeout that failed may have been what was wrong with the change.
 			change := Change{Addon: it.Addon, Object: it.before, Timeout: max(it.Timeout, config.DefaultAddonTimeout)}
 			items = append(items, &item{Change: change, done: true})

@@ -48,7 +48,16 @@ func (f *fake) Get(_ context.Context, o *object) (*object, error) {
 		live.Object["status"] = parse(`{kind: S, status: {phase: Running, conditions: [{type: Ready, status: "True"}],
   containerStatuses: [{name: c, ready: true, restartCount: %d, lastState: {terminated: {exitCode: 3}}}]}}`, restarts).Object["status"]
 	}
+	if live != nil && live.GetKind() == "Job" {
+		live.Object["status"] = parse(`{kind: S, status: %s}`, jobStatus[live.GetLabels()["ends"]]).Object["status"]
+	}
 	return live, nil
+}
+
+var jobStatus = map[string]string{
+	"well":  `{completionTime: "2000-01-01T00:00:00Z", conditions: [{type: Complete, status: "True"}]}`,
+	"badly": `{failed: 1, conditions: [{type: Failed, status: "True"}]}`,
+	"never": `{startTime: "2000-01-01T00:00:00Z", active: 1}`,
 }
 
 func (f *fake) List(_ context.Context, _, kind, namespace string, options meta.ListOptions) (found []object, _ error) {

@@ -102,7 +102,11 @@ func (w *wait) observe(ctx context.Context) {
 		if o.finished {
 			continue
 		}
-		v, err := look(ctx, w.API, o.Object)
+		lookAt := look
+		if o.Action == Hook {
+			lookAt = lookAtRun
+		}
+		v, err := lookAt(ctx, w.API, o.Object)
 		if err == nil && !o.done {
 			v.cause, err = missingBackend(ctx, w.API, o.Object)
 			v.cause = cmp.Or(v.cause, "it is not applied yet")
@@ -178,7 +182,7 @@ func (w *wait) isThrough(o *watched) bool {
 	switch {
 	case o.finished:
 		return true
-	case o.cause == "" && !hasPods(o.Object):
+	case o.cause == "" && (!hasPods(o.Object) || o.Action == Hook):
 		o.finished = !IsGate(o.Object)
 		return true
 	case o.cause == "" && !w.joining && (len(o.pods) == 0 || time.Since(o.readySince) >= steadyFor):
@@ -210,6 +214,9 @@ func (w *wait) reasonToGiveUp(o *watched) string {
 	case !o.stuckSince.IsZero() && min(time.Since(o.stuckSince), time.Since(w.busy)) >= stuckFor && !w.mayGetBackend(o):
 		return "is not ready"
 	case time.Since(w.start) >= o.Timeout:
+		if o.Action == Hook {
+			return "has not ended after " + o.Timeout.String()
+		}
 		return "is not ready after " + o.Timeout.String()
 	default:
 		return ""

@@ -90,7 +90,7 @@ func (r *run) changeCoreAddons(ctx context.Context, manifests []resolve.Manifest
 	update := r.newUpdate(plan.CoreAddonsSubject)
 	update.Own = func(addon.Change, bool) error { return nil }
 	for _, m := range manifests {
-		change := addon.Change{Addon: m.Addon, Object: m.Object}
+		change := addon.Change{Addon: m.Addon, Object: m.Object, Last: m.Last}
 		if !r.skips(protocol.CheckAddons) {
 			change.Timeout = config.DefaultAddonTimeout + time.Duration(len(r.Seen.NodeObjects))*30*time.Second // kube-proxy goes node by node.
 		}

@@ -11,7 +11,7 @@ import (
 	"slipway/internal/cluster/addon"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/rollout"
-	"slipway/internal/config/compile"
+	"slipway/internal/config/spec"
 	"slipway/internal/kube"
 	"slipway/internal/kube/smoke"
 	"slipway/internal/node/protocol"
@@ -56,7 +56,7 @@ func (c Checker) AwaitDNS(ctx context.Context, nodes live.Nodes) error {
 	})
 	defer stop()
 	err := rollout.Each(nodes, func(n live.Node) error {
-		if err := c.Agent(n.Machine).AwaitDNS(ctx, compile.DNSAddress(c.Applied().Kubernetes.ServiceCIDR)); err != nil {
+		if err := c.Agent(n.Machine).AwaitDNS(ctx, spec.DNSAddress(c.Applied().Kubernetes.ServiceCIDR)); err != nil {
 			return fmt.Errorf("%s: %w", n.Name, err)
 		}
 		return nil

@@ -23,6 +23,8 @@ import (
 var kinds = map[string]string{
 	"v1":                              "*Node *Namespace *PersistentVolume Pod Secret ConfigMap Service ServiceAccount",
 	"apps/v1":                         "Deployment DaemonSet",
+	"networking.k8s.io/v1":            "NetworkPolicy",
+	"storage.k8s.io/v1":               "*StorageClass",
 	"policy/v1":                       "PodDisruptionBudget",
 	"discovery.k8s.io/v1":             "EndpointSlice",
 	"rbac.authorization.k8s.io/v1":    "Role RoleBinding *ClusterRole *ClusterRoleBinding",
@@ -34,7 +36,7 @@ var kinds = map[string]string{
 func resourcesOf(groupVersion string) (resources []meta.APIResource) {
 	for word := range strings.FieldsSeq(kinds[groupVersion]) {
 		kind, isGlobal := strings.CutPrefix(word, "*")
-		resources = append(resources, meta.APIResource{Name: strings.Replace(strings.ToLower(kind)+"s", "sss", "sses", 1), Kind: kind, Namespaced: !isGlobal})
+		resources = append(resources, meta.APIResource{Name: strings.NewReplacer("sss", "sses", "ys", "ies").Replace(strings.ToLower(kind) + "s"), Kind: kind, Namespaced: !isGlobal})
 	}
 	return resources
 }

@@ -67,6 +67,10 @@ type Compared struct {
 	Addons []Object
 	// CoreAddons is nil if the API is down, or no node has the target's kubeadm yet.
 	CoreAddons []Object
+	// UnwantedProxy is what there still is of kube-proxy, if the target turns it off.
+	UnwantedProxy []Object
+	// Policies names the NetworkPolicies, if the target does not enforce them.
+	Policies []string
 	// Access is nil if it could not be read. Its entries have no dry run.
 	Access []Object
 	// AWSAuth is the data of that ConfigMap.
@@ -82,6 +86,9 @@ type Compared struct {
 	EncryptionRefusals  []string
 	EncryptionUnchecked error
 }
+
+// ProxyAddon is what kube-proxy is called among the other add-ons.
+const ProxyAddon = "slipway/kube-proxy"
 
 // Object is a wanted object, and what the API has of it.
 type Object struct {

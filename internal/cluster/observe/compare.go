@@ -38,7 +38,8 @@ func Compare(ctx context.Context, c *client.Client, cluster *live.Cluster, targe
 	if err := o.assign(ctx); err != nil {
 		return live.Compared{}, err
 	}
-	parts := []func(context.Context) error{o.agents, o.etcd, o.encryption, o.addons, o.coreAddons, o.access, o.awsAuth, o.boots, o.payloads}
+	parts := []func(context.Context) error{o.agents, o.etcd, o.encryption, o.addons, o.coreAddons, o.unwantedProxy, o.policies,
+		o.access, o.awsAuth, o.boots, o.payloads}
 	err := rollout.Each(parts, func(part func(context.Context) error) error { return part(ctx) })
 	if ctx.Err() != nil {
 		return live.Compared{}, context.Cause(ctx)

@@ -10,6 +10,7 @@ import (
 	"slipway/internal/cluster/addon"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/rollout"
+	"slipway/internal/config/builtin"
 	"slipway/internal/config/resolve"
 	"slipway/internal/kube"
 )
@@ -26,7 +27,7 @@ func (o *comparison) addons(ctx context.Context) error {
 		return err
 	}
 	o.found.Addons = rollout.Map(o.target.Addons, func(manifest resolve.Manifest) live.Object {
-		object := dryRun(ctx, api, manifest)
+		object := dryRun(ctx, api, builtin.WithAddresses(manifest, o.Backend.ServiceAddresses))
 		if object.Next != nil && o.target.AddonTimeout(manifest.Addon) > 0 {
 			object.NotReady, _ = addon.Cause(ctx, api, object.Object) // It is only for a warning.
 		}

@@ -20,11 +20,13 @@ func (p *planner) planCoreAddons() {
 	step := Step{Action: Configure, Subject: CoreAddonsSubject}
 	switch recorded := p.seen.Record.CoreAddons; {
 	case p.New || recorded == "":
-		step.Changes = []diff.Line{{Op: diff.Plus, What: versions.CoreDNS, Note: dns}, {Op: diff.Plus, What: versions.KubeProxy, Note: proxy}}
+		step.Changes = p.coreLines(diff.Plus)
 	case recorded != work.Digest:
 		// Before an upgrade, no node has the kubeadm that makes the new objects.
-		step.Disruption, step.Reason, step.Restarts = Restart, "their images change", []string{versions.CoreDNS, versions.KubeProxy}
-		step.Changes = []diff.Line{{Op: diff.Tilde, What: versions.CoreDNS, Note: dns}, {Op: diff.Tilde, What: versions.KubeProxy, Note: proxy}}
+		step.Disruption, step.Reason, step.Changes = Restart, "their images change", p.coreLines(diff.Tilde)
+		for _, line := range step.Changes {
+			step.Restarts = append(step.Restarts, line.What)
+		}
 	default:
 		for _, object := range p.seen.CoreAddons {
 			line, err := p.compareObject(object)
@@ -37,7 +39,7 @@ func (p *planner) planCoreAddons() {
 			}
 			// kube-proxy exits when its config changes.
 			if line.Op == diff.Tilde && (stopsPods(object) || object.Object.GetKind() == "ConfigMap") {
-				step.raise(Restart, "their objects are not as Slipway made them")
+				step.raise(Restart, "their objects change")
 				step.Restarts = slices.Compact(slices.Sorted(slices.Values(append(step.Restarts, object.Addon))))
 			}
 			step.Changes, work.Only = append(step.Changes, line), append(work.Only, line.What)
@@ -46,4 +48,17 @@ func (p *planner) planCoreAddons() {
 	if step.Changes != nil {
 		p.add(step, work)
 	}
+}
+
+// coreLines is for when the objects cannot be compared. It shows the spec's settings instead.
+func (p *planner) coreLines(op diff.Op) []diff.Line {
+	line := func(name string, old, next any) diff.Line {
+		return diff.Line{Op: op, What: name, Note: p.target.Images.Of(name), Diff: diffFields(map[string]any{name: old}, map[string]any{name: next})}
+	}
+	old, next := p.seen.Applied.Kubernetes, p.target.Spec.Kubernetes
+	lines := []diff.Line{line(versions.CoreDNS, old.DNS, next.DNS)}
+	if next.RunsKubeProxy() {
+		lines = append(lines, line(versions.KubeProxy, old.KubeProxy, next.KubeProxy))
+	}
+	return lines
 }

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"slipway/internal/cluster/live"
+	"slipway/internal/config/builtin"
 	"slipway/internal/config/compile"
 	"slipway/internal/config/resolve"
 	"slipway/internal/node/kubeobj"
@@ -27,17 +28,22 @@ func (p *planner) compareAddons() (signIn, others []objectChange, err error) {
 	for _, object := range p.seen.Addons {
 		line, err := p.compareObject(object)
 		switch {
-		case err != nil && compile.IsOwnAddon(object.Addon):
+		case err != nil && builtin.IsOwn(object.Addon):
 			return nil, nil, err
 		case err != nil:
 			return nil, nil, fmt.Errorf("%s: %w", object.At, err)
-		case line.Op != "" && object.Addon == compile.SignInAddon:
+		case line.Op != "" && object.Addon == builtin.SignIn:
 			signIn = append(signIn, objectChange{object, line})
 		case line.Op != "":
 			others = append(others, objectChange{object, line})
 		}
 	}
-	return signIn, append(others, p.obsoleteObjects()...), nil
+	others = append(others, p.obsoleteObjects()...)
+	for _, object := range p.seen.UnwantedProxy {
+		others = append(others, objectChange{object, diff.Line{Op: diff.Minus, What: kubeobj.Describe(object.Object)}})
+	}
+	p.warnOfPolicies(others)
+	return signIn, others, nil
 }
 
 // compareObject returns a line with no Op if the object is as it should be.
@@ -55,7 +61,7 @@ func (p *planner) compareObject(object live.Object) (diff.Line, error) {
 	case object.Live == nil:
 		line.Op = diff.Plus
 	default:
-		line.Diff = diffFields(withoutBookkeeping(object.Live), withoutBookkeeping(object.Next))
+		line.Diff = diffFields(object.Hidden.MaskBoth(withoutBookkeeping(object.Live), withoutBookkeeping(object.Next)))
 		if line.Diff != nil {
 			line.Op = diff.Tilde
 		} else if object.NotReady != "" {
@@ -66,6 +72,9 @@ func (p *planner) compareObject(object live.Object) (diff.Line, error) {
 			line.Diff, line.Note = nil, "secret changed"
 		}
 	}
+	if _, isOfChart := p.target.Chart(object.Addon); isOfChart && object.Last {
+		line.Note = "Slipway's record of the chart"
+	}
 	return line, nil
 }
 
@@ -73,7 +82,7 @@ func (p *planner) compareObject(object live.Object) (diff.Line, error) {
 // a definition of their own, or through a controller that is about to start.
 func (p *planner) bringsKind(object *unstructured.Unstructured) bool {
 	return p.definesKind(object) || slices.ContainsFunc(p.target.Addons, func(m resolve.Manifest) bool {
-		return m.Object.GetKind() == "Deployment" && !compile.IsOwnAddon(m.Addon)
+		return m.Object.GetKind() == "Deployment" && !builtin.IsOwn(m.Addon)
 	})
 }
 
@@ -118,7 +127,11 @@ func (p *planner) obsoleteObjects() (changes []objectChange) {
 		if slices.ContainsFunc(p.target.Addons, func(m resolve.Manifest) bool { return state.ObjectOf(m.Addon, m.Object).Matches(entry) }) {
 			continue
 		}
-		object := live.Object{Manifest: resolve.Manifest{Addon: entry.Addon, Object: entry.Reference()}}
+		if chart, isOfChart := p.target.Chart(entry.Addon); isOfChart && (chart.Held || entry.Hook) {
+			continue
+		}
+		// A restore would run a hook's pod again, so that goes last.
+		object := live.Object{Manifest: resolve.Manifest{Addon: entry.Addon, Object: entry.Reference(), Last: entry.Hook}}
 		line := diff.Line{Op: diff.Minus, What: kubeobj.Describe(object.Object)}
 		if holdsData(object.Object) {
 			line.Note, line.OneWay = "with all that is in it", true
@@ -163,26 +176,9 @@ func (s *Step) include(change objectChange) {
 	switch op, what := change.line.Op, change.line.What; {
 	case op == diff.Minus && holdsData(change.seen.Object):
 		s.raise(Replace, what+" is deleted, with all that is in it")
-	case op == diff.Minus && runsPods(change.seen.Object):
+	case op == diff.Minus && runsPods(change.seen.Object) && !change.seen.Last:
 		s.raise(Restart, "the pods of "+what+" stop")
 	case op == diff.Tilde && stopsPods(change.seen):
 		s.raise(Restart, "pods of "+what+" stop")
 	}
-}
-
-func (p *planner) planObjects(subject string, changes []objectChange) {
-	if len(changes) == 0 {
-		return
-	}
-	step, work := Step{Action: Configure, Subject: subject}, ApplyObjects{Subject: subject}
-	for _, change := range changes {
-		step.include(change)
-		if change.line.Op == diff.Minus {
-			work.Prune = append(work.Prune, change.seen.Manifest)
-		} else {
-			work.Apply = append(work.Apply, change.seen.Manifest)
-		}
-	}
-	p.includeKarpenter(&step, changes)
-	p.add(step, work)
 }

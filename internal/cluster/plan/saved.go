@@ -65,7 +65,17 @@ func digests(target *config.Target, seen *live.Cluster) map[string]string {
 			parts[name] = []any{slices.DeleteFunc(slices.Clone(pool.Revision.Files), func(f revision.File) bool { return f.Secret }), pool.UserData}
 		}
 	}
+	// A chart may make up other values each time, so it counts by its input.
+	for _, chart := range target.Charts {
+		parts["add-on "+chart.Addon] = []any{chart.PublicDigest}
+		if seen.Exists {
+			parts["add-on "+chart.Addon] = []any{chart.Digest}
+		}
+	}
 	for _, manifest := range target.Addons {
+		if _, isOfChart := target.Chart(manifest.Addon); isOfChart {
+			continue
+		}
 		object := manifest.Object
 		if object.GetKind() == "Secret" && !seen.Exists {
 			object = kubeobj.Reference(object.GetAPIVersion(), object.GetKind(), object.GetNamespace(), object.GetName())

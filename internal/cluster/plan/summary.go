@@ -69,7 +69,11 @@ func (p *Plan) objectSummary() string {
 		lines := step.Changes
 		switch work := step.Work.(type) {
 		case ApplyObjects:
-			lines = lines[:len(work.Apply)+len(work.Prune)] // The rest are Karpenter's nodes.
+			objects := 0
+			for _, round := range work.Rounds {
+				objects += len(round.Hooks) + len(round.Apply) + len(round.Prune)
+			}
+			lines = lines[:objects] // The rest are Karpenter's nodes.
 		case ApplyCoreAddons, GrantAccess, WriteAWSAuth:
 		default:
 			continue

@@ -50,8 +50,13 @@ type GrantAccess struct {
 
 // ApplyObjects changes the add-ons' objects, all or none.
 type ApplyObjects struct {
-	Subject      string
-	Apply, Prune []resolve.Manifest
+	Subject string
+	Rounds  []Round
+}
+
+// Round is what is done once the objects of the rounds before it are ready. It has hooks, or objects.
+type Round struct {
+	Hooks, Apply, Prune []resolve.Manifest
 }
 
 // ApplyCoreAddons changes the objects of cluster DNS and kube-proxy.

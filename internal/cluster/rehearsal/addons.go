@@ -9,9 +9,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"slipway/internal/config"
+	"slipway/internal/config/chart"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/resolve"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/paths"
 )
 
@@ -23,7 +26,8 @@ func keyOf(m resolve.Manifest) string {
 // its objects, and leaves out only what would stand in the way.
 func (s *standIn) fitAddons(ctx context.Context) {
 	c := &s.Cluster.Spec
-	manifests := resolve.Resolve(ctx, &spec.Input{Cluster: spec.Cluster{Spec: spec.ClusterSpec{Addons: c.Addons}}}, nil, &problem.List{}) // As written, and checked.
+	s.fitChartValues()
+	manifests := s.writtenObjects(ctx)
 	stalled, incomplete, defined := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	hasPods := map[string]bool{}
 	for _, m := range manifests {
@@ -42,6 +46,9 @@ func (s *standIn) fitAddons(ctx context.Context) {
 	mayLackKinds := len(stalled) > 0 || c.Provider.Cloud() != nil
 	for _, m := range manifests {
 		why := s.obstacle(m, stalled[m.Addon])
+		if isRun := kubeobj.RunsToItsEnd(m.Object) && len(chart.HookPhases(m.Object)) > 0; isRun && (stalled[m.Addon] || c.Provider.Cloud() != nil) {
+			why = "a hook must end well, and this one may not"
+		}
 		if group := m.Object.GroupVersionKind().Group; mayLackKinds && !isBuiltIn(group) && !defined[group] {
 			why = "no add-on defines its kind"
 		}
@@ -64,6 +71,51 @@ func (s *standIn) fitAddons(ctx context.Context) {
 	if c.Kubernetes.CNI == "none" {
 		s.notes.replacef(c.Kubernetes.At.Field("cni"), "the default pod network")
 		c.Kubernetes.CNI = "default"
+		if !c.Kubernetes.RunsKubeProxy() {
+			s.notes.replacef(c.Kubernetes.At.Field("kubeProxy"), "kube-proxy, as its replacement may need its own pod network")
+			c.Kubernetes.KubeProxy = nil
+		}
+	}
+	if balancer := c.Platform.LoadBalancer; balancer != nil && balancer.Addresses != nil {
+		s.notes.replacef(c.Platform.At.Field("loadBalancer"), "addresses of the stand-in's own network")
+		balancer.Addresses = nil
+	}
+}
+
+// writtenObjects lists the add-ons' objects and hooks, with their images as written.
+func (s *standIn) writtenObjects(ctx context.Context) []resolve.Manifest {
+	written := s.real.Written
+	if slices.ContainsFunc(written.Charts, func(c resolve.Chart) bool { return c.Held }) {
+		// It may render with made-up values. If not, applying the stand-in says why.
+		fitted, _ := config.WithArtifacts(ctx, s.Input, &problem.List{})
+		written = fitted.Written
+	}
+	manifests := slices.Clone(written.Objects)
+	for _, chart := range written.Charts {
+		manifests = append(manifests, chart.Hooks...)
+	}
+	return manifests
+}
+
+// fitChartValues makes up a single value. The keys of a whole file are not known.
+func (s *standIn) fitChartValues() {
+	for _, addon := range s.Cluster.Spec.Addons {
+		if addon.Helm == nil {
+			continue
+		}
+		var kept []spec.ValuesSource
+		for i, values := range addon.Helm.ValuesFrom {
+			source := &addon.Helm.ValuesFrom[i].Source
+			switch what := s.missing[source]; {
+			case what != "" && values.Path == "":
+				s.notes.skipf(values.At, "the chart goes without the values in %s", what)
+				continue
+			case what != "":
+				values.Source = *s.makeUp(source)
+			}
+			kept = append(kept, values)
+		}
+		addon.Helm.ValuesFrom = kept
 	}
 }
 

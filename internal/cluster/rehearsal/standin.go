@@ -90,7 +90,11 @@ func (s *standIn) nodes() []*spec.Node { return s.Blocks()[1:] }
 func (s *standIn) target(ctx context.Context, c *cluster.Cluster) (*config.Target, error) {
 	target, err := c.Target(ctx, s.Input, s.Problems)
 	if err == nil {
-		target.Addons = slices.DeleteFunc(target.Addons, func(m resolve.Manifest) bool { return s.skipped[keyOf(m)] })
+		isSkipped := func(m resolve.Manifest) bool { return s.skipped[keyOf(m)] }
+		target.Addons = slices.DeleteFunc(target.Addons, isSkipped)
+		for i, chart := range target.Charts {
+			target.Charts[i].Hooks = slices.DeleteFunc(chart.Hooks, isSkipped)
+		}
 	}
 	return target, err
 }

@@ -294,3 +294,20 @@ func TestAFaultPointsAtItsDeclaration(t *testing.T) {
 	r, _ := prepare(t, "node: {hooks: [{name: a, script: x}, {name: a-b, script: x}]}")
 	problemtest.ExpectError(t, r.next.locate(errors.New("x n failed: hook a-b failed")), "x n failed: hook a-b failed\n  c.yaml:5:40: spec.node.hooks[1]: declares hook a-b")
 }
+
+func TestAChartGetsMadeUpValuesAndLosesHooksThatCannotRun(t *testing.T) {
+	r, _ := prepare(t, `addons:
+    - {name: a, helm: {chart: c, valuesFrom: [{env: UNSET_TOKEN, path: token}, {secretFile: gone.yaml}]}}
+-- c/Chart.yaml --
+{apiVersion: v2, name: c, version: 1.0.0}
+-- c/templates/job.yaml --
+apiVersion: batch/v1
+kind: Job
+metadata: {name: first, annotations: {helm.sh/hook: pre-install, token: {{ required "no token" .Values.token }} }}
+spec: {template: {spec: {containers: [{name: c, image: example.com/tool:1}]}}}`)
+	expectLines(t, slices.Concat(r.Notes.Replaced()[1:], r.Notes.Untried()), `
+c.yaml:6:47: spec.addons[0].helm.valuesFrom[0]: a made-up value stands in for the variable UNSET_TOKEN
+c.yaml:6:17: spec.addons[0].helm: the pods of Job first do not start, as example.com/tool:1 is not in the bundle
+c.yaml:6:17: spec.addons[0].helm: Job first is left out, as a hook must end well, and this one may not
+c.yaml:6:80: spec.addons[0].helm.valuesFrom[1]: the chart goes without the values in the file gone.yaml`)
+}

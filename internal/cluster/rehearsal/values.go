@@ -24,7 +24,15 @@ func (s *standIn) sources() []*spec.Source {
 			sources = append(sources, file.From)
 		}
 	}
+	for _, addon := range c.Addons {
+		for i := 0; addon.Helm != nil && i < len(addon.Helm.ValuesFrom); i++ {
+			sources = append(sources, &addon.Helm.ValuesFrom[i].Source)
+		}
+	}
 	for _, block := range s.Blocks() {
+		if block.Proxy != nil {
+			sources = append(sources, block.Proxy.Credentials)
+		}
 		for _, file := range block.Files {
 			sources = append(sources, file.From)
 		}

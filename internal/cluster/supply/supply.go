@@ -3,6 +3,7 @@ package supply
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -58,12 +59,13 @@ func (s *Supply) Gather(ctx context.Context, needs map[string]artifact.Key) (art
 		})
 	}
 	_ = group.Wait()
-	set := artifact.Set{}
+	set, told := artifact.Set{}, map[string]bool{}
+	var err error
 	for i, path := range paths {
-		if troubles[i] != nil {
-			return nil, troubles[i]
-		}
 		set[path] = files[i]
+		if troubles[i] != nil && !told[troubles[i].Error()] && (err == nil || s.target.Bundle != nil) { // A bundle may lack several.
+			err, told[troubles[i].Error()] = errors.Join(err, troubles[i]), true
+		}
 	}
-	return set, nil
+	return set, err
 }

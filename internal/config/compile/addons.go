@@ -2,37 +2,52 @@ package compile
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
+	"slipway/internal/config/builtin"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/resolve"
-	"slipway/internal/node/versions"
+	"slipway/internal/node/kubeobj"
 )
 
 // applyFirst lists the kinds that others need, in the order to make them.
 var applyFirst = []string{"Namespace", "CustomResourceDefinition", "PriorityClass", "ServiceAccount", "ClusterRole", "Role",
-	"ClusterRoleBinding", "RoleBinding", "Secret", "ConfigMap"}
+	"ClusterRoleBinding", "RoleBinding", "Secret", "ConfigMap", "StorageClass"}
 
 func addons(in Inputs, pools []Pool, images *Images, problems *problem.List) []resolve.Manifest {
-	var manifests []resolve.Manifest
-	for _, manifest := range in.Addons {
-		manifest.Object = manifest.Object.DeepCopy()
-		images.rewrite(manifest.Object.Object, manifest.At)
-		manifests = append(manifests, manifest)
+	cluster := &in.Spec.Cluster.Spec
+	users := images.rewriteAll(in.Addons.Objects)
+	if cluster.Kubernetes.CNI == "none" && len(users)+len(in.Addons.Charts) == 0 {
+		problems.Errorf(cluster.Kubernetes.At.Field("cni"), "no node becomes Ready without a pod network; add one under addons")
 	}
-	if kubernetes := in.Spec.Cluster.Spec.Kubernetes; kubernetes.CNI == "none" && len(manifests) == 0 {
-		problems.Errorf(kubernetes.At.Field("cni"), "no node becomes Ready without a pod network; add one under addons")
+	own := builtin.Manifests(builtin.Inputs{Name: in.Spec.Cluster.Metadata.Name, Cluster: cluster, Kubernetes: in.Kubernetes, Images: images, Problems: problems})
+	if cluster.Provider.Cloud() == nil {
+		refuseDoubles(own, users, problems)
 	}
-	manifests = slices.Concat(signInObjects(&in.Spec.Cluster.Spec), cloudControllerObjects(in, images), autoscalerObjects(in, images, problems), manifests)
-	for i, pool := range in.Spec.Cluster.Spec.AllPools() {
+	manifests := slices.Concat(own, users)
+	for i, pool := range cluster.AllPools() {
 		manifests = append(manifests, karpenterObjects(in, pool, pools[i])...)
 	}
 	slices.SortStableFunc(manifests, func(a, b resolve.Manifest) int { return cmp.Compare(rank(a), rank(b)) })
 	return manifests
+}
+
+// refuseDoubles finds an add-on that brings what platform does. Each apply would give the object to the other.
+func refuseDoubles(own, users []resolve.Manifest, problems *problem.List) {
+	for _, ours := range own {
+		i := slices.IndexFunc(users, func(m resolve.Manifest) bool { return m.Key() == ours.Key() })
+		if i >= 0 && ours.Addon != builtin.SignIn {
+			problems.Errorf(ours.At, "brings %s, as add-on %s does; keep one of the two", kubeobj.Describe(ours.Object), users[i].Addon)
+		}
+	}
+}
+
+func charts(in Inputs, images *Images) []resolve.Chart {
+	all := slices.Clone(in.Addons.Charts)
+	for i := range all {
+		all[i].Hooks = images.rewriteAll(all[i].Hooks)
+	}
+	return all
 }
 
 func rank(m resolve.Manifest) int {
@@ -46,37 +61,30 @@ func rank(m resolve.Manifest) int {
 	}
 }
 
-// IsOwnAddon reports whether an add-on is Slipway's. No user's can have such a name.
-func IsOwnAddon(name string) bool { return strings.HasPrefix(name, "slipway/") }
-
-// manifestsOf turns objects of Slipway's own into those of an add-on.
-func manifestsOf(addon string, at problem.Place, objects []fields) []resolve.Manifest {
-	manifests := make([]resolve.Manifest, len(objects))
-	for i, object := range objects {
-		manifests[i] = resolve.Manifest{Addon: addon, At: at, Object: &unstructured.Unstructured{}}
-		must(0, json.Unmarshal(toJSON(object), manifests[i].Object))
+// Chart returns the add-on called name, if that is a chart.
+func (d *Desired) Chart(name string) (resolve.Chart, bool) {
+	i := slices.IndexFunc(d.Charts, func(c resolve.Chart) bool { return c.Addon == name })
+	if i < 0 {
+		return resolve.Chart{}, false
 	}
-	return manifests
+	return d.Charts[i], true
 }
 
-// FinishCoreAddon fits one of kubeadm's DNS or proxy objects to the cluster.
-func (d *Desired) FinishCoreAddon(object *unstructured.Unstructured) {
-	pod, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "template", "spec")
-	podFields, _ := pod.(fields)
-	for _, container := range mappings(podFields, "containers") {
-		program := text(container, "name")
-		container["image"] = d.Images.Of(program)
-		if probe, ok := container["readinessProbe"].(fields); ok && program == versions.CoreDNS {
-			// At the default of 10, a new pod would answer for that long before it gets a query.
-			probe["periodSeconds"] = int64(1)
-		}
+// HoldCharts leaves every chart as the cluster has it.
+func (d *Desired) HoldCharts() {
+	d.Addons = slices.DeleteFunc(d.Addons, func(m resolve.Manifest) bool {
+		_, isOfChart := d.Chart(m.Addon)
+		return isOfChart
+	})
+	for i := range d.Charts {
+		d.Charts[i].Held, d.Charts[i].Event = true, ""
 	}
-	// kubeadm's pods avoid each other, but in a rollout also the old ones, and so may end up together.
-	avoided, _, _ := unstructured.NestedFieldNoCopy(podFields, "affinity", "podAntiAffinity")
-	avoidedFields, _ := avoided.(fields)
-	for _, preference := range mappings(avoidedFields, "preferredDuringSchedulingIgnoredDuringExecution") {
-		if term, ok := preference["podAffinityTerm"].(fields); ok && object.GetKind() == "Deployment" {
-			term["matchLabelKeys"] = []any{"pod-template-hash"}
-		}
+}
+
+// Mask hides the secret values of charts in a message.
+func (d *Desired) Mask(message string) string {
+	for _, chart := range d.Charts {
+		message = chart.Mask.Replace(message)
 	}
+	return message
 }

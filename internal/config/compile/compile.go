@@ -19,10 +19,12 @@ import (
 // Inputs is all that compiling reads.
 type Inputs struct {
 	Spec       *spec.Input
-	Addons     []resolve.Manifest
+	Addons     resolve.Addons
 	Kubernetes versions.Kubernetes
 	// DigestKey keeps a secret's digest from being a way to guess the secret.
 	DigestKey string
+	// Defaults is the set of defaults that the cluster was created with.
+	Defaults versions.Defaults
 }
 
 // Desired is what the cluster should be.
@@ -32,6 +34,8 @@ type Desired struct {
 	Pools []Pool
 	// Addons are the user's objects and Slipway's own.
 	Addons []resolve.Manifest
+	// Charts has an entry for each add-on that is one.
+	Charts []resolve.Chart
 	// Access is Slipway's namespace, and then the rights of nodes and of the API server.
 	Access []*unstructured.Unstructured
 	// CoreAddons is the kubeadm config from which DNS and the proxy are made.
@@ -84,6 +88,7 @@ func Compile(in Inputs, problems *problem.List) *Desired {
 	desired.Access = accessObjects(cluster.Provider.EKS != nil)
 	desired.CoreAddons = coreAddonConfig(in)
 	desired.Addons = addons(in, desired.Pools, desired.Images, problems)
+	desired.Charts = charts(in, desired.Images)
 	return desired
 }
 

@@ -142,11 +142,6 @@ func (p *pod) volumeOf(file string) *volume {
 	return found
 }
 
-// escapeVariables keeps kubelet from expanding $(NAME) in a container's argument.
-func escapeVariables(value string) string {
-	return strings.NewReplacer("$$", "$$$$", "$(", "$$(").Replace(value)
-}
-
 // contentName is what messages call content: its file, or else its field.
 func contentName(value spec.Value, at problem.Place) string {
 	if value.File != "" {

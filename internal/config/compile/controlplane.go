@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"slipway/internal/config/spec"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
@@ -48,11 +49,11 @@ func (b *builder) controlPlane() {
 	lifetime := b.cluster.Kubernetes.CertificateLifetime.Or(DefaultCertificateLifetime)
 	b.revision.Certificates = revision.Certificates{Lifetime: lifetime, Names: []string{
 		"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + clusterDomain,
-		serviceAddress(b.revision.Network.ServiceCIDR, 1)}}
+		spec.ServiceAddress(b.revision.Network.ServiceCIDR, 1)}}
 	b.endpoint(plane.Endpoint)
 	b.backups()
 	b.addKubeconfig(paths.AdminKubeconfig, protocol.APIAddress, clientDir+"/admin.crt", clientDir+"/admin.key")
-	b.addComponent(versions.Etcd, "http://127.0.0.1:2381/health?serializable=true", "", fields{})
+	b.addComponent(versions.Etcd, "http://127.0.0.1:2381/health?serializable=true", "", etcdSettings(plane.Etcd))
 
 	apiServer := &pod{name: versions.APIServer, declared: &plane.APIServer, args: map[string][]string{
 		// Without these two, open watches hold up a restart for 30 seconds.
@@ -111,13 +112,24 @@ func (b *builder) controller(name, stem string, declared *spec.Component) *pod {
 
 func (b *builder) addPod(p *pod, field, healthURL string) {
 	b.declare(p)
-	var args []fields
-	for _, name := range slices.Sorted(maps.Keys(p.args)) {
-		for _, value := range p.args[name] {
-			args = append(args, fields{"name": name, "value": escapeVariables(value)})
+	b.addComponent(p.name, healthURL, p.orderNote(), fields{field: fields{"extraArgs": extraArgs(p.args), "extraVolumes": p.volumes, "extraEnvs": b.envList()}})
+}
+
+func extraArgs[V ~[]string](flags map[string]V) (args []fields) {
+	for _, name := range slices.Sorted(maps.Keys(flags)) {
+		for _, value := range flags[name] {
+			args = append(args, fields{"name": name, "value": kubeobj.EscapeVariables(value)})
 		}
 	}
-	b.addComponent(p.name, healthURL, p.orderNote(), fields{field: fields{"extraArgs": args, "extraVolumes": p.volumes, "extraEnvs": b.envList()}})
+	return args
+}
+
+// etcdSettings is empty with no flags, so that such a spec restarts no etcd.
+func etcdSettings(etcd spec.Etcd) fields {
+	if len(etcd.Args) == 0 {
+		return fields{}
+	}
+	return fields{"etcd": fields{"local": fields{"dataDir": paths.EtcdDir, "extraArgs": extraArgs(etcd.Args)}}}
 }
 
 // orderNote is a comment that names the flags whose values kubeadm would put in
@@ -126,7 +138,7 @@ func (b *builder) addPod(p *pod, field, healthURL string) {
 func (p *pod) orderNote() string {
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(p.args)) {
-		if !slices.IsSortedFunc(p.args[name], func(a, b string) int { return strings.Compare(escapeVariables(a), escapeVariables(b)) }) {
+		if !slices.IsSortedFunc(p.args[name], func(a, b string) int { return strings.Compare(kubeobj.EscapeVariables(a), kubeobj.EscapeVariables(b)) }) {
 			names = append(names, name)
 		}
 	}
@@ -155,13 +167,4 @@ func clusterConfiguration(in Inputs) fields {
 		"controlPlaneEndpoint": protocol.APIAddress,
 		"networking":           fields{"podSubnet": kubernetes.PodCIDR, "serviceSubnet": kubernetes.ServiceCIDR, "dnsDomain": clusterDomain},
 	}
-}
-
-func coreAddonConfig(in Inputs) []byte {
-	return toYAML(clusterConfiguration(in), fields{
-		"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration", "mode": "nftables",
-		// The kernel sizes the table by itself, and a container may not.
-		"conntrack":         fields{"maxPerCore": 0},
-		"nodePortAddresses": []string{"primary"},
-	})
 }

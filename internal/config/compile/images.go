@@ -8,6 +8,7 @@ import (
 	"github.com/distribution/reference"
 
 	"slipway/internal/config/problem"
+	"slipway/internal/config/resolve"
 	"slipway/internal/config/spec"
 )
 
@@ -53,11 +54,24 @@ func (i *Images) Resolve(image string, at problem.Place) string {
 	return target
 }
 
+// Copy notes an image that the spec has placed in a registry itself.
+func (i *Images) Copy(image, upstream string) { i.upstream[image] = upstream }
+
 // Upstream returns where an image that was resolved comes from.
 func (i *Images) Upstream(image string) string { return i.upstream[image] }
 
 // List returns every image that nodes will pull.
 func (i *Images) List() []string { return slices.Sorted(maps.Keys(i.upstream)) }
+
+// rewriteAll returns copies of the manifests, with their images resolved.
+func (i *Images) rewriteAll(given []resolve.Manifest) (manifests []resolve.Manifest) {
+	for _, manifest := range given {
+		manifest.Object = manifest.Object.DeepCopy()
+		i.rewrite(manifest.Object.Object, manifest.At)
+		manifests = append(manifests, manifest)
+	}
+	return manifests
+}
 
 // rewrite resolves the image of every container in an object, of whatever kind.
 func (i *Images) rewrite(value any, at problem.Place) {

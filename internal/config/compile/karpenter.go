@@ -45,7 +45,7 @@ func karpenterObjects(in Inputs, pool spec.Pool, compiled Pool) []resolve.Manife
 	if pool.Max != nil {
 		nodePool["limits"] = fields{"nodes": strconv.Itoa(*pool.Max)}
 	}
-	return manifestsOf(KarpenterAddon, pool.At.Field("karpenter"), []fields{
+	return resolve.ManifestsOf(KarpenterAddon, pool.At.Field("karpenter"), []fields{
 		{"apiVersion": "karpenter.k8s.aws/v1", "kind": "EC2NodeClass", "metadata": metadata, "spec": nodeClass(in, pool, compiled)},
 		{"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": metadata, "spec": nodePool},
 	})

@@ -1,7 +1,7 @@
 package compile
 
 import (
-	"net/netip"
+	"slices"
 
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
@@ -9,6 +9,7 @@ import (
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/systemd"
+	"slipway/internal/node/versions"
 	"slipway/internal/pki"
 )
 
@@ -18,24 +19,12 @@ const (
 	clusterDomain = "cluster.local"
 )
 
-// DNSAddress returns that of cluster DNS: by convention the tenth of the range.
-func DNSAddress(serviceCIDR string) string { return serviceAddress(serviceCIDR, 10) }
-
-func serviceAddress(serviceCIDR string, n int) string {
-	prefix, _ := netip.ParsePrefix(serviceCIDR) // Checked on loading.
-	address := prefix.Addr()
-	for range n {
-		address = address.Next()
-	}
-	return address.String()
-}
-
 func (b *builder) kubelet() {
 	config := fields{
 		"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration",
 		"authentication":           fields{"x509": fields{"clientCAFile": clusterCA}},
 		"cgroupDriver":             "systemd",
-		"clusterDNS":               []string{DNSAddress(b.revision.Network.ServiceCIDR)},
+		"clusterDNS":               []string{spec.DNSAddress(b.revision.Network.ServiceCIDR)},
 		"clusterDomain":            clusterDomain,
 		"containerRuntimeEndpoint": "unix://" + paths.ContainerdSocket,
 		"failCgroupV1":             false,
@@ -49,6 +38,8 @@ func (b *builder) kubelet() {
 		// The disk is the host's: how full it is says nothing about the node.
 		config["imageGCHighThresholdPercent"] = 100
 		config["evictionHard"] = fields{"nodefs.available": "0%", "nodefs.inodesFree": "0%", "imagefs.available": "0%"}
+	} else {
+		config = spec.MergeFields(config, b.safeguards())
 	}
 	b.addOwn(kubeletConfig, toYAML(spec.MergeFields(config, b.node.Kubelet)), systemd.KubeletUnit)
 	b.addKubeconfig(paths.KubeletKubeconfig, protocol.APIAddress, paths.KubeletCredential, paths.KubeletCredential, systemd.KubeletUnit)
@@ -64,6 +55,31 @@ func (b *builder) kubelet() {
 	b.add(problem.Place{}, revision.Gate())
 }
 
+// safeguards are the settings that keep a real machine alive. Each group is left
+// out if the spec sets a field of it, since kubelet demands that they fit together.
+func (b *builder) safeguards() fields {
+	sets := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return b.node.Kubelet[name] != nil })
+	}
+	config, isNew := fields{}, b.in.Defaults >= versions.NodeReserves
+	if isNew && !sets("shutdownGracePeriod", "shutdownGracePeriodCriticalPods", "shutdownGracePeriodByPodPriority") {
+		config["shutdownGracePeriod"], config["shutdownGracePeriodCriticalPods"] = "30s", "10s"
+	}
+	if b.revision.Hosted {
+		return config // nodeadm reserves by the instance's size, and names every threshold.
+	}
+	if isNew && !sets("kubeReserved", "systemReserved", "reservedSystemCPUs", "reservedMemory") {
+		config["kubeReserved"] = fields{"cpu": "100m", "memory": "256Mi", "ephemeral-storage": "1Gi", "pid": "1000"}
+		config["systemReserved"] = fields{"cpu": "50m", "memory": "256Mi", "pid": "1000"}
+	}
+	// Given one threshold, kubelet drops its others. An empty mapping is how they are turned off.
+	if thresholds, _ := b.node.Kubelet["evictionHard"].(fields); len(thresholds) > 0 && !sets("mergeDefaultEvictionSettings") {
+		config["evictionHard"] = fields{"memory.available": "100Mi", "nodefs.available": "10%", "nodefs.inodesFree": "5%",
+			"imagefs.available": "15%", "imagefs.inodesFree": "5%"}
+	}
+	return config
+}
+
 func (b *builder) addKubeconfig(path, server, certFile, keyFile string, readers ...string) {
 	content := pki.FileKubeconfig("https://"+server, clusterCA, certFile, keyFile)
 	b.add(problem.Place{}, revision.File{Path: path, Content: content, Mode: 0o600, Restart: readers})
@@ -74,5 +90,6 @@ func (b *builder) hostedKubelet() {
 	b.add(problem.Place{}, revision.Gate())
 	// The health checks run a static pod, and nodeadm names no directory for those.
 	config := fields{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "staticPodPath": paths.ManifestDir}
+	config = spec.MergeFields(config, b.safeguards())
 	b.addOwn("/etc/kubernetes/kubelet/config.json.d/90-slipway.conf", toJSON(spec.MergeFields(config, b.node.Kubelet)), systemd.KubeletUnit)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/systemd"
@@ -43,7 +44,7 @@ func (b *builder) registry() {
 	if registry.Credentials != nil {
 		login := registry.Login
 		if login.Known {
-			login.Data = b.dockerConfig(registry)
+			login.Data = DockerConfig(registry, b.problems)
 		}
 		file := b.fileOf(paths.RegistryLogin, login, 0o400)
 		file.Restart = []string{systemd.KubeletUnit} // It would go on with the old login for five minutes.
@@ -78,21 +79,21 @@ func hostsFile(addresses []string, hasCA bool) []byte {
 	return text
 }
 
-// dockerConfig returns the login in the form that kubelet reads.
-func (b *builder) dockerConfig(registry spec.Registry) []byte {
+// DockerConfig returns the login in the form that kubelet reads.
+func DockerConfig(registry spec.Registry, problems *problem.List) []byte {
 	login := strings.TrimSpace(string(registry.Login.Data))
 	var config struct{ Auths map[string]fields }
 	if json.Unmarshal([]byte(login), &config) == nil && len(config.Auths) > 0 {
 		if maps.DeleteFunc(config.Auths, func(_ string, entry fields) bool { return len(entry) == 0 }); len(config.Auths) == 0 {
-			b.problems.Errorf(registry.Credentials.At, "%s leaves its logins to a credential helper, which nodes do not have; give USER:PASSWORD", registry.Login.Origin)
+			problems.Errorf(registry.Credentials.At, "%s leaves its logins to a credential helper, which nodes do not have; give USER:PASSWORD", registry.Login.Origin)
 		}
 		return toJSON(fields{"auths": config.Auths})
 	}
 	user, password, isPair := strings.Cut(login, ":")
 	if !isPair || user == "" || strings.HasPrefix(login, "{") || strings.Contains(login, "\n") {
-		b.problems.Errorf(registry.Credentials.At, "%s is neither USER:PASSWORD nor a Docker config.json with auths", registry.Login.Origin)
+		problems.Errorf(registry.Credentials.At, "%s is neither USER:PASSWORD nor a Docker config.json with auths", registry.Login.Origin)
 	} else if registry.URL == "" {
-		b.problems.Errorf(registry.Credentials.At, "a bare login is for url alone; for mirrors, give a Docker config.json")
+		problems.Errorf(registry.Credentials.At, "a bare login is for url alone; for mirrors, give a Docker config.json")
 	}
 	return toJSON(fields{"auths": fields{registry.Host(): fields{
 		"username": user, "password": password, "auth": base64.StdEncoding.EncodeToString([]byte(login))}}})

@@ -12,3 +12,16 @@ func TestLocalNodesLeaveTheHostsKernelAlone(t *testing.T) {
 	set := controlPlane(t, fields).Sysctls
 	expect(t, []string{set["vm.swappiness"], set["net.core.somaxconn"]}, []string{"", "9"})
 }
+
+func TestAProxyLoginIsASecretFile(t *testing.T) {
+	const fields = "node: {proxy: {https: 'http://proxy:3128', credentials: {env: LOGIN}}}"
+	t.Setenv("LOGIN", "me@corp:p w'\"%\r\n")
+	r := controlPlane(t, fields)
+	const address = "http://me%40corp:p%20w%27%22%25@proxy:3128"
+	file := fileAt(t, r, "/etc/slipway/proxy.env")
+	expect(t, string(file.Content), "https_proxy="+address+"\nHTTPS_PROXY="+address+"\n")
+	expect(t, file.Secret, true)
+	expect(t, r.Env["https_proxy"], "http://proxy:3128")
+	t.Setenv("LOGIN", "token")
+	expectReports(t, []report{{"no pair", fields, "c.yaml:5:46: spec.node.proxy.credentials: variable LOGIN is not USER:PASSWORD on one line"}})
+}

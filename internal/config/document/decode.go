@@ -80,11 +80,17 @@ func (d *decoder) expect(node *yaml.Node, kind yaml.Kind, at problem.Place) bool
 
 var booleans = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
 
+// ParseBool reads true or false, in any of YAML's words for them.
+func ParseBool(text string) (value, ok bool) {
+	value, ok = booleans[strings.ToLower(text)]
+	return value, ok
+}
+
 // decodeScalar takes a string as it was typed, so that 1.30 is not 1.3.
 func (d *decoder) decodeScalar(text string, target reflect.Value, at problem.Place) {
 	switch target.Kind() {
 	case reflect.Bool:
-		value, ok := booleans[strings.ToLower(text)]
+		value, ok := ParseBool(text)
 		if !ok {
 			d.problems.Unreadablef(at, "must be true or false")
 		}

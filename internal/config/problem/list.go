@@ -19,8 +19,9 @@ type List struct {
 }
 
 type entry struct {
-	at   Position
-	text string
+	place Place
+	at    Position
+	text  string
 }
 
 // Errorf adds an error, unless the field was already found unreadable.
@@ -43,6 +44,13 @@ func (l *List) Unreadablef(at Place, format string, args ...any) {
 	l.unreadable[at] = true
 }
 
+// Has reports whether there is an error at a field, or inside it.
+func (l *List) Has(at Place) bool {
+	return slices.ContainsFunc(l.errors, func(e entry) bool {
+		return e.place.index == at.index && strings.HasPrefix(e.place.path+".", at.path+".")
+	})
+}
+
 // Warnf adds a warning.
 func (l *List) Warnf(at Place, format string, args ...any) {
 	l.warnings = append(l.warnings, newEntry(at, fmt.Sprintf(format, args...)))
@@ -61,7 +69,7 @@ func (l *List) Err() error {
 
 func newEntry(at Place, message string) entry {
 	parts := slices.DeleteFunc([]string{at.String(), at.path, message}, func(s string) bool { return s == "" })
-	return entry{at.Position(), strings.Join(parts, ": ")}
+	return entry{at, at.Position(), strings.Join(parts, ": ")}
 }
 
 // lines drops repeats: a block shared by many pools is checked once for each.

@@ -1,63 +1,132 @@
 package resolve
 
 import (
-	"fmt"
+	"context"
+	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
+	"slipway/internal/config/chart"
 	"slipway/internal/config/document"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/kubeobj"
+	"slipway/internal/sys/process"
 )
 
-func readAddons(addons []spec.Addon, problems *problem.List) []Manifest {
-	var manifests []Manifest
+// Addons is what the user's add-ons come to.
+type Addons struct {
+	Objects []Manifest
+	// Charts has an entry for each add-on that is one.
+	Charts []Chart
+}
+
+// ReadAddons reads, builds or renders each add-on of a spec that is resolved.
+func ReadAddons(ctx context.Context, addons []spec.Addon, helm Helm, problems *problem.List) (all Addons) {
 	for _, addon := range addons {
-		for i, written := range addon.Manifests {
-			at := addon.At.Field("manifests").Item(i)
-			files, err := document.Files(spec.LocalPath(at, written))
-			if strings.Contains(written, "://") {
-				problems.Errorf(at, "is an address; save the manifest as a file, so that it cannot change unseen")
-			} else if err != nil {
-				problems.Errorf(at, "%s: %v", spec.LocalPath(at, written), err)
-			}
-			for _, file := range files {
-				data, err := document.ReadFile(file)
-				if err != nil {
-					problems.Errorf(at, "%s: %v", file, err)
-				}
-				manifests = append(manifests, ParseManifests(addon.Name, file, data, problems)...)
-			}
+		switch {
+		case addon.Helm != nil:
+			rendered, objects := helm.render(ctx, addon, problems)
+			all.Charts, all.Objects = append(all.Charts, rendered), append(all.Objects, objects...)
+		case addon.Kustomize != "":
+			all.Objects = append(all.Objects, withoutIdleHooks(kustomize(ctx, addon, problems), problems)...)
+		default:
+			all.Objects = append(all.Objects, withoutIdleHooks(readManifests(addon, problems), problems)...)
 		}
 	}
-	checkDistinct(manifests, problems)
+	checkDistinct(all.Objects, problems)
+	all.Objects = append(all.Objects, releaseNamespaces(addons, all)...)
+	return all
+}
+
+func readManifests(addon spec.Addon, problems *problem.List) (manifests []Manifest) {
+	for i, written := range addon.Manifests {
+		at := addon.At.Field("manifests").Item(i)
+		files, err := document.Files(spec.LocalPath(at, written))
+		if strings.Contains(written, "://") {
+			problems.Errorf(at, "is an address; save the manifest as a file, so that it cannot change unseen")
+		} else if err != nil {
+			problems.Errorf(at, "%s: %v", spec.LocalPath(at, written), err)
+		}
+		if advice := otherFormat(written, files); advice != "" {
+			problems.Errorf(at, "%s", advice)
+			continue
+		}
+		for _, file := range files {
+			data, err := document.ReadFile(file)
+			if err != nil {
+				problems.Errorf(at, "%s: %v", file, err)
+			}
+			manifests = append(manifests, ParseManifests(addon.Name, file, data, problems)...)
+		}
+	}
 	return manifests
 }
 
-// ParseManifests reads the Kubernetes objects of one file.
-func ParseManifests(addon, file string, data []byte, problems *problem.List) []Manifest {
-	var manifests []Manifest
-	var add func(fields map[string]any, at problem.Place)
-	add = func(fields map[string]any, at problem.Place) {
-		object := &unstructured.Unstructured{Object: fields}
-		if items, isList := fields["items"].([]any); isList && strings.HasSuffix(object.GetKind(), "List") {
-			for i, item := range items {
-				inner, _ := item.(map[string]any)
-				add(inner, at.Field("items").Item(i))
-			}
-			return
+// otherFormat says which field to use for a chart or a kustomization that stands under manifests.
+func otherFormat(written string, files []string) string {
+	for _, file := range files {
+		dir := written
+		if filepath.Base(written) == filepath.Base(file) {
+			dir = filepath.Dir(written)
 		}
-		if object.GetAPIVersion() == "" || object.GetKind() == "" || object.GetName() == "" {
-			problems.Errorf(at, "is not a Kubernetes object; it needs apiVersion, kind and metadata.name")
-			return
+		switch name := filepath.Base(file); {
+		case strings.HasSuffix(name, ".tgz"):
+			return "is a Helm chart; write helm: {chart: " + written + "} in place of manifests"
+		case name == "Chart.yaml" && !holdsObjects(file):
+			return "is a Helm chart; write helm: {chart: " + dir + "} in place of manifests"
+		case (name == "kustomization.yaml" || name == "kustomization.yml") && !holdsObjects(file):
+			return "is a kustomization; write kustomize: " + dir + " in place of manifests"
 		}
-		manifests = append(manifests, Manifest{addon, at, object})
 	}
-	for _, doc := range document.Parse(file, data, problems) {
-		var fields map[string]any
-		doc.Decode(&fields, problems)
-		add(fields, doc.At)
+	return ""
+}
+
+// holdsObjects is true of a file of Flux's, which has a kind Kustomization too.
+func holdsObjects(file string) bool {
+	data, _ := document.ReadFile(file)
+	return slices.ContainsFunc(ParseManifests("", file, data, &problem.List{}), func(m Manifest) bool {
+		return m.Object.GroupVersionKind().Group != "kustomize.config.k8s.io"
+	})
+}
+
+func kustomize(ctx context.Context, addon spec.Addon, problems *problem.List) []Manifest {
+	at := addon.At.Field("kustomize")
+	if strings.Contains(addon.Kustomize, "://") {
+		problems.Errorf(at, "is an address; check the directory out, so that it cannot change unseen")
+		return nil
+	}
+	dir, _ := filepath.Abs(spec.LocalPath(at, addon.Kustomize)) // kustomize would take some relative paths for repositories.
+	printed, err := process.Tool(exec.CommandContext(ctx, "kustomize", "build", dir), process.Kustomize)
+	if err != nil {
+		problems.Errorf(at, "%v", err)
+	}
+	return parsePrinted(addon.Name, at, string(printed), problems)
+}
+
+// withoutIdleHooks is for what was saved from helm template. Applied, a chart's uninstall Job would run at once.
+func withoutIdleHooks(manifests []Manifest, problems *problem.List) []Manifest {
+	return slices.DeleteFunc(manifests, func(m Manifest) bool {
+		phases := chart.HookPhases(m.Object)
+		isIdle := len(phases) > 0 && !chart.RunsOnApply(phases) && !slices.Contains(phases, "crd-install")
+		if isIdle {
+			problems.Warnf(m.At, "%s is a chart's %s hook, and is left out", kubeobj.Describe(m.Object), strings.Join(phases, " and "))
+		}
+		return isIdle
+	})
+}
+
+// releaseNamespaces returns those that charts need and no add-on has. Claims and
+// others' objects may come to lie in one, so it outlives its charts.
+func releaseNamespaces(addons []spec.Addon, all Addons) (manifests []Manifest) {
+	for _, rendered := range all.Charts {
+		helm := addons[slices.IndexFunc(addons, func(a spec.Addon) bool { return a.Name == rendered.Addon })].Helm
+		needed := Manifest{Addon: rendered.Addon, At: helm.At.Field("namespace"), Object: kubeobj.Reference("v1", "Namespace", "", helm.Namespace), Keep: true}
+		isThere := slices.ContainsFunc(slices.Concat(all.Objects, manifests), func(m Manifest) bool { return m.Key() == needed.Key() })
+		if !isThere && !rendered.Held && helm.Namespace != "default" && helm.Namespace != spec.DefaultNamespace {
+			manifests = append(manifests, needed)
+		}
 	}
 	return manifests
 }
@@ -65,10 +134,9 @@ func ParseManifests(addon, file string, data []byte, problems *problem.List) []M
 func checkDistinct(manifests []Manifest, problems *problem.List) {
 	first := map[string]problem.Place{}
 	for _, m := range manifests {
-		key := fmt.Sprint(m.Object.GroupVersionKind().GroupKind(), m.Object.GetNamespace(), "/", m.Object.GetName())
-		if at, repeated := first[key]; repeated {
+		if at, repeated := first[m.Key()]; repeated {
 			problems.Errorf(m.At, "duplicate %s %s; the first is at %s", m.Object.GetKind(), m.Object.GetName(), at)
 		}
-		first[key] = m.At
+		first[m.Key()] = m.At
 	}
 }

@@ -5,7 +5,6 @@ import (
 
 	"slipway/internal/config/compile/compiletest"
 	"slipway/internal/config/problem/problemtest"
-	"slipway/internal/config/resolve"
 )
 
 const (
@@ -37,7 +36,7 @@ func TestBadManifestsAreRefused(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			input, problems := compiletest.Load(t, c.fields)
-			resolve.Resolve(t.Context(), input, nil, problems)
+			compiletest.Finish(t, input, nil, problems)
 			problemtest.Expect(t, problems, c.want)
 		})
 	}

@@ -5,8 +5,6 @@ package resolve
 import (
 	"context"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/revision"
@@ -18,13 +16,8 @@ type Outside interface {
 	Object(ctx context.Context, key spec.ObjectKey) (map[string][]byte, error)
 	// Pin fills in the current version of a value in AWS.
 	Pin(ctx context.Context, remote revision.Remote) (revision.Remote, error)
-}
-
-// Manifest is one object of an add-on.
-type Manifest struct {
-	Addon  string
-	At     problem.Place
-	Object *unstructured.Unstructured
+	// Read returns a value in AWS.
+	Read(ctx context.Context, remote revision.Remote) ([]byte, error)
 }
 
 type resolver struct {
@@ -40,8 +33,8 @@ type fetched struct {
 	err    error
 }
 
-// Resolve fills in every Value of the input, and returns the add-ons' objects.
-func Resolve(ctx context.Context, input *spec.Input, outside Outside, problems *problem.List) []Manifest {
+// Resolve fills in every Value of the input.
+func Resolve(ctx context.Context, input *spec.Input, outside Outside, problems *problem.List) {
 	r := resolver{ctx, input, outside, problems, map[spec.ObjectKey]fetched{}}
 	for _, block := range input.Blocks() {
 		r.node(block)
@@ -56,12 +49,21 @@ func Resolve(ctx context.Context, input *spec.Input, outside Outside, problems *
 	r.text(&ca, registry.At.Field("ca"))
 	r.text(&login, registry.At.Field("credentials"))
 	registry.CAValue, registry.Login = ca.Value, login.Value
-	return readAddons(input.Cluster.Spec.Addons, problems)
+	for _, addon := range input.Cluster.Spec.Addons {
+		for i := 0; addon.Helm != nil && i < len(addon.Helm.ValuesFrom); i++ {
+			r.valuesSource(&addon.Helm.ValuesFrom[i])
+		}
+	}
 }
 
 func (r *resolver) node(node *spec.Node) {
 	for i := range node.Files {
 		r.body(&node.Files[i].Body)
+	}
+	if proxy := node.Proxy; proxy != nil {
+		login := spec.Body{From: proxy.Credentials}
+		r.text(&login, proxy.At.Field("credentials"))
+		proxy.Login = login.Value
 	}
 	if node.UnitsDir != "" {
 		node.Units = spec.OverlayUnits(r.unitsDir(node), node.Units)

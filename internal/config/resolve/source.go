@@ -33,14 +33,18 @@ func (r *resolver) body(body *spec.Body) {
 // copes with a byte order mark or CRLF.
 func (r *resolver) text(body *spec.Body, at problem.Place) {
 	r.body(body)
-	if !body.Value.Known {
+	r.clean(&body.Value, at)
+}
+
+func (r *resolver) clean(value *spec.Value, at problem.Place) {
+	if !value.Known {
 		return
 	}
-	text, err := document.Text(body.Value.Data)
+	text, err := document.Text(value.Data)
 	if err != nil {
-		r.problems.Errorf(at, "%s %v", body.Value.Origin, err)
+		r.problems.Errorf(at, "%s %v", value.Origin, err)
 	}
-	body.Value.Data, body.Value.Known = text, err == nil
+	value.Data, value.Known = text, err == nil
 }
 
 func (r *resolver) source(from *spec.Source) spec.Value {

@@ -32,6 +32,10 @@ func (o *outside) Pin(_ context.Context, remote revision.Remote) (revision.Remot
 	return remote, nil
 }
 
+func (*outside) Read(_ context.Context, remote revision.Remote) ([]byte, error) {
+	return []byte("the value of " + remote.Name), nil
+}
+
 const supplies = `
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {token: from a ConfigMap, a.b: x}, binaryData: {BYTES: AP8=}}

@@ -33,11 +33,12 @@ type ClusterSpec struct {
 	State              string         `json:"state,omitempty" doc:"A directory, or s3://BUCKET/PATH, that holds the state in a folder named after the cluster. Default: $SLIPWAY_HOME. aws and eks need S3."`
 	DeletionProtection bool           `json:"deletionProtection,omitempty" doc:"delete refuses while the last applied spec has this."`
 	Provider           Provider       `json:"provider,omitzero" doc:"Where the machines come from. Default: local."`
-	Kubernetes         Kubernetes     `json:"kubernetes,omitzero" doc:"The version and the address ranges."`
+	Kubernetes         Kubernetes     `json:"kubernetes,omitzero" doc:"The version, the address ranges, the proxy and DNS."`
 	Registry           Registry       `json:"registry,omitzero" doc:"A private registry for every image."`
 	Artifacts          Artifacts      `json:"artifacts,omitzero" doc:"Where programs and images come from. Default: $SLIPWAY_BUNDLE, else upstream."`
 	Authentication     Authentication `json:"authentication,omitzero" doc:"How people sign in, besides by certificate."`
 	Autoscaler         Autoscaler     `json:"autoscaler,omitzero" doc:"cluster-autoscaler, on aws and eks."`
+	Platform           Platform       `json:"platform,omitzero" doc:"What workloads expect of a cluster, on local and ssh. Each part is off unless named."`
 	Addons             []Addon        `json:"addons,omitempty" doc:"Kubernetes objects that are applied to the cluster, and pruned when they leave the spec."`
 	Backup             *Backup        `json:"backup,omitempty" doc:"Backups that each control-plane node writes to /var/backups/slipway, and on aws to S3 too."`
 	ControlPlane       ControlPlane   `json:"controlPlane,omitzero" doc:"The pool named control-plane."`
@@ -51,18 +52,6 @@ type Artifacts struct {
 	Bundle string        `json:"bundle,omitempty" doc:"A directory or tar made by slipway bundle create."`
 	Mirror string        `json:"mirror,omitempty" doc:"The http or https address at which a bundle's directory is served."`
 }
-
-// Addon is a named set of Kubernetes objects.
-type Addon struct {
-	At        problem.Place `json:"-"`
-	Name      string        `json:"name" doc:"The add-on's name."`
-	Manifests []string      `json:"manifests" doc:"Files, or directories of .yaml, .yml and .json files."`
-	Timeout   Duration      `json:"timeout,omitempty" doc:"How long its objects may take to become ready before they are restored. Default: 5m."`
-	Wait      *bool         `json:"wait,omitempty" doc:"Whether apply waits until its objects are ready. The cluster is checked either way. Default: true."`
-}
-
-// Waits reports whether apply waits for the add-on's objects.
-func (a Addon) Waits() bool { return a.Wait == nil || *a.Wait }
 
 // Snippet is a named node block that many pools can use.
 type Snippet struct {
@@ -87,17 +76,8 @@ func (c *Cluster) check(problems *problem.List) {
 	}
 	s.ControlPlane.check(problems)
 	s.Node.check(problems)
-	addons := newUnique("add-on", problems)
-	for _, addon := range s.Addons {
-		checkName(addon.Name, addon.At.Field("name"), problems)
-		addons.add(addon.Name, addon.At.Field("name"))
-		if len(addon.Manifests) == 0 {
-			problems.Errorf(addon.At.Field("manifests"), "is required; list files or directories")
-		}
-		if addon.Timeout != 0 && !addon.Waits() {
-			problems.Warnf(addon.At.Field("timeout"), "has no effect with wait: false; remove one of them")
-		}
-	}
+	s.checkAddons(problems)
+	s.checkPlatform(problems)
 	pools := newUnique("pool", problems)
 	for i := range s.Pools {
 		s.Pools[i].check(problems)

@@ -20,6 +20,7 @@ type ControlPlane struct {
 	APIServer         Component       `json:"apiServer,omitzero" doc:"kube-apiserver."`
 	ControllerManager Component       `json:"controllerManager,omitzero" doc:"kube-controller-manager."`
 	Scheduler         Component       `json:"scheduler,omitzero" doc:"kube-scheduler."`
+	Etcd              Etcd            `json:"etcd,omitzero" doc:"etcd."`
 	Node              Node            `json:"node,omitzero" doc:"What control-plane nodes get, over spec.node."`
 }
 
@@ -64,6 +65,7 @@ func (c *ControlPlane) check(problems *problem.List) {
 	for _, component := range c.Components() {
 		component.check(problems)
 	}
+	c.Etcd.check(problems)
 	c.Node.check(problems)
 }
 

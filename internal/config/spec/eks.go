@@ -34,6 +34,9 @@ func (s *ClusterSpec) checkEKS(problems *problem.List) {
 	refuse(kubernetes.PodCIDR != DefaultPodCIDR, kubernetes.At.Field("podCIDR"), "pods on EKS have addresses of the VPC; size network.cidr")
 	refuse(kubernetes.CNI == "none", kubernetes.At.Field("cni"), "EKS comes with the VPC CNI; chain another to it under addons")
 	refuse(kubernetes.CertificateLifetime != 0, kubernetes.At.Field("certificateLifetime"), "AWS issues the certificates of EKS; take it away")
+	refuse(plane.Etcd.Args != nil, plane.Etcd.At, "EKS gives no access to etcd; take it away")
+	refuse(kubernetes.KubeProxy != nil, kubernetes.At.Field("kubeProxy"), "AWS manages kube-proxy on EKS; take it away")
+	refuse(kubernetes.DNS.Replicas != nil || kubernetes.DNS.Forward != nil, kubernetes.DNS.At, "AWS manages CoreDNS on EKS; take it away")
 	refuse(kubernetes.Version != "" && kubernetes.Wanted().Patch > 0, kubernetes.At.Field("version"), "AWS chooses the patch on EKS; name the minor alone")
 	if len(s.Pools) == 0 {
 		problems.Errorf(s.At.Field("pools"), "EKS runs no pod without a pool; add one")

@@ -22,11 +22,11 @@ func checkKubelet(fields map[string]any, at problem.Place, problems *problem.Lis
 			problems.Unreadablef(at.Field(name), "is set by Slipway; remove it")
 		}
 	}
-	checkAgainst(reflect.TypeFor[kubelet.KubeletConfiguration](), fields, at, problems)
+	checkAgainst("kubelet", reflect.TypeFor[kubelet.KubeletConfiguration](), fields, at, problems)
 }
 
 // checkAgainst holds free-form data against the Go type that will read it.
-func checkAgainst(t reflect.Type, value any, at problem.Place, problems *problem.List) {
+func checkAgainst(program string, t reflect.Type, value any, at problem.Place, problems *problem.List) {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
@@ -34,7 +34,7 @@ func checkAgainst(t reflect.Type, value any, at problem.Place, problems *problem
 		known := document.Fields(t)
 		for name, inner := range mapping {
 			if field, ok := known[name]; ok {
-				checkAgainst(field.Type, inner, at.Field(name), problems)
+				checkAgainst(program, field.Type, inner, at.Field(name), problems)
 			} else {
 				problems.Errorf(at.Field(name), "unknown field; %s", problem.Suggest(name, slices.Sorted(maps.Keys(known))))
 			}
@@ -46,6 +46,6 @@ func checkAgainst(t reflect.Type, value any, at problem.Place, problems *problem
 		err = json.Unmarshal(encoded, reflect.New(t).Interface())
 	}
 	if err != nil {
-		problems.Errorf(at, "%s is not a value that kubelet takes here; it wants %s", encoded, t)
+		problems.Errorf(at, "%s is not a value that %s takes here; it wants %s", encoded, program, t)
 	}
 }

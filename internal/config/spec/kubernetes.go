@@ -9,14 +9,16 @@ import (
 	"slipway/internal/node/versions"
 )
 
-// Kubernetes is the version and the address ranges.
+// Kubernetes is the version, the address ranges, and the add-ons that every cluster has.
 type Kubernetes struct {
-	At                  problem.Place `json:"-"`
-	Version             Text          `json:"version,omitempty" doc:"A minor such as 1.34, or a patch such as 1.34.3. Left out: the bundle's, else the newest; then kept."`
-	PodCIDR             string        `json:"podCIDR,omitempty" doc:"The IPv4 range of pods; each node takes a /24. Default: 10.244.0.0/16. It cannot change."`
-	ServiceCIDR         string        `json:"serviceCIDR,omitempty" doc:"The IPv4 range of Services. Default: 10.96.0.0/12. It cannot change."`
-	CNI                 string        `json:"cni,omitempty" jsonschema:"enum=default,enum=none" doc:"default, or none to bring a pod network under addons. It cannot change."`
-	CertificateLifetime Duration      `json:"certificateLifetime,omitempty" doc:"How long the certificates of nodes and components last. Nodes renew them by themselves. Default: 8760h."`
+	At                  problem.Place  `json:"-"`
+	Version             Text           `json:"version,omitempty" doc:"A minor such as 1.34, or a patch such as 1.34.3. Left out: the bundle's, else the newest; then kept."`
+	PodCIDR             string         `json:"podCIDR,omitempty" doc:"The IPv4 range of pods; each node takes a /24. Default: 10.244.0.0/16. It cannot change."`
+	ServiceCIDR         string         `json:"serviceCIDR,omitempty" doc:"The IPv4 range of Services. Default: 10.96.0.0/12. It cannot change."`
+	CNI                 string         `json:"cni,omitempty" jsonschema:"enum=default,enum=none" doc:"default, or none to bring a pod network under addons. It cannot change."`
+	CertificateLifetime Duration       `json:"certificateLifetime,omitempty" doc:"How long the certificates of nodes and components last. Nodes renew them by themselves. Default: 8760h."`
+	KubeProxy           map[string]any `json:"kubeProxy,omitempty" doc:"Fields of KubeProxyConfiguration; or enabled: false, where an add-on replaces it."`
+	DNS                 DNS            `json:"dns,omitzero" doc:"Cluster DNS."`
 }
 
 // DefaultPodCIDR is that of a spec that names none.
@@ -43,6 +45,8 @@ func (k *Kubernetes) check(problems *problem.List) {
 	if pods.Overlaps(services) {
 		problems.Errorf(k.At.Field("podCIDR"), "%s overlaps serviceCIDR %s; choose ranges that are apart", pods, services)
 	}
+	k.checkKubeProxy(problems)
+	k.DNS.check(k.ServiceCIDR, problems)
 }
 
 // nodeCapacity is how many nodes get a /24 out of the pod range.

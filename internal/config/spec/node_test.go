@@ -56,6 +56,6 @@ func TestBadHooksAndSystemSettingsAreRefused(t *testing.T) {
 		{"own kubelet field", "node: {kubelet: {cgroupDriver: cgroupfs}}", "<stdin>:5:20: spec.node.kubelet.cgroupDriver: is set by Slipway; remove it"},
 		{"sysctl", "node: {sysctls: {somaxconn: 1}}", "<stdin>:5:20: spec.node.sysctls.somaxconn: is not a kernel setting's name; write one like net.core.somaxconn"},
 		{"package", "node: {packages: [jq curl]}", `<stdin>:5:21: spec.node.packages[0]: "jq curl" is not a package; write one like jq or jq=1.7.1-6`},
-		{"proxy login", "node: {proxy: {http: 'http://ana:MARKER@p.test'}}", "<stdin>:5:18: spec.node.proxy.http: holds a login, which would show in plans and pods; let the proxy admit nodes by address"},
+		{"proxy login", "node: {proxy: {http: 'http://ana:MARKER@p.test'}}", "<stdin>:5:18: spec.node.proxy.http: holds a login, which would show in plans and pods; give USER:PASSWORD from a secret source under credentials"},
 	})
 }

@@ -18,10 +18,13 @@ type Host struct {
 
 // Proxy is an HTTP proxy.
 type Proxy struct {
-	At      problem.Place `json:"-"`
-	HTTP    string        `json:"http,omitempty" doc:"The proxy for http addresses."`
-	HTTPS   string        `json:"https,omitempty" doc:"The proxy for https addresses."`
-	NoProxy Values        `json:"noProxy,omitempty" doc:"Names and ranges that are reached directly, besides the cluster's own and private ones."`
+	At          problem.Place `json:"-"`
+	HTTP        string        `json:"http,omitempty" doc:"The proxy for http addresses."`
+	HTTPS       string        `json:"https,omitempty" doc:"The proxy for https addresses."`
+	NoProxy     Values        `json:"noProxy,omitempty" doc:"Names and ranges that are reached directly, besides the cluster's own and private ones."`
+	Credentials *Source       `json:"credentials,omitempty" doc:"A secret source of USER:PASSWORD. The control plane's pods do not get it."`
+	// Login is filled in when the input is resolved.
+	Login Value `json:"-"`
 }
 
 var (
@@ -61,10 +64,18 @@ func (p *Proxy) check(problems *problem.List) {
 		}
 		checkURL(address, p.At.Field(field), problems)
 		if parsed, err := url.Parse(address); err == nil && parsed.User != nil {
-			problems.Errorf(p.At.Field(field), "holds a login, which would show in plans and pods; let the proxy admit nodes by address")
+			problems.Errorf(p.At.Field(field), "holds a login, which would show in plans and pods; give USER:PASSWORD from a secret source under credentials")
 		}
 	}
 	checkLine(strings.Join(p.NoProxy, ","), p.At.Field("noProxy"), problems)
+	if login := p.Credentials; login != nil {
+		login.check(problems)
+		if !login.IsSecret() {
+			problems.Errorf(login.At, "would show in plans; use secretFile, env or secret")
+		} else if login.AWSSecret != nil || login.AWSParameter != nil {
+			problems.Errorf(login.At, "cannot come from AWS, which a node may need the proxy to reach; use secretFile, env or secret")
+		}
+	}
 }
 
 func (h Host) key() string          { return h.IP }

@@ -11,5 +11,6 @@ import (
 func Open(ctx context.Context, about provider.Cluster, given *spec.Cluster) (provider.Backend, error) {
 	p, err := New(ctx, about, *given.Spec.Provider.Local)
 	// It reads the files to build the node image.
-	return provider.Backend{Machines: p, RouteAPI: provider.Dialing(p.DialAPI), Power: p, Doctor: Doctor, VerifiesStore: true}, err
+	return provider.Backend{Machines: p, RouteAPI: provider.Dialing(p.DialAPI), Power: p, Doctor: Doctor, VerifiesStore: true,
+		ServiceAddresses: func() string { return spec.LocalServiceAddresses(p.memory.Subnet) }}, err
 }

@@ -42,9 +42,10 @@ func Load(t *testing.T, text string) (*spec.Input, *problem.List) {
 // Finish resolves and compiles a loaded input. outside may be nil.
 func Finish(t *testing.T, input *spec.Input, outside resolve.Outside, problems *problem.List) *compile.Desired {
 	t.Helper()
-	addons := resolve.Resolve(t.Context(), input, outside, problems)
+	resolve.Resolve(t.Context(), input, outside, problems)
 	version := versions.Choose(input.Cluster.Spec.Kubernetes.Wanted(), versions.Kubernetes{Minor: 34, Patch: 3})
-	return compile.Compile(compile.Inputs{Spec: input, Addons: addons, Kubernetes: version, DigestKey: "test"}, problems)
+	addons := resolve.ReadAddons(t.Context(), input.Cluster.Spec.Addons, resolve.Helm{Kubernetes: version}, problems)
+	return compile.Compile(compile.Inputs{Spec: input, Addons: addons, Kubernetes: version, DigestKey: "test", Defaults: versions.NewestDefaults}, problems)
 }
 
 // Compile compiles the text that Load takes, and fails the test on any error.

@@ -106,7 +106,7 @@ func (r *reader) cluster(spec *source.Field) {
 
 var clusterReasons = source.Reasons{
 	"configBase configStore keyStore secretStore channel target": "it is kOps's own; Slipway's state is under state",
-	"etcdClusters": "Slipway runs one etcd on the control plane; for snapshots, set backup",
+	"etcdClusters": "Slipway runs one etcd on the control plane; set its flags under controlPlane.etcd.args, and snapshots under backup",
 	"addons certManager metricsServer awsLoadBalancerController nodeTerminationHandler nodeProblemDetector snapshotController podIdentityWebhook externalDNS karpenter": "" +
 		"it is an add-on of kOps; put its manifests under addons",
 	"cloudConfig cloudControllerManager": "Slipway installs and configures the parts for AWS itself",
@@ -116,7 +116,8 @@ var clusterReasons = source.Reasons{
 	"sshAccess sshKeyName":               "Slipway has its own SSH key, and admits the ranges of apiAccess",
 	"encryptionConfig":                   "the keys are in kOps's secret store; declare a file under apiServer.files with flag: encryption-provider-config",
 	"containerd docker containerRuntime": "Slipway installs containerd; put its settings in a file in /etc/containerd/conf.d",
-	"kubeProxy kubeDNS":                  "Slipway runs kube-proxy and CoreDNS with their usual settings",
+	"kubeProxy":                          "write it under kubernetes.kubeProxy, as fields of KubeProxyConfiguration",
+	"kubeDNS":                            "Slipway runs CoreDNS; its replicas and forwarded domains go under kubernetes.dns",
 	"assets.fileRepository":              "it has kOps's files; serve a Slipway bundle, and name it in artifacts.mirror",
 }
 

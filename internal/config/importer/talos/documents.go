@@ -68,8 +68,10 @@ func (r *reader) clusterDocument(kind string, doc *source.Field) {
 		doc.Refuse(encryptionKey)
 	case "kubeinlinemanifestconfig", "kubeexternalmanifestconfig":
 		doc.Refuse(manifests)
-	case "kubeproxyconfig", "kubecorednsconfig":
-		doc.Refuse(usualSettings)
+	case "kubeproxyconfig":
+		doc.Refuse(kubeProxy)
+	case "kubecorednsconfig":
+		doc.Refuse(coreDNS)
 	case "kubeapiservercaconfig", "kubeaggregatorcaconfig", "kubeserviceaccountconfig":
 		doc.Refuse(oldKey)
 	default:

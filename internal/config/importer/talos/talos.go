@@ -91,7 +91,8 @@ const (
 	encryptionKey = "it holds a key; to encrypt Secrets, declare a file under apiServer.files with flag: encryption-provider-config"
 	manifests     = "save the manifests as files, and list them under addons"
 	ownSystem     = "it is about Talos itself; Slipway's hosts run Debian or Ubuntu, which you set up"
-	usualSettings = "Slipway runs it with its usual settings"
+	kubeProxy     = "write it under kubernetes.kubeProxy, as fields of KubeProxyConfiguration"
+	coreDNS       = "Slipway runs CoreDNS; its replicas and forwarded domains go under kubernetes.dns"
 )
 
 var reasons = source.Reasons{
@@ -99,7 +100,10 @@ var reasons = source.Reasons{
 
 	"cluster.secretboxEncryptionSecret cluster.aescbcEncryptionSecret":            encryptionKey,
 	"cluster.inlineManifests cluster.extraManifests cluster.extraManifestHeaders": manifests,
-	"cluster.etcd cluster.proxy cluster.coreDNS":                                  usualSettings,
+
+	"cluster.etcd":    "set etcd's flags under controlPlane.etcd.args",
+	"cluster.proxy":   kubeProxy,
+	"cluster.coreDNS": coreDNS,
 
 	"debug persist machine.install machine.features machine.network machine.disks machine.time machine.certSANs machine.kernel machine.udev machine.logging " +
 		"machine.systemDiskEncryption machine.sysfs cluster.discovery": ownSystem,

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"slipway/internal/aws/awsname"
+	"slipway/internal/config/builtin"
 	"slipway/internal/config/iam"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/revision"
@@ -89,7 +90,7 @@ func (c *Cluster) access() *Template {
 		t.add("PodIdentityAgent", addon{ClusterName: c.name(), AddonName: "eks-pod-identity-agent", ResolveConflicts: "OVERWRITE"})
 		// No pool can have an underscore in its name.
 		t.add("AutoscalerRole", role{RoleName: c.roleName("cluster_autoscaler"), Path: "/", Trust: trust("pods.eks.amazonaws.com", "sts:AssumeRole", "sts:TagSession"),
-			Policies: []policy{{"slipway", documentOf(c.autoscalerRights())}}})
+			Policies: []policy{{"slipway", documentOf(c.rightsOf(builtin.Autoscaler))}}})
 		t.add("AutoscalerIdentity", podIdentity{ClusterName: c.name(), Namespace: "kube-system", ServiceAccount: awsname.AutoscalerAccount, RoleArn: attribute("AutoscalerRole", "Arn")})
 	}
 	return t

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"slipway/internal/aws/awsname"
+	"slipway/internal/config/builtin"
 	"slipway/internal/config/spec"
 )
 
@@ -21,9 +22,10 @@ func (c *Cluster) services() []string {
 		}
 	}
 	karpenter := slices.ContainsFunc(c.Spec.Pools, func(pool spec.Pool) bool { return pool.Karpenter })
-	need(!c.isEKS(), "elasticloadbalancing")
+	for _, addon := range builtin.Wanted(&c.Spec) {
+		services = append(services, addon.Endpoints...)
+	}
 	need(c.isEKS() || isInECR(c.Spec.Registry.URL), "ecr.api", "ecr.dkr")
-	need(c.Spec.Autoscales(), "autoscaling")
 	need(karpenter, "ssm", "sqs")
 	need(c.isEKS() && karpenter, "eks")
 	need(c.isEKS() && (karpenter || c.Spec.Autoscales()), "eks-auth")

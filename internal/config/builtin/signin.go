@@ -1,18 +1,18 @@
-package compile
+package builtin
 
 import (
 	"regexp"
 	"strings"
 
 	"slipway/internal/config/iam"
-	"slipway/internal/config/resolve"
+	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 )
 
-// SignInAddon is the add-on of Slipway's own that serves IAM sign-in.
-const SignInAddon = "slipway/sign-in"
+// SignIn names the add-on that serves IAM sign-in.
+const SignIn = "slipway/sign-in"
 
 // The API of the authenticator's CRD backend.
 const (
@@ -21,20 +21,21 @@ const (
 	MappingResource = "iamidentitymappings"
 )
 
-// Outlives reports whether an object stays when it is no longer needed. The
-// definition of mappings does, or others' mappings would go with it.
-func Outlives(m resolve.Manifest) bool {
-	return m.Addon == SignInAddon && m.Object.GetKind() == "CustomResourceDefinition"
+var signIn = Addon{
+	Name: SignIn,
+	Wanted: func(cluster *spec.ClusterSpec) (problem.Place, bool) {
+		return cluster.Authentication.At.Field("aws"), cluster.Authentication.AWS != nil && cluster.Provider.EKS == nil
+	},
+	Objects: signInObjects,
+	// Others' mappings would go with their definition.
+	Keeps: func(kind string) bool { return kind == "CustomResourceDefinition" },
 }
 
 // signInObjects returns what the backends in the API need, and no more.
-func signInObjects(cluster *spec.ClusterSpec) []resolve.Manifest {
-	signIn, server := cluster.Authentication.AWS, grantee{"User", versions.Authenticator}
-	if signIn == nil || cluster.Provider.EKS != nil {
-		return nil
-	}
+func signInObjects(in Inputs) []fields {
+	server := grantee{"User", versions.Authenticator, systemNamespace}
 	var objects []fields
-	for _, backend := range signIn.Backends() {
+	for _, backend := range in.Cluster.Authentication.AWS.Backends() {
 		switch backend.Name {
 		case iam.EKSConfigMap:
 			objects = append(objects, server.grant("", named(reading("", "configmaps"), "aws-auth"))...)
@@ -48,7 +49,7 @@ func signInObjects(cluster *spec.ClusterSpec) []resolve.Manifest {
 			}
 		}
 	}
-	return manifestsOf(SignInAddon, signIn.At, objects)
+	return objects
 }
 
 var unfitForName = regexp.MustCompile(`[^a-z0-9]+`)

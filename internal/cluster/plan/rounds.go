@@ -1,0 +1,78 @@
+package plan
+
+import (
+	"slices"
+
+	"slipway/internal/cluster/live"
+	"slipway/internal/config/compile"
+	"slipway/internal/config/resolve"
+	"slipway/internal/node/kubeobj"
+	"slipway/internal/sys/diff"
+)
+
+// round is a Round, with its lines.
+type round struct {
+	hooks   []resolve.Manifest
+	phase   string
+	changes []objectChange
+}
+
+func (p *planner) planObjects(subject string, changes []objectChange) {
+	if len(changes) == 0 {
+		return
+	}
+	step, work := Step{Action: Configure, Subject: subject}, ApplyObjects{Subject: subject}
+	for _, r := range p.inRounds(changes) {
+		planned := Round{Hooks: r.hooks}
+		for _, hook := range r.hooks {
+			step.Changes = append(step.Changes, diff.Line{Op: diff.Plus, What: kubeobj.Describe(hook.Object), Note: r.phase + " hook", OneWay: kubeobj.RunsToItsEnd(hook.Object)})
+		}
+		for _, change := range r.changes {
+			step.include(change)
+			if change.line.Op == diff.Minus {
+				planned.Prune = append(planned.Prune, change.seen.Manifest)
+			} else {
+				planned.Apply = append(planned.Apply, change.seen.Manifest)
+			}
+		}
+		work.Rounds = append(work.Rounds, planned)
+	}
+	p.includeKarpenter(&step, changes)
+	p.add(step, work)
+}
+
+// inRounds cuts the spec's list of add-ons at each hook. With none, all change in one round.
+func (p *planner) inRounds(changes []objectChange) []round {
+	rounds, roundOf := []round{{}}, map[string]int{}
+	for _, addon := range p.target.Spec.Addons {
+		chart, _ := p.target.Chart(addon.Name)
+		if !slices.ContainsFunc(changes, func(change objectChange) bool { return change.seen.Addon == addon.Name }) {
+			continue
+		}
+		addHooks := func(when string) {
+			if due := chart.Due(when); len(due) > 0 {
+				rounds = append(rounds, round{hooks: due, phase: when + "-" + string(chart.Event)}, round{})
+			}
+		}
+		addHooks("pre")
+		roundOf[addon.Name] = len(rounds) - 1
+		addHooks("post")
+	}
+	last := len(rounds) - 1
+	rounds = append(rounds, round{})
+	for _, change := range changes {
+		at, isOfSpec := roundOf[change.seen.Addon]
+		switch kind := change.seen.Object.GetKind(); {
+		case change.seen.Addon == live.ProxyAddon:
+			at = last + 1 // It serves until its replacement is ready.
+		case change.line.Op == diff.Minus && !isOfSpec:
+			at = last
+		case change.line.Op != diff.Minus && (kind == "Namespace" || kind == "CustomResourceDefinition"):
+			at = 0 // Hooks may need them.
+		case change.seen.Addon == compile.KarpenterAddon:
+			at = last
+		}
+		rounds[at].changes = append(rounds[at].changes, change)
+	}
+	return slices.DeleteFunc(rounds, func(r round) bool { return len(r.hooks)+len(r.changes) == 0 })
+}
