@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
 # Gathers the plain programs of one Kubernetes minor for `slipway bundle create
-# --from-binaries`: from conda-forge, Debian and Go modules.
+# --from-binaries`: from conda-forge, Debian and Go modules. With "core", only
+# those that every cluster needs.
 set -euo pipefail
 
 minor=$1
 target=$2
+parts=${3:-all}
 root=$(cd "$(dirname "$0")/.." && pwd)
 export CGO_ENABLED=0
 
@@ -47,11 +49,30 @@ prefix=$(conda_packages runtime runc cni-plugins)
 link "$prefix/bin" runc
 link "$prefix/lib/cni" bandwidth bridge host-local loopback portmap ptp
 
-echo "Building containerd, etcd, CoreDNS and the authenticator; the first time takes some minutes." >&2
-go -C "$root/hack/programs" build -trimpath -ldflags '-s -w' -tags no_btrfs,no_devmapper,no_zfs,no_aufs -o "$root/out/programs/" tool ./coredns
-link "$root/out/programs" containerd containerd-shim-runc-v2 ctr coredns etcdutl aws-iam-authenticator
-ln -sf "$root/out/programs/server" "$target/etcd"
+# build MODULE PACKAGE...
+build() {
+	go -C "$root/hack/$1" build -trimpath -ldflags '-s -w' -tags no_btrfs,no_devmapper,no_zfs,no_aufs -o "$root/out/programs/" "${@:2}"
+}
 
 PATH=$PATH:/usr/sbin
-ln -sf "$(command -v busybox)" "$target/busybox"
-ln -sf "$(command -v nft)" "$target/nft"
+installed() {
+	local name
+	for name in "$@"; do ln -sf "$(command -v "$name")" "$target/$name"; done
+}
+
+echo "Building containerd, etcd and CoreDNS; the first time takes some minutes." >&2
+mapfile -t core < <(go -C "$root/hack/programs" list -find tool | grep -E 'containerd|etcd')
+build programs "${core[@]}" ./coredns
+link "$root/out/programs" containerd containerd-shim-runc-v2 ctr coredns etcdutl
+ln -sf "$root/out/programs/server" "$target/etcd"
+installed busybox nft
+[ "$parts" = all ] || exit 0
+
+echo "Building the authenticator and the platform's programs." >&2
+build programs tool
+build platform tool
+link "$root/out/programs" aws-iam-authenticator kube-router metrics-server local-path-provisioner
+ln -sf "$root/out/programs/controller" "$target/metallb-controller"
+ln -sf "$root/out/programs/speaker" "$target/metallb-speaker"
+installed ipset xtables-nft-multi
+ln -sfn /usr/lib/*-linux-gnu/xtables "$target/xtables"

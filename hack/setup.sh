@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian or Ubuntu: for a local cluster, or with
-# "e2e", "race" or "lint" for those too.
+# "platform", "charts", "e2e", "race" or "lint" for those too.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -50,6 +50,15 @@ cluster)
 	need busybox busybox-static
 	need nft nftables
 	install_missing
+	;;
+platform)
+	need ipset ipset
+	need xtables-nft-multi iptables
+	install_missing
+	;;
+charts)
+	has helm || from_conda helm helm kubernetes-helm
+	has kustomize || from_conda kustomize kustomize kustomize
 	;;
 e2e)
 	need ssh-keygen openssh-client
