@@ -25,7 +25,7 @@ type cluster struct {
 }
 
 // ignoreTheDisk is for hosts that are containers: how full this machine's disk is says nothing about them.
-const ignoreTheDisk = `kubelet: {imageGCHighThresholdPercent: 100, evictionHard: {nodefs.available: "0%"}}`
+const ignoreTheDisk = `kubelet: {imageGCHighThresholdPercent: 100, evictionHard: {nodefs.available: "0%", imagefs.available: "0%", nodefs.inodesFree: "0%", imagefs.inodesFree: "0%"}}`
 
 // newCluster gives a cluster the network 10.214.N.0/24.
 func newCluster(t *testing.T, name string, network int) *cluster {

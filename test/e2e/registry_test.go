@@ -73,6 +73,7 @@ func TestPrivateRegistry(t *testing.T) {
 	c.extend(t, `
   registry: {url: "`+first+`/mirror/", ca: {file: first/ca.pem}, credentials: {env: REGISTRY_LOGIN}}
   authentication: {aws: {}}
+  platform: {metrics: true}
   addons: [{name: web, manifests: [web.yaml]}]
   node:
     userData: [{name: route.cfg, content: "#cloud-config\nbootcmd: [ip route replace `+host+` via `+c.gateway+`]\n"}]
@@ -80,7 +81,7 @@ func TestPrivateRegistry(t *testing.T) {
   pools: [{name: workers}]
 `)
 	step(t, "FaultsAreNamedBeforeAnyChange", func(t *testing.T) {
-		c.tryApply().fails(t, "the registry lacks 9 images", first+"/mirror/coredns/coredns:")
+		c.tryApply().fails(t, "the registry lacks 10 images", first+"/mirror/coredns/coredns:")
 		undo := c.edit(t, "first/ca.pem", "second/ca.pem")
 		c.tryApply().fails(t, "unknown authority")
 		undo()

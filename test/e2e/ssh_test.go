@@ -25,6 +25,7 @@ func TestOwnHostsOverSSH(t *testing.T) {
 	}
 	c.extend(t, `
   addons: [{name: web, manifests: [web.yaml]}]
+  platform: {networkPolicy: true}
   controlPlane:
     hosts: [`+one+`]
     apiServer: {args: {audit-log-maxage: 7}}
@@ -103,9 +104,23 @@ func TestVirtualAddressSurvivesAHost(t *testing.T) {
 	c, virtual := b.cluster, b.prefix+"100"
 	hosts := []string{b.add(t, 11), b.add(t, 12), b.add(t, 13)}
 	c.extend(t, "  node: {"+ignoreTheDisk+"}\n  controlPlane:\n    hosts: ["+strings.Join(hosts, ", ")+"]\n    endpoint: {virtualIP: "+virtual+"}\n")
+	c.writeWebServer(t, 3)
+	c.editFile(t, "web.yaml", "  ports: [{port: 80", "  type: LoadBalancer\n  ports: [{port: 80")
+	c.extend(t, "  platform: {loadBalancer: {addresses: ["+b.prefix+"240/28]}, networkPolicy: true}\n  addons: [{name: web, manifests: [web.yaml]}]\n")
 	c.apply(t)
 	contains(t, c.read("kubeconfig"), "https://"+virtual+":7445")
 	c.await(t, time.Minute, kubectlBin, "get", "nodes", "--request-timeout=3s")
+	step(t, "AServiceOutlivesTheHostThatAnswersForIt", func(t *testing.T) {
+		c.answers(t, "web", "served on")
+		node := c.kubectl(t, "get", "servicel2statuses", "-A", "-o", "jsonpath={.items[0].status.node}")
+		id := b.ids[c.kubectl(t, "get", "node", node, "-o", `jsonpath={.status.addresses[?(@.type=="InternalIP")].address}`)]
+		c.engine(t, "kill", id)
+		c.engine(t, "wait", id)
+		c.answers(t, "web", "served on")
+		c.powerOn(t, id)
+		c.awaitReady(t, 3)
+		awaitEtcd(t, c, 3)
+	})
 	var holders []string
 	for _, host := range hosts {
 		if strings.Contains(b.inside(t, host, "ip -o address"), virtual) {

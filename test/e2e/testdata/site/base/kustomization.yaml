@@ -1,0 +1,2 @@
+resources: [site.yaml]
+configMapGenerator: [{name: page, literals: [text=base]}]

@@ -1,0 +1,3 @@
+resources: [../base]
+namePrefix: prod-
+configMapGenerator: [{name: page, behavior: merge, literals: [text=one]}]
