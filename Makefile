@@ -15,9 +15,9 @@ LDFLAGS := -s -w -X slipway/internal/node/versions.slipway=$(VERSION)
 # Clusters need root. The caller's PATH and Go caches go along.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CGO_ENABLED,GOFLAGS,SLIPWAY_ENGINE env "PATH=$(PATH)")
 BUNDLE := $(if $(filter 1.34,$(KUBERNETES)),out/bundle,out/bundle-$(KUBERNETES))
-E2E := $(AS_ROOT) env SLIPWAY_E2E_BUNDLE=$(CURDIR)/$(BUNDLE) out/e2e.test -test.v -test.timeout 120m
+E2E := $(AS_ROOT) env SLIPWAY_E2E_BUNDLE=$(CURDIR)/$(BUNDLE) 'FOCUS=$(FOCUS)' out/e2e.test -test.v -test.timeout 120m
 
-.PHONY: build setup bundle demo test unit race e2e e2e-long e2e-bed e2e-faults e2e-tools lint docs bench dist install clean
+.PHONY: build setup bundle demo test unit race e2e e2e-long e2e-bed e2e-faults e2e-tools conformance lint docs bench dist install clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/slipway ./cmd/slipway
@@ -26,17 +26,21 @@ setup:
 	hack/setup.sh
 
 bundle: setup build
+	hack/setup.sh platform
 	hack/bundle.sh $(KUBERNETES) $(BUNDLE)
 
-demo: bundle
+demo: setup build
+	hack/bundle.sh $(KUBERNETES) $(BUNDLE) core
 	$(AS_ROOT) hack/demo.sh $(BUNDLE)
 
 unit:
+	hack/setup.sh charts
 	go test ./...
 
 # The detector needs cgo, and is slow, so the property test takes a sample of its faults.
 race:
 	hack/setup.sh race
+	hack/setup.sh charts
 	CGO_ENABLED=1 go test -race -short ./internal/cluster ./internal/cluster/plan ./internal/cluster/apply ./internal/cluster/rollout
 
 out/e2e.test: FORCE
@@ -48,13 +52,14 @@ test: unit bundle out/e2e.test
 # These do not fit into CI's time. Run them before a release.
 LONG := TestChangesInPlace|TestVirtualAddressSurvivesAHost|TestUpgradeRenewAndRestore|TestInstalledWithoutTheCheckout
 LONG := $(LONG)|TestControlPlaneLifeOnEC2|TestPrivateClusterOnEKS|TestReleasedClusterIsTakenOver|TestReleasedClusterOnEC2IsTakenOver
+LONG := $(LONG)|TestCoreSettings|TestPodNetworkFromAChart
 FAULTS := TestFaults|TestGoodChangesUnderLoad|TestChecksOnAnotherPodNetwork
 
 # RUN picks scenarios by name. By default it is all but the long ones, the faults and the one
 # that `make test` runs; on another version of Kubernetes, the main ones.
 RUN ?= $(if $(filter 1.34,$(KUBERNETES)),,TestClusterLife|TestChangesInPlace|TestVersionTable)
 e2e: bundle e2e-tools out/e2e.test
-	$(E2E) $(if $(RUN),-test.run '$(RUN)',-test.skip '^(TestClusterLife|$(LONG)|$(FAULTS))$$')
+	$(E2E) $(if $(RUN),-test.run '$(RUN)',-test.skip '^(TestClusterLife|TestConformance|$(LONG)|$(FAULTS))$$')
 
 e2e-long: e2e-bed
 	$(MAKE) e2e RUN='$(LONG)'
@@ -68,8 +73,14 @@ e2e-bed: bundle e2e-tools
 e2e-faults: bundle out/e2e.test
 	$(E2E) -test.run '$(if $(filter command line,$(origin RUN)),$(RUN),^($(FAULTS))$$)'
 
-e2e-tools: build
+# Kubernetes' own tests. FOCUS picks some by name, as in FOCUS=DNS; and RUN a suite, as in RUN=Serial.
+conformance: bundle out/e2e.test
+	hack/conformance.sh
+	$(E2E) -test.run '^TestConformance$$/$(RUN)'
+
+e2e-tools: bundle
 	hack/setup.sh e2e
+	hack/setup.sh charts
 	hack/bundle.sh 1.33 out/bundle-1.33
 
 lint:
