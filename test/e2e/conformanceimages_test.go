@@ -70,9 +70,10 @@ func imageOf(files []byte) v1.Image {
 	return must(mutate.AppendLayers(base, static.NewLayer(files, types.DockerUncompressedLayer)))
 }
 
-// conformanceImages writes an archive with upstream's test programs, under the names that
+// conformanceImages writes images.tar, with upstream's test programs, under the names that
 // the tests ask for. Debian stands in for Alpine, and busybox's web server for httpd and nginx.
-func conformanceImages(t *testing.T, c *cluster) string {
+// bash.tar has a busybox whose shell is bash.
+func conformanceImages(t *testing.T, c *cluster) {
 	t.Helper()
 	c.try("mmdebstrap", "--quiet", "--variant=essential", "--include=bind9-dnsutils,curl,netcat-openbsd,iproute2,busybox,passwd,mawk", "--dpkgopt=force-unsafe-io",
 		`--customize-hook=chroot "$1" sh -c 'groupadd -g 50000 group-defined-in-image && useradd -u 1000 -G 50000 user-defined-in-image &&
@@ -106,5 +107,6 @@ func conformanceImages(t *testing.T, c *cluster) string {
 	}
 	images[must(name.NewTag("registry.k8s.io/etcd:3.6.4-0"))] = bundledImage(t, "etcd_")
 	check(t, tarball.MultiRefWriteToFile(c.path("images.tar"), images))
-	return c.path("images.tar")
+	withBash := derive(t, tools, v1.Config{Cmd: []string{"sh"}}, imageFile{path: "usr/bin/sh", link: "bash"})
+	check(t, tarball.WriteToFile(c.path("bash.tar"), must(name.NewTag("registry.k8s.io/e2e-test-images/busybox:1.37.0-1")), withBash))
 }
