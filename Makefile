@@ -52,7 +52,7 @@ test: unit bundle out/e2e.test
 # These do not fit into CI's time. Run them before a release.
 LONG := TestChangesInPlace|TestVirtualAddressSurvivesAHost|TestUpgradeRenewAndRestore|TestInstalledWithoutTheCheckout
 LONG := $(LONG)|TestControlPlaneLifeOnEC2|TestPrivateClusterOnEKS|TestReleasedClusterIsTakenOver|TestReleasedClusterOnEC2IsTakenOver
-LONG := $(LONG)|TestCoreSettings|TestPodNetworkFromAChart
+LONG := $(LONG)|TestReadyForWorkloads|TestCoreSettings|TestPodNetworkFromAChart
 FAULTS := TestFaults|TestGoodChangesUnderLoad|TestChecksOnAnotherPodNetwork
 
 # RUN picks scenarios by name. By default it is all but the long ones, the faults and the one
