@@ -116,7 +116,7 @@ func TestPrivateRegistry(t *testing.T) {
 		equal(t, "the machines", c.containerID(t, "control-plane-1")+c.containerID(t, "workers-1"), machines)
 	})
 	step(t, "ImagesLoadPutsOneOnEveryNode", func(t *testing.T) {
-		archives := strings.Fields(c.try("sh", "-c", `echo "$0"/*/images/busybox*`, bundleDir).ok(t))
+		archives := strings.Fields(c.try("sh", "-c", `echo "$0"/*/images/busybox_stable*`, bundleDir).ok(t))
 		c.slipway(t, "images", "load", "--yes", archives[0])
 		contains(t, c.on(t, "workers-1", "ctr -n k8s.io images list --quiet"), "docker.io/library/busybox:stable")
 	})
