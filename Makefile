@@ -40,7 +40,6 @@ unit:
 # The detector needs cgo, and is slow, so the property test takes a sample of its faults.
 race:
 	hack/setup.sh race
-	hack/setup.sh charts
 	CGO_ENABLED=1 go test -race -short ./internal/cluster ./internal/cluster/plan ./internal/cluster/apply ./internal/cluster/rollout
 
 out/e2e.test: FORCE

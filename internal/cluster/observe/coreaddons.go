@@ -143,7 +143,7 @@ func (o *comparison) unwantedProxy(ctx context.Context) error {
 		}
 		isOfAddon := isUsers(object, o.target) || slices.ContainsFunc(o.cluster.Record.Objects, state.ObjectOf("", object).Matches)
 		if found != nil && addon.IsOurs(found) && !isOfAddon {
-			o.found.UnwantedProxy = append(o.found.UnwantedProxy, live.Object{Manifest: resolve.Manifest{Addon: live.ProxyAddon, Object: object}, Live: found})
+			o.found.UnwantedProxy = append(o.found.UnwantedProxy, live.Object{Manifest: resolve.Manifest{Addon: live.ProxyAddon, Object: object}})
 		}
 	}
 	return nil
