@@ -105,12 +105,15 @@ func TestVirtualAddressSurvivesAHost(t *testing.T) {
 	hosts := []string{b.add(t, 11), b.add(t, 12), b.add(t, 13)}
 	c.extend(t, "  node: {"+ignoreTheDisk+"}\n  controlPlane:\n    hosts: ["+strings.Join(hosts, ", ")+"]\n    endpoint: {virtualIP: "+virtual+"}\n")
 	c.writeWebServer(t, 3)
+	// A Deployment's pods would all start on the first host, before the others have joined.
+	c.editFile(t, "web.yaml", "Deployment\nmetadata: {name: web}\nspec:\n  replicas: 3", "DaemonSet\nmetadata: {name: web}\nspec:")
 	c.editFile(t, "web.yaml", "  ports: [{port: 80", "  type: LoadBalancer\n  ports: [{port: 80")
 	c.extend(t, "  platform: {loadBalancer: {addresses: ["+b.prefix+"240/28]}, networkPolicy: true}\n  addons: [{name: web, manifests: [web.yaml]}]\n")
 	c.apply(t)
 	contains(t, c.read("kubeconfig"), "https://"+virtual+":7445")
 	c.await(t, time.Minute, kubectlBin, "get", "nodes", "--request-timeout=3s")
 	step(t, "AServiceOutlivesTheHostThatAnswersForIt", func(t *testing.T) {
+		c.kubectl(t, "rollout", "status", "daemonset/web", "--timeout=2m")
 		c.answers(t, "web", "served on")
 		node := c.kubectl(t, "get", "servicel2statuses", "-A", "-o", "jsonpath={.items[0].status.node}")
 		id := b.ids[c.kubectl(t, "get", "node", node, "-o", `jsonpath={.status.addresses[?(@.type=="InternalIP")].address}`)]
