@@ -18,12 +18,15 @@ func (a *app) doctorCommand() *cobra.Command {
 	return a.withState(command("doctor", "Say what this machine, or the spec's hosts, lack", "slipway doctor -f prod.yaml", func(ctx context.Context, _ []string) error {
 		findings, err := a.diagnose(ctx)
 		for _, finding := range findings {
-			if finding.Err == nil {
+			switch {
+			case finding.Err == nil:
 				fmt.Println(progress.Paint(os.Stdout, progress.Green, "ok"), finding.Subject)
-				continue
+			case finding.IsWarning:
+				fmt.Printf("%s  %s: %v\n", progress.Paint(os.Stdout, progress.Yellow, "!"), finding.Subject, finding.Err)
+			default:
+				fmt.Printf("%s  %s: %v\n", progress.Paint(os.Stdout, progress.Red, "x"), finding.Subject, finding.Err)
+				err = errors.New("something is missing; see above")
 			}
-			fmt.Printf("%s  %s: %v\n", progress.Paint(os.Stdout, progress.Red, "x"), finding.Subject, finding.Err)
-			err = errors.New("something is missing; see above")
 		}
 		return err
 	}))

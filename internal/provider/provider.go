@@ -89,6 +89,8 @@ type Cluster struct {
 	Founded func() bool
 	// LoginKey returns the key with which the CLI logs in to the machines that it makes.
 	LoginKey func() (ed25519.PrivateKey, error)
+	// TokenKey returns, as PEM, the public key that verifies service accounts' tokens.
+	TokenKey func() ([]byte, error)
 	// Tunnel connects to a port of a Ready node through the Kubernetes API.
 	Tunnel func(ctx context.Context, node string, port int) (net.Conn, error)
 }
@@ -97,4 +99,6 @@ type Cluster struct {
 type Finding struct {
 	Subject string
 	Err     error
+	// IsWarning marks a fault that may do no harm.
+	IsWarning bool
 }

@@ -86,14 +86,19 @@ func (p *Provider) buildOS(ctx context.Context, tag string) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if _, err := exec.LookPath("mmdebstrap"); err != nil {
-		recipe := fmt.Sprintf("FROM docker.io/library/debian:%s-slim\nRUN apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends %s"+
-			" && apt-get clean && rm -f /usr/sbin/policy-rc.d\n", osRelease, strings.Join(osPackages, " "))
-		if _, err = p.memory.Engine.feed(ctx, strings.NewReader(recipe), "build", "--tag", tag, "--file", "-", dir); err != nil {
-			return fmt.Errorf("%w\nwith mmdebstrap installed, no registry is needed", err)
-		}
-		return nil
+	bootstrapErr := p.bootstrapOS(ctx, dir, tag)
+	if bootstrapErr == nil || ctx.Err() != nil {
+		return bootstrapErr
 	}
+	recipe := fmt.Sprintf("FROM docker.io/library/debian:%s-slim\nRUN apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends %s"+
+		" && apt-get clean && rm -f /usr/sbin/policy-rc.d\n", osRelease, strings.Join(osPackages, " "))
+	if _, err = p.memory.Engine.feed(ctx, strings.NewReader(recipe), "build", "--tag", tag, "--file", "-", dir); err != nil {
+		return fmt.Errorf("%w\nmmdebstrap, which needs no registry, failed too: %w", err, bootstrapErr)
+	}
+	return nil
+}
+
+func (p *Provider) bootstrapOS(ctx context.Context, dir, tag string) error {
 	archive := filepath.Join(dir, "os.tar")
 	args := []string{"--quiet", "--variant=minbase", "--include=" + strings.Join(osPackages, ","), "--dpkgopt=force-unsafe-io"}
 	for _, unread := range []string{"doc", "man", "locale"} {

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"slipway/internal/artifact"
@@ -27,6 +29,8 @@ type Provider struct {
 	memory  memory
 	// image and preload are what new machines start from; preload is a volume, and may be empty.
 	image, preload string
+
+	warnOfResolver sync.Once
 
 	mu sync.Mutex
 	// taken holds the addresses of the machines that exist or are being made.
@@ -69,13 +73,26 @@ func Doctor(ctx context.Context) []provider.Finding {
 		}
 		findings = append(findings, provider.Finding{Subject: "runc", Err: err})
 	}
-	return findings
+	return append(findings, provider.Finding{Subject: "inotify", Err: checkInotify(paths.InotifyLimit), IsWarning: true})
+}
+
+// checkInotify matters since all nodes share this machine's limit, and each container may take an instance.
+func checkInotify(limitFile string) error {
+	const least = 512
+	text, _ := os.ReadFile(limitFile) // On another system, the engine's virtual machine has the limit.
+	if limit, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && limit < least {
+		return fmt.Errorf("this machine allows %d inotify instances, which some dozens of pods use up; run sudo sysctl -w fs.inotify.max_user_instances=%d", limit, least)
+	}
+	return nil
 }
 
 // Prepare implements provider.Provider.
 func (p *Provider) Prepare(ctx context.Context, store artifact.Set, agent artifact.File) (err error) {
 	if err := p.cluster.Remember(p.memory); err != nil {
 		return err
+	}
+	if err := checkInotify(paths.InotifyLimit); err != nil {
+		p.cluster.Warn(err.Error())
 	}
 	if p.image, err = p.ensureImage(ctx, store, agent); err != nil {
 		return err

@@ -39,9 +39,11 @@ func (p *Provider) Create(ctx context.Context, machine provider.Machine) (provid
 	if err != nil {
 		return machine, err
 	}
+	names := p.resolver()
 	args := slices.Concat(p.containerArgs(machine.Name, machine.Address), e.machineFlags(), []string{
 		"--label=" + machineLabel + "=" + string(label), "--env=SLIPWAY_ISOLATED=" + strconv.FormatBool(p.config.Isolated),
-		"--env=SLIPWAY_ADDRESS=" + machine.Address, "--env=SLIPWAY_NAMESERVERS=" + strings.Join(p.nameServers(), " "), "--env=SLIPWAY_USER_DATA=" + encode(userData)})
+		"--env=SLIPWAY_ADDRESS=" + machine.Address, "--env=SLIPWAY_NAMESERVERS=" + strings.Join(names.servers, " "),
+		"--env=SLIPWAY_SEARCH=" + strings.Join(names.search, " "), "--env=SLIPWAY_USER_DATA=" + encode(userData)})
 	if p.preload != "" {
 		args = append(args, "--volume="+p.preload+":"+preloadDir+":ro")
 	}
@@ -145,7 +147,14 @@ func (p *Provider) Stop(ctx context.Context, machines []provider.Machine) error 
 
 // Start implements provider.Power.
 func (p *Provider) Start(ctx context.Context, machines []provider.Machine) error {
-	return p.power(ctx, append(slices.Clone(machines), provider.Machine{Name: p.frontName()}), "start")
+	if err := p.power(ctx, append(slices.Clone(machines), provider.Machine{Name: p.frontName()}), "start"); err != nil {
+		return err
+	}
+	var group errgroup.Group
+	for _, machine := range machines {
+		group.Go(func() error { return p.renewResolver(ctx, machine) })
+	}
+	return group.Wait()
 }
 
 func (p *Provider) power(ctx context.Context, machines []provider.Machine, args ...string) error {

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/netip"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -150,23 +149,4 @@ func (p *Provider) ensureFront(ctx context.Context, agentPath string) error {
 		args = append(args, p.address(controlPlaneBase+number))
 	}
 	return p.launch(ctx, p.frontName(), args)
-}
-
-// nameServers are this machine's, but for those on its loopback.
-func (p *Provider) nameServers() []string {
-	for _, file := range []string{"/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"} {
-		var servers []string
-		text, _ := os.ReadFile(file)
-		for line := range strings.Lines(string(text)) {
-			if words := strings.Fields(line); len(words) > 1 && words[0] == "nameserver" {
-				if address, err := netip.ParseAddr(words[1]); err == nil && address.Is4() && !address.IsLoopback() {
-					servers = append(servers, words[1])
-				}
-			}
-		}
-		if servers != nil && !p.config.Isolated {
-			return servers
-		}
-	}
-	return []string{p.address(gatewayHost)}
 }

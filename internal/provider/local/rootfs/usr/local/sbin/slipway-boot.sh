@@ -33,7 +33,10 @@ first_boot() {
 	if [ -e $seed/meta-data ]; then return; fi
 	echo "$name" >/etc/hostname
 	printf '127.0.0.1 localhost\n::1 localhost\n%s %s\n' "$SLIPWAY_ADDRESS" "$name" >/etc/hosts
-	for server in $SLIPWAY_NAMESERVERS; do echo "nameserver $server"; done >/etc/resolv.conf
+	{
+		for server in $SLIPWAY_NAMESERVERS; do echo "nameserver $server"; done
+		if [ -n "${SLIPWAY_SEARCH:-}" ]; then echo "search $SLIPWAY_SEARCH"; fi
+	} | tee /etc/resolv.conf.slipway >/etc/resolv.conf
 	systemd-id128 new >/etc/machine-id
 	# These would act on the host's kernel, or only cost time.
 	for unit in systemd-binfmt.service systemd-modules-load.service systemd-pstore.service getty.target \
@@ -60,6 +63,18 @@ first_boot() {
 make_cgroups_writable() {
 	findmnt -rn -o TARGET -t cgroup,cgroup2,tmpfs -R /sys/fs/cgroup | while read -r target; do
 		mount -o remount,bind,rw "$target"
+	done
+}
+
+# On cgroup v2 a group with a process in it hands down no controller, and the engine puts
+# each exec in the root group for as long as it can. So that group is emptied first.
+delegate_cgroups() {
+	root=/sys/fs/cgroup
+	if [ ! -e $root/cgroup.controllers ]; then return; fi
+	mkdir -p $root/init.scope
+	for _ in 1 2 3 4 5; do
+		while read -r pid; do echo "$pid" >$root/init.scope/cgroup.procs || true; done <$root/cgroup.procs
+		if sed 's/[^ ]\+/+&/g' $root/cgroup.controllers >$root/cgroup.subtree_control; then return; fi
 	done
 }
 
@@ -90,6 +105,7 @@ init_env=
 own_network_files
 first_boot
 make_cgroups_writable
+delegate_cgroups
 fence_kernel_settings
 mount --make-rshared /
 exec env -i container="${container:?}" ${init_env:+"$init_env"} /sbin/init
