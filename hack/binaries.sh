@@ -63,8 +63,17 @@ installed() {
 echo "Building containerd, etcd and CoreDNS; the first time takes some minutes." >&2
 mapfile -t core < <(go -C "$root/hack/programs" list -find tool | grep -E 'containerd|etcd')
 build programs "${core[@]}" ./coredns
-link "$root/out/programs" containerd containerd-shim-runc-v2 ctr coredns etcdutl
-ln -sf "$root/out/programs/server" "$target/etcd"
+link "$root/out/programs" containerd containerd-shim-runc-v2 ctr coredns
+rm -f "$target"/etcd*
+if [ "$minor" = 1.33 ]; then
+	# Like Kubernetes' own image of 3.5, this one gets no etcdutl.
+	go -C "$root/hack/etcd-3.5" build -trimpath -ldflags '-s -w' -o "$root/out/programs/etcd-3.5/" tool
+	link "$root/out/programs/etcd-3.5" etcdctl
+	ln -sf "$root/out/programs/etcd-3.5/server" "$target/etcd"
+else
+	link "$root/out/programs" etcdutl
+	ln -sf "$root/out/programs/server" "$target/etcd"
+fi
 installed busybox nft
 [ "$parts" = all ] || exit 0
 

@@ -93,6 +93,7 @@ func (a *Agent) Serve(ctx context.Context) error {
 			log.Printf("removing kube-proxy's rules of an earlier boot: %v", err)
 		}
 	}
+	raiseInotifyLimit(a.revision.Load())
 	go a.beat(ctx)
 	go sweepChecks(ctx)
 	go a.link.Run(ctx)

@@ -7,12 +7,17 @@ import (
 
 	"slipway/internal/agent/host"
 	"slipway/internal/kube"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/retry"
 )
 
 func (a *Agent) startBackgroundWork(ctx context.Context, client *kube.Client) {
+	if a.bootConfig != nil && a.machine.Identity.Pool != revision.ControlPlanePool {
+		go a.drainWhenTaken(ctx, client)
+	}
 	if a.machine.Identity.Hosted {
+		go a.repairNodes(ctx, client, protocol.PoolLabel+"="+a.machine.Identity.Pool)
 		return
 	}
 	go a.followPeers(ctx, client)
@@ -29,6 +34,10 @@ func (a *Agent) startBackgroundWork(ctx context.Context, client *kube.Client) {
 			if admin, err := kube.ForControlPlane(); err == nil {
 				go a.holdFloatingAddress(ctx, admin)
 				go a.admitWorkers(ctx, admin)
+				if a.bootConfig != nil {
+					go a.claimNode(ctx, admin)
+					go a.repairNodes(ctx, admin, protocol.PoolLabel+","+protocol.PoolLabel+"!="+revision.ControlPlanePool)
+				}
 				go a.approveServingCertificates(ctx, admin)
 				keepPeers(ctx, admin)
 			}

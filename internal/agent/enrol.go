@@ -40,6 +40,7 @@ func Introduce(ctx context.Context) (protocol.Introduction, error) {
 	if introduction.Warnings, err = awaitBoot(ctx); err != nil {
 		return introduction, err
 	}
+	introduction.Warnings = append(introduction.Warnings, kernelWarnings(ctx)...)
 	introduction.PublicKey, err = pki.PublicKeyPEM(key)
 	return introduction, err
 }

@@ -45,10 +45,10 @@ func pruneStore(root string, current *revision.Revision) (removed []string, err 
 	firstKept := max(slices.Index(stored, inForce)-1, 0)
 	needed := slices.Clone(current.Images)
 	for _, version := range stored[firstKept:] {
-		needed = slices.AppendSeq(needed, maps.Values(version.Images()))
+		needed = append(needed, imagesOf(version)...)
 	}
 	for _, version := range stored[:firstKept] {
-		for _, image := range slices.Sorted(maps.Values(version.Images())) {
+		for _, image := range imagesOf(version) {
 			if !slices.Contains(needed, image) {
 				removed = append(removed, image)
 				err = errors.Join(err, atomicfile.Remove(filepath.Join(root, paths.ImagePath(image))))
@@ -57,4 +57,10 @@ func pruneStore(root string, current *revision.Revision) (removed []string, err 
 		err = errors.Join(err, os.RemoveAll(dirOf(version.String())))
 	}
 	return removed, err
+}
+
+// imagesOf lists those that a node may have been given for a version.
+func imagesOf(version versions.Kubernetes) []string {
+	images := append(slices.Collect(maps.Values(version.Images())), versions.EtcdImage(version.FirstEtcd()))
+	return slices.Compact(slices.Sorted(slices.Values(images)))
 }

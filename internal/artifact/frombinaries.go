@@ -23,7 +23,7 @@ func coreRecipes(version versions.Kubernetes) []Recipe {
 	list := []Recipe{
 		{Image: images[versions.Pause], Programs: []string{"busybox"}, Entrypoint: []string{"sh", "-c", "trap exit TERM INT; while :; do sleep 86400 & wait; done"}},
 		{Image: BusyboxImage, Programs: []string{"busybox"}},
-		{Image: images[versions.Etcd], Programs: []string{"etcd", "etcdutl"}},
+		{Image: images[versions.Etcd], Programs: []string{"etcd"}, extras: []string{"etcdutl", "etcdctl"}},
 		{Image: images[versions.KubeProxy], Programs: []string{versions.KubeProxy, "nft"}, extras: []string{IPTables}},
 		{Image: images[versions.CoreDNS], Programs: []string{versions.CoreDNS}, Entrypoint: []string{versions.CoreDNS}},
 	}
@@ -42,6 +42,9 @@ func InspectBinaries(ctx context.Context, dir string) (version versions.Kubernet
 	needed := versions.Binaries()
 	for _, r := range coreRecipes(versions.Choose(version)) {
 		needed = append(needed, r.Programs...)
+	}
+	if !isFile(filepath.Join(dir, "etcdctl")) { // That of 3.5 restores too.
+		needed = append(needed, "etcdutl")
 	}
 	missing := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(needed))), func(name string) bool { return isFile(filepath.Join(dir, name)) })
 	if len(missing) > 0 {

@@ -48,6 +48,9 @@ func printStatus(status *cluster.Status) error {
 	fmt.Printf("%s: Kubernetes %s on %s; the API at %s is %s\n\n", status.Name, status.Kubernetes, status.Provider, status.Endpoint, api)
 	rows := [][]string{{"NODE", "POOL", "READY", "STATE", "ADDRESS", "VERSION", "REVISION", "CERTIFICATES UNTIL", "ETCD"}}
 	var notes []string
+	if status.Balancer != "" {
+		notes = append(notes, "The API's name must point at "+status.Balancer)
+	}
 	for _, n := range status.Nodes {
 		expiry := "-"
 		if !n.CertificatesExpire.IsZero() {

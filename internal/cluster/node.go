@@ -99,7 +99,7 @@ func (c *Cluster) lastTarget(ctx context.Context) (target *config.Target, err er
 			return nil, fmt.Errorf("cannot read the Revision of pool %s: %w; run slipway apply", pool.Name, err)
 		}
 		target.Pools = append(target.Pools, compile.Pool{Name: pool.Name, Revision: stored, UserData: known.UserData, Marks: known.Marks,
-			DrainTimeout: known.DrainTimeout, Arch: pool.Arch(), Karpenter: pool.Karpenter})
+			DrainTimeout: known.DrainTimeout, Arch: pool.Arch(), Karpenter: pool.HasKarpenter(), Profile: pool.InstanceProfile, MaxSurge: pool.Rollout.MaxSurge})
 	}
 	return target, nil
 }

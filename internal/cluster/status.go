@@ -18,13 +18,15 @@ import (
 
 // Status is how a cluster is.
 type Status struct {
-	Name       string            `json:"name"`
-	Provider   string            `json:"provider"`
-	Kubernetes string            `json:"kubernetes"`
-	Endpoint   string            `json:"endpoint"`
-	APIReady   bool              `json:"apiReady"`
-	Nodes      []NodeStatus      `json:"nodes"`
-	Etcd       []protocol.Member `json:"etcd"`
+	Name       string `json:"name"`
+	Provider   string `json:"provider"`
+	Kubernetes string `json:"kubernetes"`
+	Endpoint   string `json:"endpoint"`
+	// Balancer is the name that AWS gave the API, if the endpoint is another.
+	Balancer string            `json:"balancer,omitempty"`
+	APIReady bool              `json:"apiReady"`
+	Nodes    []NodeStatus      `json:"nodes"`
+	Etcd     []protocol.Member `json:"etcd"`
 	// DNS is nil, and Addons empty, while the API is down.
 	DNS      *addon.DNS    `json:"dns,omitempty"`
 	Addons   []AddonStatus `json:"addons"`
@@ -57,6 +59,10 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 	}
 	status := &Status{Name: c.Name(), Provider: c.client.Applied().Provider.Name(), Kubernetes: c.client.Record().Kubernetes.String(), Endpoint: "https://" + c.client.Backend.Machines.Endpoint(),
 		APIReady: seen.APIDown == nil, Nodes: []NodeStatus{}, Etcd: []protocol.Member{}, Addons: []AddonStatus{}, Warnings: []string{}}
+	if stacks := c.client.Backend.Stacks; stacks != nil && c.client.Applied().ControlPlane.Endpoint.Name != "" {
+		site, _ := stacks.Site() // It is empty until the balancer exists.
+		status.Balancer = strings.Join(site.Names, ", ")
+	}
 	for _, n := range seen.Nodes {
 		status.Nodes = append(status.Nodes, statusOf(n))
 		status.Warnings = append(status.Warnings, warningsOf(n)...)
@@ -70,7 +76,7 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 	if status.APIReady {
 		status.Warnings = append(status.Warnings, c.signInWarnings(ctx)...)
 		if names, _ := observe.UnenforcedPolicies(ctx, c.client, c.client.Applied()); names != nil { // The next look says if the API fails.
-			status.Warnings = append(status.Warnings, plan.PolicyWarning(names, c.client.Applied()))
+			status.Warnings = append(status.Warnings, plan.PolicyWarning(names))
 		}
 		if err := c.lookAtAddons(ctx, status); err != nil {
 			status.Warnings = append(status.Warnings, "DNS and the add-ons cannot be read: "+err.Error())

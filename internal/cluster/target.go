@@ -11,6 +11,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/config"
+	"slipway/internal/config/compile"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
 	"slipway/internal/kube"
@@ -19,8 +20,12 @@ import (
 // Target compiles a spec for this cluster.
 func (c *Cluster) Target(ctx context.Context, input *spec.Input, problems *problem.List) (*config.Target, error) {
 	record := c.client.Record()
-	return config.For(ctx, config.Running{Kubernetes: record.Kubernetes, DigestKey: record.DigestKey, Defaults: record.Defaults,
-		ReadObject: c.readSource, Releases: &releases{Cluster: c}}, input, problems)
+	running := config.Running{Kubernetes: record.Kubernetes, DigestKey: record.DigestKey, Defaults: record.Defaults, Etcd: record.Etcd,
+		ReadObject: c.readSource, Releases: &releases{Cluster: c}, Cloud: c.client.Backend.Stacks, Pools: map[string]compile.Kept{}}
+	for name, pool := range record.Pools {
+		running.Pools[name] = compile.Kept{Image: compile.Image{Parameter: pool.ImageParameter, ID: pool.Image}, UserData: pool.UserData}
+	}
+	return config.For(ctx, running, input, problems)
 }
 
 const readTimeout = 15 * time.Second

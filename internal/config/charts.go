@@ -105,7 +105,7 @@ func (t *Target) chartRepository(chart artifact.Chart) string {
 
 // remoteCharts lists those of the spec that are no path, and do not lie in its registry already.
 func (t *Target) remoteCharts() (charts []artifact.Chart) {
-	for _, addon := range t.Spec.Addons {
+	for _, addon := range t.Declared {
 		if addon.Helm != nil && !addon.Helm.IsLocal() && !t.isInRegistry(resolve.ChartOf(addon.Helm)) {
 			charts = append(charts, resolve.ChartOf(addon.Helm))
 		}

@@ -25,6 +25,8 @@ import (
 type Target struct {
 	*compile.Desired
 	Spec *spec.ClusterSpec
+	// Declared are the spec's add-ons, after the charts of Slipway's own.
+	Declared []spec.Addon
 	// Written is the user's add-ons, with their images as written.
 	Written resolve.Addons
 	// Bundle is nil if artifacts come from upstream.
@@ -51,9 +53,13 @@ type Running struct {
 	Kubernetes versions.Kubernetes
 	DigestKey  string
 	Defaults   versions.Defaults
+	Etcd       string
 	// ReadObject reads a Secret or a ConfigMap that the input lacks.
 	ReadObject func(context.Context, spec.ObjectKey) (map[string][]byte, error)
 	Releases   resolve.Releases
+	// Cloud is nil off AWS. Pools is what the last apply gave each.
+	Cloud Cloud
+	Pools map[string]compile.Kept
 }
 
 // For compiles a spec for one cluster.
@@ -91,6 +97,7 @@ func build(ctx context.Context, input *spec.Input, o occasion, problems *problem
 	if o.cluster != nil {
 		cluster, beyond = *o.cluster, outside{*o.cluster}
 	}
+	target.Spec.Defaults = cluster.Defaults
 	candidates := []versions.Kubernetes{cluster.Kubernetes}
 	if location := BundleLocation(Located(target.Spec)); location != "" && (o.needsBundle || !artifact.IsAddress(location)) {
 		var err error
@@ -110,8 +117,12 @@ func build(ctx context.Context, input *spec.Input, o occasion, problems *problem
 	fetch := func(ctx context.Context, chart artifact.Chart) (string, error) {
 		return target.chartFile(ctx, chart, o.charts)
 	}
-	target.Written = resolve.ReadAddons(ctx, target.Spec.Addons, resolve.Helm{Kubernetes: version, Fetch: fetch, Cluster: cluster.Releases}, problems)
-	target.Desired = compile.Compile(compile.Inputs{Spec: input, Addons: target.Written, Kubernetes: version, DigestKey: cluster.DigestKey, Defaults: cluster.Defaults}, problems)
+	in := compile.Inputs{Spec: input, Kubernetes: version, Etcd: target.chooseEtcd(version, cluster, problems), DigestKey: cluster.DigestKey}
+	askCloud(ctx, cluster, &in, problems)
+	target.Declared = slices.Concat(builtin.Charts(in.Builtin()), target.Spec.Addons)
+	target.Written = resolve.ReadAddons(ctx, target.Declared, resolve.Helm{Kubernetes: version, Fetch: fetch, Cluster: cluster.Releases}, problems)
+	in.Addons = target.Written
+	target.Desired = compile.Compile(in, problems)
 	return target, problems.Err()
 }
 
@@ -146,13 +157,14 @@ func (t *Target) Needs(r *revision.Revision, arch string, has []string) map[stri
 		needs[paths.BinaryPath(r.Kubernetes, name)] = artifact.Key{Kind: artifact.Binary, Arch: arch, Name: name}
 	}
 	own := slices.Collect(maps.Values(t.Kubernetes.Images()))
+	isOwn := func(image string) bool { return slices.Contains(own, image) || versions.IsEtcdImage(image) }
 	for _, image := range r.Images {
-		if t.Preloads() && slices.Contains(own, image) {
+		if t.Preloads() && isOwn(image) {
 			needs[paths.ImagePath(image)] = artifact.Key{Kind: artifact.Image, Arch: arch, Name: image}
 		}
 	}
 	for _, image := range t.extraImages(arch) {
-		if t.Preloads() && !slices.Contains(own, image) {
+		if t.Preloads() && !isOwn(image) {
 			needs[paths.ExtraImagePath(image)] = artifact.Key{Kind: artifact.Image, Arch: arch, Name: image}
 		}
 	}
@@ -212,21 +224,23 @@ func Located(given *spec.ClusterSpec) *spec.ClusterSpec {
 // DefaultAddonTimeout is how long an object may take to become ready.
 const DefaultAddonTimeout = 5 * time.Minute
 
+// declared returns the add-on of that name; the zero value for one of Slipway's that is no chart.
+func (t *Target) declared(name string) spec.Addon {
+	if i := slices.IndexFunc(t.Declared, func(a spec.Addon) bool { return a.Name == name }); i >= 0 {
+		return t.Declared[i]
+	}
+	return spec.Addon{}
+}
+
 // HookTimeout is how long each hook of a chart may take, waited for or not.
 func (t *Target) HookTimeout(name string) time.Duration {
-	i := slices.IndexFunc(t.Spec.Addons, func(a spec.Addon) bool { return a.Name == name })
-	return t.Spec.Addons[i].Timeout.Or(DefaultAddonTimeout)
+	return t.declared(name).Timeout.Or(DefaultAddonTimeout)
 }
 
 // AddonTimeout is zero for an add-on that is not waited for.
 func (t *Target) AddonTimeout(name string) time.Duration {
-	i := slices.IndexFunc(t.Spec.Addons, func(a spec.Addon) bool { return a.Name == name })
-	switch {
-	case i < 0:
-		return DefaultAddonTimeout
-	case t.Spec.Addons[i].Waits():
-		return t.Spec.Addons[i].Timeout.Or(DefaultAddonTimeout)
-	default:
+	if !t.declared(name).Waits() {
 		return 0
 	}
+	return t.HookTimeout(name)
 }

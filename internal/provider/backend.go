@@ -40,6 +40,8 @@ type Backend struct {
 type Groups interface {
 	// Capacity is how many machines a pool's group is aiming at.
 	Capacity(ctx context.Context, pool string) (int, error)
+	// Surge has a group launch so many more, beyond its pool's most. Each Removal with Shrink takes one back.
+	Surge(ctx context.Context, pool string, more int) error
 }
 
 // HostedControlPlane is one that a cloud runs.

@@ -18,6 +18,9 @@ type Stacks interface {
 	Survey(ctx context.Context, needs Needs) ([]Stack, error)
 	// Deploy makes one of those changes.
 	Deploy(ctx context.Context, stack Stack) error
+	// Account returns the account's id, and NewestImage the AMI that a public parameter names now.
+	Account(ctx context.Context) (string, error)
+	NewestImage(ctx context.Context, parameter string) (string, error)
 	// Stopped reports whether Stop has not been undone by Start.
 	Stopped() bool
 	// Site is known once the shared stacks are deployed.
@@ -46,6 +49,8 @@ type PoolNeeds struct {
 	// Shape is what new machines must report in theirs, besides the provider's own keys.
 	Shape map[string]string
 	Marks kubeobj.Marks
+	// Image is the AMI that a pool of Karpenter's keeps.
+	Image string
 	// Remotes are the secrets and parameters that the pool's role must read.
 	Remotes []revision.Remote
 	// Images are all that nodes pull.
@@ -57,6 +62,8 @@ type Stack struct {
 	Name string
 	// Pool is set for a worker pool's stack. The others are shared, and come first.
 	Pool string
+	// NeedsNodes marks a shared stack that comes last all the same, as it waits for pods.
+	NeedsNodes bool
 	// Op is Minus for a stack that goes, which happens after its machines have.
 	Op      diff.Op
 	Changes []diff.Line
@@ -72,6 +79,8 @@ type Site struct {
 	Names []string
 	// LoginKey is the line of authorized_keys by which Run gets in.
 	LoginKey string
+	// Roles holds the role of each instance profile that the spec names.
+	Roles map[string]string
 }
 
 // NeedsOf returns what a compiled spec asks of a cloud.
@@ -79,7 +88,7 @@ func NeedsOf(t *compile.Desired) Needs {
 	needs := Needs{Kubernetes: t.Kubernetes, Pools: map[string]PoolNeeds{}}
 	images := t.Images.List()
 	for _, pool := range t.Pools {
-		ofPool := PoolNeeds{Parts: pool.Parts, Shape: pool.Shape, Marks: pool.Marks, Images: images}
+		ofPool := PoolNeeds{Parts: pool.Parts, Shape: pool.Shape, Marks: pool.Marks, Images: images, Image: pool.Image.ID}
 		for _, file := range pool.Revision.Files {
 			if file.Remote != nil {
 				ofPool.Remotes = append(ofPool.Remotes, *file.Remote)

@@ -34,6 +34,8 @@ type Record struct {
 	DigestKey  string              `json:"digestKey"`
 	Kubernetes versions.Kubernetes `json:"kubernetes"`
 	Defaults   versions.Defaults   `json:"defaults,omitempty"`
+	// Etcd is the tag of its image. The first release did not note it.
+	Etcd string `json:"etcd,omitempty"`
 	// Spec is that of the last apply that ended well, or of the first one. It holds no secret value.
 	Spec json.RawMessage `json:"spec"`
 	// CA and OrderKey are the public halves of keys, for those who may not read keys.json.
@@ -77,6 +79,9 @@ type Pool struct {
 	UserData     []byte        `json:"userData,omitempty"`
 	DrainTimeout time.Duration `json:"drainTimeout"`
 	Marks        kubeobj.Marks `json:"marks"`
+	// Image is the AMI that a pool of Karpenter's keeps, and ImageParameter how it was found.
+	Image          string `json:"image,omitempty"`
+	ImageParameter string `json:"imageParameter,omitempty"`
 }
 
 // Object names a Kubernetes object that an add-on brought.

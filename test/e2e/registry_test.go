@@ -14,7 +14,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"slipway/internal/node/versions"
+
 	"time"
+
+	"golang.org/x/mod/semver"
 
 	"golang.org/x/crypto/bcrypt"
 )
@@ -130,9 +135,15 @@ func TestVersionTableAgreesWithKubeadm(t *testing.T) {
 		theirs.Stderr = io.Discard
 		ours := exec.Command(slipwayBin, "images", "list", "-f", "-")
 		ours.Stdin, ours.Env = strings.NewReader("{apiVersion: slipway/v1, kind: Cluster, metadata: {name: a}}"), append(os.Environ(), "SLIPWAY_BUNDLE="+bundle)
-		listed := func(command *exec.Cmd) string {
-			return strings.Join(slices.Sorted(strings.FieldsSeq(string(must(command.Output())))), "\n")
+		listed := func(command *exec.Cmd) (others, etcd string) {
+			images := slices.Sorted(strings.FieldsSeq(string(must(command.Output()))))
+			etcd = images[slices.IndexFunc(images, versions.IsEtcdImage)]
+			return strings.Join(slices.DeleteFunc(images, versions.IsEtcdImage), "\n"), "v" + versions.EtcdOf(etcd)
 		}
-		equal(t, "the images of "+version, listed(ours), listed(theirs))
+		ourImages, ourEtcd := listed(ours)
+		theirImages, theirEtcd := listed(theirs)
+		equal(t, "the images of "+version, ourImages, theirImages)
+		equal(t, "etcd's minor", semver.MajorMinor(ourEtcd), semver.MajorMinor(theirEtcd))
+		equal(t, "our "+ourEtcd+" is older than "+theirEtcd, semver.Compare(ourEtcd, theirEtcd) < 0, false)
 	}
 }

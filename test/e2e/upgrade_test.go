@@ -37,6 +37,13 @@ func TestUpgradeRenewAndRestore(t *testing.T) {
 `)
 	t.Cleanup(func() { unprotect(t, c) })
 	c.apply(t)
+	step(t, "EtcdctlRestoresAtTheOldVersion", func(t *testing.T) {
+		c.kubectl(t, "create", "configmap", "early")
+		c.slipway(t, "backup", "--out", "old.backup")
+		c.kubectl(t, "delete", "configmap", "early")
+		c.slipway(t, "restore", "old.backup", "--identity=age.key", "--yes")
+		c.kubectl(t, "get", "configmap", "early")
+	})
 	w := startWriter(t, c)
 
 	step(t, "AnInterruptedUpgradeIsFinished", func(t *testing.T) { upgrade(t, c, old) })
@@ -82,7 +89,7 @@ func upgrade(t *testing.T, c *cluster, oldBundle string) {
 	c.edit(t, "version: 1.33", "version: 1.34")
 	c.try(slipwayBin, "plan").fails(t, "is for Kubernetes 1.33")
 	c.edit(t, oldBundle, bundleDir)
-	contains(t, c.slipway(t, "plan"), "snapshot of etcd", "1.33.4 to 1.34.3; one-way", "drain, restart")
+	contains(t, c.slipway(t, "plan"), "snapshot of etcd", "1.33.4 to 1.34.3; one-way", "3.5 to 3.6; one-way", "drain, restart")
 
 	kill(t, c.background(t, "years-control-plane-1: starting etcd", "apply", "--yes"))
 	c.apply(t)
@@ -90,6 +97,7 @@ func upgrade(t *testing.T, c *cluster, oldBundle string) {
 	contains(t, c.kubectl(t, "version"), "Server Version: v1.34.3")
 	contains(t, c.kubectl(t, "-n", "kube-system", "get", "daemonset,deployment", "-o", "wide"), "kube-proxy:v1.34.3", "coredns:v1.12.1")
 	contains(t, c.on(t, "control-plane-1", "pgrep -af '^kube-apiserver'; cat /etc/kubernetes/manifests/etcd.yaml"), "--audit-policy-file=", "etcd:3.6.5-0")
+	contains(t, c.on(t, "control-plane-1", "curl -s 127.0.0.1:2381/metrics"), `etcd_cluster_version{cluster_version="3.6"} 1`)
 	c.pids(t, "workers-1", "sleep 4004d")
 	equal(t, "snapshots", len(must(os.ReadDir(c.path("state", c.name, "snapshots")))), 1)
 	c.planIsEmpty(t)

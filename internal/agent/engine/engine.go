@@ -70,6 +70,8 @@ type Host interface {
 	ReplacePods(ctx context.Context, names []string, before time.Time, write func() error) error
 	// Join makes a new node a full member, once its kubelet runs.
 	Join(ctx context.Context, r *revision.Revision) error
+	// EtcdIsAt reports whether etcd's members have agreed on a minor, such as 3.6.
+	EtcdIsAt(ctx context.Context, minor string) bool
 	// SaveNetwork returns the kernel's firewall and routes, or nil. RestoreNetwork
 	// brings them back if they have changed and isNeeded then says so.
 	SaveNetwork(ctx context.Context) json.RawMessage
@@ -171,6 +173,9 @@ func (e *Engine) conclude(ctx context.Context, ledger *Ledger, j *journal, failu
 		// There is nothing to go back to, and what is there helps to find the fault.
 		report.Phase, report.Message = protocol.Failed, mask.Replace(failure.Error())
 		ledger.adopt(j, false)
+	case j.Cause == "" && j.Next.EtcdMinor() != ledger.Current.EtcdMinor() && e.Host.EtcdIsAt(ctx, j.Next.EtcdMinor()):
+		report.Phase, report.Message = protocol.Failed, mask.Replace(failure.Error())+"\nthe change stays, as the old etcd would no longer start"
+		ledger.adopt(j, true)
 	default:
 		if j.Cause == "" {
 			j.Cause = mask.Replace(failure.Error())

@@ -38,7 +38,9 @@ type node struct {
 	// incomplete is what Complete fails with, and cannotReboot what Reboot does.
 	incomplete, cannotReboot error
 	// firewall is what a unit that says "nft RULE" leaves in the kernel, even after it has stopped.
-	firewall  string
+	firewall string
+	// etcdMinor is what etcd's members have agreed on.
+	etcdMinor string
 	workloads []Pod
 	lastTrial Trial
 
@@ -255,6 +257,8 @@ func (n *node) Join(context.Context, *revision.Revision) error {
 	n.step("join")
 	return nil
 }
+
+func (n *node) EtcdIsAt(_ context.Context, minor string) bool { return n.etcdMinor == minor }
 
 func (n *node) BootID() string { return strconv.Itoa(n.boots) }
 

@@ -137,3 +137,16 @@ func TestUnreadableRecordsStopTheEngine(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEtcdThatHasMovedOnIsNotTakenBack(t *testing.T) {
+	at := func(tag, app string) *revision.Revision {
+		return site(map[string]option{"app config": config("app.service", app), "api": func(r *revision.Revision) {
+			r.Components[slices.IndexFunc(r.Components, func(c revision.Component) bool { return c.Name == "etcd" })].Image = "registry.k8s.io/etcd:" + tag
+		}})
+	}
+	n := nodeAt(t, at("3.5.31-0", "1"))
+	n.etcdMinor = "3.5"
+	n.mustApply(t, at("3.6.5-0", "bad"), protocol.Reverted, "app.service exited: bad")
+	n.etcdMinor = "3.6"
+	n.mustApply(t, at("3.6.5-0", "bad"), protocol.Failed, "app.service exited: bad\nthe change stays, as the old etcd would no longer start")
+}

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"slipway/internal/agent/etcd"
@@ -72,6 +75,20 @@ func (m *Machine) Join(ctx context.Context, r *revision.Revision) error {
 	return m.withEtcdPeers(ctx, func(ctx context.Context, peers *etcd.Client) error { return peers.Promote(ctx, m.Identity.Address) })
 }
 
+// EtcdIsAt implements engine.Host.
+func (m *Machine) EtcdIsAt(ctx context.Context, minor string) bool {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, "http://127.0.0.1:2381/metrics", nil) // The address is valid.
+	answer, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return false
+	}
+	defer answer.Body.Close()
+	metrics, _ := io.ReadAll(answer.Body)
+	return strings.Contains(string(metrics), `etcd_cluster_version{cluster_version="`+minor+`"} 1`)
+}
+
 // NoteEtcdData remembers that the member has data, if it has.
 func NoteEtcdData() error {
 	if !exists(etcdData) || exists(hadDataMark) {
@@ -103,9 +120,14 @@ func (m *Machine) restoreSnapshot(ctx context.Context, r *revision.Revision) err
 	mounts := []string{"--mount", "type=bind,src=" + paths.EtcdDir + ",dst=" + paths.EtcdDir + ",options=rbind:rw",
 		"--mount", "type=bind,src=" + paths.SnapshotPath + ",dst=/snapshot.db,options=rbind:ro"}
 	// The revision jumps ahead, so that no client takes its newer cache for current.
-	output, err := RunImage(ctx, component.Image, nil, mounts, []string{"etcdutl", "snapshot", "restore", "/snapshot.db", "--data-dir", staging,
+	restore := []string{"snapshot", "restore", "/snapshot.db", "--data-dir", staging,
 		"--name", m.Identity.Name, "--initial-cluster", m.Identity.Name + "=" + peer, "--initial-advertise-peer-urls", peer,
-		"--initial-cluster-token", revision.Hash(time.Now()), "--bump-revision", "1000000000", "--mark-compacted"})
+		"--initial-cluster-token", revision.Hash(time.Now()), "--bump-revision", "1000000000", "--mark-compacted"}
+	output, err := RunImage(ctx, component.Image, nil, mounts, append([]string{"etcdutl"}, restore...))
+	if err != nil && r.EtcdMinor() == "3.5" && strings.Contains(output, "executable file not found") {
+		// Kubernetes' own images of 3.5 have only etcdctl, which in 3.6 restores no more.
+		output, err = RunImage(ctx, component.Image, nil, mounts, append([]string{"etcdctl"}, restore...))
+	}
 	if err != nil {
 		return fmt.Errorf("cannot restore the snapshot (%w)%s", err, process.Quote(output, 3))
 	}

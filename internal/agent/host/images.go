@@ -32,7 +32,11 @@ func ctr(ctx context.Context, args ...string) ([]byte, error) {
 
 // Prepare implements engine.Host.
 func (m *Machine) Prepare(ctx context.Context, r *revision.Revision) error {
-	if err := retry.For(ctx, 20*time.Second, 50*time.Millisecond, m.Runtime.Ready); err != nil {
+	patience := 20 * time.Second
+	if r.Hosted {
+		patience = 5 * time.Minute // nodeadm starts containerd only after cloud-init.
+	}
+	if err := retry.For(ctx, patience, 50*time.Millisecond, m.Runtime.Ready); err != nil {
 		return fmt.Errorf("containerd does not serve CRI: %w", err)
 	}
 	group, groupCtx := errgroup.WithContext(ctx)

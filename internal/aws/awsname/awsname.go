@@ -36,6 +36,28 @@ func Role(cluster, region, pool string) string {
 	return name[:min(len(name), 55)] + "-" + revision.Hash([]string{cluster, region, pool})[:8]
 }
 
+// WorkloadRole is the name of the role of a service account, given as NAMESPACE/NAME.
+func WorkloadRole(cluster, region, account string) string {
+	return Role(cluster, region, strings.ReplaceAll(account, "/", "_")) // No pool or namespace has an underscore in its name.
+}
+
+// ARN joins a service, a region, an account and a resource, in the partition of a cluster's region.
+func ARN(clusterRegion string, parts ...string) string {
+	return "arn:" + Partition(clusterRegion) + ":" + strings.Join(parts, ":")
+}
+
+// OwnAccount stands in a template for the account that it is deployed in.
+const OwnAccount = "${AWS::AccountId}"
+
+// Group is the name of a pool's Auto Scaling group, and of its stack.
+func Group(cluster, pool string) string { return "slipway-" + cluster + "-pool-" + pool }
+
+// DrainHook is the lifecycle hook by which a group waits for a node's drain.
+const DrainHook = "slipway-drain"
+
+// InterruptionQueue is the name of the queue from which Karpenter learns what AWS is about to do to its instances.
+func InterruptionQueue(cluster string) string { return "slipway-" + cluster + "-interruptions" }
+
 // Partition returns that of a region.
 func Partition(region string) string {
 	switch {

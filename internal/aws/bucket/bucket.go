@@ -25,12 +25,16 @@ import (
 type Folder struct {
 	awsname.Folder
 	client client
+	young  *youngBucket
 }
 
 // New returns a folder whose region is known.
 func New(cfg aws.Config, folder awsname.Folder) *Folder {
-	return &Folder{folder, newClient(cfg, folder.Region)}
+	return &Folder{folder, newClient(cfg, folder.Region), &youngBucket{}}
 }
+
+// At returns a folder of another bucket in the same region.
+func (f *Folder) At(folder awsname.Folder) *Folder { return &Folder{folder, f.client, &youngBucket{}} }
 
 // ErrChanged says that an object is not as a conditional write expected.
 var ErrChanged = errors.New("somebody else has changed it")
@@ -52,7 +56,7 @@ func (f *Folder) key(name string) *string { return new(f.Key(name)) }
 
 // Open returns an object's content and its tag.
 func (f *Folder) Open(ctx context.Context, name string) (content io.ReadCloser, tag string, err error) {
-	out, err := f.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &f.Bucket, Key: f.key(name)})
+	out, err := patiently(ctx, f, name, f.client.GetObject, &s3.GetObjectInput{Bucket: &f.Bucket, Key: f.key(name)})
 	if err != nil {
 		return nil, "", f.explain(name, err)
 	}
@@ -72,17 +76,35 @@ func (f *Folder) Read(ctx context.Context, name string) (data []byte, tag string
 
 // Write stores an object, whatever was there.
 func (f *Folder) Write(ctx context.Context, name string, data []byte) error {
-	_, err := f.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &f.Bucket, Key: f.key(name), Body: bytes.NewReader(data)})
+	_, err := f.put(ctx, name, data, &s3.PutObjectInput{})
 	return f.explain(name, err)
+}
+
+// WriteJSON is Write for an object that is served to others.
+func (f *Folder) WriteJSON(ctx context.Context, name string, data []byte) error {
+	_, err := f.put(ctx, name, data, &s3.PutObjectInput{ContentType: new("application/json")})
+	return f.explain(name, err)
+}
+
+func (f *Folder) put(ctx context.Context, name string, data []byte, input *s3.PutObjectInput) (*s3.PutObjectOutput, error) {
+	input.Bucket, input.Key = &f.Bucket, f.key(name)
+	out, err := patiently(ctx, f, name, func(ctx context.Context, input *s3.PutObjectInput, _ ...func(*s3.Options)) (*s3.PutObjectOutput, error) {
+		input.Body = bytes.NewReader(data)
+		return f.client.PutObject(ctx, input)
+	}, input)
+	if err == nil {
+		f.young.written.Store(f.Key(name), true)
+	}
+	return out, err
 }
 
 // Swap stores an object only if the one there has the tag; with no tag, only if none is there.
 func (f *Folder) Swap(ctx context.Context, name, tag string, data []byte) (newTag string, err error) {
-	input := &s3.PutObjectInput{Bucket: &f.Bucket, Key: f.key(name), Body: bytes.NewReader(data), IfMatch: &tag}
+	input := &s3.PutObjectInput{IfMatch: &tag}
 	if tag == "" {
 		input.IfMatch, input.IfNoneMatch = nil, new("*")
 	}
-	out, err := f.client.PutObject(ctx, input)
+	out, err := f.put(ctx, name, data, input)
 	if err == nil {
 		return aws.ToString(out.ETag), nil
 	}
@@ -120,6 +142,7 @@ func (f *Folder) Delete(ctx context.Context, name, tag string) error {
 	if tag != "" {
 		input.IfMatch = &tag
 	}
+	f.young.written.Delete(f.Key(name))
 	_, err := f.client.DeleteObject(ctx, input)
 	return f.explain(name, err)
 }

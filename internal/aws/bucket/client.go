@@ -20,6 +20,8 @@ type client struct {
 	CreateBucket         call[s3.CreateBucketInput, s3.CreateBucketOutput]
 	PutBucketVersioning  call[s3.PutBucketVersioningInput, s3.PutBucketVersioningOutput]
 	PutPublicAccessBlock call[s3.PutPublicAccessBlockInput, s3.PutPublicAccessBlockOutput]
+	GetBucketVersioning  call[s3.GetBucketVersioningInput, s3.GetBucketVersioningOutput]
+	GetBucketEncryption  call[s3.GetBucketEncryptionInput, s3.GetBucketEncryptionOutput]
 }
 
 func newClient(cfg aws.Config, region string) client {
@@ -27,5 +29,5 @@ func newClient(cfg aws.Config, region string) client {
 	cfg.RequestChecksumCalculation, cfg.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
 	c := s3.NewFromConfig(cfg)
 	return client{c.GetObject, c.PutObject, c.DeleteObject, c.ListObjectsV2, c.ListObjectVersions,
-		c.HeadBucket, c.CreateBucket, c.PutBucketVersioning, c.PutPublicAccessBlock}
+		c.HeadBucket, c.CreateBucket, c.PutBucketVersioning, c.PutPublicAccessBlock, c.GetBucketVersioning, c.GetBucketEncryption}
 }

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -90,6 +92,9 @@ func (s *Service) admit(ctx context.Context, request Request, from string) (enro
 	if err != nil {
 		return enrolment, err
 	}
+	if err := s.checkRole(caller, instance, boot); err != nil {
+		return enrolment, err
+	}
 	if enrolment.Identity, err = s.register(ctx, instance, boot); err != nil {
 		return enrolment, err
 	}
@@ -136,7 +141,6 @@ func (s *Service) identify(ctx context.Context, caller arn.ARN) (Instance, error
 	}
 	instance, err := s.AWS.Instance(ctx, session[2])
 	pool := instance.Tags[awsname.PoolTag]
-	role := awsname.Role(s.Cluster, s.Region, pool)
 	switch {
 	case err != nil:
 	case instance.ID == "":
@@ -145,12 +149,22 @@ func (s *Service) identify(ctx context.Context, caller arn.ARN) (Instance, error
 		err = fmt.Errorf("%s is %s", instance.ID, instance.State)
 	case instance.Tags[awsname.ClusterTag] != s.Cluster || pool == "" || pool == revision.ControlPlanePool:
 		err = fmt.Errorf("%s is no worker of this cluster", instance.ID)
-	case session[1] != role:
-		err = fmt.Errorf("the role %s is not that of pool %s", session[1], pool)
-	case instance.ProfileARN != arn.ARN{Partition: caller.Partition, Service: "iam", AccountID: caller.AccountID, Resource: "instance-profile/" + role}.String():
-		err = fmt.Errorf("%s does not have the role %s of account %s", instance.ID, role, caller.AccountID)
 	}
 	return instance, err
+}
+
+// checkRole demands that the caller has the role of the instance's pool, and the instance that role's profile.
+func (s *Service) checkRole(caller arn.ARN, instance Instance, boot protocol.Boot) error {
+	own := awsname.Role(s.Cluster, s.Region, boot.Pool)
+	role, profile := cmp.Or(boot.Role, own), cmp.Or(boot.Profile, own)
+	if assumed := strings.Split(caller.Resource, "/")[1]; assumed != role {
+		return fmt.Errorf("the role %s is not that of pool %s", assumed, boot.Pool)
+	}
+	// A profile's name is unique in its account, whatever its path.
+	if has, _ := arn.Parse(instance.ProfileARN); has.Partition != caller.Partition || has.AccountID != caller.AccountID || path.Base(has.Resource) != profile {
+		return fmt.Errorf("%s does not have the role %s of account %s", instance.ID, role, caller.AccountID)
+	}
+	return nil
 }
 
 // register makes the Node, since kubelet may not give itself every label.

@@ -13,11 +13,28 @@ import (
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/compile"
 	"slipway/internal/provider"
+	"slipway/internal/sys/diff"
+	"slipway/internal/sys/retry"
 )
 
 func (r *run) deployStack(ctx context.Context, stack provider.Stack) error {
 	defer r.Done(r.Name, "")
+	if stack.NeedsNodes && stack.Op != diff.Minus && r.Plan.New && r.expectedNodes() > 0 {
+		if err := r.awaitFirstNode(ctx); err != nil {
+			return err
+		}
+	}
 	return r.Backend.Stacks.Deploy(ctx, stack)
+}
+
+// awaitFirstNode is for a step that runs beside those that launch nodes. If they fail, ctx ends.
+func (r *run) awaitFirstNode(ctx context.Context) error {
+	for len(r.nodes.where(func(n node) bool { return n.IsMember() })) == 0 {
+		if !retry.Sleep(ctx, time.Second) {
+			return context.Cause(ctx)
+		}
+	}
+	return nil
 }
 
 func (r *run) launchNodes(ctx context.Context, work plan.LaunchNodes) error {

@@ -97,7 +97,7 @@ func (r *run) begin() (err error) {
 			record.OrderKey = r.signingKey.Public()
 		}
 		if !record.Founded {
-			record.Kubernetes, record.Spec = r.Target.Kubernetes, given
+			record.Kubernetes, record.Etcd, record.Spec = r.Target.Kubernetes, r.Target.Etcd, given
 		}
 	})
 }
@@ -132,10 +132,11 @@ func (r *run) connect(ctx context.Context) (err error) {
 // applied changes a record to that of an apply that has ended well.
 func (r *run) applied(record *state.Record) {
 	record.Spec, _ = json.Marshal(config.Located(r.Target.Spec)) // It was decoded from text.
-	record.Kubernetes, record.Unfinished, record.Restoring = r.Target.Kubernetes, false, false
+	record.Kubernetes, record.Etcd, record.Unfinished, record.Restoring = r.Target.Kubernetes, r.Target.Etcd, false, false
 	record.Pools = map[string]state.Pool{}
 	for _, pool := range r.Target.Pools {
-		record.Pools[pool.Name] = state.Pool{Revision: pool.Revision.ID, UserData: pool.UserData, DrainTimeout: pool.DrainTimeout, Marks: pool.Marks}
+		record.Pools[pool.Name] = state.Pool{Revision: pool.Revision.ID, UserData: pool.UserData, DrainTimeout: pool.DrainTimeout, Marks: pool.Marks,
+			Image: pool.Image.ID, ImageParameter: pool.Image.Parameter}
 	}
 }
 

@@ -28,6 +28,9 @@ func (r *run) removeNodes(ctx context.Context, work plan.RemoveNodes) error {
 
 func (r *run) replaceNodes(ctx context.Context, work plan.ReplaceNodes) error {
 	pool := r.Target.Pool(work.Pool)
+	if work.Surge {
+		return r.surge(ctx, pool, work)
+	}
 	replace := func(name string) error {
 		began := time.Now()
 		if err := r.retire(ctx, name, pool.DrainTimeout, work.Force); err != nil {

@@ -86,6 +86,7 @@ func New(ctx context.Context, options Options, record state.Record, exists bool,
 	if given != nil && given.Spec.Provider.Name() == c.applied.Provider.Name() {
 		access = config.Located(&given.Spec)
 	}
+	c.applied.Defaults, access.Defaults = record.Defaults, record.Defaults
 	c.Backend, err = options.Provider(ctx, c.describe(), &spec.Cluster{Metadata: spec.Metadata{Name: c.Name}, Spec: *access})
 	c.Traits = live.Traits{Hosted: c.Backend.Hosted != nil, Groups: c.Backend.Groups != nil, BootStore: c.Backend.BootStore != nil}
 	return c, err
@@ -107,6 +108,10 @@ func (c *Client) describe() provider.Cluster {
 			return record.Founded || record.Restoring // A restore unsets Founded until its control plane is up.
 		},
 		LoginKey: func() (ed25519.PrivateKey, error) { return c.derive("slipway ssh login") },
+		TokenKey: func() ([]byte, error) {
+			keys, err := c.Store.Keys()
+			return keys["sa.pub"], err
+		},
 		Tunnel: func(ctx context.Context, node string, port int) (net.Conn, error) {
 			api, err := c.API(ctx)
 			if err != nil {

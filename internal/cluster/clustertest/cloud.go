@@ -78,7 +78,7 @@ func (b backend) Deploy(ctx context.Context, stack provider.Stack) error {
 		if stack.Pool == "" {
 			b.hosted = b.spec.Spec.Provider.EKS != nil
 			b.startAPI()
-		} else if pool := b.pool(stack.Pool); !pool.Karpenter {
+		} else if pool := b.pool(stack.Pool); !pool.HasKarpenter() {
 			desired := min(max(b.groups[pool.Name].desired, pool.Size()), pool.Most())
 			b.groups[pool.Name] = group{pool.Size(), pool.Most(), desired, b.needs.Pools[pool.Name].Shape}
 		}
@@ -88,6 +88,23 @@ func (b backend) Deploy(ctx context.Context, stack provider.Stack) error {
 
 func (b backend) Capacity(ctx context.Context, pool string) (int, error) {
 	return read(ctx, b.World, "capacity of "+pool, func() (int, error) { return b.groups[pool].desired, nil })
+}
+
+func (b backend) Surge(ctx context.Context, pool string, more int) error {
+	return b.call(ctx, "surge "+pool, true, func() error {
+		b.demand(b.command.plan, "a surge of "+pool, func(step plan.Step) bool { return launches(step, pool) })
+		g := b.groups[pool]
+		g.desired += more
+		b.groups[pool] = g
+		return nil
+	})
+}
+
+func (backend) Account(context.Context) (string, error) { return "111122223333", nil }
+
+// NewestImage finds a newer one whenever a machine has been made.
+func (b backend) NewestImage(ctx context.Context, _ string) (string, error) {
+	return read(ctx, b.World, "find an image", func() (string, error) { return fmt.Sprintf("ami-%08x", b.serial), nil })
 }
 
 func (backend) Stopped() bool                                 { return false }

@@ -17,7 +17,10 @@ func (w *World) Expect(s Spec) {
 	w.do(func() {
 		w.floors = map[string]int{revision.ControlPlanePool: min(w.serving(revision.ControlPlanePool), cmp.Or(s.ControlPlane.Count, 1)) - 1}
 		for _, pool := range s.Pools {
-			w.floors[pool.Name] = min(w.serving(pool.Name), max(pool.Count, pool.Max)) - cmp.Or(pool.MaxUnavailable, 1)
+			w.floors[pool.Name] = min(w.serving(pool.Name), max(pool.Count, pool.Max))
+			if pool.MaxSurge == 0 {
+				w.floors[pool.Name] -= cmp.Or(pool.MaxUnavailable, 1)
+			}
 		}
 	})
 }
@@ -36,7 +39,7 @@ func (w *World) Differences(target *config.Target) (err error) {
 		}
 		for _, pool := range target.Spec.AllPools() {
 			has := w.count(func(m *machine) bool { return m.Pool == pool.Name })
-			if !pool.Karpenter && (has < pool.Size() || has > pool.Most()) {
+			if !pool.HasKarpenter() && (has < pool.Size() || has > pool.Most()) {
 				differs("%s has %d machines", pool.Name, has)
 			}
 		}

@@ -63,7 +63,7 @@ func (b backend) Assign(ctx context.Context, pool string, size int, _ []string) 
 			return machines, nil
 		}
 		for _, m := range b.sortedMachines() {
-			if m.Pool == pool && (len(machines) < b.pool(pool).Most() || b.pool(pool).Karpenter) {
+			if m.Pool == pool && (len(machines) < b.pool(pool).Most() || b.pool(pool).HasKarpenter() || b.pool(pool).Rollout.MaxSurge != "") {
 				machines = append(machines, m.Machine)
 				machines[len(machines)-1].Shape = nil
 			}

@@ -50,7 +50,7 @@ type Spec struct {
 type Pool struct {
 	Name string
 	// Count is the least number of nodes. With Max, the pool is autoscaled.
-	Count, Max, MaxUnavailable int
+	Count, Max, MaxUnavailable, MaxSurge int
 	// Each of these is the content of something that costs more to change than the one before.
 	File, Secret, Unit, BootFile, UserData string
 	Label                                  string
@@ -131,8 +131,12 @@ func (s Spec) YAML() string {
 		} else if strings.Contains(pool.More, "karpenter") {
 			size = ""
 		}
-		fmt.Fprintf(&text, "    {name: %s, %s labels: {tier: %q}, node: %s, rollout: {maxUnavailable: %d}, %s},\n",
-			pool.Name, size, pool.Label, pool.node(pool.Name, &secrets), cmp.Or(pool.MaxUnavailable, 1), pool.More)
+		rollout := fmt.Sprint("maxUnavailable: ", cmp.Or(pool.MaxUnavailable, 1))
+		if pool.MaxSurge > 0 {
+			rollout += fmt.Sprint(", maxSurge: ", pool.MaxSurge)
+		}
+		fmt.Fprintf(&text, "    {name: %s, %s labels: {tier: %q}, node: %s, rollout: {%s}, %s},\n",
+			pool.Name, size, pool.Label, pool.node(pool.Name, &secrets), rollout, pool.More)
 	}
 	return text.String() + "    ]\n" + secrets.String()
 }

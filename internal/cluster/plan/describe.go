@@ -17,6 +17,9 @@ func describe(old, next *revision.Revision, change revision.Change) []diff.Line 
 	if old.Kubernetes != next.Kubernetes {
 		lines = append(lines, diff.Line{Op: diff.Tilde, What: "Kubernetes", Note: old.Kubernetes + " to " + next.Kubernetes, OneWay: true})
 	}
+	if old.EtcdMinor() != next.EtcdMinor() {
+		lines = append(lines, diff.Line{Op: diff.Tilde, What: "etcd", Note: old.EtcdMinor() + " to " + next.EtcdMinor(), OneWay: true})
+	}
 	for _, file := range change.Files {
 		if flags, isConfig := describeKubeadmConfig(old, next, file); isConfig {
 			lines = append(lines, flags...)

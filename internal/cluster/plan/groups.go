@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"slipway/internal/cluster/live"
 	"slipway/internal/config/compile"
@@ -92,11 +93,14 @@ func (p *planner) earlierNode(pool *compile.Pool) (live.Node, bool) {
 func (p *planner) bootDiffers(pool *compile.Pool) bool {
 	boot := p.seen.Boots[pool.Name]
 	return boot.Revision != pool.Revision.ID || revision.Hash(boot.Marks) != revision.Hash(pool.Marks) || boot.Karpenter != pool.Karpenter ||
-		boot.Agent != p.seen.Agents[pool.Arch] || !slices.Equal(boot.OrderKey, p.seen.Record.OrderKey)
+		boot.Profile != pool.Profile || boot.RepairAfter != pool.RepairAfter || boot.Agent != p.seen.Agents[pool.Arch] || !slices.Equal(boot.OrderKey, p.seen.Record.OrderKey)
 }
 
 func (p *planner) describeBoot(pool *compile.Pool) diff.Line {
 	line := diff.Line{Op: diff.Tilde, What: "what new nodes get", Note: p.nameOf(pool.Revision)}
+	if boot, exists := p.seen.Boots[pool.Name]; exists && boot.RepairAfter != pool.RepairAfter {
+		line.Diff = []string{"- " + describeRepair(boot.RepairAfter), "+ " + describeRepair(pool.RepairAfter)}
+	}
 	// With no node, no other step shows the change.
 	if earlier, exists := p.earlierNode(pool); exists && len(p.members(pool.Name)) == 0 {
 		_, changes := compareNode(earlier, earlier.Seen, pool.Revision)
@@ -106,4 +110,11 @@ func (p *planner) describeBoot(pool *compile.Pool) diff.Line {
 		}
 	}
 	return line
+}
+
+func describeRepair(after time.Duration) string {
+	if after == 0 {
+		return "a node that is NotReady stays"
+	}
+	return "a node that is NotReady for " + after.String() + " is replaced"
 }

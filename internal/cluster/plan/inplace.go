@@ -40,7 +40,8 @@ func compareNode(n live.Node, seen protocol.Observation, goal *revision.Revision
 	next := goal.Inherit(seen.Revision)
 	change := revision.Diff(seen.Revision, next, seen.Facts)
 	part := NodeChange{Name: n.Name, From: n.Seen.Revision.ID, Limit: protocol.LimitFor(seen.Revision, next, change),
-		OneWay: n.Seen.Revision.Kubernetes != goal.Kubernetes || slices.ContainsFunc(change.Files, isOneWay)}
+		OneWay: n.Seen.Revision.Kubernetes != goal.Kubernetes || n.Seen.Revision.EtcdMinor() != goal.EtcdMinor() ||
+			slices.ContainsFunc(change.Files, isOneWay)}
 	if change.IsEmpty() && seen.Revision.ID == goal.ID {
 		return part, nil
 	}

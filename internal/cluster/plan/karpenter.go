@@ -1,8 +1,12 @@
 package plan
 
 import (
+	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"slipway/internal/cluster/live"
 	"slipway/internal/config/compile"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/revision"
@@ -38,8 +42,18 @@ func (p *planner) karpenterDrift(pool compile.Pool, change objectChange) bool {
 	case object.Object.GetKind() == "NodePool":
 		return differsAt(object, "spec", "template")
 	default:
-		return differsAt(object, "spec")
+		return differsAt(pinned(object, pool.Image), "spec")
 	}
+}
+
+// pinned returns a class that follows a parameter as if it named the image that the parameter names now.
+func pinned(class live.Object, image compile.Image) live.Object {
+	terms, _, _ := unstructured.NestedSlice(class.Live.Object, "spec", "amiSelectorTerms")
+	if reflect.DeepEqual(terms, []any{map[string]any{"ssmParameter": image.Parameter}}) {
+		class.Live = class.Live.DeepCopy()
+		_ = unstructured.SetNestedSlice(class.Live.Object, []any{map[string]any{"id": image.ID}}, "spec", "amiSelectorTerms") // spec is a mapping.
+	}
+	return class
 }
 
 func machinesOf(s *spec.ClusterSpec, name string) spec.Machines {

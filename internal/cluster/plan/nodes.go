@@ -54,7 +54,7 @@ func Names(nodes []Node) []string {
 // assign fills in the plan's Nodes: those that stay, pool by pool, and then those that go.
 func (p *planner) assign() {
 	for _, pool := range p.target.Pools {
-		for _, wanted := range p.seen.Assigned[pool.Name] {
+		for _, wanted := range p.staying(pool) {
 			p.Nodes = append(p.Nodes, p.nodeFor(pool, wanted))
 		}
 	}
@@ -74,6 +74,27 @@ func (p *planner) assign() {
 			p.Nodes = append(p.Nodes, Node{Node: n})
 		}
 	}
+}
+
+// staying chooses among the machines of an interrupted surge. Those that serve come first, and of them the successors.
+func (p *planner) staying(pool compile.Pool) []provider.Machine {
+	machines := p.seen.Assigned[pool.Name]
+	if pool.MaxSurge == "" || len(machines) <= pool.Most {
+		return machines
+	}
+	rank := func(wanted provider.Machine) int {
+		seen, _ := p.seen.Nodes.Find(wanted.Name)
+		wanted.Shape = merged(wanted.Shape, pool.Shape)
+		switch {
+		case !kubeobj.IsReady(seen.Object) || seen.Object.Spec.Unschedulable:
+			return 2
+		case Node{Node: seen, Wanted: wanted}.ShapeDrift() != nil:
+			return 1
+		default:
+			return 0
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(machines), func(a, b provider.Machine) int { return rank(a) - rank(b) })[:pool.Most]
 }
 
 func (p *planner) nodeFor(pool compile.Pool, wanted provider.Machine) Node {

@@ -98,7 +98,7 @@ func (p *planner) definesKind(object *unstructured.Unstructured) bool {
 func (p *planner) awaitsKarpenter(m resolve.Manifest) bool {
 	waits := m.Addon == compile.KarpenterAddon && !p.definesKind(m.Object)
 	if waits && m.Object.GetKind() == "NodePool" {
-		p.warn("pool %s gets no nodes, since the cluster lacks Karpenter's CRDs; install Karpenter, as under addons, and apply again", m.Object.GetName())
+		p.warn("pool %s gets no nodes, since the cluster lacks Karpenter's CRDs; turn on platform.karpenter", m.Object.GetName())
 	}
 	return waits
 }

@@ -52,7 +52,6 @@ func MakeReplacement(target *config.Target, seen *live.Cluster, n live.Node, for
 	}
 	p.needWholeStore(n.Arch)
 	lines := append([]diff.Line{{Op: diff.Tilde, What: "node " + n.Name, Note: "gets a new machine", OneWay: true}}, p.lostWithMachine(n.Name)...)
-	p.add(Step{Action: Recreate, Pool: n.Pool, Nodes: []string{n.Name}, Disruption: Replace, Drains: !force, Reason: "as asked", Changes: lines},
-		ReplaceNodes{Pool: n.Pool, Nodes: []string{n.Name}, Batch: 1, Force: force})
+	p.addReplacement(Step{Action: Recreate, Pool: n.Pool, Nodes: []string{n.Name}, Disruption: Replace, Drains: !force, Reason: "as asked", Changes: lines}, pool, force)
 	return p.Plan, nil
 }

@@ -42,7 +42,7 @@ func (p *planner) plan(restore *Restore) (*Plan, error) {
 	}
 	p.stage = Foundation
 	p.planDestruction(restore)
-	p.planStacks(func(s provider.Stack) bool { return s.Pool == "" && s.Op != diff.Minus })
+	p.planStacks(func(s provider.Stack) bool { return s.Pool == "" && s.Op != diff.Minus && !s.NeedsNodes })
 	p.planControlPlaneMachines()
 	p.planEnrolment(restore)
 
@@ -104,6 +104,7 @@ func (p *planner) planMain(restore *Restore) error {
 	}
 	p.planMarks()
 	p.planCoreAddons()
+	p.planStacks(func(s provider.Stack) bool { return s.NeedsNodes && s.Op != diff.Minus })
 	p.planObjects("add-ons", addons)
 	p.planRemovals(late)
 	p.planStacks(func(s provider.Stack) bool { return s.Op == diff.Minus })

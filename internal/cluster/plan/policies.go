@@ -6,18 +6,14 @@ import (
 	"slices"
 
 	"slipway/internal/config/resolve"
-	"slipway/internal/config/spec"
 	"slipway/internal/sys/diff"
 )
 
 // PolicyWarning says that the named NetworkPolicies have no effect.
-func PolicyWarning(names []string, s *spec.ClusterSpec) string {
+func PolicyWarning(names []string) string {
 	subject := "NetworkPolicy " + names[0] + " is"
 	if len(names) > 1 {
 		subject = fmt.Sprintf("NetworkPolicy %s and %d more are", names[0], len(names)-1)
-	}
-	if s.Provider.Cloud() != nil {
-		return subject + " not enforced, unless an add-on does it"
 	}
 	return subject + " not enforced; turn on platform.networkPolicy, unless an add-on does it"
 }
@@ -38,7 +34,7 @@ func (p *planner) warnOfPolicies(changes []objectChange) {
 		}
 	}
 	if len(names) > 0 {
-		p.warn("%s", PolicyWarning(slices.Compact(slices.Sorted(slices.Values(names))), p.target.Spec))
+		p.warn("%s", PolicyWarning(slices.Compact(slices.Sorted(slices.Values(names)))))
 	}
 }
 

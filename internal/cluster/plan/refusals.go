@@ -72,7 +72,26 @@ func RefuseVersion(target *config.Target, seen *live.Cluster) error {
 		inForce = append(inForce, seen.Record.Kubernetes) // No node is newer than the control plane.
 	}
 	away := seen.Nodes.Where(func(n live.Node) bool { return n.IsControlPlane() && n.Unreachable != nil })
-	return refuseVersion(target.Spec, target.Kubernetes, inForce, away.Names())
+	if err := refuseVersion(target.Spec, target.Kubernetes, inForce, away.Names()); err != nil {
+		return err
+	}
+	return refuseEtcd(target, seen)
+}
+
+// refuseEtcd keeps a member from a new minor while it has a patch with known faults in upgrading.
+func refuseEtcd(target *config.Target, seen *live.Cluster) error {
+	var problems problem.List
+	for _, n := range seen.Nodes.ControlPlane() {
+		etcd, _ := n.Seen.Revision.Component(versions.Etcd)
+		if least := versions.EtcdNeededBefore(etcd.Image, target.Etcd); least != "" {
+			before := versions.Kubernetes{Minor: target.Kubernetes.Minor - 1}
+			problems.Errorf(target.Spec.Kubernetes.At.Field("version"),
+				"brings etcd %s, which needs %s or later before it, but %s runs %s; first apply 1.%d with controlPlane.etcd.version: %s",
+				versions.EtcdMinor(target.Etcd), least, n.Name, versions.EtcdOf(etcd.Image), before.Minor, versions.EtcdOf(before.Release().Etcd))
+			break
+		}
+	}
+	return problems.Err()
 }
 
 // refuseVersion is given the versions in force, the oldest first, and the control-plane nodes that are away.

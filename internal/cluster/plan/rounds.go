@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"slipway/internal/cluster/live"
+	"slipway/internal/config/builtin"
 	"slipway/internal/config/compile"
 	"slipway/internal/config/resolve"
 	"slipway/internal/node/kubeobj"
@@ -43,8 +44,9 @@ func (p *planner) planObjects(subject string, changes []objectChange) {
 
 // inRounds cuts the spec's list of add-ons at each hook. With none, all change in one round.
 func (p *planner) inRounds(changes []objectChange) []round {
-	rounds, roundOf := []round{{}}, map[string]int{}
-	for _, addon := range p.target.Spec.Addons {
+	// The first round is only for what must work before any pod is made.
+	rounds, roundOf := []round{{}, {}}, map[string]int{}
+	for _, addon := range p.target.Declared {
 		chart, _ := p.target.Chart(addon.Name)
 		if !slices.ContainsFunc(changes, func(change objectChange) bool { return change.seen.Addon == addon.Name }) {
 			continue
@@ -62,13 +64,16 @@ func (p *planner) inRounds(changes []objectChange) []round {
 	rounds = append(rounds, round{})
 	for _, change := range changes {
 		at, isOfSpec := roundOf[change.seen.Addon]
+		at = max(at, 1)
 		switch kind := change.seen.Object.GetKind(); {
 		case change.seen.Addon == live.ProxyAddon:
 			at = last + 1 // It serves until its replacement is ready.
+		case change.seen.Addon == builtin.PodIdentity && change.line.Op != diff.Minus:
+			at = 0
 		case change.line.Op == diff.Minus && !isOfSpec:
 			at = last
 		case change.line.Op != diff.Minus && (kind == "Namespace" || kind == "CustomResourceDefinition"):
-			at = 0 // Hooks may need them.
+			at = 1 // Hooks may need them.
 		case change.seen.Addon == compile.KarpenterAddon:
 			at = last
 		}

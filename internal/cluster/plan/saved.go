@@ -13,6 +13,7 @@ import (
 
 	"slipway/internal/cluster/live"
 	"slipway/internal/config"
+	"slipway/internal/config/builtin"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/diff"
@@ -77,6 +78,9 @@ func digests(target *config.Target, seen *live.Cluster) map[string]string {
 			continue
 		}
 		object := manifest.Object
+		if manifest.Addon == builtin.PodIdentity && !seen.Exists {
+			continue // Its certificate follows from a key that is not yet chosen.
+		}
 		if object.GetKind() == "Secret" && !seen.Exists {
 			object = kubeobj.Reference(object.GetAPIVersion(), object.GetKind(), object.GetNamespace(), object.GetName())
 		}

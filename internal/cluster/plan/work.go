@@ -103,6 +103,8 @@ type ReplaceNodes struct {
 	Pool  string
 	Nodes []string
 	Batch int
+	// Surge has each node's successor become Ready before the node is drained.
+	Surge bool
 	// Force leaves the drain out.
 	Force bool
 }

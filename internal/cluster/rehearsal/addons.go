@@ -26,6 +26,7 @@ func keyOf(m resolve.Manifest) string {
 // its objects, and leaves out only what would stand in the way.
 func (s *standIn) fitAddons(ctx context.Context) {
 	c := &s.Cluster.Spec
+	s.dropCloudAddons(c)
 	s.fitChartValues()
 	manifests := s.writtenObjects(ctx)
 	stalled, incomplete, defined := map[string]bool{}, map[string]bool{}, map[string]bool{}
@@ -170,4 +171,25 @@ func textsAt(value any, key, field string) (texts []string) {
 		}
 	}
 	return texts
+}
+
+// dropCloudAddons leaves the platform to the programs that local nodes have for it.
+func (s *standIn) dropCloudAddons(c *spec.ClusterSpec) {
+	if c.Provider.Cloud() == nil {
+		return
+	}
+	if storage := c.Platform.Storage; storage != nil {
+		s.notes.replacef(c.Platform.At.Field("storage"), "the nodes' disks stand in for EBS")
+		storage.Path, storage.KMSKey = paths.VolumeDir, ""
+	}
+	if c.WorkloadRoles != nil {
+		s.notes.skipf(c.At.Field("workloadRoles"), "pods get no AWS roles")
+	}
+	c.WorkloadRoles = nil
+	c.Addons = without(c.Addons, func(addon *spec.Addon) bool {
+		if addon.EKS != nil {
+			s.notes.skipf(addon.At, "only EKS can run it")
+		}
+		return addon.EKS != nil
+	})
 }

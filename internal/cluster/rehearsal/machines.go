@@ -1,7 +1,6 @@
 package rehearsal
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
@@ -18,7 +17,7 @@ func (s *standIn) fitMachines() {
 	c := &s.Cluster.Spec
 	s.noteProvider(c)
 	for _, pool := range c.AllPools() {
-		s.notePool(pool, c.Provider)
+		s.notePool(pool, c)
 	}
 	if c.Autoscales() {
 		s.notes.skipf(c.Autoscaler.At, "the autoscaler needs AWS")
@@ -33,7 +32,9 @@ func (s *standIn) fitMachines() {
 	c.State, c.DeletionProtection, c.Autoscaler = "", false, spec.Autoscaler{}
 	c.Provider = spec.Provider{At: c.Provider.At, Local: &spec.Local{At: c.Provider.At, Isolated: true, Subnet: subnetBeside(c.Kubernetes)}}
 	c.ControlPlane.Count, c.ControlPlane.Hosts, c.ControlPlane.Machines = nil, nil, spec.Machines{}
+	c.ControlPlane.Logs = nil
 	for i, pool := range c.Pools {
+		pool.Rollout.MaxSurge = ""
 		c.Pools[i] = spec.Pool{At: pool.At, Name: pool.Name, Labels: pool.Labels, Taints: pool.Taints, Rollout: pool.Rollout, Node: pool.Node}
 	}
 }
@@ -62,19 +63,19 @@ func (s *standIn) noteProvider(c *spec.ClusterSpec) {
 	}
 }
 
-func (s *standIn) notePool(pool spec.Pool, provider spec.Provider) {
+func (s *standIn) notePool(pool spec.Pool, c *spec.ClusterSpec) {
 	switch {
-	case pool.Karpenter:
+	case pool.HasKarpenter():
 		s.notes.replacef(pool.At.Field("karpenter"), "1 node stands in for those that Karpenter would make")
 	case pool.Size() != pool.Most():
 		s.notes.replacef(pool.At, "1 node stands in for %d to %d", pool.Size(), pool.Most())
 	case pool.Size() != 1:
 		s.notes.replacef(pool.At, "1 node stands in for %s", plan.Count(pool.Size(), "node"))
 	}
-	if provider.Cloud() == nil {
+	if c.Provider.Cloud() == nil {
 		return
 	}
-	if system := cmp.Or(pool.Image, provider.Systems()[0]); system != "debian" {
+	if system := c.ImageOf(pool); system != "debian" {
 		s.notes.replacef(pool.At.Field("image"), "Debian stands in for %s", system)
 	}
 	if pool.Arch() != runtime.GOARCH {

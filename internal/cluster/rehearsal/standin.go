@@ -43,6 +43,10 @@ func newStandIn(ctx context.Context, given Spec) (_ *standIn, err error) {
 		_, err = config.Offline(ctx, s.Input, given.Problems)
 		return nil, err
 	}
+	if platform := &s.Cluster.Spec.Platform; platform.Karpenter != nil { // Its chart need not be fetched.
+		s.notes.skipf(platform.At.Field("karpenter"), "Karpenter needs AWS")
+		platform.Karpenter = nil
+	}
 	s.real, err = config.WithArtifacts(ctx, s.Input, &problem.List{})
 	return s, err
 }

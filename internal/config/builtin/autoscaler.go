@@ -19,6 +19,7 @@ var Autoscaler = Addon{
 	Objects:   autoscalerObjects,
 	Rights:    autoscalerRights,
 	Endpoints: []string{"autoscaling"},
+	Account:   awsname.AutoscalerAccount,
 }
 
 func autoscalerObjects(in Inputs) []fields {
@@ -31,9 +32,6 @@ func autoscalerObjects(in Inputs) []fields {
 			"balance-similar-node-groups": {"true"},
 			"expander":                    {"least-waste"},
 		}}
-	if cluster.Provider.Cloud().Network.Topology == spec.Isolated {
-		w.args["aws-use-static-instance-list"] = spec.Values{"true"}
-	}
 	w = w.withArgs(cluster.Autoscaler.Args)
 	if cluster.Provider.EKS != nil && !slices.ContainsFunc(cluster.Pools, func(pool spec.Pool) bool { return pool.Size() > 0 }) {
 		in.Problems.Warnf(in.At, "has no node to run on while every pool is empty; give one pool a min of 1")
@@ -68,12 +66,12 @@ func autoscalerImage(in Inputs) string {
 	return image
 }
 
-func autoscalerRights(cluster string) []Right {
+func autoscalerRights(cluster *spec.Cluster) []Right {
 	return []Right{
 		allow("SeeGroups", "autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeAutoScalingInstances", "autoscaling:DescribeLaunchConfigurations",
 			"autoscaling:DescribeScalingActivities", "autoscaling:DescribeTags", "ec2:DescribeImages", "ec2:DescribeInstanceTypes", "ec2:DescribeLaunchTemplateVersions",
 			"ec2:GetInstanceTypesFromInstanceRequirements"),
 		allow("SizeOwnGroups", "autoscaling:SetDesiredCapacity", "autoscaling:TerminateInstanceInAutoScalingGroup").
-			when("aws:ResourceTag/"+awsname.AutoscalerTags(cluster)[1], "owned"),
+			when("aws:ResourceTag/"+awsname.AutoscalerTags(cluster.Metadata.Name)[1], "owned"),
 	}
 }

@@ -12,27 +12,39 @@ import (
 	"slipway/internal/node/versions"
 )
 
-var all = []Addon{signIn, cloudController, Autoscaler, networkPolicy, storage, metrics, loadBalancer}
+var all = []Addon{signIn, podIdentity, cloudController, Autoscaler, Karpenter, networkPolicy, storage, ebs, metrics, loadBalancer, devicePlugin, repair}
+
+// OfFirstRelease names those beside which a spec could always bring objects of the same names.
+var OfFirstRelease = []string{SignIn, cloudController.Name, Autoscaler.Name}
 
 // Addon is all that Slipway knows of one.
 type Addon struct {
 	Name string
 	// Wanted reports whether a spec asks for it, and where.
-	Wanted  func(*spec.ClusterSpec) (problem.Place, bool)
+	Wanted func(*spec.ClusterSpec) (problem.Place, bool)
+	// Objects may be nil.
 	Objects func(Inputs) []fields
+	// Chart, if set, returns upstream's chart of it, which is rendered as a user's is.
+	Chart func(Inputs) spec.Addon
 	// Keeps picks out the objects that stay when the add-on leaves. It may be nil.
 	Keeps func(kind string) bool
 	// Images are sent to nodes while the add-on is wanted, and say how a bundle makes them from programs.
 	// Nodes pull any other.
 	Images []artifact.Recipe
 	// Rights are what it may do on AWS, and Endpoints the services that it calls there.
-	Rights    func(cluster string) []Right
+	Rights    func(*spec.Cluster) []Right
 	Endpoints []string
+	// Account is its service account in kube-system, if that has a role of its own. Without one, it has the control plane's.
+	Account string
 }
 
 // Inputs is what an add-on's objects follow from.
 type Inputs struct {
-	Name       string
+	Name string
+	// Account is the id of the AWS account, if a role has to be named.
+	Account string
+	// Seed is a secret of the cluster's that never changes.
+	Seed       string
 	Cluster    *spec.ClusterSpec
 	Kubernetes versions.Kubernetes
 	Images     Images
@@ -66,6 +78,9 @@ func Wanted(cluster *spec.ClusterSpec) (addons []Addon) {
 // Manifests returns the objects of all that a spec asks for.
 func Manifests(in Inputs) (manifests []resolve.Manifest) {
 	for _, addon := range Wanted(in.Cluster) {
+		if addon.Objects == nil {
+			continue
+		}
 		in.At, _ = addon.Wanted(in.Cluster)
 		for _, manifest := range resolve.ManifestsOf(addon.Name, in.At, addon.Objects(in)) {
 			manifest.Keep = addon.Keeps != nil && addon.Keeps(manifest.Object.GetKind())
@@ -73,6 +88,16 @@ func Manifests(in Inputs) (manifests []resolve.Manifest) {
 		}
 	}
 	return manifests
+}
+
+// Charts returns the charts of all that a spec asks for.
+func Charts(in Inputs) (charts []spec.Addon) {
+	for _, addon := range Wanted(in.Cluster) {
+		if addon.Chart != nil {
+			charts = append(charts, addon.Chart(in))
+		}
+	}
+	return charts
 }
 
 // Recipes lists the images of every add-on.

@@ -33,17 +33,17 @@ func cloudControllerObjects(in Inputs) []fields {
 }
 
 // cloudControllerRights let it change only what has the cluster's tag, which the API's balancer has not.
-func cloudControllerRights(cluster string) []Right {
+func cloudControllerRights(cluster *spec.Cluster) []Right {
 	const elb = "elasticloadbalancing:"
-	owner := awsname.OwnerTag(cluster)
+	owner := awsname.OwnerTag(cluster.Metadata.Name)
 	return []Right{
 		allow("SeeNetwork", "ec2:DescribeAvailabilityZones", "ec2:DescribeInstanceTopology", "ec2:DescribeRegions", "ec2:DescribeRouteTables",
 			"ec2:DescribeSecurityGroups", "ec2:DescribeSubnets", "ec2:DescribeVpcs", "ec2:DescribeAccountAttributes", "ec2:DescribeInternetGateways", elb+"Describe*"),
 		allow("MakeBalancers", "ec2:CreateSecurityGroup", elb+"CreateListener", elb+"CreateLoadBalancer", elb+"CreateTargetGroup").
 			when("aws:RequestTag/"+owner, "owned"),
 		allow("TagNewBalancers", elb+"AddTags").when(elb+"CreateAction", "CreateListener", "CreateLoadBalancer", "CreateTargetGroup"),
-		allow("MakeGroupsInVPC", "ec2:CreateSecurityGroup").on("vpc/*"),
-		allow("TagNewGroups", "ec2:CreateTags").on("security-group/*").when("ec2:CreateAction", "CreateSecurityGroup"),
+		allow("MakeGroupsInVPC", "ec2:CreateSecurityGroup").inEC2(cluster, "vpc/*"),
+		allow("TagNewGroups", "ec2:CreateTags").inEC2(cluster, "security-group/*").when("ec2:CreateAction", "CreateSecurityGroup"),
 		allow("ChangeOwnBalancers", "ec2:AuthorizeSecurityGroupIngress", "ec2:CreateTags", "ec2:DeleteSecurityGroup", "ec2:RevokeSecurityGroupIngress",
 			elb+"AddTags", elb+"ApplySecurityGroupsToLoadBalancer", elb+"AttachLoadBalancerToSubnets", elb+"ConfigureHealthCheck", elb+"CreateListener",
 			elb+"CreateLoadBalancerListeners", elb+"CreateLoadBalancerPolicy", elb+"DeleteListener", elb+"DeleteLoadBalancer", elb+"DeleteLoadBalancerListeners",

@@ -27,7 +27,7 @@ var (
 var loadBalancer = Addon{
 	Name: "slipway/load-balancer",
 	Wanted: func(cluster *spec.ClusterSpec) (problem.Place, bool) {
-		return cluster.Platform.At.Field("loadBalancer"), cluster.Platform.LoadBalancer != nil
+		return cluster.Platform.At.Field("loadBalancer"), cluster.Platform.LoadBalancer != nil && cluster.Provider.Cloud() == nil
 	},
 	Objects: loadBalancerObjects,
 	Images:  []artifact.Recipe{allocatorImage, speakerImage},

@@ -14,7 +14,7 @@ var metricsImage = artifact.Recipe{Image: "registry.k8s.io/metrics-server/metric
 var metrics = Addon{
 	Name: "slipway/metrics",
 	Wanted: func(cluster *spec.ClusterSpec) (problem.Place, bool) {
-		return cluster.Platform.At.Field("metrics"), cluster.Platform.Metrics != nil
+		return cluster.Platform.At.Field("metrics"), cluster.Platform.Metrics != nil && cluster.Provider.EKS == nil
 	},
 	Objects: metricsObjects,
 	Images:  []artifact.Recipe{metricsImage},

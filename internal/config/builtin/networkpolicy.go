@@ -17,7 +17,7 @@ var firewallImage = artifact.Recipe{Image: "docker.io/cloudnativelabs/kube-route
 var networkPolicy = Addon{
 	Name: "slipway/network-policy",
 	Wanted: func(cluster *spec.ClusterSpec) (problem.Place, bool) {
-		return cluster.Platform.At.Field("networkPolicy"), cluster.Platform.NetworkPolicy != nil
+		return cluster.Platform.At.Field("networkPolicy"), cluster.Platform.NetworkPolicy != nil && cluster.Provider.EKS == nil
 	},
 	Objects: networkPolicyObjects,
 	Images:  []artifact.Recipe{firewallImage},

@@ -17,11 +17,13 @@ var (
 	volumeHelperImage = artifact.Recipe{Image: "docker.io/library/busybox:1.37.0", Programs: []string{"busybox"}}
 )
 
+const defaultClass = "storageclass.kubernetes.io/is-default-class"
+
 // storage has no volume and no claim among its objects, so turning it off deletes no data.
 var storage = Addon{
 	Name: "slipway/storage",
 	Wanted: func(cluster *spec.ClusterSpec) (problem.Place, bool) {
-		return cluster.Platform.At.Field("storage"), cluster.Platform.Storage != nil
+		return cluster.Platform.At.Field("storage"), cluster.Platform.Storage != nil && cluster.Provider.Cloud() == nil
 	},
 	Objects: storageObjects,
 	Images:  []artifact.Recipe{provisionerImage, volumeHelperImage},
@@ -49,8 +51,8 @@ func storageObjects(in Inputs) []fields {
 		"setup":    setup,
 		"teardown": `rm -rf -- "${VOL_DIR:?}"`}}
 	class := fields{"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": fields{"name": "local-path", "annotations": fields{
-		"storageclass.kubernetes.io/is-default-class": strconv.FormatBool(settings.Default == nil || *settings.Default),
-		"defaultVolumeType":                           "local", // kubelet gives a hostPath volume no fsGroup.
+		defaultClass:        strconv.FormatBool(settings.IsDefault()),
+		"defaultVolumeType": "local", // kubelet gives a hostPath volume no fsGroup.
 	}}, "provisioner": "rancher.io/local-path", "volumeBindingMode": "WaitForFirstConsumer", "reclaimPolicy": "Delete"}
 	return slices.Concat(w.deployment("Recreate"), []fields{scripts, class},
 		w.account().grant("", rule("", "pods", "get", "list", "watch", "create", "delete"), rule("", "pods/log", "get"), named(reading("", "configmaps"), name)),
@@ -59,7 +61,7 @@ func storageObjects(in Inputs) []fields {
 			rule("", "events", "create", "patch")))
 }
 
-func inJSON(value fields) string {
+func inJSON(value any) string {
 	text, _ := json.Marshal(value) // Plain data.
 	return string(text)
 }

@@ -16,6 +16,8 @@ type workload struct {
 	cpu, memory            string
 	// container and pod are merged over what every workload has.
 	container, pod fields
+	// sidecars run in the same pod. Only what makes a container counts of them.
+	sidecars []workload
 }
 
 const nameLabel = "app.kubernetes.io/name"
@@ -44,13 +46,21 @@ func (w workload) flags() (flags []string) {
 	return flags
 }
 
-// objects returns the account, and a workload of the given kind. settings go into its spec.
-func (w workload) objects(kind string, pod, settings fields) []fields {
+func (w workload) asContainer() fields {
 	container := fields{"name": w.name, "image": w.image, "args": w.flags(), "resources": fields{"requests": fields{"cpu": w.cpu, "memory": w.memory}},
 		"securityContext": fields{"runAsNonRoot": true, "runAsUser": 65534, "readOnlyRootFilesystem": true, "allowPrivilegeEscalation": false,
 			"capabilities": fields{"drop": []string{"ALL"}}}}
 	maps.Copy(container, w.container)
-	pod["serviceAccountName"], pod["containers"] = w.name, []fields{container}
+	return container
+}
+
+// objects returns the account, and a workload of the given kind. settings go into its spec.
+func (w workload) objects(kind string, pod, settings fields) []fields {
+	containers := []fields{w.asContainer()}
+	for _, sidecar := range w.sidecars {
+		containers = append(containers, sidecar.asContainer())
+	}
+	pod["serviceAccountName"], pod["containers"] = w.name, containers
 	maps.Copy(pod, w.pod)
 	settings["selector"], settings["template"] = fields{"matchLabels": w.labels()}, fields{"metadata": fields{"labels": w.labels()}, "spec": pod}
 	return []fields{

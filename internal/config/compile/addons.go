@@ -20,10 +20,10 @@ func addons(in Inputs, pools []Pool, images *Images, problems *problem.List) []r
 	if cluster.Kubernetes.CNI == "none" && len(users)+len(in.Addons.Charts) == 0 {
 		problems.Errorf(cluster.Kubernetes.At.Field("cni"), "no node becomes Ready without a pod network; add one under addons")
 	}
-	own := builtin.Manifests(builtin.Inputs{Name: in.Spec.Cluster.Metadata.Name, Cluster: cluster, Kubernetes: in.Kubernetes, Images: images, Problems: problems})
-	if cluster.Provider.Cloud() == nil {
-		refuseDoubles(own, users, problems)
-	}
+	inputs := in.Builtin()
+	inputs.Images, inputs.Problems = images, problems
+	own := builtin.Manifests(inputs)
+	refuseDoubles(own, users, problems)
 	manifests := slices.Concat(own, users)
 	for i, pool := range cluster.AllPools() {
 		manifests = append(manifests, karpenterObjects(in, pool, pools[i])...)
@@ -36,7 +36,7 @@ func addons(in Inputs, pools []Pool, images *Images, problems *problem.List) []r
 func refuseDoubles(own, users []resolve.Manifest, problems *problem.List) {
 	for _, ours := range own {
 		i := slices.IndexFunc(users, func(m resolve.Manifest) bool { return m.Key() == ours.Key() })
-		if i >= 0 && ours.Addon != builtin.SignIn {
+		if i >= 0 && !slices.Contains(builtin.OfFirstRelease, ours.Addon) {
 			problems.Errorf(ours.At, "brings %s, as add-on %s does; keep one of the two", kubeobj.Describe(ours.Object), users[i].Addon)
 		}
 	}

@@ -1,10 +1,12 @@
 package compile_test
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"os"
+	"regexp"
 	"sort"
 	"strings"
 	"testing"
@@ -14,6 +16,7 @@ import (
 	"slipway/internal/config/compile"
 	"slipway/internal/config/compile/compiletest"
 	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/config/resolve"
 	"slipway/internal/config/userdata"
 	"slipway/internal/node/versions"
 )
@@ -40,7 +43,6 @@ func TestTheAutoscalerFitsItsCluster(t *testing.T) {
 		onAWS + scaled + "kubernetes: {version: 1.36}": "image: registry.k8s.io" + image + "v1.36.1",
 		isolated + scaled: "image: r.example.com/m" + image,
 		isolated + scaled + "autoscaler: {registry: registry.k8s.io/}": "image: registry.k8s.io" + image,
-		isolated + scaled + "# no way out":                             "--aws-use-static-instance-list=true",
 		isolated + scaled + "# no global STS":                          "value: regional",
 		onAWS + "autoscaler: {enabled: true, args: {expander: $(x)}}":  "--expander=$$(x)",
 		onAWS + "pools: [{name: a, min: 2, max: 2}]":                   "",
@@ -97,8 +99,11 @@ func TestUserDataHasEC2sLimitToTheByte(t *testing.T) {
 	}
 	near := 16384 + sort.Search(len(text)-16384, func(n int) bool { return sizeOf(text[:16384+n]) >= 16384 })
 	scripts := map[int]string{}
-	for n := near - 40; n < near+40; n++ {
-		scripts[sizeOf(text[:n])] = text[:n]
+	// Compression skips some sizes, and another start skips others.
+	for start := "#!/"; scripts[16384] == "" || scripts[16385] == ""; start += "x" {
+		for n := near - 40; n < near+40; n++ {
+			scripts[sizeOf(start+text[2:n])] = start + text[2:n]
+		}
 	}
 	for size, want := range map[int]string{16384: "", 16385: fmt.Sprintf("c.yaml:7:11: spec.pools[0]: the user data of pool a is 16385 bytes after compression, above the limit of 16384; "+
 		"its parts are 00-slipway.sh (%d), big.sh (%d); move large ones to files or hooks", len(stub.Body), len(scripts[16385]))} {
@@ -117,4 +122,33 @@ func TestIsolatedNodesFetchNothingFromOutside(t *testing.T) {
 		{"another region", isolated + "node: {files: [{path: /f, from: {awsSecret: {name: s, region: us-east-1}}}]}",
 			"c.yaml:8:19: spec.node.files[0].path: comes from us-east-1, but an isolated node reaches only eu-west-1; replicate the value there"},
 	})
+}
+
+func TestKarpentersSettingsPassThrough(t *testing.T) {
+	objects := addon(compiletest.Compile(t, onAWS+`pools: [{name: a, max: 9, karpenter: {limits: {cpu: 400}, disruption: {budgets: [{nodes: "1"}]}, expireAfter: Never,
+    requirements: [{key: karpenter.sh/capacity-type, operator: In, values: [spot, on-demand]}]}}]`), "karpenter")
+	for _, want := range []string{"cpu: \"400\"\n    nodes: \"9\"", "- nodes: \"1\"", "expireAfter: Never", "- spot\n        - on-demand", "maxPods: 110"} {
+		expect(t, strings.Count(objects, want), 1)
+	}
+	expect(t, strings.Count(objects, "capacity-type"), 1)
+}
+
+func TestKarpentersUserDataChangesOnlyWithTheUsersParts(t *testing.T) {
+	packed := func(script string, kept []byte) []byte {
+		input, problems := compiletest.Load(t, onAWS+"pools: [{name: k, karpenter: true, node: {userData: [{name: a.sh, content: '#!"+script+"'}]}}]")
+		resolve.Resolve(t.Context(), input, nil, problems)
+		return compile.Compile(compile.Inputs{Spec: input, Kubernetes: versions.Kubernetes{Minor: 34}, Karpenter: map[string]compile.Kept{"k": {UserData: kept}}}, problems).Pool("k").UserData
+	}
+	earlier := compiletest.Compile(t, onAWS+"pools: [{name: k}]").Pool("k").Parts[0]
+	earlier.Body = bytes.Replace(earlier.Body, []byte("set -eu"), []byte("set -eu # of an earlier release"), 1)
+	released := userdata.Archive([]userdata.Part{earlier, {Name: "a.sh", Type: "text/x-shellscript", Body: []byte("#!one")}})
+	expect(t, packed("one", released), released)
+	expect(t, packed("two", released), packed("two", nil))
+}
+
+func TestGPUTypesOnEKSGetADriverAndAPlugin(t *testing.T) {
+	input, problems := compiletest.Load(t, "state: s3://acme\n  provider: {eks: {region: eu-west-1}}\n  pools: [{name: a}, {name: gpu, instanceTypes: [g6.xlarge]}]")
+	s, desired := &input.Cluster.Spec, compiletest.Finish(t, input, nil, problems)
+	expect(t, s.ImageKey(s.Pools[1], desired.Kubernetes), "/aws/service/eks/optimized-ami/1.34/amazon-linux-2023/x86_64/nvidia/recommended/image_id")
+	expect(t, regexp.MustCompile(`values:\s+- (\w+)\s+\w`).FindStringSubmatch(addon(desired, "nvidia"))[1], "gpu")
 }

@@ -3,10 +3,12 @@
 package compile
 
 import (
+	"cmp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"slipway/internal/config/builtin"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/resolve"
 	"slipway/internal/config/spec"
@@ -21,15 +23,27 @@ type Inputs struct {
 	Spec       *spec.Input
 	Addons     resolve.Addons
 	Kubernetes versions.Kubernetes
+	// Etcd is the tag of its image; by default, the one that goes with Kubernetes.
+	Etcd string
 	// DigestKey keeps a secret's digest from being a way to guess the secret.
 	DigestKey string
-	// Defaults is the set of defaults that the cluster was created with.
-	Defaults versions.Defaults
+	// Account is the id of the AWS account, if a role has to be named.
+	Account string
+	// Karpenter holds what each of its pools keeps, by the pool's name.
+	Karpenter map[string]Kept
+}
+
+// Builtin returns what Slipway's own add-ons follow from, but for images.
+func (in Inputs) Builtin() builtin.Inputs {
+	return builtin.Inputs{Name: in.Spec.Cluster.Metadata.Name, Cluster: &in.Spec.Cluster.Spec, Kubernetes: in.Kubernetes,
+		Account: cmp.Or(in.Account, "000000000000"), Seed: in.DigestKey}
 }
 
 // Desired is what the cluster should be.
 type Desired struct {
 	Kubernetes versions.Kubernetes
+	// Etcd is the tag of its image.
+	Etcd string
 	// Pools starts with the control plane, unless AWS runs that.
 	Pools []Pool
 	// Addons are the user's objects and Slipway's own.
@@ -45,18 +59,25 @@ type Desired struct {
 
 // Pool is what one pool's nodes should be.
 type Pool struct {
-	Name  string
-	Size  int
-	Hosts []string
+	Name       string
+	Size, Most int
+	Hosts      []string
 	// Arch and Karpenter are for aws and eks.
 	Arch      string
 	Karpenter bool
-	Revision  *revision.Revision
-	UserData  []byte
+	// Image is the AMI of one of Karpenter's pools.
+	Image Image
+	// Profile names an instance profile that Slipway does not make.
+	Profile string
+	// RepairAfter is how long a group's node may be NotReady; 0 for ever.
+	RepairAfter time.Duration
+	Revision    *revision.Revision
+	UserData    []byte
 	// Parts are what UserData is made of.
 	Parts          []userdata.Part
 	Marks          kubeobj.Marks
 	MaxUnavailable spec.Portion
+	MaxSurge       spec.Portion
 	DrainTimeout   time.Duration
 	Soak           time.Duration
 	// Shape holds what only a new machine can change, by the keys of package shape.
@@ -79,12 +100,14 @@ const DefaultDrainTimeout = 10 * time.Minute
 // Compile adds what is wrong to problems; the result is only of use if nothing is.
 func Compile(in Inputs, problems *problem.List) *Desired {
 	cluster := &in.Spec.Cluster.Spec
-	desired := &Desired{Kubernetes: in.Kubernetes, Images: newImages(in, problems)}
+	in.Etcd = cmp.Or(in.Etcd, in.Kubernetes.Release().Etcd)
+	desired := &Desired{Kubernetes: in.Kubernetes, Etcd: in.Etcd, Images: newImages(in, problems)}
 	for _, pool := range cluster.AllPools() {
 		b := newBuilder(in, pool, desired.Images, problems)
 		desired.Pools = append(desired.Pools, b.build(pool))
 	}
 	warnOfSkippedSysctls(in.Spec, problems)
+	warnOfCloud(cluster, problems)
 	desired.Access = accessObjects(cluster.Provider.EKS != nil)
 	desired.CoreAddons = coreAddonConfig(in)
 	desired.Addons = addons(in, desired.Pools, desired.Images, problems)
@@ -96,12 +119,14 @@ func (b *builder) build(pool spec.Pool) Pool {
 	b.proxy()
 	if b.revision.Hosted {
 		b.hostedKubelet()
+		b.hostedContainerd()
 	} else {
 		b.programs()
 		b.containerd()
 		b.kubelet()
 	}
 	b.registry()
+	b.keepRoutes()
 	b.system()
 	b.userFiles()
 	b.units()
@@ -116,8 +141,9 @@ func (b *builder) build(pool spec.Pool) Pool {
 	b.checkIsolation(pool)
 	b.finish(pool)
 	return Pool{
-		Name: pool.Name, Size: pool.Size(), Revision: b.revision, UserData: b.pack(pool, parts), Parts: parts, Marks: b.marks(pool), Hosts: pool.Hosts,
-		Arch: pool.Arch(), Karpenter: pool.Karpenter,
+		Name: pool.Name, Size: pool.Size(), Most: pool.Most(), Revision: b.revision, UserData: b.pack(pool, parts), Parts: parts, Marks: b.marks(pool), Hosts: pool.Hosts,
+		Arch: pool.Arch(), Karpenter: pool.HasKarpenter(), Image: b.in.Karpenter[pool.Name].Image,
+		Profile: pool.InstanceProfile, RepairAfter: b.cluster.RepairAfter(pool), MaxSurge: pool.Rollout.MaxSurge,
 		MaxUnavailable: pool.Rollout.MaxUnavailable,
 		DrainTimeout:   pool.Rollout.DrainTimeout.Or(DefaultDrainTimeout),
 		Soak:           time.Duration(pool.Rollout.Soak),

@@ -61,6 +61,7 @@ func (b *builder) controlPlane() {
 		"shutdown-send-retry-after":               {"true"},
 	}}
 	b.signIn(apiServer)
+	b.serviceAccountIssuers(apiServer)
 	b.addPod(apiServer, "apiServer", "https://"+localAPIServer+"/readyz")
 
 	controllerManager := b.controller(versions.ControllerManager, "controller-manager", &plane.ControllerManager)

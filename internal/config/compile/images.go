@@ -10,6 +10,7 @@ import (
 	"slipway/internal/config/problem"
 	"slipway/internal/config/resolve"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/versions"
 )
 
 // Images is the one resolver of image names. It remembers each that it gave
@@ -23,7 +24,9 @@ type Images struct {
 }
 
 func newImages(in Inputs, problems *problem.List) *Images {
-	return &Images{&in.Spec.Cluster.Spec.Registry, in.Kubernetes.Images(), problems, map[string]string{}}
+	programs := in.Kubernetes.Images()
+	programs[versions.Etcd] = versions.EtcdImage(in.Etcd)
+	return &Images{&in.Spec.Cluster.Spec.Registry, programs, problems, map[string]string{}}
 }
 
 // Of returns the image of one of Kubernetes' own programs.

@@ -61,7 +61,7 @@ func (b *builder) safeguards() fields {
 	sets := func(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return b.node.Kubelet[name] != nil })
 	}
-	config, isNew := fields{}, b.in.Defaults >= versions.NodeReserves
+	config, isNew := fields{}, b.cluster.Defaults >= versions.NodeReserves
 	if isNew && !sets("shutdownGracePeriod", "shutdownGracePeriodCriticalPods", "shutdownGracePeriodByPodPriority") {
 		config["shutdownGracePeriod"], config["shutdownGracePeriodCriticalPods"] = "30s", "10s"
 	}
@@ -83,13 +83,4 @@ func (b *builder) safeguards() fields {
 func (b *builder) addKubeconfig(path, server, certFile, keyFile string, readers ...string) {
 	content := pki.FileKubeconfig("https://"+server, clusterCA, certFile, keyFile)
 	b.add(problem.Place{}, revision.File{Path: path, Content: content, Mode: 0o600, Restart: readers})
-}
-
-// hostedKubelet adds to the kubelet that nodeadm sets up.
-func (b *builder) hostedKubelet() {
-	b.add(problem.Place{}, revision.Gate())
-	// The health checks run a static pod, and nodeadm names no directory for those.
-	config := fields{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "staticPodPath": paths.ManifestDir}
-	config = spec.MergeFields(config, b.safeguards())
-	b.addOwn("/etc/kubernetes/kubelet/config.json.d/90-slipway.conf", toJSON(spec.MergeFields(config, b.node.Kubelet)), systemd.KubeletUnit)
 }

@@ -32,7 +32,8 @@ func TestDefaultsThatKeepANodeAlive(t *testing.T) {
 	}
 	of := func(fields string, defaults versions.Defaults) (config safeguards) {
 		input, problems := compiletest.Load(t, fields)
-		desired := compile.Compile(compile.Inputs{Spec: input, Kubernetes: versions.Kubernetes{Minor: 34, Patch: 3}, Defaults: defaults}, problems)
+		input.Cluster.Spec.Defaults = defaults
+		desired := compile.Compile(compile.Inputs{Spec: input, Kubernetes: versions.Kubernetes{Minor: 34, Patch: 3}}, problems)
 		decodeFile(t, desired.Pools[0].Revision, "/var/lib/kubelet/config.yaml", &config)
 		return config
 	}

@@ -25,6 +25,9 @@ func (b *builder) marks(pool spec.Pool) kubeobj.Marks {
 	// Workloads run on the control plane as long as no other node would take them.
 	for _, workers := range b.cluster.Pools {
 		if (workers.Size() > 0 || (workers.Scales() && b.cluster.Autoscales())) && !repelsWorkloads(workers) {
+			if b.cluster.Provider.AWS != nil {
+				labels[core.LabelNodeExcludeBalancers] = ""
+			}
 			return kubeobj.Marks{Labels: labels, Taints: []core.Taint{{Key: protocol.ControlPlaneRole, Effect: core.TaintEffectNoSchedule}}}
 		}
 	}

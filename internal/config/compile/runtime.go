@@ -14,10 +14,11 @@ import (
 )
 
 const (
-	binDir        = "/usr/local/bin"
-	cniBinDir     = "/opt/cni/bin"
-	containerdDir = "/etc/containerd"
-	registriesDir = containerdDir + "/certs.d"
+	binDir            = "/usr/local/bin"
+	cniBinDir         = "/opt/cni/bin"
+	containerdDir     = "/etc/containerd"
+	containerdImports = containerdDir + "/conf.d"
+	registriesDir     = containerdDir + "/certs.d"
 )
 
 // programs links each program to the store, so that a change of version is a
@@ -39,7 +40,7 @@ func (b *builder) programs() {
 func (b *builder) containerd() {
 	config := fields{
 		"version": 3,
-		"imports": []string{containerdDir + "/conf.d/*.toml"},
+		"imports": []string{containerdImports + "/*.toml"},
 		// Without this, containerd runs on when a bad setting disables CRI.
 		"required_plugins": []string{"io.containerd.grpc.v1.cri"},
 		"plugins": fields{

@@ -59,21 +59,22 @@ func (b *builder) pack(pool spec.Pool, parts []userdata.Part) []byte {
 	switch {
 	case b.cluster.Provider.Cloud() == nil:
 		pack, limit, form = userdata.Archive, localUserDataLimit, ""
-	case pool.Karpenter:
-		pack, form = userdata.Archive, ", which Karpenter does not compress"
+	case pool.HasKarpenter():
+		pack = func(parts []userdata.Part) []byte { return b.packForKarpenter(pool, parts) }
+		form = ", which Karpenter does not compress"
 	}
 	packed := pack(parts)
 	size := len(packed)
 	if b.revision.Hosted {
-		joining := func(cluster userdata.EKS) []byte {
-			return pack(append(slices.Clip(parts), userdata.NodeConfig(cluster, b.marks(pool))))
-		}
+		joining := func(cluster userdata.EKS) userdata.Part { return userdata.NodeConfig(cluster, b.marks(pool)) }
 		cluster := userdata.PlaceholderEKS(b.in.Spec.Cluster.Metadata.Name, b.revision.Network.ServiceCIDR)
-		if !pool.Karpenter { // Karpenter adds the NodeConfig itself, but that counts towards the limit too.
-			packed = joining(cluster)
+		large := cluster
+		large.CA = asLargeAsACA()
+		if pool.HasKarpenter() { // Karpenter adds the NodeConfig itself, but that counts towards the limit too.
+			size += len(userdata.Archive([]userdata.Part{joining(large)}))
+		} else {
+			packed, size = pack(append(slices.Clip(parts), joining(cluster))), len(pack(append(slices.Clip(parts), joining(large))))
 		}
-		cluster.CA = asLargeAsACA()
-		size = len(joining(cluster))
 	}
 	if size > limit {
 		var names []string

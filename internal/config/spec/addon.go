@@ -15,10 +15,11 @@ import (
 // Addon is a named set of Kubernetes objects.
 type Addon struct {
 	At        problem.Place `json:"-"`
-	Name      string        `json:"name" doc:"The add-on's name, and that of a chart's release. It has one of manifests, helm and kustomize."`
+	Name      string        `json:"name" doc:"The add-on's name, and that of a chart's release. It has one of manifests, helm, kustomize and eks."`
 	Manifests []string      `json:"manifests,omitempty" doc:"Files, or directories of .yaml, .yml and .json files."`
 	Helm      *Helm         `json:"helm,omitempty" doc:"A chart, which the helm program renders."`
 	Kustomize string        `json:"kustomize,omitempty" doc:"A directory with a kustomization, which the kustomize program builds."`
+	EKS       *EKSAddon     `json:"eks,omitempty" doc:"On eks: the add-on of this name that EKS manages."`
 	Timeout   Duration      `json:"timeout,omitempty" doc:"How long its objects may take to become ready before they are restored, and each hook to end. Default: 5m."`
 	Wait      *bool         `json:"wait,omitempty" doc:"Whether apply waits until its objects are ready. The cluster is checked either way. Default: true."`
 }
@@ -54,9 +55,13 @@ func (h *Helm) IsLocal() bool { return h.Repo == "" && !strings.HasPrefix(h.Char
 func (s *ClusterSpec) checkAddons(problems *problem.List) {
 	names := newUnique("add-on", problems)
 	for _, addon := range s.Addons {
-		checkName(addon.Name, addon.At.Field("name"), problems)
+		if addon.EKS != nil {
+			s.checkEKSAddon(addon, problems)
+		} else {
+			checkName(addon.Name, addon.At.Field("name"), problems)
+		}
 		names.add(addon.Name, addon.At.Field("name"))
-		exactlyOne(addon.At, problems, []string{"manifests", "helm", "kustomize"}, len(addon.Manifests) > 0, addon.Helm != nil, addon.Kustomize != "")
+		exactlyOne(addon.At, problems, []string{"manifests", "helm", "kustomize", "eks"}, len(addon.Manifests) > 0, addon.Helm != nil, addon.Kustomize != "", addon.EKS != nil)
 		if addon.Helm != nil {
 			addon.Helm.check(problems)
 		}

@@ -7,16 +7,34 @@ import (
 	"strings"
 
 	"slipway/internal/config/problem"
+	"slipway/internal/node/versions"
 )
 
 // AWS is an account's region, and the network in it.
 type AWS struct {
-	At      problem.Place   `json:"-"`
-	Region  string          `json:"region" doc:"The region. It cannot change."`
-	Tags    map[string]Text `json:"tags,omitempty" doc:"Tags for the stacks, and all that they make."`
-	Network Network         `json:"network,omitzero" doc:"The VPC."`
-	Bastion *Bastion        `json:"bastion,omitempty" doc:"An SSH host of yours through which the CLI reaches the VPC."`
+	At                  problem.Place   `json:"-"`
+	Region              string          `json:"region" doc:"The region. It cannot change."`
+	Tags                map[string]Text `json:"tags,omitempty" doc:"Tags for the stacks, and all that they make."`
+	Network             Network         `json:"network,omitzero" doc:"The VPC."`
+	Bastion             *Bastion        `json:"bastion,omitempty" doc:"An SSH host of yours through which the CLI reaches the VPC."`
+	SSHAccess           string          `json:"sshAccess,omitempty" jsonschema:"enum=instanceConnect,enum=direct" doc:"How the CLI reaches nodes. instanceConnect (default for a new cluster with no bastion): through an EC2 Instance Connect Endpoint. direct: over the network."`
+	PermissionsBoundary string          `json:"permissionsBoundary,omitempty" doc:"The ARN of a policy that bounds every role that Slipway makes."`
 }
+
+// The ways in which the CLI reaches nodes.
+const (
+	InstanceConnect = "instanceConnect"
+	DirectSSH       = "direct"
+)
+
+// UsesInstanceConnect reports whether the CLI reaches a cloud's nodes through such an endpoint.
+func (s *ClusterSpec) UsesInstanceConnect() bool {
+	cloud := s.Provider.Cloud()
+	return cloud.SSHAccess == InstanceConnect || (cloud.SSHAccess == "" && cloud.Bastion == nil && s.HasProductionDefaults())
+}
+
+// HasProductionDefaults reports whether the cluster was created with versions.ProductionAWS.
+func (s *ClusterSpec) HasProductionDefaults() bool { return s.Defaults >= versions.ProductionAWS }
 
 // Bastion is a host that leads into a VPC.
 type Bastion struct {
@@ -42,7 +60,8 @@ type Network struct {
 	SubnetIDs     []string      `json:"subnetIDs,omitempty" doc:"With vpcID, the subnets to use; public ones too, if the API or Services are to be public."`
 	Zones         []string      `json:"zones,omitempty" doc:"The zones, at most six. Default: those of subnetIDs, else the region's first three. They cannot change."`
 	SkipEndpoints bool          `json:"skipEndpoints,omitempty" doc:"Under isolated, make no VPC endpoints, since the network has its own way to AWS."`
-	APIAccess     []string      `json:"apiAccess,omitempty" doc:"The ranges that may reach the API and SSH. Default: anywhere for a public endpoint, else all private ranges."`
+	SharedNAT     bool          `json:"sharedNAT,omitempty" doc:"Under nat, in a new VPC: one NAT gateway for all zones. It costs less, and fails with its zone."`
+	APIAccess     []string      `json:"apiAccess,omitempty" doc:"The ranges that may reach the API, and with sshAccess direct SSH. Default: anywhere for a public endpoint, else all private ranges."`
 }
 
 var tagPattern = regexp.MustCompile(`^[\pL\pN\pZ_.:/=+@-]*$`)
@@ -51,22 +70,35 @@ func (a *AWS) check(problems *problem.List) {
 	if required(a.Region, a.At.Field("region"), problems) {
 		checkRegion(a.Region, a.At.Field("region"), problems)
 	}
-	const mostTags = 25 // Of AWS's 50, the rest are for Slipway and the autoscaler.
-	if len(a.Tags) > mostTags {
-		problems.Errorf(a.At.Field("tags"), "are %d; keep at most %d", len(a.Tags), mostTags)
+	checkTags(a.Tags, a.At.Field("tags"), problems)
+	if a.PermissionsBoundary != "" {
+		checkARN(a.PermissionsBoundary, "policy", a.At.Field("permissionsBoundary"), problems)
 	}
-	for key, value := range a.Tags {
-		switch at := a.At.Field("tags").Field(key); {
-		case key == "" || value == "" || len(key) > 128 || len(value) > 255 || !tagPattern.MatchString(key+string(value)):
-			problems.Errorf(at, "is not a valid tag; use 1 to 128 characters for a key and 1 to 255 for a value, of letters, digits, spaces and _ . : / = + - @")
-		case key == "Name" || hasAnyPrefix(strings.ToLower(key), "aws:", "slipway/", "kubernetes.io/cluster/", "k8s.io/cluster-autoscaler/", "karpenter.", "eks:"):
-			problems.Errorf(at, "is set by AWS or by Slipway; use another key")
-		}
+	if a.SSHAccess != "" {
+		checkChoice(&a.SSHAccess, a.At.Field("sshAccess"), problems, InstanceConnect, DirectSSH)
+	}
+	if a.SSHAccess == InstanceConnect && a.Bastion != nil {
+		problems.Errorf(a.At.Field("sshAccess"), "leaves no use for the bastion; keep one of the two")
 	}
 	a.Network.check(a.Region, problems)
 	if a.Bastion != nil {
 		if login, err := ParseHost(a.Bastion.Host); err != nil || login.User == "" {
 			problems.Errorf(a.Bastion.At.Field("host"), "must name a user and a host, like admin@bastion.example.com")
+		}
+	}
+}
+
+func checkTags(tags map[string]Text, at problem.Place, problems *problem.List) {
+	const mostTags = 25 // Of AWS's 50, the rest are for Slipway and the autoscaler.
+	if len(tags) > mostTags {
+		problems.Errorf(at, "are %d; keep at most %d", len(tags), mostTags)
+	}
+	for key, value := range tags {
+		switch at := at.Field(key); {
+		case key == "" || value == "" || len(key) > 128 || len(value) > 255 || !tagPattern.MatchString(key+string(value)):
+			problems.Errorf(at, "is not a valid tag; use 1 to 128 characters for a key and 1 to 255 for a value, of letters, digits, spaces and _ . : / = + - @")
+		case key == "Name" || hasAnyPrefix(strings.ToLower(key), "aws:", "slipway/", "kubernetes.io/cluster/", "k8s.io/cluster-autoscaler/", "karpenter.", "eks:"):
+			problems.Errorf(at, "is set by AWS or by Slipway; use another key")
 		}
 	}
 }
@@ -89,6 +121,9 @@ func (n *Network) check(region string, problems *problem.List) {
 	}
 	checkIDs(n.SubnetIDs, "subnet", n.At.Field("subnetIDs"), problems)
 	checkZones(n.Zones, region, n.At.Field("zones"), problems)
+	if n.SharedNAT && (n.Topology != NAT || n.VPCID != "") {
+		problems.Errorf(n.At.Field("sharedNAT"), "has no effect unless Slipway makes the VPC, and its topology is nat")
+	}
 	if n.SkipEndpoints && n.Topology != Isolated {
 		problems.Errorf(n.At.Field("skipEndpoints"), "has no effect unless topology is isolated")
 	}

@@ -67,3 +67,25 @@ func TestWhatEKSCannotDoNamesTheAlternative(t *testing.T) {
 		onEKS + "authentication: {aws: {backendMode: MountedFile}}":           "authentication.aws.backendMode: EKS has no MountedFile backend; use AccessEntries or EKSConfigMap, or the aws provider",
 	})
 }
+
+func TestMistakesInProductionSettingsAreNamed(t *testing.T) {
+	const role = "workloadRoles: [{serviceAccount: "
+	eks := func(fields string) string { return strings.Replace(onEKS, "eu-west-1", "eu-west-1, "+fields, 1) }
+	expectOne(t, map[string]string{
+		onAWS + role + "api, policyARNs: ['arn:aws:iam::aws:policy/X']}]": `workloadRoles[0].serviceAccount: "api" is not a service account; write it like shop/api, with its namespace`,
+		onAWS + role + "shop/api}]":                                       "workloadRoles[0]: gives no rights; add policyARNs or statements, or name a role in roleARN",
+		onAWS + "pools: [{name: a, diskIOPS: 10}]":                        "pools[0].diskIOPS: must be from 3000 to 25000 for 50 GiB of gp3",
+		onAWS + "pools: [{name: a, diskType: gp2, diskThroughput: 200}]":  "pools[0].diskThroughput: cannot be chosen for gp2; use diskType gp3",
+		onAWS + "pools: [{name: a, onDemandBase: 1}]":                     "pools[0].onDemandBase: must be 0 or more, in a pool with spot: true",
+		onAWS + "pools: [{name: a, karpenter: true, repair: true}]":       "pools[0].repair: is for a pool with a group; Karpenter has its own way, under karpenter",
+		onAWS + "pools: [{name: a, karpenter: {limits: {cpu: many}}}]":    `pools[0].karpenter.limits.cpu: "many" is not a quantity; write one like 400 or 1000Gi`,
+		onAWS + "platform: {karpenter: {version: 1.10.0}}":                "platform.karpenter.version: does not keep to a pool's max; use 1.11.0 or later",
+		onAWS + "addons: [{name: coredns, eks: {}}]":                      "addons[0].eks: is for the eks provider; use the add-on's chart, under helm",
+		onAWS + "platform: {storage: true}\n  controlPlane: {apiServer: {args: {service-account-issuer: x}}}": "controlPlane.apiServer: sets service-account-issuer, " +
+			"but workloadRoles, platform.storage and platform.karpenter need Slipway's issuer; keep one of the two",
+		"pools: [{name: a, rollout: {maxSurge: 1}}]":       "pools[0].rollout.maxSurge: is for the aws and eks providers",
+		onEKS + "kubernetes: {serviceCIDR: 198.18.0.0/16}": "kubernetes.serviceCIDR: must be a private range from /12 to /24 on EKS",
+		eks("network: {apiAccess: [10.0.0.0/8]}"): "provider.eks.network.apiAccess: has only private ranges, which EKS's public endpoint refuses; " +
+			"add a public one, or set controlPlane.endpoint.internal",
+	})
+}

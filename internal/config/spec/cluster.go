@@ -7,6 +7,7 @@ import (
 
 	"slipway/internal/aws/awsname"
 	"slipway/internal/config/problem"
+	"slipway/internal/node/versions"
 )
 
 // APIVersion is the version of Slipway's own documents.
@@ -29,21 +30,24 @@ type Metadata struct {
 
 // ClusterSpec is all that a cluster should be.
 type ClusterSpec struct {
-	At                 problem.Place  `json:"-"`
-	State              string         `json:"state,omitempty" doc:"A directory, or s3://BUCKET/PATH, that holds the state in a folder named after the cluster. Default: $SLIPWAY_HOME. aws and eks need S3."`
-	DeletionProtection bool           `json:"deletionProtection,omitempty" doc:"delete refuses while the last applied spec has this."`
-	Provider           Provider       `json:"provider,omitzero" doc:"Where the machines come from. Default: local."`
-	Kubernetes         Kubernetes     `json:"kubernetes,omitzero" doc:"The version, the address ranges, the proxy and DNS."`
-	Registry           Registry       `json:"registry,omitzero" doc:"A private registry for every image."`
-	Artifacts          Artifacts      `json:"artifacts,omitzero" doc:"Where programs and images come from. Default: $SLIPWAY_BUNDLE, else upstream."`
-	Authentication     Authentication `json:"authentication,omitzero" doc:"How people sign in, besides by certificate."`
-	Autoscaler         Autoscaler     `json:"autoscaler,omitzero" doc:"cluster-autoscaler, on aws and eks."`
-	Platform           Platform       `json:"platform,omitzero" doc:"What workloads expect of a cluster, on local and ssh. Each part is off unless named."`
-	Addons             []Addon        `json:"addons,omitempty" doc:"Kubernetes objects that are applied to the cluster, and pruned when they leave the spec."`
-	Backup             *Backup        `json:"backup,omitempty" doc:"Backups that each control-plane node writes to /var/backups/slipway, and on aws to S3 too."`
-	ControlPlane       ControlPlane   `json:"controlPlane,omitzero" doc:"The pool named control-plane."`
-	Node               Node           `json:"node,omitzero" doc:"What every node gets. A pool's entry of the same name or path wins."`
-	Pools              []Pool         `json:"pools,omitempty" doc:"The worker pools."`
+	At problem.Place `json:"-"`
+	// Defaults is the set that the cluster was created with. The state holds it, and no file names it.
+	Defaults           versions.Defaults `json:"-"`
+	State              string            `json:"state,omitempty" doc:"A directory, or s3://BUCKET/PATH, that holds the state in a folder named after the cluster. Default: $SLIPWAY_HOME. aws and eks need S3."`
+	DeletionProtection bool              `json:"deletionProtection,omitempty" doc:"delete refuses while the last applied spec has this."`
+	Provider           Provider          `json:"provider,omitzero" doc:"Where the machines come from. Default: local."`
+	Kubernetes         Kubernetes        `json:"kubernetes,omitzero" doc:"The version, the address ranges, the proxy and DNS."`
+	Registry           Registry          `json:"registry,omitzero" doc:"A private registry for every image."`
+	Artifacts          Artifacts         `json:"artifacts,omitzero" doc:"Where programs and images come from. Default: $SLIPWAY_BUNDLE, else upstream."`
+	Authentication     Authentication    `json:"authentication,omitzero" doc:"How people sign in, besides by certificate."`
+	Autoscaler         Autoscaler        `json:"autoscaler,omitzero" doc:"cluster-autoscaler, on aws and eks."`
+	Platform           Platform          `json:"platform,omitzero" doc:"What workloads expect of a cluster. Each part is off unless named."`
+	WorkloadRoles      []WorkloadRole    `json:"workloadRoles,omitempty" doc:"On aws and eks: AWS roles for pods."`
+	Addons             []Addon           `json:"addons,omitempty" doc:"Kubernetes objects that are applied to the cluster, and pruned when they leave the spec."`
+	Backup             *Backup           `json:"backup,omitempty" doc:"Backups that each control-plane node writes to /var/backups/slipway, and on aws to S3 too."`
+	ControlPlane       ControlPlane      `json:"controlPlane,omitzero" doc:"The pool named control-plane."`
+	Node               Node              `json:"node,omitzero" doc:"What every node gets. A pool's entry of the same name or path wins."`
+	Pools              []Pool            `json:"pools,omitempty" doc:"The worker pools."`
 }
 
 // Artifacts says where programs and images come from.
@@ -65,6 +69,7 @@ type Snippet struct {
 func (c *Cluster) check(problems *problem.List) {
 	checkName(c.Metadata.Name, c.Metadata.At.Field("name"), problems)
 	s := &c.Spec
+	s.Defaults = versions.NewestDefaults
 	checkState(s, problems)
 	s.Provider.check(problems)
 	s.Kubernetes.check(problems)

@@ -20,6 +20,7 @@ type ControlPlane struct {
 	APIServer         Component       `json:"apiServer,omitzero" doc:"kube-apiserver."`
 	ControllerManager Component       `json:"controllerManager,omitzero" doc:"kube-controller-manager."`
 	Scheduler         Component       `json:"scheduler,omitzero" doc:"kube-scheduler."`
+	Logs              []string        `json:"logs,omitempty" doc:"On eks, what it sends to CloudWatch: api, audit, authenticator, controllerManager, scheduler."`
 	Etcd              Etcd            `json:"etcd,omitzero" doc:"etcd."`
 	Node              Node            `json:"node,omitzero" doc:"What control-plane nodes get, over spec.node."`
 }

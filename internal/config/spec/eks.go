@@ -1,7 +1,10 @@
 package spec
 
 import (
+	"net/netip"
+	"regexp"
 	"slices"
+	"strings"
 
 	"slipway/internal/config/problem"
 	"slipway/internal/node/revision"
@@ -23,7 +26,7 @@ func (s *ClusterSpec) checkEKS(problems *problem.List) {
 		refuse(component.ExtraVolumes != nil, component.At.Field("extraVolumes"), "EKS takes no volumes; take them away")
 	}
 	for _, field := range plane.Given() {
-		refuse(!slices.Contains([]string{"subnetIDs", "securityGroupIDs", "zones"}, field), plane.At.Field(field), noMachines)
+		refuse(!slices.Contains([]string{"subnetIDs", "securityGroupIDs", "zones", "kmsKey"}, field), plane.At.Field(field), noMachines)
 	}
 	refuse(plane.Labels != nil, plane.At.Field("labels"), noMachines)
 	refuse(plane.DrainTimeout != 0, plane.At.Field("drainTimeout"), noMachines)
@@ -34,10 +37,14 @@ func (s *ClusterSpec) checkEKS(problems *problem.List) {
 	refuse(kubernetes.PodCIDR != DefaultPodCIDR, kubernetes.At.Field("podCIDR"), "pods on EKS have addresses of the VPC; size network.cidr")
 	refuse(kubernetes.CNI == "none", kubernetes.At.Field("cni"), "EKS comes with the VPC CNI; chain another to it under addons")
 	refuse(kubernetes.CertificateLifetime != 0, kubernetes.At.Field("certificateLifetime"), "AWS issues the certificates of EKS; take it away")
-	refuse(plane.Etcd.Args != nil, plane.Etcd.At, "EKS gives no access to etcd; take it away")
+	refuse(plane.Etcd.Args != nil || plane.Etcd.Version != "", plane.Etcd.At, "EKS gives no access to etcd; take it away")
 	refuse(kubernetes.KubeProxy != nil, kubernetes.At.Field("kubeProxy"), "AWS manages kube-proxy on EKS; take it away")
 	refuse(kubernetes.DNS.Replicas != nil || kubernetes.DNS.Forward != nil, kubernetes.DNS.At, "AWS manages CoreDNS on EKS; take it away")
 	refuse(kubernetes.Version != "" && kubernetes.Wanted().Patch > 0, kubernetes.At.Field("version"), "AWS chooses the patch on EKS; name the minor alone")
+	for i := range plane.Logs {
+		checkChoice(&plane.Logs[i], plane.At.Field("logs").Item(i), problems, EKSLogs...)
+	}
+	s.checkEKSRanges(problems)
 	if len(s.Pools) == 0 {
 		problems.Errorf(s.At.Field("pools"), "EKS runs no pod without a pool; add one")
 	}
@@ -46,11 +53,63 @@ func (s *ClusterSpec) checkEKS(problems *problem.List) {
 	}
 }
 
+// EKSLogs are those that its control plane can send.
+var EKSLogs = []string{"api", "audit", "authenticator", "controllerManager", "scheduler"}
+
+// PrivateRanges are those of RFC 1918.
+var PrivateRanges = []string{"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"}
+
+// IsPrivateRange reports whether a range lies within one that the internet does not route.
+func IsPrivateRange(text string) bool {
+	prefix, err := netip.ParsePrefix(text)
+	return err == nil && slices.ContainsFunc(append([]string{"100.64.0.0/10"}, PrivateRanges...), func(private string) bool {
+		outer := netip.MustParsePrefix(private)
+		return outer.Contains(prefix.Addr()) && prefix.Bits() >= outer.Bits()
+	})
+}
+
+func (s *ClusterSpec) checkEKSRanges(problems *problem.List) {
+	if services, err := netip.ParsePrefix(s.Kubernetes.ServiceCIDR); err == nil && (services.Bits() < 12 || services.Bits() > 24 || !IsPrivateRange(services.String())) {
+		problems.Errorf(s.Kubernetes.At.Field("serviceCIDR"), "must be a private range from /12 to /24 on EKS")
+	}
+	network := s.Provider.EKS.Network
+	if len(network.APIAccess) > 0 && !s.IsPrivate() && !slices.ContainsFunc(network.APIAccess, func(text string) bool { return !IsPrivateRange(text) }) {
+		problems.Errorf(network.At.Field("apiAccess"), "has only private ranges, which EKS's public endpoint refuses; add a public one, or set controlPlane.endpoint.internal")
+	}
+}
+
+// EKSAddon is an add-on that EKS manages.
+type EKSAddon struct {
+	Version string         `json:"version,omitempty" doc:"Such as v2.1.0-eksbuild.1. Default: EKS's default for the cluster's minor, kept until the next minor."`
+	Values  map[string]any `json:"values,omitempty" doc:"Its configuration values. They show in plans and templates."`
+}
+
+// PodIdentityAgent is the add-on by which pods on EKS get their roles.
+const PodIdentityAgent = "eks-pod-identity-agent"
+
+var eksAddonName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,99}$`)
+
+func (s *ClusterSpec) checkEKSAddon(addon Addon, problems *problem.List) {
+	switch {
+	case s.Provider.EKS == nil:
+		problems.Errorf(addon.At.Field("eks"), "is for the eks provider; use the add-on's chart, under helm")
+	case !eksAddonName.MatchString(addon.Name):
+		problems.Errorf(addon.At.Field("name"), "%q is not the name of an add-on of EKS; aws eks describe-addon-versions lists them", addon.Name)
+	case addon.Name == PodIdentityAgent:
+		problems.Errorf(addon.At.Field("name"), "comes with the first of workloadRoles; remove it")
+	case addon.Timeout != 0 || addon.Wait != nil:
+		problems.Errorf(addon.At, "is waited for by CloudFormation; remove timeout and wait")
+	}
+}
+
 // checkAccessEntry refuses what EKS would, half way through an apply.
 func (m *IdentityMapping) checkAccessEntry(problems *problem.List) {
 	const advice = "; use another, or backendMode EKSConfigMap"
 	if hasAnyPrefix(m.Username, "system:", "eks:", "aws:", "amazon:", "iam:") {
 		problems.Errorf(m.At.Field("username"), "starts with a prefix that access entries keep for AWS"+advice)
+	}
+	if before, _, hasSession := strings.Cut(m.Username, "{{SessionName"); hasSession && !strings.Contains(before, ":") {
+		problems.Errorf(m.At.Field("username"), "needs a colon before the session's name in an access entry, as in admin:{{SessionName}}"+advice)
 	}
 	for i, group := range m.Groups {
 		if group != "system:masters" && hasAnyPrefix(group, "system:", "eks:") {

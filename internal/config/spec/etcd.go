@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,8 +11,9 @@ import (
 
 // Etcd is the settings of the cluster's store.
 type Etcd struct {
-	At   problem.Place     `json:"-"`
-	Args map[string]Values `json:"args,omitempty" doc:"Flags, without dashes, such as quota-backend-bytes."`
+	At      problem.Place     `json:"-"`
+	Args    map[string]Values `json:"args,omitempty" doc:"Flags, without dashes, such as quota-backend-bytes."`
+	Version Text              `json:"version,omitempty" doc:"A patch, such as 3.5.31, of the minor that goes with Kubernetes. Default: what the cluster runs, until its next minor."`
 }
 
 // ownEtcdFlags say who a member is, whom it trusts and where its data lies.
@@ -19,8 +21,13 @@ var ownEtcdFlags = []string{"name", "data-dir", "wal-dir", "config-file", "force
 	"initial-advertise-peer-urls", "initial-cluster", "initial-cluster-state", "initial-cluster-token", "cert-file", "key-file", "trusted-ca-file",
 	"client-cert-auth", "peer-cert-file", "peer-key-file", "peer-trusted-ca-file", "peer-client-cert-auth"}
 
+var etcdVersion = regexp.MustCompile(`^3\.\d{1,2}\.\d{1,3}$`)
+
 func (e Etcd) check(problems *problem.List) {
 	checkArgs(e.Args, e.At.Field("args"), problems)
+	if e.Version != "" && !etcdVersion.MatchString(string(e.Version)) {
+		problems.Unreadablef(e.At.Field("version"), "%q is not a version of etcd; write one like 3.5.31", e.Version)
+	}
 	for name, values := range e.Args {
 		at, value := e.At.Field("args").Field(name), strings.Join(values, ",")
 		switch {

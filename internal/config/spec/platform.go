@@ -18,10 +18,11 @@ import (
 // Platform is what workloads expect of a cluster. A part that is off is nil once the spec is loaded.
 type Platform struct {
 	At            problem.Place `json:"-"`
-	Storage       *Storage      `json:"storage,omitempty" doc:"true, or settings: a StorageClass whose volumes lie on the nodes' disks."`
+	Storage       *Storage      `json:"storage,omitempty" doc:"true, or settings: a StorageClass, of EBS volumes on aws and eks, and elsewhere of the nodes' disks."`
 	Metrics       *Program      `json:"metrics,omitempty" doc:"true, or settings: metrics-server, for kubectl top and the HorizontalPodAutoscaler."`
-	NetworkPolicy *Program      `json:"networkPolicy,omitempty" doc:"true, or settings: kube-router's firewall, which enforces NetworkPolicies."`
-	LoadBalancer  *LoadBalancer `json:"loadBalancer,omitempty" doc:"true, or settings: MetalLB, which gives Services of that type an address."`
+	NetworkPolicy *Program      `json:"networkPolicy,omitempty" doc:"true, or settings: NetworkPolicies are enforced, by kube-router's firewall, or on eks by the VPC CNI."`
+	LoadBalancer  *LoadBalancer `json:"loadBalancer,omitempty" doc:"true, or settings: MetalLB, which gives Services of that type an address. On aws and eks, AWS always does."`
+	Karpenter     *Karpenter    `json:"karpenter,omitempty" doc:"On aws and eks, true or settings: Karpenter's controller, with its role and interruption queue."`
 }
 
 // Switch makes a mapping of settings one that may be written as true or false.
@@ -53,13 +54,17 @@ type Program struct {
 	Args map[string]Values `json:"args,omitempty" doc:"Flags, without dashes. A list repeats a flag."`
 }
 
-// Storage is the settings of volumes on the nodes' disks.
+// Storage is the settings of the default StorageClass.
 type Storage struct {
 	At problem.Place `json:"-"`
 	Switch
-	Path    string `json:"path,omitempty" doc:"The directory on each node for new volumes. Default: /var/lib/slipway-volumes."`
+	Path    string `json:"path,omitempty" doc:"On local and ssh, the directory on each node for new volumes. Default: /var/lib/slipway-volumes."`
+	KMSKey  string `json:"kmsKey,omitempty" doc:"On aws and eks, the ARN of the key of new volumes. Default: the account's key for EBS."`
 	Default *bool  `json:"default,omitempty" doc:"Whether a claim that names no class gets this one. Default: true."`
 }
+
+// IsDefault reports whether a claim that names no class gets this one.
+func (s *Storage) IsDefault() bool { return s.Default == nil || *s.Default }
 
 // LoadBalancer is the settings of Services of that type.
 type LoadBalancer struct {
@@ -74,25 +79,41 @@ func (s *ClusterSpec) checkPlatform(problems *problem.List) {
 	dropIfOff(&p.Metrics)
 	dropIfOff(&p.NetworkPolicy)
 	dropIfOff(&p.LoadBalancer)
-	if s.Provider.Cloud() != nil {
-		for name, isOn := range map[string]bool{"storage": p.Storage != nil, "metrics": p.Metrics != nil,
-			"networkPolicy": p.NetworkPolicy != nil, "loadBalancer": p.LoadBalancer != nil} {
-			if isOn {
-				problems.Errorf(p.At.Field(name), "is for the local and ssh providers; on %s, remove it and bring your own under addons", s.Provider.Name())
-			}
-		}
-		return
-	}
+	dropIfOff(&p.Karpenter)
 	for _, program := range []*Program{p.Metrics, p.NetworkPolicy} {
-		if program != nil {
-			checkArgs(program.Args, program.At.Field("args"), problems)
+		if program == nil {
+			continue
 		}
+		checkArgs(program.Args, program.At.Field("args"), problems)
+		if program.Args != nil && s.Provider.EKS != nil {
+			problems.Errorf(program.At.Field("args"), "are not for an add-on that EKS manages; name that under addons, with eks.values")
+		}
+	}
+	if s.Provider.Cloud() != nil {
+		s.checkCloudPlatform(problems)
+		return
 	}
 	if p.Storage != nil {
 		p.Storage.check(p.At.Field("storage"), problems)
 	}
 	if p.LoadBalancer != nil {
 		s.checkLoadBalancer(problems)
+	}
+}
+
+func (s *ClusterSpec) checkCloudPlatform(problems *problem.List) {
+	p := &s.Platform
+	if storage := p.Storage; storage != nil {
+		checkKMSKey(storage.KMSKey, s.Provider.Cloud().Region, p.At.Field("storage").Field("kmsKey"), problems)
+		if storage.Path != "" {
+			problems.Errorf(p.At.Field("storage").Field("path"), "is for the local and ssh providers; on %s, volumes are of EBS", s.Provider.Name())
+		}
+	}
+	if p.LoadBalancer != nil && p.LoadBalancer.Addresses != nil {
+		problems.Errorf(p.At.Field("loadBalancer").Field("addresses"), "are for the local and ssh providers; on %s, AWS chooses them", s.Provider.Name())
+	}
+	if p.Karpenter != nil {
+		s.checkKarpenter(problems)
 	}
 }
 
@@ -103,6 +124,9 @@ func dropIfOff[T interface{ isOff() bool }](part **T) {
 }
 
 func (s *Storage) check(at problem.Place, problems *problem.List) {
+	if s.KMSKey != "" {
+		problems.Errorf(at.Field("kmsKey"), "is for the aws and eks providers")
+	}
 	s.Path = cmp.Or(s.Path, paths.VolumeDir)
 	checkNodePath(&s.Path, at.Field("path"), problems)
 	for _, dir := range []string{paths.DataDir, paths.StoreDir, paths.EtcdDir, "/var/lib/kubelet", "/var/lib/containerd", "/run", "/tmp"} {

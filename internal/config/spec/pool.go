@@ -14,23 +14,26 @@ import (
 
 // Pool is a group of nodes that are alike.
 type Pool struct {
-	At        problem.Place `json:"-"`
-	Name      string        `json:"name" doc:"The pool's name. On local and ssh, its nodes are named CLUSTER-POOL-N."`
-	Count     *int          `json:"count,omitempty" doc:"How many nodes. Default: 1."`
-	Min       *int          `json:"min,omitempty" doc:"On aws and eks, in place of count: the fewest nodes. Default: 0."`
-	Max       *int          `json:"max,omitempty" doc:"The most nodes. Between min and max, the autoscaler decides."`
-	Karpenter bool          `json:"karpenter,omitempty" doc:"On aws and eks: an EC2NodeClass and a NodePool in place of a group. It takes no size but max."`
+	At        problem.Place  `json:"-"`
+	Name      string         `json:"name" doc:"The pool's name. On local and ssh, its nodes are named CLUSTER-POOL-N."`
+	Count     *int           `json:"count,omitempty" doc:"How many nodes. Default: 1."`
+	Min       *int           `json:"min,omitempty" doc:"On aws and eks, in place of count: the fewest nodes. Default: 0."`
+	Max       *int           `json:"max,omitempty" doc:"The most nodes. Between min and max, the autoscaler decides."`
+	Karpenter *KarpenterPool `json:"karpenter,omitempty" doc:"On aws and eks, true or settings: an EC2NodeClass and a NodePool in place of a group. It takes no size but max."`
 	Machines
-	Hosts   []string        `json:"hosts,omitzero" doc:"On ssh, its machines, each [USER@]HOST[:PORT]."`
-	Labels  map[string]Text `json:"labels,omitempty" doc:"Labels of its nodes."`
-	Taints  []string        `json:"taints,omitempty" doc:"Taints of its nodes, each KEY=VALUE:EFFECT or KEY:EFFECT."`
-	Rollout Rollout         `json:"rollout,omitzero" doc:"How a change moves through the pool."`
-	Node    Node            `json:"node,omitzero" doc:"What this pool's nodes get, over spec.node."`
+	Hosts              []string        `json:"hosts,omitzero" doc:"On ssh, its machines, each [USER@]HOST[:PORT]."`
+	Labels             map[string]Text `json:"labels,omitempty" doc:"Labels of its nodes."`
+	Taints             []string        `json:"taints,omitempty" doc:"Taints of its nodes, each KEY=VALUE:EFFECT or KEY:EFFECT."`
+	Repair             *Repair         `json:"repair,omitempty" doc:"true, false or settings: a group's node that stays NotReady is replaced. Default: true in a new cluster."`
+	DrainOnTermination *bool           `json:"drainOnTermination,omitempty" doc:"Whether a group waits for a node's drain before it takes the instance away. Default: true in a new cluster."`
+	Rollout            Rollout         `json:"rollout,omitzero" doc:"How a change moves through the pool."`
+	Node               Node            `json:"node,omitzero" doc:"What this pool's nodes get, over spec.node."`
 }
 
 // Rollout says how a change moves through a pool.
 type Rollout struct {
 	MaxUnavailable Portion  `json:"maxUnavailable,omitempty" doc:"How many nodes change at once after the canary: a number or a percentage. Default: 1."`
+	MaxSurge       Portion  `json:"maxSurge,omitempty" doc:"For a group, in place of maxUnavailable when nodes are replaced: how many successors become Ready before as many nodes are drained. Default: none."`
 	DrainTimeout   Duration `json:"drainTimeout,omitempty" doc:"How long a drain may take. Default: 10m."`
 	Soak           Duration `json:"soak,omitempty" doc:"How much longer the canary must stay healthy before the other nodes change. Default: no longer."`
 }
@@ -44,7 +47,7 @@ func (p Pool) Size() int {
 		return *p.Count
 	case p.Min != nil:
 		return *p.Min
-	case p.Max != nil || p.Karpenter:
+	case p.Max != nil || p.HasKarpenter():
 		return 0
 	default:
 		return 1
@@ -55,7 +58,7 @@ func (p Pool) Size() int {
 func (p Pool) Most() int { return *cmp.Or(p.Max, new(p.Size())) }
 
 // Scales reports whether the pool is the autoscaler's to size.
-func (p Pool) Scales() bool { return !p.Karpenter && p.Size() < p.Most() }
+func (p Pool) Scales() bool { return !p.HasKarpenter() && p.Size() < p.Most() }
 
 // AllPools returns the control plane as a pool, unless AWS runs it, and then the worker pools.
 func (s *ClusterSpec) AllPools() []Pool {
@@ -73,6 +76,7 @@ func (p *Pool) check(problems *problem.List) {
 	if p.Name == revision.ControlPlanePool {
 		problems.Errorf(p.At.Field("name"), "%s is the control plane's name; configure it under spec.controlPlane", p.Name)
 	}
+	dropIfOff(&p.Karpenter)
 	p.checkSize(problems)
 	checkLabels(p.Labels, p.At.Field("labels"), problems)
 	taints := newUnique("taint", problems)
@@ -93,7 +97,7 @@ func (p *Pool) checkSize(problems *problem.List) {
 		}
 	}
 	switch {
-	case p.Karpenter && (p.Count != nil || p.Min != nil):
+	case p.HasKarpenter() && (p.Count != nil || p.Min != nil):
 		problems.Errorf(p.At.Field("karpenter"), "makes nodes only for pods that wait; take count and min away, and set max for a limit")
 	case p.Count != nil && (p.Min != nil || p.Max != nil):
 		problems.Errorf(p.At.Field("count"), "is a fixed size; keep it, or min and max")

@@ -45,7 +45,7 @@ func (p Provider) Cloud() *AWS { return cmp.Or(p.AWS, p.EKS) }
 // Systems lists the stock images of aws or eks, the default first.
 func (p Provider) Systems() []string {
 	if p.EKS != nil {
-		return []string{"al2023"}
+		return []string{AmazonLinux, AmazonLinuxGPU}
 	}
 	return []string{"debian", "ubuntu"}
 }

@@ -21,6 +21,12 @@ type Part struct {
 	Body       []byte
 }
 
+func (p Part) isASCII() bool {
+	return !slices.ContainsFunc(p.Body, func(c byte) bool { return c > unicode.MaxASCII })
+}
+
+const cloudConfig = "text/cloud-config"
+
 // appendLists keeps one cloud-config's write_files or runcmd from erasing another's.
 const appendLists = "list(append)+dict(no_replace,recurse_list)+str()"
 
@@ -37,11 +43,11 @@ func Archive(parts []Part) []byte {
 	for _, part := range parts {
 		header := textproto.MIMEHeader{"Content-Type": {part.Type + `; charset="utf-8"`},
 			"Content-Disposition": {mime.FormatMediaType("attachment", map[string]string{"filename": part.Name})}}
-		if part.Type == "text/cloud-config" {
+		if part.Type == cloudConfig {
 			header.Set("Merge-Type", appendLists)
 		}
 		// cloud-init garbles raw bytes outside ASCII.
-		if slices.ContainsFunc(part.Body, func(c byte) bool { return c > unicode.MaxASCII }) {
+		if !part.isASCII() {
 			header.Set("Content-Transfer-Encoding", "base64")
 			part.Body = []byte(base64.StdEncoding.EncodeToString(part.Body))
 		}
@@ -50,6 +56,18 @@ func Archive(parts []Part) []byte {
 	}
 	_ = writer.Close()
 	return archive.Bytes()
+}
+
+// Nested is an Archive as the only part of another. Karpenter writes the outer one anew, with no header but each part's type.
+func Nested(parts []Part) []byte {
+	boundary := "outer-" + revision.Hash(parts)
+	return fmt.Appendf(nil, "Content-Type: multipart/mixed; boundary=%q\r\nMIME-Version: 1.0\r\n\r\n--%[1]s\r\n%s\r\n--%[1]s--\r\n", boundary, Archive(parts))
+}
+
+// NeedHeaders reports whether cloud-init would get some part wrong with no header but its type.
+func NeedHeaders(parts []Part) bool {
+	configs := slices.DeleteFunc(slices.Clone(parts), func(part Part) bool { return part.Type != cloudConfig })
+	return len(configs) > 1 || slices.ContainsFunc(parts, func(part Part) bool { return !part.isASCII() })
 }
 
 // EC2Limit is the most that EC2 takes, before base64.

@@ -1,7 +1,10 @@
 package userdata
 
 import (
+	"bytes"
 	_ "embed"
+	"regexp"
+	"slices"
 	"strings"
 
 	"slipway/internal/aws/awsname"
@@ -18,4 +21,18 @@ const StubName = "00-slipway.sh"
 func Stub(folder awsname.Folder, pool string) Part {
 	values := strings.NewReplacer("@REGION@", folder.Region, "@FOLDER@", folder.String(), "@POOL@", pool, "@AGENTS@", folder.URL(awsname.AgentDir))
 	return Part{Name: StubName, Type: "text/x-shellscript", Body: []byte(values.Replace(stub))}
+}
+
+var (
+	anyStub  = regexp.MustCompile(`(?s)#!/bin/sh\n# Fetches Slipway's agent.*?\nexec "\$agent"[^\n]*\n`)
+	settings = regexp.MustCompile(`\nregion=.*\n`)
+)
+
+// WithStubOf returns the parts, which start with the Stub, with that of an archive in its place if it leads to the same cluster.
+func WithStubOf(archive []byte, parts []Part) []Part {
+	parts = slices.Clone(parts)
+	if earlier := anyStub.Find(archive); bytes.Equal(settings.Find(earlier), settings.Find(parts[0].Body)) {
+		parts[0].Body = earlier
+	}
+	return parts
 }

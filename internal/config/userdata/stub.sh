@@ -6,7 +6,7 @@ metadata=${AWS_EC2_METADATA_SERVICE_ENDPOINT:-http://169.254.169.254}/latest
 agent=/opt/slipway/first-agent
 no_body=$(sha256sum </dev/null | cut -c-64)
 
-get() { curl --silent --show-error --fail --connect-timeout 5 "$@"; }
+get() { curl --silent --show-error --fail-with-body --connect-timeout 5 --speed-limit 1000 --speed-time 30 "$@"; }
 ask() { echo "header = \"X-aws-ec2-metadata-token: $token\"" | get --noproxy '*' --config - "$metadata/meta-data/iam/security-credentials/$1"; }
 field() { printf '%s\n' "$login" | sed -n "s/.*\"$1\" *: *\"\([^\"]*\)\".*/\1/p"; }
 
@@ -20,11 +20,15 @@ fetch() {
 }
 
 mkdir -p "${agent%/*}"
-# A new role can take a minute to work.
+if [ "$(curl --version | awk 'NR == 1 { split($2, v, "."); print v[1] * 1000 + v[2] }')" -lt 7086 ]; then
+	echo "slipway: S3 refuses the requests of this image's curl; 7.86 or later is needed" >&2
+	exit 1
+fi
+# A new role can take a minute to work, and a missing right or route may be mended later. The console shows each failure.
 tries=0
 until fetch; do
-	[ $((tries += 1)) -lt 200 ] || exit 1
-	sleep 3
+	if [ -s "$agent" ] && grep -qs '^<?xml' "$agent"; then head -c 500 "$agent" >&2; fi
+	sleep $(((tries += 1) < 100 ? 3 : 30))
 done
 chmod 755 "$agent"
 exec "$agent" agent settle "$region" "$folder" "$pool"

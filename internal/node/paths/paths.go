@@ -25,6 +25,8 @@ const (
 	KubeletCredential = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 	KubeletNodeEnv    = ConfigDir + "/node.env"
 	AdminKubeconfig   = "/etc/kubernetes/admin.conf"
+	// InotifyLimit holds how many inotify instances a user may have.
+	InotifyLimit = "/proc/sys/fs/inotify/max_user_instances"
 	// ResolvConf links to the file that names the node's real DNS servers.
 	ResolvConf    = ConfigDir + "/resolv.conf"
 	RegistryLogin = "/var/lib/kubelet/config.json"

@@ -1,6 +1,10 @@
 package protocol
 
-import "slipway/internal/node/kubeobj"
+import (
+	"time"
+
+	"slipway/internal/node/kubeobj"
+)
 
 // Boot is what a new node of a pool is to become. It holds no secret.
 type Boot struct {
@@ -24,6 +28,11 @@ type Boot struct {
 	Hosted bool `json:"hosted,omitempty"`
 	// Karpenter marks a node that must wait, tainted, for Karpenter to adopt it.
 	Karpenter bool `json:"karpenter,omitempty"`
+	// Profile and Role are set if the pool has an instance profile that Slipway did not make.
+	Profile string `json:"profile,omitempty"`
+	Role    string `json:"role,omitempty"`
+	// RepairAfter is how long a node may be NotReady before its group replaces it; 0 for ever.
+	RepairAfter time.Duration `json:"repairAfter,omitempty"`
 }
 
 // StoreFile is a program or an image for a node's store.

@@ -10,4 +10,6 @@ const (
 	JoinPort = "7446"
 	// HoldingProxyAddress is where a lone control plane's controllers wait while its API server restarts.
 	HoldingProxyAddress = "127.0.0.1:7447"
+	// IdentityWebhookPort is where each API server on EC2 finds the webhook that gives pods their roles. Its metrics take the next port.
+	IdentityWebhookPort = 7448
 )

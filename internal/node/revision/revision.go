@@ -186,6 +186,12 @@ func (r *Revision) Minor() int {
 	return version.Minor
 }
 
+// EtcdMinor returns that of its etcd, such as 3.6; "" if it has none.
+func (r *Revision) EtcdMinor() string {
+	etcd, _ := r.Component(versions.Etcd)
+	return versions.EtcdMinor(etcd.Image)
+}
+
 // File returns the file at path.
 func (r *Revision) File(path string) (File, bool) {
 	i := slices.IndexFunc(r.Files, func(f File) bool { return f.Path == path })

@@ -6,14 +6,16 @@ import "strings"
 // These keys are stored in EC2 tags, container labels and the state. A node whose stored
 // keys differ from the wanted ones is replaced, so a key must never change. Reword Label instead.
 const (
-	UserData       = "user data"
-	Ports          = "the published ports"
-	Image          = "the image"
-	InstanceType   = "instance types"
-	Subnet         = "subnets"
-	Disk           = "the disk"
-	Spot           = "spot"
-	SecurityGroups = "security groups"
+	UserData        = "user data"
+	Ports           = "the published ports"
+	Image           = "the image"
+	InstanceType    = "instance types"
+	Subnet          = "subnets"
+	Disk            = "the disk"
+	Spot            = "spot"
+	SecurityGroups  = "security groups"
+	MetadataHops    = "metadata hops"
+	InstanceProfile = "instance profile"
 
 	mountPrefix = "the mount at "
 )
@@ -22,14 +24,16 @@ const (
 func Mount(dir string) string { return mountPrefix + dir }
 
 var labels = map[string]string{
-	UserData:       "user data",
-	Ports:          "the published ports",
-	Image:          "the image",
-	InstanceType:   "the instance type",
-	Subnet:         "the subnet",
-	Disk:           "the disk",
-	Spot:           "the use of Spot",
-	SecurityGroups: "security groups",
+	UserData:        "user data",
+	Ports:           "the published ports",
+	Image:           "the image",
+	InstanceType:    "the instance type",
+	Subnet:          "the subnet",
+	Disk:            "the disk",
+	Spot:            "the use of Spot",
+	SecurityGroups:  "security groups",
+	MetadataHops:    "the hop limit of metadata",
+	InstanceProfile: "the instance profile",
 }
 
 // Label returns the words that a plan uses for a key.

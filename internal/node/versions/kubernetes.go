@@ -12,8 +12,8 @@ import (
 // Versions of the node programs that do not follow Kubernetes.
 const (
 	Containerd = "2.3.7"
-	Runc       = "1.4.1"
-	CNIPlugins = "1.8.0"
+	Runc       = "1.4.5"
+	CNIPlugins = "1.9.1"
 )
 
 // Release holds the default patch and the image tags of one minor. Slipway
@@ -30,10 +30,10 @@ const (
 )
 
 var releases = map[int]Release{
-	33: {13, "3.5.21-0", "v1.12.0", "3.10"},
+	33: {13, "3.5.31-0", "v1.12.0", "3.10"},
 	34: {13, "3.6.5-0", "v1.12.1", "3.10.1"},
 	35: {12, "3.6.6-0", "v1.13.1", "3.10.1"},
-	36: {8, "3.6.8-0", "v1.14.2", "3.10.2"},
+	36: {8, "3.6.16-0", "v1.14.2", "3.10.2"},
 	37: {4, "3.7.0-0", "v1.14.6", "3.10.2"},
 }
 

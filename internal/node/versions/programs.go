@@ -34,7 +34,7 @@ func Binaries() []string {
 // Images maps each program that runs as a pod to its upstream image.
 func (v Kubernetes) Images() map[string]string {
 	images := map[string]string{
-		Etcd:          UpstreamRegistry + "/etcd:" + v.Release().Etcd,
+		Etcd:          EtcdImage(v.Release().Etcd),
 		CoreDNS:       UpstreamRegistry + "/coredns/coredns:" + v.Release().CoreDNS,
 		Authenticator: AuthenticatorImage,
 		Pause:         UpstreamRegistry + "/pause:" + v.Release().Pause,

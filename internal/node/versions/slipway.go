@@ -29,8 +29,11 @@ func IsOlder(a, b string) bool {
 // Defaults numbers the sets of defaults. A cluster keeps the one that it was created with.
 type Defaults int
 
-// NodeReserves is the first set that reserves resources for the system, and shuts pods down with their node.
 const (
-	NodeReserves   Defaults = 1
-	NewestDefaults          = NodeReserves
+	// NodeReserves is the first set that reserves resources for the system, and shuts pods down with their node.
+	NodeReserves Defaults = 1
+	// ProductionAWS is the first that opens no sshd, and has the other defaults that docs/aws.md gives for new clusters.
+	ProductionAWS Defaults = 2
+	// NewestDefaults is what a new cluster gets.
+	NewestDefaults = ProductionAWS
 )

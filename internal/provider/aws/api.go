@@ -7,8 +7,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
 	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/servicequotas"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
@@ -21,8 +24,11 @@ type call[In, Out any] func(context.Context, *In) (*Out, error)
 
 // api lists every call that this package makes.
 type api struct {
-	callerIdentity call[sts.GetCallerIdentityInput, sts.GetCallerIdentityOutput]
-	parameter      call[ssm.GetParameterInput, ssm.GetParameterOutput]
+	callerIdentity  call[sts.GetCallerIdentityInput, sts.GetCallerIdentityOutput]
+	parameter       call[ssm.GetParameterInput, ssm.GetParameterOutput]
+	instanceProfile call[iam.GetInstanceProfileInput, iam.GetInstanceProfileOutput]
+	addonVersions   call[eks.DescribeAddonVersionsInput, eks.DescribeAddonVersionsOutput]
+	quota           call[servicequotas.GetServiceQuotaInput, servicequotas.GetServiceQuotaOutput]
 
 	stacks           call[cfn.DescribeStacksInput, cfn.DescribeStacksOutput]
 	stackEvents      call[cfn.DescribeStackEventsInput, cfn.DescribeStackEventsOutput]
@@ -31,7 +37,14 @@ type api struct {
 	updateStack      call[cfn.UpdateStackInput, cfn.UpdateStackOutput]
 	deleteStack      call[cfn.DeleteStackInput, cfn.DeleteStackOutput]
 	continueRollback call[cfn.ContinueUpdateRollbackInput, cfn.ContinueUpdateRollbackOutput]
+	createChangeSet  call[cfn.CreateChangeSetInput, cfn.CreateChangeSetOutput]
+	changeSet        call[cfn.DescribeChangeSetInput, cfn.DescribeChangeSetOutput]
+	deleteChangeSet  call[cfn.DeleteChangeSetInput, cfn.DeleteChangeSetOutput]
 
+	connectEndpoints    call[ec2.DescribeInstanceConnectEndpointsInput, ec2.DescribeInstanceConnectEndpointsOutput]
+	addresses           call[ec2.DescribeAddressesInput, ec2.DescribeAddressesOutput]
+	instanceTypes       call[ec2.DescribeInstanceTypesInput, ec2.DescribeInstanceTypesOutput]
+	defaultKey          call[ec2.GetEbsDefaultKmsKeyIdInput, ec2.GetEbsDefaultKmsKeyIdOutput]
 	zones               call[ec2.DescribeAvailabilityZonesInput, ec2.DescribeAvailabilityZonesOutput]
 	vpcs                call[ec2.DescribeVpcsInput, ec2.DescribeVpcsOutput]
 	subnets             call[ec2.DescribeSubnetsInput, ec2.DescribeSubnetsOutput]
@@ -54,6 +67,8 @@ type api struct {
 	suspend          call[autoscaling.SuspendProcessesInput, autoscaling.SuspendProcessesOutput]
 	resume           call[autoscaling.ResumeProcessesInput, autoscaling.ResumeProcessesOutput]
 	terminateInGroup call[autoscaling.TerminateInstanceInAutoScalingGroupInput, autoscaling.TerminateInstanceInAutoScalingGroupOutput]
+	completeAction   call[autoscaling.CompleteLifecycleActionInput, autoscaling.CompleteLifecycleActionOutput]
+	deleteHook       call[autoscaling.DeleteLifecycleHookInput, autoscaling.DeleteLifecycleHookOutput]
 
 	balancers         call[elb.DescribeLoadBalancersInput, elb.DescribeLoadBalancersOutput]
 	targetGroups      call[elb.DescribeTargetGroupsInput, elb.DescribeTargetGroupsOutput]
@@ -71,8 +86,11 @@ func newAPI(cfg sdk.Config) api {
 	c, e, a := cfn.NewFromConfig(cfg), ec2.NewFromConfig(cfg), autoscaling.NewFromConfig(cfg)
 	l, old := elb.NewFromConfig(cfg), classic.NewFromConfig(cfg)
 	return api{
-		callerIdentity: bind(sts.NewFromConfig(cfg).GetCallerIdentity),
-		parameter:      bind(ssm.NewFromConfig(cfg).GetParameter),
+		callerIdentity:  bind(sts.NewFromConfig(cfg).GetCallerIdentity),
+		parameter:       bind(ssm.NewFromConfig(cfg).GetParameter),
+		instanceProfile: bind(iam.NewFromConfig(cfg).GetInstanceProfile),
+		addonVersions:   bind(eks.NewFromConfig(cfg).DescribeAddonVersions),
+		quota:           bind(servicequotas.NewFromConfig(cfg).GetServiceQuota),
 
 		stacks:           bind(c.DescribeStacks),
 		stackEvents:      bind(c.DescribeStackEvents),
@@ -81,7 +99,14 @@ func newAPI(cfg sdk.Config) api {
 		updateStack:      bind(c.UpdateStack),
 		deleteStack:      bind(c.DeleteStack),
 		continueRollback: bind(c.ContinueUpdateRollback),
+		createChangeSet:  bind(c.CreateChangeSet),
+		changeSet:        bind(c.DescribeChangeSet),
+		deleteChangeSet:  bind(c.DeleteChangeSet),
 
+		connectEndpoints:    bind(e.DescribeInstanceConnectEndpoints),
+		addresses:           bind(e.DescribeAddresses),
+		instanceTypes:       bind(e.DescribeInstanceTypes),
+		defaultKey:          bind(e.GetEbsDefaultKmsKeyId),
 		zones:               bind(e.DescribeAvailabilityZones),
 		vpcs:                bind(e.DescribeVpcs),
 		subnets:             bind(e.DescribeSubnets),
@@ -104,6 +129,8 @@ func newAPI(cfg sdk.Config) api {
 		suspend:          bind(a.SuspendProcesses),
 		resume:           bind(a.ResumeProcesses),
 		terminateInGroup: bind(a.TerminateInstanceInAutoScalingGroup),
+		completeAction:   bind(a.CompleteLifecycleAction),
+		deleteHook:       bind(a.DeleteLifecycleHook),
 
 		balancers:         bind(l.DescribeLoadBalancers),
 		targetGroups:      bind(l.DescribeTargetGroups),

@@ -13,12 +13,14 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/config"
 
 	"slipway/internal/artifact"
 	"slipway/internal/aws/awsapi"
 	"slipway/internal/aws/bootstore"
+	"slipway/internal/aws/instanceconnect"
 	"slipway/internal/config/spec"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
@@ -36,6 +38,12 @@ type Provider struct {
 	bastion     *remote.Hosts
 	connections remote.Pool
 	hostKeys    sync.Map
+	// openTunnel leads through an Instance Connect Endpoint, and tunnels counts those that are open.
+	openTunnel   func(ctx context.Context, endpoint instanceconnect.Endpoint, address string) (net.Conn, error)
+	tunnels      atomic.Int32
+	connectHosts sync.Map
+	// hasRoute reports whether this machine reaches a private EKS cluster by itself.
+	hasRoute func() bool
 
 	// trimming keeps members that leave together from deploying one stack at once.
 	trimming sync.Mutex
@@ -53,6 +61,9 @@ type Provider struct {
 type memory struct {
 	Layout layout                    `json:"layout,omitzero"`
 	Images map[string]template.Image `json:"images,omitempty"`
+	// Profiles and AddonVersions are those of template.Cluster.
+	Profiles      map[string]string `json:"profiles,omitempty"`
+	AddonVersions map[string]string `json:"addonVersions,omitempty"`
 	// Creator is the role or user that made the EKS cluster.
 	Creator string `json:"creator,omitempty"`
 	// Outputs are those of the network and of the control plane, by part.
@@ -82,6 +93,10 @@ func New(ctx context.Context, about provider.Cluster, cluster *spec.Cluster, d b
 		return nil, err
 	}
 	p := &Provider{about: about, cluster: cluster, bootStore: d, api: newAPI(cfg), direct: (&net.Dialer{}).DialContext}
+	p.hasRoute = sync.OnceValue(p.triesRoute)
+	p.openTunnel = func(ctx context.Context, endpoint instanceconnect.Endpoint, address string) (net.Conn, error) {
+		return endpoint.Dial(ctx, cfg, address)
+	}
 	if about.Memory != nil {
 		if err := json.Unmarshal(about.Memory, &p.memory); err != nil {
 			return nil, fmt.Errorf("the state of %s is damaged: %w", about.Name, err)
@@ -112,6 +127,7 @@ func (p *Provider) remember(change func(*memory)) error {
 	next := p.memory
 	if s := p.surveyed; s != nil {
 		next.Layout, next.Images, next.Creator = s.layout, s.Images, s.Creator
+		next.Profiles, next.AddonVersions = s.Profiles, s.AddonVersions
 	}
 	change(&next)
 	if err := p.about.Remember(next); err != nil {
@@ -166,7 +182,14 @@ func (p *Provider) Site() (provider.Site, error) {
 		return provider.Site{}, err
 	}
 	outputs := p.outputs(template.ControlPlanePart)
-	site := provider.Site{LoginKey: authorizedKey(key)}
+	site := provider.Site{LoginKey: authorizedKey(key), Roles: map[string]string{}}
+	profiles := p.recall().Profiles
+	if s, err := p.survey(); err == nil {
+		profiles = s.Profiles
+	}
+	for profile, arn := range profiles {
+		site.Roles[profile] = template.RoleName(arn)
+	}
 	if p.isEKS() {
 		return site, nil
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 func (p *Provider) change(part string, op diff.Op, lines ...diff.Line) provider.Stack {
-	change := provider.Stack{Name: p.stackName(part), Op: op, Changes: lines}
+	change := provider.Stack{Name: p.stackName(part), Op: op, Changes: lines, NeedsNodes: part == template.AddonsPart}
 	if pool, isPool := strings.CutPrefix(part, template.PoolPrefix); isPool {
 		change.Pool = pool
 	}
@@ -40,9 +40,20 @@ func (p *Provider) compare(ctx context.Context, s *survey, part string) (provide
 	if err != nil {
 		return change, err
 	}
+	if err := p.checkUpgrade(s, old); err != nil {
+		return change, err
+	}
 	lines := slices.Concat(change.Changes, template.Compare(old, next), p.compareTags(found))
 	if part == template.NetworkPart && p.recall().Layout.Region == "" && slices.ContainsFunc(lines, movesNetwork) {
 		return change, fmt.Errorf("the stack %s has another VPC or other subnets than the spec, and the control plane would lose its addresses; give network its earlier fields", found.name)
+	}
+	if lines, err = p.markReplacements(ctx, found, old, next, lines); err != nil {
+		return change, err
+	}
+	if lines == nil && part == template.IssuerPart {
+		if lines, err = p.compareIssuer(ctx); err != nil {
+			return change, err
+		}
 	}
 	if _, isKept := s.Outputs[part]; lines == nil && isKept && !maps.Equal(found.outputs, p.recall().Outputs[part]) {
 		lines = []diff.Line{{Op: diff.Tilde, What: "its outputs", Note: "are recorded"}}
@@ -50,7 +61,7 @@ func (p *Provider) compare(ctx context.Context, s *survey, part string) (provide
 	if g, exists := s.groups[change.Pool]; lines == nil && exists && !p.Stopped() {
 		lines = g.drift(p.pool(change.Pool))
 	}
-	return p.change(part, diff.Tilde, lines...), p.checkUpgrade(s, old)
+	return p.change(part, diff.Tilde, lines...), nil
 }
 
 // movesNetwork is the guard for a state that was restored, and so has no layout to compare.

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"slipway/internal/aws/awsname"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
 	"slipway/internal/sys/diff"
@@ -38,12 +39,12 @@ func (p *Provider) Deploy(ctx context.Context, change provider.Stack) error {
 	case change.Op == diff.Minus:
 		return p.removePart(ctx, part)
 	default:
-		return p.deployPart(ctx, part)
+		return p.deployPart(ctx, part, change.Changes)
 	}
 }
 
 // deployPart builds the template only now, when the outputs of earlier stacks are known.
-func (p *Provider) deployPart(ctx context.Context, part string) error {
+func (p *Provider) deployPart(ctx context.Context, part string, planned []diff.Line) error {
 	s, err := p.survey()
 	if err != nil {
 		return err
@@ -55,12 +56,21 @@ func (p *Provider) deployPart(ctx context.Context, part string) error {
 	if err != nil {
 		return err
 	}
-	outputs, err := p.deploy(ctx, part, t)
+	outputs, err := p.deploy(ctx, part, t, planned...)
 	if err != nil {
 		return err
 	}
+	if part == template.IssuerPart {
+		return p.publishIssuer(ctx)
+	}
+	if name, balancer := p.cluster.Spec.ControlPlane.Endpoint.Name, outputs[template.BalancerOutput]; name != "" && balancer != s.Outputs[part][template.BalancerOutput] {
+		p.about.Warn(fmt.Sprintf("Slipway makes no DNS record; point %s at %s", name, balancer))
+	}
 	if pool, isPool := strings.CutPrefix(part, template.PoolPrefix); isPool {
 		return p.tuneGroup(ctx, p.pool(pool))
+	}
+	if part != template.NetworkPart && part != template.ControlPlanePart {
+		return nil
 	}
 	return p.remember(func(m *memory) {
 		p.surveyed.Outputs = with(p.surveyed.Outputs, part, outputs)
@@ -88,12 +98,13 @@ var iamDelays = []string{"invalid iam instance profile", "iaminstanceprofile", "
 var iamPause = 15 * time.Second
 
 // deploy makes a stack hold a template, from whatever state it is in, and returns its outputs.
-func (p *Provider) deploy(ctx context.Context, part string, t *template.Template) (map[string]string, error) {
+// It replaces only the resources of which the planned lines say so.
+func (p *Provider) deploy(ctx context.Context, part string, t *template.Template, planned ...diff.Line) (map[string]string, error) {
 	if len(t.Parameters) > 0 {
 		return nil, fmt.Errorf("the stack %s needs %s, which no earlier stack has made; run slipway apply", p.stackName(part), strings.Join(slices.Sorted(maps.Keys(t.Parameters)), ", "))
 	}
 	for try := 1; ; try++ {
-		outputs, err := p.deployOnce(ctx, part, t)
+		outputs, err := p.deployOnce(ctx, part, t, planned)
 		if err == nil || try == 4 || !slices.ContainsFunc(iamDelays, func(words string) bool { return strings.Contains(strings.ToLower(err.Error()), words) }) {
 			return outputs, err
 		}
@@ -104,17 +115,21 @@ func (p *Provider) deploy(ctx context.Context, part string, t *template.Template
 	}
 }
 
-func (p *Provider) deployOnce(ctx context.Context, part string, t *template.Template) (map[string]string, error) {
+func (p *Provider) deployOnce(ctx context.Context, part string, t *template.Template, planned []diff.Line) (map[string]string, error) {
 	s, err := p.mend(ctx, part)
 	if err != nil {
 		return nil, err
 	}
-	if s != nil && maps.Equal(s.tags, p.stackTags()) {
-		if old, err := p.templateOf(ctx, s); err != nil || template.Compare(old, t) == nil {
+	if s != nil {
+		old, err := p.templateOf(ctx, s)
+		if err != nil || (maps.Equal(s.tags, p.stackTags()) && template.Compare(old, t) == nil) {
 			return s.outputs, err
 		}
+		if err := p.checkReplacements(ctx, s, old, t, planned); err != nil {
+			return nil, err
+		}
 	}
-	w, err := p.submit(ctx, part, s, t.Body())
+	w, err := p.submit(ctx, part, s, t)
 	if s != nil && isRefusal(err, "No updates are to be performed") {
 		return s.outputs, nil
 	} else if err != nil {
@@ -131,27 +146,42 @@ func (p *Provider) deployOnce(ctx context.Context, part string, t *template.Temp
 	return s.outputs, nil
 }
 
-// submit starts to create a stack, or to update the one given.
-func (p *Provider) submit(ctx context.Context, part string, s *stack, text string) (*watcher, error) {
+var capabilities = []types.Capability{types.CapabilityCapabilityNamedIam}
+
+// request is a template and the stack's tags, as CloudFormation takes them.
+type request struct {
+	body, url *string
+	tags      []types.Tag
+}
+
+func (p *Provider) requestFor(ctx context.Context, stack string, t *template.Template) (r request, err error) {
 	const longestBody = 51200
-	name, body := p.stackName(part), &text
-	var url *string
-	if len(text) > longestBody {
-		file := path.Join(awsname.TemplateDir, name+".json")
-		if err := p.bootStore.Write(ctx, file, []byte(text)); err != nil {
-			return nil, err
-		}
-		body, url = nil, new(p.bootStore.URL(file))
-	}
-	var tags []types.Tag
 	for _, key := range slices.Sorted(maps.Keys(p.stackTags())) {
-		tags = append(tags, types.Tag{Key: &key, Value: new(p.stackTags()[key])})
+		r.tags = append(r.tags, types.Tag{Key: &key, Value: new(p.stackTags()[key])})
+	}
+	text := t.Body()
+	if len(text) <= longestBody {
+		r.body = &text
+		return r, nil
+	}
+	// A plan takes no lock, so its template must not take the place of an apply's.
+	file := path.Join(awsname.TemplateDir, stack+"-"+revision.Hash(text)+".json")
+	r.url = new(p.bootStore.URL(file))
+	return r, p.bootStore.Write(ctx, file, []byte(text))
+}
+
+// submit starts to create a stack, or to update the one given.
+func (p *Provider) submit(ctx context.Context, part string, s *stack, t *template.Template) (*watcher, error) {
+	name := p.stackName(part)
+	r, err := p.requestFor(ctx, name, t)
+	if err != nil {
+		return nil, err
 	}
 	// The token makes it safe for the SDK to repeat a call whose answer was lost.
-	token, capabilities := new("slipway-"+rand.Text()), []types.Capability{types.CapabilityCapabilityNamedIam}
+	token := new("slipway-" + rand.Text())
 	if s == nil {
 		p.about.Progress("creating " + name)
-		out, err := p.api.createStack(ctx, &cfn.CreateStackInput{StackName: &name, TemplateBody: body, TemplateURL: url, Tags: tags, Capabilities: capabilities, ClientRequestToken: token})
+		out, err := p.api.createStack(ctx, &cfn.CreateStackInput{StackName: &name, TemplateBody: r.body, TemplateURL: r.url, Tags: r.tags, Capabilities: capabilities, ClientRequestToken: token})
 		if err != nil {
 			return nil, err
 		}
@@ -160,7 +190,7 @@ func (p *Provider) submit(ctx context.Context, part string, s *stack, text strin
 	p.about.Progress("updating " + name)
 	w, err := p.watch(ctx, s)
 	if err == nil {
-		_, err = p.api.updateStack(ctx, &cfn.UpdateStackInput{StackName: &name, TemplateBody: body, TemplateURL: url, Tags: tags, Capabilities: capabilities, ClientRequestToken: token})
+		_, err = p.api.updateStack(ctx, &cfn.UpdateStackInput{StackName: &name, TemplateBody: r.body, TemplateURL: r.url, Tags: r.tags, Capabilities: capabilities, ClientRequestToken: token})
 	}
 	return w, err
 }

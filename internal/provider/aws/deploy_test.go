@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 	"slipway/internal/sys/diff"
 )
@@ -29,7 +30,7 @@ func TestANewClusterIsPlannedWithoutAWriteAndThenConverges(t *testing.T) {
 	p, _ = r.open(fields)
 	site, err := p.Site()
 	must(t, err)
-	expect(t, site, provider.Site{ControlPlane: []string{"id-Member1Address"}, Names: []string{"api.elb.test"}, LoginKey: site.LoginKey})
+	expect(t, site, provider.Site{ControlPlane: []string{"id-Member1Address"}, Names: []string{"api.elb.test"}, LoginKey: site.LoginKey, Roles: map[string]string{}})
 	expect(t, p.Endpoint(), "api.elb.test:443")
 	p, _ = r.open(onAWS + "controlPlane: {endpoint: {name: api.example.com}}")
 	expect(t, p.Endpoint(), "api.example.com:443")
@@ -126,7 +127,8 @@ func TestALargeTemplateGoesThroughS3(t *testing.T) {
 	r := newRig(t)
 	fields := fmt.Sprintf("%spools: [{name: a, iam: {statements: [{Effect: Deny, Action: '*', Resource: %s}]}}]", onEKS, strings.Repeat("x", 51200))
 	r.apply(fields)
-	expect(t, r.s3.Get("dev/templates/slipway-dev-pool-a.json"), r.stacks["slipway-dev-pool-a"].body)
+	body := r.stacks["slipway-dev-pool-a"].body
+	expect(t, r.s3.Get("dev/templates/slipway-dev-pool-a-"+revision.Hash(body)+".json"), body)
 	r.expectNoChanges(fields)
 }
 
@@ -135,7 +137,8 @@ func TestEKS(t *testing.T) {
 	r, fields := newRig(t), onEKS+mapped+"pools: [{name: a, min: 1, max: 2}]"
 	p := r.apply(fields)
 	expect(t, r.changes, []string{"create network", "create control-plane", "create access", "create pool-a", "suspend pool-a"})
-	expect(t, r.warnings, []string{"arn:aws:iam::111122223333:role/Operator creates the cluster, so EKS makes it an administrator under a name of its own; its mapping has no effect"})
+	expect(t, r.warnings, []string{"EKS's standard support of 1.34 ended on 2026-12-02, so the control plane costs six times as much; upgrade to a newer minor",
+		"arn:aws:iam::111122223333:role/Operator creates the cluster, so EKS makes it an administrator under a name of its own; its mapping has no effect"})
 	expect(t, strings.Contains(r.stacks["slipway-dev-access"].body, "AccessEntry"), false)
 	ca, err := p.CA()
 	must(t, err)

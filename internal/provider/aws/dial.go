@@ -45,7 +45,7 @@ func (p *Provider) DialAPI(ctx context.Context) (net.Conn, error) {
 		return nil, errNoControlPlane
 	}
 	if p.isEKS() {
-		return p.dial(ctx, "tcp", p.Endpoint())
+		return p.dialEKS(ctx)
 	}
 	members, err := p.runningMembers(ctx)
 	if err != nil {
@@ -91,6 +91,8 @@ func (p *Provider) connect(ctx context.Context, i instance) (*ssh.Client, error)
 // route returns the way to an instance.
 func (p *Provider) route(ctx context.Context, i instance) (dial remote.Dialer, host string, err error) {
 	switch {
+	case p.bastion == nil && p.connectEndpoint() != "":
+		return p.dialThroughEndpoint, i.Address, nil
 	case p.bastion != nil || p.cluster.Spec.IsPrivate():
 		return p.dial, i.Address, nil
 	case i.publicAddress != "":

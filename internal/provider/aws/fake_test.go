@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -41,7 +42,10 @@ type account struct {
 	changes []string
 	// failures holds, by stack, the reasons for which its next deployments fail.
 	failures map[string][]string
-	s3       *buckettest.S3
+	// replacing holds, by stack, what its change sets say would be replaced.
+	replacing        map[string][]cfntypes.Change
+	connectEndpoints []types.Ec2InstanceConnectEndpoint
+	s3               *buckettest.S3
 	// hostKey is that of every instance.
 	hostKey ssh.Signer
 }
@@ -94,6 +98,8 @@ func (a *account) api() (calls api) {
 	a.serveStacks(&calls)
 	a.serveMachines(&calls)
 	a.serveGroups(&calls)
+	a.serveChangeSets(&calls)
+	a.serveAccount(&calls)
 	calls.callerIdentity = always[sts.GetCallerIdentityInput](sts.GetCallerIdentityOutput{Arn: new("arn:aws:sts::111122223333:assumed-role/Operator/ada")})
 	calls.parameter = serve(a, func(_ *ssm.GetParameterInput, out *ssm.GetParameterOutput) error {
 		out.Parameter = &ssmtypes.Parameter{Value: new(a.newest)}
@@ -213,6 +219,10 @@ func (a *account) put(name string, body, url *string, tags []cfntypes.Tag, succe
 		_, _ = fmt.Sscan(r.Properties.MinSize+" "+r.Properties.MaxSize, &g.Min, &g.Max)
 		g.Desired, g.launch, g.subnet = min(max(g.Desired, g.Min), g.Max), *t.Resources["LaunchTemplate"].Properties.LaunchTemplateData, r.Properties.VPCZoneIdentifier[0]
 		a.scale(name)
+	}
+	if _, has := t.Resources[template.InstanceConnectOutput]; has && a.connectEndpoints == nil {
+		a.connectEndpoints = []types.Ec2InstanceConnectEndpoint{{InstanceConnectEndpointId: new("id-" + template.InstanceConnectOutput), DnsName: new("eice.test"),
+			VpcId: new("vpc-00000001"), Tags: tagList("aws:cloudformation:stack-id=" + name)}}
 	}
 	s.StackStatus, s.body, s.Tags, s.Outputs = success, *body, tags, nil
 	s.event("Something", "CREATE_COMPLETE", "")
@@ -339,9 +349,9 @@ func (a *account) serveGroups(calls *api) {
 	})
 	calls.updateGroup = serve(a, func(in *autoscaling.UpdateAutoScalingGroupInput, _ *autoscaling.UpdateAutoScalingGroupOutput) error {
 		g := a.groups[*in.AutoScalingGroupName]
-		g.Min = *in.MinSize
-		if in.MaxSize != nil {
-			g.Max, g.Desired = *in.MaxSize, *in.DesiredCapacity
+		g.size = size{*cmp.Or(in.MinSize, &g.Min), *cmp.Or(in.MaxSize, &g.Max), *cmp.Or(in.DesiredCapacity, &g.Desired)}
+		if g.Desired < g.Min || g.Desired > g.Max {
+			return refusal("ValidationError", "the desired capacity must be between the least and the most")
 		}
 		a.note("resize", *in.AutoScalingGroupName, fmt.Sprint(g.size))
 		a.scale(*in.AutoScalingGroupName)

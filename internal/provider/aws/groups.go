@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"slipway/internal/aws/awsapi"
+	"slipway/internal/aws/awsname"
 	"slipway/internal/config/spec"
 	"slipway/internal/provider/aws/template"
 	"slipway/internal/sys/diff"
@@ -28,8 +29,8 @@ type group struct {
 	size
 	name      string
 	suspended []string
-	// staying lists the instances that it is not terminating.
-	staying []string
+	// staying lists the instances that it is not terminating, leaving the others, and draining those that its hook holds.
+	staying, leaving, draining []string
 }
 
 // rebalance would end nodes without a drain. No template can turn it off.
@@ -74,6 +75,11 @@ func groupOf(found types.AutoScalingGroup) group {
 	for _, i := range found.Instances {
 		if !strings.HasPrefix(string(i.LifecycleState), "Terminat") {
 			g.staying = append(g.staying, *i.InstanceId)
+			continue
+		}
+		g.leaving = append(g.leaving, *i.InstanceId)
+		if i.LifecycleState == types.LifecycleStateTerminatingWait {
+			g.draining = append(g.draining, *i.InstanceId)
 		}
 	}
 	return g
@@ -83,6 +89,19 @@ func groupOf(found types.AutoScalingGroup) group {
 func (p *Provider) Capacity(ctx context.Context, pool string) (int, error) {
 	groups, err := p.groups(ctx, pool)
 	return int(groups[pool].Desired), err
+}
+
+// Surge implements provider.Groups.
+func (p *Provider) Surge(ctx context.Context, pool string, more int) error {
+	p.resizing.Lock()
+	defer p.resizing.Unlock()
+	groups, err := p.groups(ctx, pool)
+	if err != nil {
+		return err
+	}
+	g := groups[pool]
+	desired := g.Desired + int32(more)
+	return p.resize(ctx, g.name, size{g.Min, max(g.Max, desired), desired})
 }
 
 func (g group) fits(pool spec.Pool) bool {
@@ -134,11 +153,35 @@ func (p *Provider) leaveGroup(ctx context.Context, i instance, shrink bool) erro
 			return err
 		}
 	}
-	return poll(ctx, 10*time.Minute, g.name+" to finish scaling", func() (bool, error) {
+	err = poll(ctx, 10*time.Minute, g.name+" to finish scaling", func() (bool, error) {
 		_, err := p.api.terminateInGroup(ctx, &autoscaling.TerminateInstanceInAutoScalingGroupInput{InstanceId: &i.id, ShouldDecrementDesiredCapacity: &shrink})
 		if awsapi.HasCode(err, "ScalingActivityInProgress") {
 			return false, nil
 		}
 		return true, err
 	})
+	// A surge may have raised the most.
+	if pool := p.pool(i.Pool); err == nil && shrink && pool.Rollout.MaxSurge != "" && g.Max > int32(pool.Most()) {
+		_, err = p.api.updateGroup(ctx, &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &g.name, MaxSize: new(max(int32(pool.Most()), g.Desired-1))})
+	}
+	return err
+}
+
+// skipDrains lets the groups go on with those of the instances that their hooks hold.
+func (p *Provider) skipDrains(ctx context.Context, list []instance) error {
+	var pools []string
+	for _, i := range list {
+		pools = append(pools, i.Pool)
+	}
+	groups, err := p.groups(ctx, slices.Compact(slices.Sorted(slices.Values(pools)))...)
+	for _, i := range list {
+		if g := groups[i.Pool]; err == nil && slices.Contains(g.draining, i.id) {
+			_, err = p.api.completeAction(ctx, &autoscaling.CompleteLifecycleActionInput{AutoScalingGroupName: &g.name, InstanceId: &i.id,
+				LifecycleHookName: new(awsname.DrainHook), LifecycleActionResult: new("CONTINUE")})
+		}
+		if awsapi.HasCode(err, "ValidationError") { // The node was first, or another's hook holds it.
+			err = nil
+		}
+	}
+	return err
 }

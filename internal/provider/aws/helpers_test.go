@@ -19,6 +19,7 @@ import (
 	"slipway/internal/aws/bootstore"
 	"slipway/internal/aws/bucket"
 	"slipway/internal/aws/bucket/buckettest"
+	"slipway/internal/aws/instanceconnect"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
 	"slipway/internal/config/userdata"
@@ -71,6 +72,8 @@ type rig struct {
 	warnings    []string
 	// neverRan stands for a state in which the cluster is not founded.
 	neverRan bool
+	// defaults are those that the cluster was created with; by default the first release's.
+	defaults versions.Defaults
 }
 
 func newKey(t *testing.T) ssh.Signer {
@@ -156,6 +159,7 @@ func (r *rig) serveSSH(conn net.Conn, config *ssh.ServerConfig) {
 func (r *rig) open(fields string) (*Provider, provider.Needs) {
 	r.t.Helper()
 	cluster, needs := load(r.t, fields)
+	cluster.Spec.Defaults = r.defaults
 	about := provider.Cluster{Name: "dev", UID: "uid", Memory: r.memory, Progress: func(string) {}, Warn: func(message string) { r.warnings = append(r.warnings, message) },
 		Founded:  func() bool { return !r.neverRan },
 		LoginKey: func() (ed25519.PrivateKey, error) { return ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), nil },
@@ -172,8 +176,11 @@ func (r *rig) open(fields string) (*Provider, provider.Needs) {
 	must(r.t, err)
 	r.t.Cleanup(p.connections.Drop)
 	p.api, p.direct = r.api(), func(ctx context.Context, _, address string) (net.Conn, error) { return r.dial(ctx, "dial "+address) }
+	p.openTunnel = func(ctx context.Context, endpoint instanceconnect.Endpoint, address string) (net.Conn, error) {
+		return r.dial(ctx, endpoint.Host+" "+address)
+	}
 	r.serveVPC(&p.api)
-	r.changes, r.trail = nil, nil
+	r.changes, r.trail, r.warnings = nil, nil, nil
 	return p, needs
 }
 

@@ -1,7 +1,11 @@
 package aws
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -10,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
 	"slipway/internal/aws/awsapi"
+	"slipway/internal/aws/awsname"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
 	"slipway/internal/provider/aws/template"
@@ -17,7 +22,7 @@ import (
 
 // findImage asks only about an image that is used for the first time.
 func (p *Provider) findImage(ctx context.Context, s *survey, pool spec.Pool, problems *problem.List) error {
-	key, at := s.ImageKey(pool.Machines), pool.At.Field("image")
+	key, at := s.ImageKey(pool), pool.At.Field("image")
 	image, isKnown := s.Images[key]
 	if !isKnown {
 		var err error
@@ -38,17 +43,41 @@ func (p *Provider) findImage(ctx context.Context, s *survey, pool spec.Pool, pro
 	return nil
 }
 
+// NewestImage implements provider.Stacks. It returns "" if there is no such parameter.
+func (p *Provider) NewestImage(ctx context.Context, parameter string) (string, error) {
+	out, err := p.api.parameter(ctx, &ssm.GetParameterInput{Name: &parameter})
+	if awsapi.HasCode(err, "ParameterNotFound") {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	return sdk.ToString(out.Parameter.Value), nil
+}
+
+// warnOfNewerImages names the pools that keep a stock image of which a newer one is out.
+func (p *Provider) warnOfNewerImages(ctx context.Context, s *survey) {
+	newest, behind := map[string]string{}, map[string][]string{}
+	for _, pool := range s.Spec.AllPools() {
+		key := s.ImageKey(pool)
+		if _, isAsked := newest[key]; !isAsked && awsname.IsParameter(key) {
+			newest[key], _ = p.NewestImage(ctx, key) // It is only for a warning.
+		}
+		if id := newest[key]; id != "" && id != cmp.Or(s.Needs.Pools[pool.Name].Image, s.Images[key].ID) {
+			behind[id] = append(behind[id], pool.Name)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(behind)) {
+		p.about.Warn(fmt.Sprintf("there is a newer image for %s; to replace the nodes with it, set image: %s", listOf(behind[id]), id))
+	}
+}
+
 // lookUpImage returns the zero value for one that does not exist.
 func (p *Provider) lookUpImage(ctx context.Context, key string) (image template.Image, err error) {
 	id := key
-	if strings.HasPrefix(key, "/") {
-		out, err := p.api.parameter(ctx, &ssm.GetParameterInput{Name: &key})
-		if awsapi.HasCode(err, "ParameterNotFound") {
-			return image, nil
-		} else if err != nil {
+	if awsname.IsParameter(key) {
+		if id, err = p.NewestImage(ctx, key); id == "" {
 			return image, err
 		}
-		id = sdk.ToString(out.Parameter.Value)
 	}
 	out, err := p.api.images(ctx, &ec2.DescribeImagesInput{ImageIds: []string{id}})
 	if awsapi.HasCode(err, "InvalidAMIID.NotFound", "InvalidAMIID.Unavailable", "InvalidAMIID.Malformed") {

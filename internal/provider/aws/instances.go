@@ -129,11 +129,15 @@ func (p *Provider) recent(ctx context.Context, keep func(instance) bool) ([]inst
 	return where(list, keep), err
 }
 
-// awaitNone returns once no instance is among the chosen.
-func (p *Provider) awaitNone(ctx context.Context, what string, chosen func(instance) bool) error {
+// awaitEnd returns once no instance is among the chosen. It lets their groups wait for no drain.
+func (p *Provider) awaitEnd(ctx context.Context, what string, chosen func(instance) bool) error {
 	return poll(ctx, 20*time.Minute, what, func() (bool, error) {
 		list, err := p.instances(ctx)
-		return !slices.ContainsFunc(list, chosen), err
+		list = where(list, chosen)
+		if err != nil || len(list) == 0 {
+			return true, err
+		}
+		return false, p.skipDrains(ctx, list)
 	})
 }
 

@@ -46,7 +46,9 @@ func (p *Provider) Assign(ctx context.Context, name string, size int, _ []string
 	}
 	pool, isPresent := p.pool(name), p.isPresent()
 	list, err := p.recent(ctx, func(instance) bool { return true })
-	list = where(list, func(i instance) bool { return i.Pool == name && isPresent(i) && i.isUngrouped() == pool.Karpenter })
+	list = where(list, func(i instance) bool { return i.Pool == name && isPresent(i) && i.isUngrouped() == pool.HasKarpenter() })
+	// One that its group is taking away does not count, or its successor would have to go.
+	list = where(list, func(i instance) bool { return !slices.Contains(s.groups[name].leaving, i.id) })
 	var machines []provider.Machine
 	if name == revision.ControlPlanePool {
 		for n := 1; n <= size; n++ {
@@ -60,10 +62,11 @@ func (p *Provider) Assign(ctx context.Context, name string, size int, _ []string
 		return machines, err
 	}
 	for _, i := range list {
-		if !pool.Karpenter {
+		if !pool.HasKarpenter() {
 			i.Shape = s.wantedShape(pool, i.Shape)
 		}
-		if pool.Karpenter || len(machines) < pool.Most() {
+		// Which of a surge's machines go is for the plan to say.
+		if pool.HasKarpenter() || pool.Rollout.MaxSurge != "" || len(machines) < pool.Most() {
 			machines = append(machines, i.Machine)
 		}
 	}
@@ -74,7 +77,7 @@ func (p *Provider) Assign(ctx context.Context, name string, size int, _ []string
 func (s *survey) wantedShape(pool spec.Pool, has map[string]string) map[string]string {
 	values := template.Shape(pool)
 	maps.Copy(values, s.Needs.Pools[pool.Name].Shape)
-	values[shape.Image] = s.Images[s.ImageKey(pool.Machines)].ID
+	values[shape.Image] = s.Images[s.ImageKey(pool)].ID
 	choose := func(key string, allowed []string) {
 		values[key] = listOf(allowed)
 		if slices.Contains(allowed, has[key]) {
@@ -108,6 +111,6 @@ func (p *Provider) Destroy(ctx context.Context, machine provider.Machine, how pr
 	if err := p.leaveGroup(ctx, list[0], how.Shrink); err != nil {
 		return err
 	}
-	// The group first takes it out of its target groups.
-	return p.awaitNone(ctx, machine.Name+" to terminate", func(i instance) bool { return isIt(i) && !i.isLeaving() })
+	// The group first takes it out of its target groups. It is drained already, or cannot be.
+	return p.awaitEnd(ctx, machine.Name+" to terminate", func(i instance) bool { return isIt(i) && !i.isLeaving() })
 }

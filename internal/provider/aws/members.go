@@ -94,13 +94,13 @@ func (p *Provider) surveyOfMembers(ctx context.Context) (*survey, error) {
 		return s, nil
 	}
 	m := p.recall()
-	s := &survey{Cluster: template.Cluster{Cluster: p.cluster, Images: maps.Collect(maps.All(m.Images)), Outputs: m.Outputs}, layout: m.Layout}
+	s := &survey{Cluster: template.Cluster{Cluster: p.cluster, Images: maps.Collect(maps.All(m.Images)), Outputs: m.Outputs, Profiles: m.Profiles}, layout: m.Layout}
 	var problems problem.List
 	return s, cmp.Or(p.findOfferings(ctx, s), p.findImage(ctx, s, p.pool(revision.ControlPlanePool), &problems), problems.Err())
 }
 
 func (p *Provider) launchMember(ctx context.Context, s *survey, member int, machine provider.Machine) (id, volume string, err error) {
-	etcd, err := p.deploy(ctx, template.EtcdPart(member), s.Etcd(member))
+	etcd, err := p.ensureVolume(ctx, s, member)
 	if err != nil {
 		return "", "", err
 	}
@@ -112,6 +112,17 @@ func (p *Provider) launchMember(ctx context.Context, s *survey, member int, mach
 	}
 	outputs, err := p.deploy(ctx, template.MachinePart(member), t)
 	return outputs[template.InstanceOutput], etcd[template.VolumeOutput], err
+}
+
+// ensureVolume leaves one that exists as it is, since its key cannot change. It returns its stack's outputs.
+func (p *Provider) ensureVolume(ctx context.Context, s *survey, member int) (map[string]string, error) {
+	found, err := p.mend(ctx, template.EtcdPart(member))
+	if err != nil {
+		return nil, err
+	} else if found != nil {
+		return found.outputs, nil
+	}
+	return p.deploy(ctx, template.EtcdPart(member), s.Etcd(member))
 }
 
 // removeInstance shuts the machine down first, or the stack would pull a mounted volume away.
@@ -158,5 +169,5 @@ func (p *Provider) releaseAddresses(ctx context.Context) error {
 	if !hasShrunk {
 		return nil
 	}
-	return p.deployPart(ctx, template.ControlPlanePart)
+	return p.deployPart(ctx, template.ControlPlanePart, nil)
 }

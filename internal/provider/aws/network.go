@@ -2,7 +2,7 @@ package aws
 
 import (
 	"context"
-	"maps"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -11,7 +11,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"slipway/internal/aws/awsapi"
-	"slipway/internal/aws/awsname"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
 	"slipway/internal/provider/aws/template"
@@ -103,9 +102,12 @@ func (p *Provider) readVPC(ctx context.Context, s *survey, problems *problem.Lis
 		s.checkSubnets(problems)
 	}
 	if s.HasEndpoints() {
-		return p.findEndpoints(ctx, s)
+		err = p.findEndpoints(ctx, s)
 	}
-	return nil
+	if s.Spec.UsesInstanceConnect() && err == nil {
+		err = p.findConnectEndpoint(ctx, s)
+	}
+	return err
 }
 
 func (p *Provider) subnetsOf(ctx context.Context, vpc string) (map[string]template.Subnet, error) {
@@ -132,7 +134,10 @@ func (p *Provider) subnetsOf(ctx context.Context, vpc string) (map[string]templa
 			table = tableOf[""]
 		}
 		subnets[*subnet.SubnetId] = template.Subnet{Zone: *subnet.AvailabilityZone, RouteTable: sdk.ToString(table.RouteTableId), GivesAddresses: sdk.ToBool(subnet.MapPublicIpOnLaunch),
-			Public: slices.ContainsFunc(table.Routes, func(route types.Route) bool { return strings.HasPrefix(sdk.ToString(route.GatewayId), "igw-") })}
+			Public: slices.ContainsFunc(table.Routes, func(route types.Route) bool { return strings.HasPrefix(sdk.ToString(route.GatewayId), "igw-") }),
+			IsDeadEnd: !slices.ContainsFunc(table.Routes, func(route types.Route) bool {
+				return sdk.ToString(route.DestinationCidrBlock) == "0.0.0.0/0" && route.State != types.RouteStateBlackhole
+			})}
 	}
 	return subnets, err
 }
@@ -157,26 +162,6 @@ func (p *Provider) interfacesIn(ctx context.Context, securityGroup string) ([]ty
 
 // vpc is the one that the cluster's network is in; empty before it has one.
 func (p *Provider) vpc() string { return p.outputs(template.NetworkPart)[template.VPCOutput] }
-
-// findEndpoints notes those that others have made.
-func (p *Provider) findEndpoints(ctx context.Context, s *survey) error {
-	input := &ec2.DescribeVpcEndpointsInput{Filters: filter("vpc-id", s.layout.VPCID)}
-	endpoints, err := all(ctx, p.api.endpoints, input, &input.NextToken, func(page *ec2.DescribeVpcEndpointsOutput) ([]types.VpcEndpoint, *string) {
-		return page.VpcEndpoints, page.NextToken
-	})
-	made := slices.Collect(maps.Values(s.Outputs[template.NetworkPart]))
-	for _, e := range endpoints {
-		service, state := strings.TrimPrefix(sdk.ToString(e.ServiceName), s.ServicePrefix()), strings.ToLower(string(e.State))
-		switch {
-		case tagsOf(e.Tags)[awsname.UIDTag] == p.about.UID || slices.Contains(made, *e.VpcEndpointId) || (state != "available" && state != "pending"):
-		case service == "s3" && len(e.RouteTableIds) > 0:
-			s.VPC.ServedTables = append(s.VPC.ServedTables, e.RouteTableIds...)
-		case sdk.ToBool(e.PrivateDnsEnabled) && e.VpcEndpointType == types.VpcEndpointTypeInterface:
-			s.VPC.Served = append(s.VPC.Served, service)
-		}
-	}
-	return err
-}
 
 // checkIDs finds the subnets and security groups that the VPC lacks.
 func (s *survey) checkIDs(groups []types.SecurityGroup, problems *problem.List) {
@@ -216,5 +201,20 @@ func (s *survey) checkSubnets(problems *problem.List) {
 		if !slices.Contains(zones, zone) {
 			problems.Errorf(network.At.Field("zones").Item(i), "subnetIDs have no %s subnet in %s; add one", kind, zone)
 		}
+	}
+}
+
+// warnOfDeadEnds is no refusal, since nodes may have a proxy or endpoints.
+func (p *Provider) warnOfDeadEnds(s *survey) {
+	var ids []string
+	for _, pool := range s.Spec.AllPools() {
+		for _, subnet := range s.SubnetsOf(pool.Machines) {
+			if subnet.IsDeadEnd && s.layout.Topology == spec.NAT && !slices.Contains(ids, subnet.ID) {
+				ids = append(ids, subnet.ID)
+			}
+		}
+	}
+	if ids != nil {
+		p.about.Warn(fmt.Sprintf("nodes in %s have no default route, so they may never reach S3 and join; add one to a NAT gateway, or use the topology isolated", listOf(ids)))
 	}
 }

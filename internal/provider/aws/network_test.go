@@ -13,7 +13,7 @@ import (
 // and endpoints for STS and for the first subnet's S3.
 func (a *account) serveVPC(calls *api) {
 	calls.vpcs = serve(a, func(in *ec2.DescribeVpcsInput, out *ec2.DescribeVpcsOutput) error {
-		if in.VpcIds[0] != "vpc-00000001" {
+		if in.VpcIds != nil && in.VpcIds[0] != "vpc-00000001" {
 			return refusal("InvalidVpcID.NotFound", "")
 		}
 		out.Vpcs = []types.Vpc{{CidrBlockAssociationSet: []types.VpcCidrBlockAssociation{{CidrBlock: new("172.20.0.0/16")}}}}

@@ -60,7 +60,7 @@ func (p *Provider) Stop(ctx context.Context, _ []provider.Machine) error {
 	// Karpenter's nodes go last, when its controller can no longer replace them.
 	cannotStop := func(i instance) bool { return i.spot || i.isUngrouped() }
 	if p.isEKS() {
-		err = p.awaitNone(ctx, "the groups to empty", func(i instance) bool { return !i.isUngrouped() })
+		err = p.awaitEnd(ctx, "the groups to empty", func(i instance) bool { return !i.isUngrouped() })
 	} else {
 		err = p.switchTo(ctx, types.InstanceStateNameStopped, func(i instance) bool { return !cannotStop(i) })
 	}

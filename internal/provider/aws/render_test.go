@@ -88,7 +88,7 @@ func topology(provider, network string) string {
 func TestTheStacksOfACluster(t *testing.T) {
 	for fields, want := range map[string]string{
 		onAWS + "pools: [{name: a}]":         "control-plane control-plane-1 etcd-1 network pool-a",
-		onEKS + "pools: [{name: a}]":         "control-plane network pool-a",
+		onEKS + "pools: [{name: a}]":         "addons control-plane network pool-a",
 		onEKS + "pools: [{name: a, max: 1}]": "access control-plane network pool-a",
 	} {
 		expect(t, strings.Join(slices.Sorted(maps.Keys(render(t, fields, nil))), " "), want)
@@ -106,12 +106,18 @@ func TestTopologies(t *testing.T) {
 		"network PublicSubnetA P Tags kubernetes.io/role/elb Value":                         "'1'",
 		"network PublicSubnetA P Tags slipway/nodes":                                        "null",
 		"network NodeSecurityGroup P Tags kubernetes.io/cluster/dev Value":                  "owned",
-		"network ControlPlaneSecurityGroup P Tags kubernetes.io/cluster/dev":                "null",
+		"network ControlPlaneSecurityGroup P Tags kubernetes.io/cluster/dev Value":          "owned",
 		"network SSHFrom0x0x0x0x0":                                                          "null",
-		"network BalancerSSHFrom0x0x0x0x0 P GroupId":                                        "{Ref: BalancerSecurityGroup}",
+		"network BalancerSSHFrom0x0x0x0x0":                                                  "null",
+		"control-plane SSHListener":                                                         "null",
+		"network SSHFromInstanceConnect1 P SourceSecurityGroupId":                           "{Ref: InstanceConnectSecurityGroup}",
+		"network ControlPlaneFromNodesBelowEtcd P ToPort":                                   "2378",
+		"network ControlPlaneFromNodesAboveEtcd P FromPort":                                 "2382",
+		"control-plane Member1Interface P GroupSet":                                         "[{Ref: ControlPlaneSecurityGroup}]",
+		"network EndpointS3 P VpcEndpointType":                                              "Gateway",
 		"control-plane Balancer P Scheme":                                                   "internet-facing",
 		"control-plane Balancer P Subnets":                                                  "[{Ref: PublicSubnetA}, {Ref: PublicSubnetB}, {Ref: PublicSubnetC}]",
-		"control-plane APITargets P Targets":                                                "[{Id: {'Fn::GetAtt': [Member1Interface, PrimaryPrivateIpAddress]}, Port: 6443}]",
+		"control-plane APITargets P Targets":                                                "[{Id: {'Fn::GetAtt': [Member1Interface, PrimaryPrivateIpAddress]}, Port: 7445}]",
 		"control-plane APITargets P TargetGroupAttributes preserve_client_ip.enabled Value": "'false'",
 		"etcd-1 Volume DeletionPolicy":                                                      "Snapshot",
 		"etcd-1 Volume P Encrypted":                                                         "true",
@@ -141,8 +147,8 @@ func TestAnIsolatedClusterHasTheEndpointsThatItNeeds(t *testing.T) {
 		{onAWS + "pools: [{name: a, max: 2}]", nil, "autoscaling ec2 elasticloadbalancing s3 sts"},
 		{onAWS + "pools: [{name: a}]", func(n *provider.PoolNeeds) {
 			n.Images, n.Remotes = []string{"111122223333.dkr.ecr.eu-west-1.amazonaws.com/pause:3"}, []revision.Remote{{Name: "s"}, {Name: "p", Parameter: true}}
-		}, "ec2 ecr.api ecr.dkr elasticloadbalancing s3 secretsmanager ssm sts"},
-		{onEKS + "pools: [{name: a}]", nil, "ec2 ecr.api ecr.dkr s3 sts"},
+		}, "autoscaling ec2 ecr.api ecr.dkr elasticloadbalancing s3 secretsmanager ssm sts"},
+		{onEKS + "pools: [{name: a}]", nil, "autoscaling ec2 ecr.api ecr.dkr s3 sts"},
 		{onEKS + "pools: [{name: a, max: 2}]", nil, "autoscaling ec2 ecr.api ecr.dkr eks-auth s3 sts"},
 		{onEKS + "pools: [{name: a, karpenter: true}]", nil, "ec2 ecr.api ecr.dkr eks eks-auth s3 sqs ssm sts"},
 		{topology("aws", "isolated, skipEndpoints: true"), nil, ""},
@@ -159,7 +165,7 @@ func TestAPoolHasAllItsMachineFields(t *testing.T) {
 		n.Marks = kubeobj.Marks{Labels: map[string]string{"tier": "batch"}, Taints: []core.Taint{{Key: "batch", Value: "true", Effect: "NoSchedule"}}}
 	}).expect(t, map[string]string{
 		data + "ImageId":             "ami-00000007",
-		data + "MetadataOptions":     "{HttpEndpoint: enabled, HttpTokens: required, HttpPutResponseHopLimit: 1}",
+		data + "MetadataOptions":     "{HttpEndpoint: enabled, HttpTokens: required, HttpPutResponseHopLimit: 1, InstanceMetadataTags: disabled}",
 		data + "BlockDeviceMappings": "[{DeviceName: {Ref: RootDevice}, Ebs: {VolumeSize: 20, VolumeType: io1, Iops: 1000, Encrypted: true, DeleteOnTermination: true}}]",
 		data + "NetworkInterfaces":   "[{DeviceIndex: 0, AssociatePublicIpAddress: false, DeleteOnTermination: true, Groups: [{Ref: NodeSecurityGroup}, sg-00000001]}]",
 		"pool-a Group P MixedInstancesPolicy LaunchTemplate Overrides": "[{InstanceType: m7g.large}, {InstanceType: c7g.large}]",

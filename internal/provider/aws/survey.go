@@ -25,6 +25,8 @@ type survey struct {
 	groups map[string]group
 	// offered holds the zones of each of the spec's instance types.
 	offered map[string][]string
+	// lenders are the clusters whose VPC endpoints this one uses.
+	lenders []string
 }
 
 // survey returns a copy of the last one. Its maps are replaced, never changed.
@@ -61,6 +63,9 @@ func (p *Provider) Survey(ctx context.Context, needs provider.Needs) ([]provider
 	if _, creator := s.Mappings(); creator != nil && changes[slices.Index(parts, template.ControlPlanePart)].Changes != nil {
 		p.about.Warn(creator.ARN + " creates the cluster, so EKS makes it an administrator under a name of its own; its mapping has no effect")
 	}
+	p.warnOfNewerImages(ctx, s)
+	p.warnOfLenders(s)
+	p.warnOfDeadEnds(s)
 	changes = slices.DeleteFunc(append(changes, others...), func(change provider.Stack) bool { return change.Changes == nil })
 	rank := func(change provider.Stack) int { return min(len(change.Pool), 1) }
 	slices.SortStableFunc(changes, func(a, b provider.Stack) int { return rank(a) - rank(b) })
@@ -72,10 +77,10 @@ func (p *Provider) Survey(ctx context.Context, needs provider.Needs) ([]provider
 
 // inspect gathers all that templates need, and refuses what would fail or do harm.
 func (p *Provider) inspect(ctx context.Context, needs provider.Needs) (*survey, error) {
-	s := &survey{Cluster: template.Cluster{Cluster: p.cluster, Needs: needs, Outputs: map[string]map[string]string{}}}
+	s := &survey{Cluster: template.Cluster{Cluster: p.cluster, Needs: needs, Outputs: map[string]map[string]string{}, AddonVersions: p.recall().AddonVersions}}
 	var problems problem.List
 	for _, step := range []func(context.Context, *survey, *problem.List) error{
-		p.findStacks, p.findNetwork, p.refuseNamesake, p.findMachines, p.findCreator,
+		p.findStacks, p.findNetwork, p.refuseNamesake, p.findMachines, p.findCreator, p.findProfiles, p.findAddonVersions,
 	} {
 		if err := step(ctx, s, &problems); err != nil {
 			return nil, err
@@ -128,7 +133,7 @@ func (p *Provider) findMachines(ctx context.Context, s *survey, problems *proble
 		s.checkTypes(pool, problems)
 		s.checkRegistries(pool, problems)
 		s.CheckTags(pool, problems)
-		if g := s.groups[pool.Name]; pool.Karpenter && g.Desired > 0 {
+		if g := s.groups[pool.Name]; pool.HasKarpenter() && g.Desired > 0 {
 			problems.Errorf(pool.At.Field("karpenter"), "would end the group's nodes without a drain; apply count: 0 first, or give the new pool another name")
 		}
 	}

@@ -45,7 +45,7 @@ func Finish(t *testing.T, input *spec.Input, outside resolve.Outside, problems *
 	resolve.Resolve(t.Context(), input, outside, problems)
 	version := versions.Choose(input.Cluster.Spec.Kubernetes.Wanted(), versions.Kubernetes{Minor: 34, Patch: 3})
 	addons := resolve.ReadAddons(t.Context(), input.Cluster.Spec.Addons, resolve.Helm{Kubernetes: version}, problems)
-	return compile.Compile(compile.Inputs{Spec: input, Addons: addons, Kubernetes: version, DigestKey: "test", Defaults: versions.NewestDefaults}, problems)
+	return compile.Compile(compile.Inputs{Spec: input, Addons: addons, Kubernetes: version, DigestKey: "test"}, problems)
 }
 
 // Compile compiles the text that Load takes, and fails the test on any error.

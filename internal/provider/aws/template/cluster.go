@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"slipway/internal/aws/awsname"
 	"slipway/internal/config/spec"
@@ -21,6 +20,10 @@ type Cluster struct {
 	VPC *VPC
 	// Images are by ImageKey.
 	Images map[string]Image
+	// Profiles holds the role of each instance profile that the spec names, as its ARN.
+	Profiles map[string]string
+	// AddonVersions are those of the add-ons that EKS manages, by AddonKey.
+	AddonVersions map[string]string
 	// Creator is the role or user that made an EKS cluster.
 	Creator string
 	// HighestMember is the last control-plane member that still has a stack, and so keeps its address.
@@ -37,6 +40,14 @@ type VPC struct {
 	Served []string
 	// ServedTables lists the route tables that lead to an S3 gateway endpoint.
 	ServedTables []string
+	// InstanceConnect is its endpoint of that kind, if another has made one. A VPC takes no second.
+	InstanceConnect *InstanceConnect
+}
+
+// InstanceConnect is an EC2 Instance Connect Endpoint.
+type InstanceConnect struct {
+	ID             string
+	SecurityGroups []string
 }
 
 // Image is an AMI.
@@ -51,7 +62,9 @@ type Image struct {
 const (
 	NetworkPart      = "network"
 	ControlPlanePart = "control-plane"
+	IssuerPart       = "issuer"
 	AccessPart       = "access"
+	AddonsPart       = "addons"
 	// PoolPrefix comes before a worker pool's name.
 	PoolPrefix = "pool-"
 )
@@ -68,11 +81,17 @@ func StackName(cluster, part string) string { return "slipway-" + cluster + "-" 
 // Parts lists the stacks that a plan compares, in the order of deployment.
 func (c *Cluster) Parts() []string {
 	parts := []string{NetworkPart, ControlPlanePart}
-	if c.isEKS() && len(c.access().Resources) > 0 {
+	if c.Spec.HasIssuer() {
+		parts = append(parts, IssuerPart)
+	}
+	if len(c.access().Resources) > 0 {
 		parts = append(parts, AccessPart)
 	}
 	for _, pool := range c.Spec.Pools {
 		parts = append(parts, PoolPrefix+pool.Name)
+	}
+	if len(c.Managed()) > 0 {
+		parts = append(parts, AddonsPart)
 	}
 	return parts
 }
@@ -90,6 +109,10 @@ func (c *Cluster) Build(part string) (*Template, error) {
 		return c.controlPlane(), nil
 	case part == AccessPart:
 		return c.access(), nil
+	case part == IssuerPart:
+		return c.issuer(), nil
+	case part == AddonsPart:
+		return c.addons(), nil
 	default:
 		return nil, fmt.Errorf("the spec has no %s", part)
 	}
@@ -119,23 +142,20 @@ func (c *Cluster) owned() map[string]string {
 	return map[string]string{awsname.OwnerTag(c.name()): "owned"}
 }
 
-// UserTags are the spec's.
-func (c *Cluster) UserTags() map[string]string {
+// UserTags are the provider's.
+func (c *Cluster) UserTags() map[string]string { return plainTags(c.cloud().Tags) }
+
+func plainTags(given map[string]spec.Text) map[string]string {
 	tags := map[string]string{}
-	for key, value := range c.cloud().Tags {
+	for key, value := range given {
 		tags[key] = string(value)
 	}
 	return tags
 }
 
-// ImageKey is an AMI's id, or the parameter that names a system's newest.
-func (c *Cluster) ImageKey(machines spec.Machines) string {
-	if strings.HasPrefix(machines.Image, "ami-") {
-		return machines.Image
-	}
-	return awsname.ImageParameter(cmp.Or(machines.Image, c.Spec.Provider.Systems()[0]), machines.Arch(), c.Needs.Kubernetes)
-}
+// ImageKey is that of a pool's image among the Images.
+func (c *Cluster) ImageKey(pool spec.Pool) string { return c.Spec.ImageKey(pool, c.Needs.Kubernetes) }
 
 func (c *Cluster) arn(service, region, account, resource string) string {
-	return strings.Join([]string{"arn", awsname.Partition(c.cloud().Region), service, region, account, resource}, ":")
+	return awsname.ARN(c.cloud().Region, service, region, account, resource)
 }

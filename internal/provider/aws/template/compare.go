@@ -1,6 +1,7 @@
 package template
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"regexp"
@@ -63,8 +64,14 @@ func (t *Template) EKSVersion() string {
 func Cost(lines []diff.Line) (restarts, destroys string) {
 	for _, line := range lines {
 		switch {
+		case Replaces(line) && line.OneWay:
+			destroys = line.What + " is made anew, and its address or its data goes"
+		case Replaces(line):
+			restarts = cmp.Or(restarts, line.What+" is made anew")
 		case line.Op == diff.Tilde && line.What == eksName && line.OneWay:
 			restarts = "AWS upgrades the control plane"
+		case line.Op != diff.Plus && line.Note == "AWS::EKS::Addon":
+			restarts = cmp.Or(restarts, "pods of EKS's add-ons stop")
 		case line.Op == diff.Minus && line.Note == "AWS::EC2::Volume":
 			destroys = "a volume is deleted, with its data"
 		case line.Op == diff.Minus && line.Note == "AWS::EC2::Instance":

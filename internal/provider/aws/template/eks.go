@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"slipway/internal/aws/awsname"
-	"slipway/internal/config/builtin"
 	"slipway/internal/config/iam"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/revision"
@@ -35,17 +33,29 @@ func CA(outputs map[string]string) []byte {
 
 func (c *Cluster) eks() *Template {
 	t, plane := c.newTemplate("The EKS control plane"), c.Spec.ControlPlane.Machines
-	t.add("Role", role{RoleName: c.roleName(revision.ControlPlanePool), Path: "/", Trust: trust("eks.amazonaws.com", "sts:AssumeRole", "sts:TagSession"),
-		Managed: []string{c.managed("AmazonEKSClusterPolicy")}})
+	r := c.newRole(c.roleName(revision.ControlPlanePool), trust("eks.amazonaws.com", "sts:AssumeRole", "sts:TagSession"))
+	r.Managed = []string{c.managed("AmazonEKSClusterPolicy")}
+	t.add("Role", r)
 	network := eksNetwork{Subnets: t.subnets(c.SubnetsOf(plane)), Groups: []Value{c.from(t, NetworkPart, planeGroup)}, EndpointPrivateAccess: true}
 	for _, id := range sortedSet(plane.SecurityGroupIDs) {
 		network.Groups = append(network.Groups, id)
 	}
 	if !c.Spec.IsPrivate() {
-		network.EndpointPublicAccess, network.PublicAccessCidrs = true, c.apiAccess()
+		network.EndpointPublicAccess, network.PublicAccessCidrs = true, slices.DeleteFunc(c.apiAccess(), spec.IsPrivateRange)
 	}
-	t.add(eksName, eksCluster{Name: c.name(), Version: fmt.Sprint("1.", c.Needs.Kubernetes.Minor), RoleArn: attribute("Role", "Arn"), ResourcesVpcConfig: network,
-		KubernetesNetworkConfig: eksServices{c.Spec.Kubernetes.ServiceCIDR}, AccessConfig: eksAccess{"API_AND_CONFIG_MAP", true}})
+	cluster := eksCluster{Name: c.name(), Version: fmt.Sprint("1.", c.Needs.Kubernetes.Minor), RoleArn: attribute("Role", "Arn"), ResourcesVpcConfig: network,
+		KubernetesNetworkConfig: eksServices{c.Spec.Kubernetes.ServiceCIDR}, AccessConfig: eksAccess{"API_AND_CONFIG_MAP", true}}
+	if logs := sortedSet(c.Spec.ControlPlane.Logs); logs != nil {
+		cluster.Logging = &eksLogging{}
+		for _, name := range logs {
+			cluster.Logging.ClusterLogging.EnabledTypes = append(cluster.Logging.ClusterLogging.EnabledTypes, eksLog{name})
+		}
+	}
+	if plane.KMSKey != "" {
+		cluster.EncryptionConfig = []eksEncryption{{Resources: []string{"secrets"}}}
+		cluster.EncryptionConfig[0].Provider.KeyArn = plane.KMSKey
+	}
+	t.add(eksName, cluster)
 	t.output(EndpointOutput, attribute(eksName, "Endpoint"))
 	t.output(caOutput, attribute(eksName, "CertificateAuthorityData"))
 	if zones := strings.Join(ZonesOf(c.SubnetsOf(plane)), " "); zones != "" {
@@ -72,10 +82,8 @@ func (c *Cluster) Mappings() (entries []spec.IdentityMapping, creator *spec.Iden
 	return entries, creator
 }
 
-// access is a stack of its own, so that a wrong ARN does not roll a new control plane back.
-func (c *Cluster) access() *Template {
+func (c *Cluster) addAccessEntries(t *Template) {
 	const masters = "system:masters"
-	t := c.newTemplate("The access entries and pod identities")
 	entries, _ := c.Mappings()
 	for _, m := range entries {
 		principal := cmp.Or(m.Principal, m.ARN)
@@ -86,12 +94,4 @@ func (c *Cluster) access() *Template {
 		}
 		t.add("Entry"+logicalName(m.ARN[strings.LastIndexAny(m.ARN, ":/")+1:])+revision.Hash(principal)[:8], entry)
 	}
-	if c.Spec.Autoscales() {
-		t.add("PodIdentityAgent", addon{ClusterName: c.name(), AddonName: "eks-pod-identity-agent", ResolveConflicts: "OVERWRITE"})
-		// No pool can have an underscore in its name.
-		t.add("AutoscalerRole", role{RoleName: c.roleName("cluster_autoscaler"), Path: "/", Trust: trust("pods.eks.amazonaws.com", "sts:AssumeRole", "sts:TagSession"),
-			Policies: []policy{{"slipway", documentOf(c.rightsOf(builtin.Autoscaler))}}})
-		t.add("AutoscalerIdentity", podIdentity{ClusterName: c.name(), Namespace: "kube-system", ServiceAccount: awsname.AutoscalerAccount, RoleArn: attribute("AutoscalerRole", "Arn")})
-	}
-	return t
 }

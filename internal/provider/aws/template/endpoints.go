@@ -2,6 +2,7 @@ package template
 
 import (
 	"slices"
+	"strings"
 
 	"slipway/internal/aws/awsname"
 	"slipway/internal/config/builtin"
@@ -21,14 +22,15 @@ func (c *Cluster) services() []string {
 			services = append(services, more...)
 		}
 	}
-	karpenter := slices.ContainsFunc(c.Spec.Pools, func(pool spec.Pool) bool { return pool.Karpenter })
+	karpenter := slices.ContainsFunc(c.Spec.Pools, func(pool spec.Pool) bool { return pool.HasKarpenter() })
 	for _, addon := range builtin.Wanted(&c.Spec) {
 		services = append(services, addon.Endpoints...)
 	}
 	need(c.isEKS() || isInECR(c.Spec.Registry.URL), "ecr.api", "ecr.dkr")
 	need(karpenter, "ssm", "sqs")
-	need(c.isEKS() && karpenter, "eks")
-	need(c.isEKS() && (karpenter || c.Spec.Autoscales()), "eks-auth")
+	need(c.isEKS() && (karpenter || c.Spec.Platform.Karpenter != nil), "eks")
+	need(c.isEKS() && (karpenter || c.hasPodIdentities()), "eks-auth")
+	need(c.Spec.Repairs() || slices.ContainsFunc(c.Spec.Pools, c.Spec.DrainsOnTermination), "autoscaling")
 	for _, pool := range c.Needs.Pools {
 		need(slices.ContainsFunc(pool.Images, isInECR), "ecr.api", "ecr.dkr")
 		for _, remote := range pool.Remotes {
@@ -47,7 +49,9 @@ func isInECR(image string) bool {
 func (c *Cluster) ServicePrefix() string { return "com.amazonaws." + c.cloud().Region + "." }
 
 func (c *Cluster) addEndpoints(t *Template, vpc Value) {
-	if !c.HasEndpoints() {
+	// The gateway costs nothing, and keeps boots, backups and ECR's layers off the NAT gateways.
+	sparesNAT := c.VPC == nil && c.topology() == spec.NAT && c.Spec.HasProductionDefaults()
+	if !c.HasEndpoints() && !sparesNAT {
 		return
 	}
 	add := func(service string, e endpoint) {
@@ -58,20 +62,19 @@ func (c *Cluster) addEndpoints(t *Template, vpc Value) {
 	if tables := c.tablesWithoutS3(t); tables != nil {
 		add("s3", endpoint{VpcEndpointType: "Gateway", Tables: tables})
 	}
+	if !c.HasEndpoints() {
+		return
+	}
 	var subnets []Value
 	for _, s := range onePerZone(c.SubnetsOf(spec.Machines{})) {
-		if c.VPC == nil {
-			subnets = append(subnets, ref(s.name))
-		} else {
-			subnets = append(subnets, s.ID)
-		}
+		subnets = append(subnets, c.inNetwork(s))
 	}
 	for _, service := range c.services() {
 		if c.VPC != nil && slices.Contains(c.VPC.Served, service) {
 			continue
 		}
 		// Private DNS sends the whole VPC to an endpoint, so all of it must get in.
-		group := t.add("EndpointSecurityGroup", securityGroup{GroupDescription: "VPC endpoints", VPC: vpc, Tags: c.tags("endpoints")})
+		group := t.add(endpointGroup, securityGroup{GroupDescription: "VPC endpoints", VPC: vpc, Tags: c.tags("endpoints")})
 		t.allow("Endpoints", group, 443, c.Ranges())
 		add(service, endpoint{VpcEndpointType: "Interface", PrivateDNS: true, Subnets: subnets, Groups: []Value{group}})
 	}
@@ -100,4 +103,19 @@ func (c *Cluster) tablesWithoutS3(t *Template) []Value {
 		}
 	}
 	return tables
+}
+
+// RetainEndpoints has a deployed network's endpoints outlive its stack, and returns their names in it.
+func (t *Template) RetainEndpoints() (endpoints []string) {
+	for name, r := range t.Resources {
+		isEndpoint := r.Type == "AWS::"+endpoint{}.kind() || r.Type == "AWS::"+connectEndpoint{}.kind()
+		if isEndpoint {
+			endpoints = append(endpoints, name)
+		}
+		if isEndpoint || name == endpointGroup || name == connectGroup || strings.HasPrefix(name, "EndpointsFrom") {
+			// CloudFormation may take a new policy alone for no change.
+			r.DeletionPolicy, r.Metadata = "Retain", map[string]any{"Kept": "for other clusters"}
+		}
+	}
+	return sortedSet(endpoints)
 }

@@ -13,6 +13,8 @@ const (
 	VPCOutput       = "VPC"
 	NodeGroupOutput = "NodeSecurityGroup"
 	planeGroup      = "ControlPlaneSecurityGroup"
+	connectGroup    = "InstanceConnectSecurityGroup"
+	endpointGroup   = "EndpointSecurityGroup"
 	balancerGroup   = "BalancerSecurityGroup"
 )
 
@@ -42,6 +44,10 @@ func (c *Cluster) addVPC(t *Template) Value {
 	}
 	for _, s := range c.networkSubnets() {
 		kind, zone, _ := strings.Cut(s.name, "Subnet")
+		natZone := zone
+		if c.cloud().Network.SharedNAT {
+			_, natZone, _ = strings.Cut(c.networkSubnets()[0].name, "Subnet")
+		}
 		made := t.output(s.name, t.add(s.name, subnet{VPC: id, AvailabilityZone: s.Zone, CidrBlock: s.cidr, GivesAddresses: s.GivesAddresses,
 			Tags: c.tags(strings.ToLower(kind)+"-"+s.Zone, c.subnetTags(s))}))
 		table := ref(publicRoutes)
@@ -50,14 +56,23 @@ func (c *Cluster) addVPC(t *Template) Value {
 		}
 		t.add(s.name+"Routes", routeAssociation{Subnet: made, Table: table})
 		switch {
-		case c.topology() == spec.NAT && s.Public:
+		case c.topology() != spec.NAT:
+		case s.Public && zone == natZone:
 			t.add("NATAddress"+zone, elasticIP{Domain: "vpc", Tags: c.tags("nat-" + s.Zone)}, attachment)
 			t.add("NATGateway"+zone, natGateway{Allocation: attribute("NATAddress"+zone, "AllocationId"), Subnet: made, Tags: c.tags("nat-" + s.Zone)})
-		case c.topology() == spec.NAT:
-			t.add("PrivateRoute"+zone, route{Table: table, DestinationCidrBlock: anywhere, NAT: ref("NATGateway" + zone)})
+		case !s.Public:
+			t.add("PrivateRoute"+zone, route{Table: table, DestinationCidrBlock: anywhere, NAT: ref("NATGateway" + natZone)})
 		}
 	}
 	return id
+}
+
+// inNetwork names a subnet within the network's own stack.
+func (c *Cluster) inNetwork(s Subnet) Value {
+	if c.VPC == nil {
+		return ref(s.name)
+	}
+	return s.ID
 }
 
 func privateRoutes(s Subnet) string { return strings.Replace(s.name, "Subnet", "RouteTable", 1) }

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"slipway/internal/aws/awsname"
+	"slipway/internal/config/compile"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
 	"slipway/internal/config/userdata"
@@ -16,22 +18,24 @@ import (
 
 func (c *Cluster) pool(pool spec.Pool) (*Template, error) {
 	t := c.newTemplate("The pool " + pool.Name)
-	c.addRole(t, pool)
-	var after []string
+	role, after := c.addRole(t, pool, c.groupRights(pool)...)
 	if c.isEKS() {
-		after = []string{"AccessEntry"}
-		t.add("AccessEntry", accessEntry{ClusterName: c.name(), PrincipalArn: attribute("Role", "Arn"), Type: "EC2_LINUX"})
+		after = append(after, "AccessEntry")
+		t.add("AccessEntry", accessEntry{ClusterName: c.name(), PrincipalArn: role, Type: "EC2_LINUX"})
 	}
-	if pool.Karpenter {
+	if pool.HasKarpenter() {
 		return t, nil
 	}
 	common, err := c.launch(t, pool, c.userData(pool.Name))
-	tags := c.tags(pool.Name, c.UserTags())
-	data := launchData{launch: common, IamInstanceProfile: profileARN{attribute("InstanceProfile", "Arn")},
+	tags := c.tags(pool.Name, c.UserTags(), plainTags(pool.Tags))
+	data := launchData{launch: common, IamInstanceProfile: profile{Name: pool.InstanceProfile},
 		NetworkInterfaces: []newInterface{{PublicAddress: c.topology() == spec.Public, DeleteOnTermination: true, Groups: c.nodeGroups(t, pool.Machines)}},
 		// The shape is in the launch template, so that it is true of whichever version an instance came from.
-		TagSpecifications: []tagSpecification{{"instance", c.tags(pool.Name, c.instanceTags(pool.Name), shapeTags(Shape(pool), c.Needs.Pools[pool.Name].Shape))}, {"volume", tags}}}
-	name := StackName(c.name(), PoolPrefix+pool.Name)
+		TagSpecifications: []tagSpecification{{"instance", c.tags(pool.Name, c.instanceTags(pool), shapeTags(Shape(pool), c.Needs.Pools[pool.Name].Shape))}, {"volume", tags}}}
+	if pool.InstanceProfile == "" {
+		data.IamInstanceProfile.Arn = attribute("InstanceProfile", "Arn")
+	}
+	name := awsname.Group(c.name(), pool.Name)
 	// With no DesiredCapacity, a deployment leaves the autoscaler's choice alone.
 	g := group{AutoScalingGroupName: name, MinSize: strconv.Itoa(pool.Size()), MaxSize: strconv.Itoa(pool.Most()),
 		VPCZoneIdentifier: t.subnets(c.SubnetsOf(pool.Machines)), TargetGroupARNs: sortedSet(pool.TargetGroupARNs), Tags: c.groupTags(pool)}
@@ -42,7 +46,13 @@ func (c *Cluster) pool(pool spec.Pool) (*Template, error) {
 	}
 	mix.InstancesDistribution = distribution{OnDemandAllocationStrategy: "prioritized", OnDemandPercentageAboveBaseCapacity: 100}
 	if pool.Spot {
-		mix.InstancesDistribution = distribution{SpotAllocationStrategy: "capacity-optimized-prioritized"}
+		mix.InstancesDistribution = distribution{SpotAllocationStrategy: "capacity-optimized-prioritized", OnDemandBaseCapacity: *cmp.Or(pool.OnDemandBase, new(0))}
+	}
+	if c.Spec.DrainsOnTermination(pool) {
+		const least, most = 30, 7200
+		seconds := int(pool.Rollout.DrainTimeout.Or(compile.DefaultDrainTimeout).Seconds())
+		g.Hooks = []lifecycleHook{{awsname.DrainHook, "autoscaling:EC2_INSTANCE_TERMINATING", min(max(seconds, least), most), "CONTINUE"}}
+		g.CapacityRebalance = pool.Spot // A successor then starts before AWS takes an instance back.
 	}
 	t.add("Group", g, after...)
 	return t, err
@@ -66,34 +76,33 @@ func (c *Cluster) launch(t *Template, pool spec.Pool, userData []byte) (launch, 
 		problems.Errorf(pool.At.Field("node").Field("userData"), "is %d bytes for the pool %s even when compressed, but EC2 takes %d; move scripts to hooks",
 			len(userData), pool.Name, userdata.EC2Limit)
 	}
-	image := c.Images[c.ImageKey(pool.Machines)]
+	image := c.Images[c.ImageKey(pool)]
 	if strings.HasPrefix(pool.Image, "ami-") {
 		image.ID = pool.Image
 	}
 	gib, kind := pool.Disk()
-	disk := ebs{VolumeSize: gib, VolumeType: kind, Encrypted: true, DeleteOnTermination: true}
-	if strings.HasPrefix(kind, "io") { // These have no default. 3000 is gp3's, and 50 a GiB the most that io1 takes.
-		disk.Iops = min(3000, 50*gib)
-	}
+	disk := ebs{VolumeSize: gib, VolumeType: kind, Iops: pool.IOPS(), Throughput: *cmp.Or(pool.DiskThroughput, new(0)),
+		KMSKey: pool.KMSKey, Encrypted: true, DeleteOnTermination: true}
 	var id Value = image.ID
 	if image.ID == "" {
 		id, t.Parameters["Image"] = ref("Image"), Parameter{"AWS::EC2::Image::Id"}
 	}
 	return launch{Image: id, InstanceType: pool.Types()[0], UserData: base64.StdEncoding.EncodeToString(userData),
 		BlockDeviceMappings: []blockDevice{{t.known(image.RootDevice, "RootDevice"), disk}},
-		// One hop keeps ordinary pods from the role, and so from the pool's secrets.
-		MetadataOptions: metadataOptions{Endpoint: "enabled", Tokens: "required", Hops: 1}}, problems.Err()
+		// Where an account's default shows tags in the metadata, EC2 refuses keys with a slash.
+		MetadataOptions: metadataOptions{Endpoint: "enabled", Tokens: "required", Hops: pool.Hops(), Tags: "disabled"}}, problems.Err()
 }
 
-func (c *Cluster) instanceTags(pool string) map[string]string {
-	tags := c.owned()
-	tags[awsname.PoolTag] = pool
+func (c *Cluster) instanceTags(pool spec.Pool) map[string]string {
+	tags := plainTags(pool.Tags)
+	maps.Copy(tags, c.owned())
+	tags[awsname.PoolTag] = pool.Name
 	return tags
 }
 
 // groupTags let the autoscaler find a group, and know its nodes while it has none.
 func (c *Cluster) groupTags(pool spec.Pool) []tag {
-	tags := c.tags(pool.Name, c.instanceTags(pool.Name))
+	tags := c.tags(pool.Name, c.instanceTags(pool))
 	for i := range tags {
 		tags[i].PropagateAtLaunch = new(true)
 	}

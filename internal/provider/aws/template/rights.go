@@ -1,15 +1,23 @@
 package template
 
 import (
+	"slices"
+
 	"slipway/internal/aws/awsname"
 	"slipway/internal/config/builtin"
+	"slipway/internal/config/spec"
 )
 
 // controlPlaneRights are for the programs that run there with the instance's role.
 func (c *Cluster) controlPlaneRights() []statement {
 	rights := []statement{allow("AdmitNodes", everything, "ec2:DescribeInstances")}
 	for _, addon := range builtin.Wanted(&c.Spec) {
-		rights = append(rights, c.rightsOf(addon)...)
+		if !slices.ContainsFunc(builtin.WithOwnRoles(&c.Spec), func(other builtin.Addon) bool { return other.Name == addon.Name }) {
+			rights = append(rights, c.rightsOf(addon)...)
+		}
+	}
+	if c.Spec.Repairs() {
+		rights = append(rights, allow("RepairNodes", everything, "autoscaling:SetInstanceHealth").when("StringEquals", "aws:ResourceTag/"+awsname.ClusterTag, c.name()))
 	}
 	if c.Spec.Backup != nil {
 		rights = append(rights,
@@ -25,15 +33,25 @@ func (c *Cluster) rightsOf(addon builtin.Addon) (statements []statement) {
 	if addon.Rights == nil {
 		return nil
 	}
-	for _, right := range addon.Rights(c.name()) {
+	for _, right := range addon.Rights(c.Cluster) {
 		s := allow(right.Name, everything, right.Actions...)
-		if right.InEC2 != "" {
-			s.Resource = []Value{c.arn("ec2", c.cloud().Region, "*", right.InEC2)}
+		if right.Resources != nil {
+			s.Resource = inOwnAccount(right.Resources...)
 		}
-		if right.Key != "" {
-			s = s.when("StringEquals", right.Key, right.Values...)
-		}
+		s.Condition = right.Conditions
 		statements = append(statements, s)
 	}
 	return statements
+}
+
+// groupRights let a pool's nodes speak to their own group.
+func (c *Cluster) groupRights(pool spec.Pool) (rights []statement) {
+	group := []Value{c.arn("autoscaling", c.cloud().Region, "*", "autoScalingGroup:*:autoScalingGroupName/"+awsname.Group(c.name(), pool.Name))}
+	if c.Spec.DrainsOnTermination(pool) {
+		rights = append(rights, allow("EndDrain", group, "autoscaling:CompleteLifecycleAction"))
+	}
+	if c.isEKS() && c.Spec.RepairAfter(pool) > 0 {
+		rights = append(rights, allow("RepairNodes", group, "autoscaling:SetInstanceHealth"))
+	}
+	return rights
 }

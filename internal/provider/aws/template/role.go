@@ -27,25 +27,56 @@ var everything = []Value{"*"}
 func documentOf[T any](statements []T) document { return document{"2012-10-17", statements} }
 
 func trust(service string, actions ...string) document {
-	return documentOf([]statement{{Effect: "Allow", Principal: map[string]string{"Service": service}, Action: actions}})
+	return documentOf([]statement{{Effect: "Allow", Principal: map[string]Value{"Service": service}, Action: actions}})
 }
 
 func (c *Cluster) managed(policy string) string { return c.arn("iam", "", "aws", "policy/"+policy) }
 
 func (c *Cluster) roleName(pool string) string { return awsname.Role(c.name(), c.cloud().Region, pool) }
 
-// addRole adds a pool's role and its instance profile.
-func (c *Cluster) addRole(t *Template, pool spec.Pool, more ...statement) {
-	r := role{RoleName: c.roleName(pool.Name), Path: "/", Trust: trust("ec2.amazonaws.com", "sts:AssumeRole"), Managed: pool.IAM.PolicyARNs,
-		Policies: []policy{{"slipway", documentOf(slices.Concat(c.bootRights(pool.Name), c.remoteRights(pool.Name), more))}}}
+// newRole returns one within the spec's boundary.
+func (c *Cluster) newRole(name string, trusted document) role {
+	return role{RoleName: name, Path: "/", Trust: trusted, PermissionsBoundary: c.cloud().PermissionsBoundary}
+}
+
+// addRole gives a pool's instances their rights. It returns the role's ARN, and the resources that must exist before an instance.
+func (c *Cluster) addRole(t *Template, pool spec.Pool, more ...statement) (arn Value, before []string) {
+	policies := []policy{{"slipway", documentOf(slices.Concat(c.bootRights(pool.Name), c.remoteRights(pool.Name), more))}}
+	if len(pool.IAM.Statements) > 0 {
+		policies = append(policies, policy{"spec", documentOf(pool.IAM.Statements)})
+	}
+	if pool.InstanceProfile != "" {
+		return c.addToOwnRole(t, pool, policies)
+	}
+	r := c.newRole(c.roleName(pool.Name), trust("ec2.amazonaws.com", "sts:AssumeRole"))
+	r.Managed, r.Policies = pool.IAM.PolicyARNs, policies
 	if c.isEKS() {
 		r.Managed = slices.Concat(r.Managed, []string{c.managed("AmazonEKSWorkerNodePolicy"), c.managed("AmazonEKS_CNI_Policy")})
 	}
 	r.Managed = sortedSet(r.Managed)
-	if len(pool.IAM.Statements) > 0 {
-		r.Policies = append(r.Policies, policy{"spec", documentOf(pool.IAM.Statements)})
-	}
 	t.add("InstanceProfile", instanceProfile{InstanceProfileName: r.RoleName, Path: "/", Roles: []Value{t.add("Role", r)}})
+	return attribute("Role", "Arn"), nil
+}
+
+// addToOwnRole puts the policies on the role of a profile that the user brought.
+func (c *Cluster) addToOwnRole(t *Template, pool spec.Pool, policies []policy) (arn Value, before []string) {
+	known := c.Profiles[pool.InstanceProfile]
+	for _, p := range policies {
+		name := "Policy" + logicalName(p.PolicyName)
+		t.add(name, rolePolicy{RoleName: t.known(RoleName(known), "RoleName"), PolicyName: c.roleName(pool.Name) + "-" + p.PolicyName, PolicyDocument: p.PolicyDocument})
+		before = append(before, name)
+	}
+	if !c.isEKS() {
+		return nil, before
+	}
+	return t.known(known, "RoleArn"), before
+}
+
+// RoleName returns the name in a role's ARN.
+func RoleName(arn string) string { return arn[strings.LastIndex(arn, "/")+1:] }
+
+func (c *Cluster) profileName(pool spec.Pool) string {
+	return cmp.Or(pool.InstanceProfile, c.roleName(pool.Name))
 }
 
 func (c *Cluster) object(parts ...string) Value {
@@ -56,6 +87,8 @@ func (c *Cluster) bootRights(pool string) []statement {
 	return []statement{
 		allow("Boot", []Value{c.object(awsname.AgentDir, "*"), c.object(awsname.StoreDir, "*"), c.object(awsname.BootDir, "*"), c.object(awsname.PoolDir, pool, "*")}, "s3:GetObject"),
 		allow("AnnounceHostKey", []Value{c.object(awsname.HostDir, "${aws:userid}")}, "s3:PutObject"),
+		// The bucket may have a customer-managed key.
+		allow("UseBucketKey", everything, "kms:Decrypt", "kms:GenerateDataKey").when("StringEquals", "kms:ViaService", "s3."+c.cloud().Region+".amazonaws.com"),
 		// Workloads name their own repositories.
 		allow("PullImages", everything, "ecr:BatchCheckLayerAvailability", "ecr:BatchGetImage", "ecr:GetAuthorizationToken", "ecr:GetDownloadUrlForLayer"),
 	}
@@ -74,8 +107,6 @@ func (c *Cluster) regionOf(remote revision.Remote) string {
 	return cmp.Or(parsed.Region, remote.Region, c.cloud().Region)
 }
 
-const ownAccount = "${AWS::AccountId}"
-
 func (c *Cluster) arnsOf(remote revision.Remote) []string {
 	// Secrets Manager ends an ARN in six characters of its own, which one may leave out.
 	const suffix = "-??????"
@@ -87,10 +118,22 @@ func (c *Cluster) arnsOf(remote revision.Remote) []string {
 	case remote.Parameter && strings.HasPrefix(name, "/aws/service/"):
 		return []string{c.arn("ssm", region, "", "parameter"+name)}
 	case remote.Parameter:
-		return []string{c.arn("ssm", region, ownAccount, "parameter/"+strings.TrimPrefix(name, "/"))}
+		return []string{c.arn("ssm", region, awsname.OwnAccount, "parameter/"+strings.TrimPrefix(name, "/"))}
 	default:
-		return []string{c.arn("secretsmanager", region, ownAccount, "secret:"+name+suffix)}
+		return []string{c.arn("secretsmanager", region, awsname.OwnAccount, "secret:"+name+suffix)}
 	}
+}
+
+// inOwnAccount has CloudFormation fill awsname.OwnAccount in.
+func inOwnAccount(arns ...string) (values []Value) {
+	for _, name := range arns {
+		if strings.Contains(name, awsname.OwnAccount) {
+			values = append(values, map[string]string{"Fn::Sub": name})
+		} else {
+			values = append(values, name)
+		}
+	}
+	return values
 }
 
 // remoteRights name no version, so that a rotation changes no role.
@@ -103,14 +146,7 @@ func (c *Cluster) remoteRights(pool string) []statement {
 	}
 	var statements []statement
 	for _, service := range slices.Sorted(maps.Keys(arns)) {
-		var resources []Value
-		for _, name := range sortedSet(arns[service]) {
-			if strings.Contains(name, ownAccount) {
-				resources = append(resources, map[string]string{"Fn::Sub": name})
-			} else {
-				resources = append(resources, name)
-			}
-		}
+		resources := inOwnAccount(sortedSet(arns[service])...)
 		if service == "ssm" {
 			statements = append(statements, allow("ReadParameters", resources, "ssm:GetParameter"))
 		} else {

@@ -16,6 +16,22 @@ const ShapePrefix = "slipway/shape/"
 func Shape(pool spec.Pool) map[string]string {
 	gib, kind := pool.Disk()
 	values := map[string]string{shape.Disk: fmt.Sprint(gib, " GiB ", kind)}
+	// Each of these is left out while it is not named, as the first release's instances have none.
+	if pool.DiskIOPS != nil {
+		values[shape.Disk] += fmt.Sprint(" ", *pool.DiskIOPS, " IOPS")
+	}
+	if pool.DiskThroughput != nil {
+		values[shape.Disk] += fmt.Sprint(" ", *pool.DiskThroughput, " MiB/s")
+	}
+	if pool.KMSKey != "" {
+		values[shape.Disk] += " key " + revision.Hash(pool.KMSKey)
+	}
+	if pool.Hops() != 1 {
+		values[shape.MetadataHops] = fmt.Sprint(pool.Hops())
+	}
+	if pool.InstanceProfile != "" {
+		values[shape.InstanceProfile] = revision.Hash(pool.InstanceProfile)
+	}
 	if pool.Spot {
 		values[shape.Spot] = "true"
 	}

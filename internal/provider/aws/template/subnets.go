@@ -18,6 +18,8 @@ type Subnet struct {
 	// RouteTable and GivesAddresses are known of one that exists.
 	RouteTable     string
 	GivesAddresses bool
+	// IsDeadEnd is set if its route table has no default route.
+	IsDeadEnd bool
 	// A new one has a name in the network's stack, and a range.
 	name, cidr string
 }

@@ -32,9 +32,10 @@ type Output struct{ Value Value }
 // Resource is one thing in a stack.
 type Resource struct {
 	Type                string
-	DependsOn           []string `json:",omitempty"`
-	DeletionPolicy      string   `json:",omitempty"`
-	UpdateReplacePolicy string   `json:",omitempty"`
+	DependsOn           []string       `json:",omitempty"`
+	DeletionPolicy      string         `json:",omitempty"`
+	UpdateReplacePolicy string         `json:",omitempty"`
+	Metadata            map[string]any `json:",omitempty"`
 	Properties          any
 }
 

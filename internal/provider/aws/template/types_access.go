@@ -3,11 +3,23 @@ package template
 // The properties of the resources of IAM and of EKS.
 
 type role struct {
-	RoleName string
-	Path     string
-	Trust    document `json:"AssumeRolePolicyDocument"`
-	Managed  []string `json:"ManagedPolicyArns,omitempty"`
-	Policies []policy `json:",omitempty"`
+	RoleName            string
+	Path                string
+	Trust               document `json:"AssumeRolePolicyDocument"`
+	Managed             []string `json:"ManagedPolicyArns,omitempty"`
+	Policies            []policy `json:",omitempty"`
+	PermissionsBoundary string   `json:",omitempty"`
+}
+
+type rolePolicy struct {
+	RoleName       Value
+	PolicyName     string
+	PolicyDocument document
+}
+
+type oidcProvider struct {
+	URL       string   `json:"Url"`
+	Audiences []string `json:"ClientIdList"`
 }
 
 type policy struct {
@@ -23,7 +35,7 @@ type document struct {
 type statement struct {
 	Sid       string `json:",omitempty"`
 	Effect    string
-	Principal map[string]string `json:",omitempty"`
+	Principal map[string]Value `json:",omitempty"`
 	Action    []string
 	Resource  []Value                        `json:",omitempty"`
 	Condition map[string]map[string][]string `json:",omitempty"`
@@ -42,6 +54,21 @@ type eksCluster struct {
 	ResourcesVpcConfig      eksNetwork
 	KubernetesNetworkConfig eksServices
 	AccessConfig            eksAccess
+	Logging                 *eksLogging     `json:",omitempty"`
+	EncryptionConfig        []eksEncryption `json:",omitempty"`
+}
+
+type eksLogging struct {
+	ClusterLogging struct{ EnabledTypes []eksLog }
+}
+
+type eksLog struct {
+	Type string
+}
+
+type eksEncryption struct {
+	Provider  struct{ KeyArn string }
+	Resources []string
 }
 
 type eksNetwork struct {
@@ -80,9 +107,12 @@ type accessScope struct {
 }
 
 type addon struct {
-	ClusterName      string
-	AddonName        string
-	ResolveConflicts string
+	ClusterName         string
+	AddonName           string
+	ResolveConflicts    string
+	AddonVersion        Value  `json:",omitempty"`
+	ConfigurationValues string `json:",omitempty"`
+	PreserveOnDelete    bool   `json:",omitempty"`
 }
 
 type podIdentity struct {
@@ -94,6 +124,8 @@ type podIdentity struct {
 
 func (role) kind() string            { return "IAM::Role" }
 func (instanceProfile) kind() string { return "IAM::InstanceProfile" }
+func (rolePolicy) kind() string      { return "IAM::RolePolicy" }
+func (oidcProvider) kind() string    { return "IAM::OIDCProvider" }
 func (eksCluster) kind() string      { return "EKS::Cluster" }
 func (accessEntry) kind() string     { return "EKS::AccessEntry" }
 func (addon) kind() string           { return "EKS::Addon" }

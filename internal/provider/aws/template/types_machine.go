@@ -18,7 +18,9 @@ type blockDevice struct {
 type ebs struct {
 	VolumeSize          int
 	VolumeType          string
-	Iops                int `json:",omitempty"`
+	Iops                int    `json:",omitempty"`
+	Throughput          int    `json:",omitempty"`
+	KMSKey              string `json:"KmsKeyId,omitempty"`
 	Encrypted           bool
 	DeleteOnTermination bool
 }
@@ -27,6 +29,7 @@ type metadataOptions struct {
 	Endpoint string `json:"HttpEndpoint"`
 	Tokens   string `json:"HttpTokens"`
 	Hops     int    `json:"HttpPutResponseHopLimit"`
+	Tags     string `json:"InstanceMetadataTags"`
 }
 
 type instance struct {
@@ -47,6 +50,7 @@ type volume struct {
 	Size             int
 	VolumeType       string
 	Encrypted        bool
+	KMSKey           string `json:"KmsKeyId,omitempty"`
 	Tags             []tag
 }
 
@@ -63,13 +67,14 @@ type launchTemplate struct {
 
 type launchData struct {
 	launch
-	IamInstanceProfile profileARN
+	IamInstanceProfile profile
 	NetworkInterfaces  []newInterface
 	TagSpecifications  []tagSpecification
 }
 
-type profileARN struct {
-	Arn Value
+type profile struct {
+	Arn  Value  `json:",omitempty"`
+	Name string `json:",omitempty"`
 }
 
 type newInterface struct {
@@ -92,6 +97,15 @@ type group struct {
 	TargetGroupARNs      []string `json:",omitempty"`
 	MixedInstancesPolicy mixedInstances
 	Tags                 []tag
+	Hooks                []lifecycleHook `json:"LifecycleHookSpecificationList,omitempty"`
+	CapacityRebalance    bool            `json:",omitempty"`
+}
+
+type lifecycleHook struct {
+	LifecycleHookName   string
+	LifecycleTransition string
+	HeartbeatTimeout    int
+	DefaultResult       string
 }
 
 type mixedInstances struct {
@@ -115,6 +129,7 @@ type override struct {
 
 type distribution struct {
 	OnDemandAllocationStrategy          string `json:",omitempty"`
+	OnDemandBaseCapacity                int    `json:",omitempty"`
 	OnDemandPercentageAboveBaseCapacity int
 	SpotAllocationStrategy              string `json:",omitempty"`
 }

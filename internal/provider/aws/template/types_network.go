@@ -65,6 +65,13 @@ type endpoint struct {
 	Tags            []tag
 }
 
+type connectEndpoint struct {
+	Subnet           Value   `json:"SubnetId"`
+	Groups           []Value `json:"SecurityGroupIds"`
+	PreserveClientIP bool    `json:"PreserveClientIp"`
+	Tags             []tag
+}
+
 type securityGroup struct {
 	GroupDescription string
 	VPC              Value `json:"VpcId"`
@@ -137,6 +144,7 @@ func (routeAssociation) kind() string  { return "EC2::SubnetRouteTableAssociatio
 func (elasticIP) kind() string         { return "EC2::EIP" }
 func (natGateway) kind() string        { return "EC2::NatGateway" }
 func (endpoint) kind() string          { return "EC2::VPCEndpoint" }
+func (connectEndpoint) kind() string   { return "EC2::InstanceConnectEndpoint" }
 func (securityGroup) kind() string     { return "EC2::SecurityGroup" }
 func (ingress) kind() string           { return "EC2::SecurityGroupIngress" }
 func (networkInterface) kind() string  { return "EC2::NetworkInterface" }
