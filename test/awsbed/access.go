@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 )
@@ -31,16 +32,15 @@ func arnOf(service, name string) string {
 	return "arn:aws:" + service + ":" + Region + ":" + Account + ":" + name
 }
 
-// accessOf says what a request needs. For a call that no node makes, the resource is "*".
-func accessOf(r *http.Request, service string, body []byte, records func() state) access {
+// accessesOf says all that a request needs, its own action first. For a call that only the operator makes, the resource is "*".
+func accessesOf(r *http.Request, service string, body []byte, records func() state) []access {
 	if service == "s3" {
-		return accessOfS3(r)
+		return []access{accessOfS3(r)}
 	}
 	given := parametersOf(r, body)
-	a := access{service + ":" + cmp.Or(given.Get("Action"), r.Method+" "+r.URL.Path), "*", map[string]string{}}
-	var tags map[string]string
-	switch instance := cmp.Or(given.Get("InstanceId"), given.Get("InstanceId.1")); {
-	case strings.HasPrefix(given.Get("Action"), "Describe") && (service == "ec2" || service == "autoscaling"):
+	a := access{service + ":" + cmp.Or(given.Get("Action"), restActions[r.URL.Path], r.Method+" "+r.URL.Path), "*", map[string]string{}}
+	switch {
+	case strings.HasPrefix(given.Get("Action"), "Describe") && service != "secretsmanager" && service != "ecr":
 	case given.Has("SecretId"):
 		a.resource = secretARN(records(), given.Get("SecretId"))
 	case service == "ssm" && strings.HasPrefix(given.Get("Name"), "arn:"):
@@ -50,21 +50,23 @@ func accessOf(r *http.Request, service string, body []byte, records func() state
 		a.resource = strings.Replace(arnOf("ssm", "parameter/"+name), Account+":parameter/aws/", ":parameter/aws/", 1)
 	case given.Has("repositoryName"):
 		a.resource = arnOf("ecr", "repository/"+given.Get("repositoryName"))
+	case service == "sqs":
+		a.resource = arnOf("sqs", cmp.Or(given.Get("QueueName"), path.Base(given.Get("QueueUrl"))))
 	case service == "autoscaling":
 		for _, group := range records().Groups {
-			if group.Name == given.Get("AutoScalingGroupName") || slices.Contains(group.Instances, instance) {
-				a.resource, tags = group.ARN, group.Tags
+			if group.Name == given.Get("AutoScalingGroupName") || slices.Contains(group.Instances, given.Get("InstanceId")) {
+				a = a.on(group.ARN, "resourcetag", group.Tags)
 			}
 		}
-	case service == "ec2" && instance != "":
-		found, _ := records().instance(instance)
-		a.resource, tags = arnOf("ec2", "instance/"+instance), found.Tags
+	case service == "ec2":
+		return accessesOfEC2(a, given, records().Tags)
+	case service == "elasticloadbalancing":
+		return accessesOfBalancer(a, given, records().Tags)
 	}
-	for key, value := range tags {
-		a.context["aws:resourcetag/"+strings.ToLower(key)], a.context[service+":resourcetag/"+strings.ToLower(key)] = value, value
-	}
-	return a
+	return []access{a}
 }
+
+var restActions = map[string]string{"/addons/supported-versions": "DescribeAddonVersions", "/openTunnel": "OpenTunnel"}
 
 // secretARN has the six characters that AWS adds to a secret's name.
 func secretARN(now state, id string) string {

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -62,6 +63,8 @@ type Bed struct {
 	throttled       map[string]int
 	planes          map[string]*controlPlane
 	tokens          sync.Map
+	notices         sync.Map
+	tunnels         atomic.Int32
 	certificates    sync.Map
 	operatorsAccess aws.Credentials
 }
@@ -120,6 +123,7 @@ func (b *Bed) sync() bool {
 		return false
 	}
 	b.followBalancers(now)
+	b.followTunnels(now)
 	b.followInstances(now)
 	return true
 }
@@ -144,6 +148,9 @@ func (b *Bed) ConfigOf(c aws.Credentials) aws.Config {
 
 // Endpoint is where programs on this machine reach every service.
 func (b *Bed) Endpoint() string { return b.front }
+
+// Metadata is where instances reach their metadata.
+func (b *Bed) Metadata() string { return b.metadata }
 
 // CAFile holds the authority of the bed's AWS host names. Instances trust it.
 func (b *Bed) CAFile() string { return filepath.Join(b.dir, "ca.pem") }

@@ -106,7 +106,7 @@ func TestGroupsFollowTheirStack(t *testing.T) {
 	b.check(b.Terminate(first.ID))
 	expect(t, "the replacement's user data", string(b.Instances("web")[0].UserData), "echo 3")
 
-	_, err := api.CreateStack(t.Context(), &cloudformation.CreateStackInput{StackName: new("odd"), TemplateBody: new(`{"Resources":{"Q":{"Type":"AWS::SQS::Queue"}}}`)})
+	_, err := api.CreateStack(t.Context(), &cloudformation.CreateStackInput{StackName: new("odd"), TemplateBody: new(`{"Resources":{"Q":{"Type":"AWS::SNS::Topic"}}}`)})
 	expect(t, "an unknown type", err, "Unrecognized resource types")
 	remove(t, b, "base")
 	expect(t, "what is left", len(b.Left()) == 0, "true")

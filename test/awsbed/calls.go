@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 )
@@ -55,8 +56,10 @@ func (b *Bed) admit(who identity, asked access) *fault {
 	return nil
 }
 
+func (i identity) mayDoAnything() bool { return i.arn == Operator || i.arn == rootUser }
+
 func (b *Bed) authorize(who identity, asked access) error {
-	if who.arn == Operator || who.arn == rootUser || asked.action == "sts:GetCallerIdentity" {
+	if who.mayDoAnything() || asked.action == "sts:GetCallerIdentity" {
 		return nil
 	}
 	name, _, _ := who.roleSession()
@@ -92,12 +95,16 @@ func (b *Bed) OperatorActions() []string {
 	return slices.Sorted(maps.Keys(actions))
 }
 
-// NotGrantedBy returns the OperatorActions that no Allow of a policy names. It ignores resources and conditions.
-func (b *Bed) NotGrantedBy(document []byte) []string {
-	var p policy
-	b.check(json.Unmarshal(document, &p))
+// NotGrantedBy returns the OperatorActions that no Allow of the policies names. It ignores resources and conditions.
+func (b *Bed) NotGrantedBy(files ...string) []string {
+	var statements []statement
+	for _, file := range files {
+		var p policy
+		b.check(json.Unmarshal(must(os.ReadFile(file)), &p))
+		statements = append(statements, p.Statement...)
+	}
 	return slices.DeleteFunc(b.OperatorActions(), func(action string) bool {
-		return action == "sts:GetCallerIdentity" || slices.ContainsFunc(p.Statement, func(s statement) bool { return s.Effect == "Allow" && s.names(action) })
+		return action == "sts:GetCallerIdentity" || slices.ContainsFunc(statements, func(s statement) bool { return s.Effect == "Allow" && s.names(action) })
 	})
 }
 

@@ -2,6 +2,7 @@ package awsbed
 
 import (
 	"bytes"
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ import (
 func (b *Bed) startFront() {
 	own := http.NewServeMux()
 	own.HandleFunc("POST /-/eks/{action}", b.serveEKS)
+	own.HandleFunc("POST /-/call/{action}", b.serveCall)
 	own.HandleFunc("POST /-/review/{cluster}", b.serveTokenReview)
 	b.front = "http://" + b.serve(b.listen("127.0.0.1:0"), func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/-/") {
@@ -41,6 +43,18 @@ func (b *Bed) startFront() {
 	b.check(b.network.name(ECR, b.Gateway()))
 }
 
+// serveCall is told of a call that a stack makes, and that moto lacks.
+func (b *Bed) serveCall(w http.ResponseWriter, r *http.Request) {
+	if denied := b.admit(identity{arn: Operator}, access{action: r.PathValue("action"), resource: "*"}); denied != nil {
+		http.Error(w, denied.message, http.StatusBadRequest)
+		return
+	}
+	fmt.Fprint(w, "{}")
+}
+
+// connKey is that of a request's connection in its context.
+type connKey struct{}
+
 func (b *Bed) listen(address string) net.Listener {
 	listener, err := net.Listen("tcp4", address)
 	b.check(err)
@@ -48,7 +62,10 @@ func (b *Bed) listen(address string) net.Listener {
 }
 
 func (b *Bed) serve(listener net.Listener, handler http.HandlerFunc) string {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0),
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			return context.WithValue(ctx, connKey{}, conn)
+		}}
 	go func() { _ = server.Serve(listener) }()
 	b.t.Cleanup(func() { server.Close() })
 	return listener.Addr().String()
@@ -92,19 +109,33 @@ func (b *Bed) serveAWS(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	signed, _ := signatureOf(r)
-	asked := accessOf(r, signed.service, body, b.state)
+	signed, isSigned := signatureOf(r)
+	if given := parametersOf(r, body); !isSigned && given.Get("Action") == "AssumeRoleWithWebIdentity" {
+		b.serveWebIdentity(w, r, given)
+		return
+	}
 	who, refusal := b.sts.verify(r, body)
+	records := b.state
+	if who.mayDoAnything() { // To ask for them takes a while.
+		records = func() state { return state{} }
+	}
+	needed := accessesOf(r, signed.service, body, records)
+	asked := needed[0]
 	if refusal != nil {
 		b.record(Call{Caller: source(r), Action: asked.action, Resource: asked.resource, Refusal: refusal.message})
-	} else {
-		refusal = b.admit(who, asked)
+	}
+	for _, each := range needed {
+		if refusal == nil {
+			refusal = b.admit(who, each)
+		}
 	}
 	switch _, action, _ := strings.Cut(asked.action, ":"); {
 	case refusal != nil:
 		refusal.write(w, r, signed.service)
 	case signed.service == "sts":
 		answerSTS(w, r, who, action)
+	case asked.action == "ec2-instance-connect:OpenTunnel":
+		b.serveTunnel(w, r)
 	case asked.action == "ecr:GetAuthorizationToken":
 		answerRegistryLogin(w, who)
 	default:
@@ -114,7 +145,7 @@ func (b *Bed) serveAWS(w http.ResponseWriter, r *http.Request) {
 }
 
 // Whoever makes one of these calls finds it done, in the containers too, when it returns.
-var awaited = regexp.MustCompile(`^(ec2:(Stop|Start|Reboot|Terminate)Instances|autoscaling:(Terminate|DeleteAuto).*|elasticloadbalancing:Create(LoadBalancer|Listener))$`)
+var awaited = regexp.MustCompile(`^(ec2:(Stop|Start|Reboot|Terminate)Instances|ec2:DescribeInstanceConnectEndpoints|autoscaling:(Terminate|DeleteAuto).*|elasticloadbalancing:Create(LoadBalancer|Listener))$`)
 
 var errHidden = errors.New("who may not list a bucket is not told what it lacks")
 

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -58,7 +59,9 @@ type Launch struct {
 	// Subnet defaults to that of the oldest instance.
 	Subnet, Profile string
 	Tags            map[string]string
-	UserData        []byte
+	// GroupTags select its security groups.
+	GroupTags map[string]string
+	UserData  []byte
 }
 
 // Run starts a lone instance, as Karpenter would.
@@ -79,6 +82,15 @@ func (b *Bed) Run(l Launch) (Instance, error) {
 	if l.Profile != "" {
 		input.IamInstanceProfile = &types.IamInstanceProfileSpecification{Name: &l.Profile}
 	}
+	if l.GroupTags != nil {
+		var filters []types.Filter
+		for key, value := range l.GroupTags {
+			filters = append(filters, types.Filter{Name: new("tag:" + key), Values: []string{value}})
+		}
+		for _, group := range must(ec2.NewFromConfig(b.RootConfig()).DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{Filters: filters})).SecurityGroups {
+			input.SecurityGroupIds = append(input.SecurityGroupIds, *group.GroupId)
+		}
+	}
 	var tags []types.Tag
 	for key, value := range l.Tags {
 		tags = append(tags, types.Tag{Key: &key, Value: &value})
@@ -98,6 +110,11 @@ func (b *Bed) Run(l Launch) (Instance, error) {
 func (b *Bed) Terminate(id string) error {
 	_, err := ec2.NewFromConfig(b.RootConfig()).TerminateInstances(context.Background(), &ec2.TerminateInstancesInput{InstanceIds: []string{id}})
 	return err
+}
+
+// GiveSpotNotice tells an instance that it has two minutes left. It is for the test to end it.
+func (b *Bed) GiveSpotNotice(id string) {
+	b.notices.Store(id, time.Now().Add(2*time.Minute).UTC().Truncate(time.Second))
 }
 
 // Container returns the engine's id of an instance, if it has one.

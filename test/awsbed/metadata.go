@@ -4,10 +4,14 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/net/ipv4"
 )
 
 func (b *Bed) startMetadata() {
@@ -35,6 +39,8 @@ func (b *Bed) serveMetadata(w http.ResponseWriter, r *http.Request) {
 	case wantsToken:
 		text := rand.Text()
 		b.tokens.Store(text, metadataToken{instance.ID, time.Now().Add(time.Duration(seconds) * time.Second)})
+		// With one hop, the answer ends at the instance, and no pod behind it gets a token.
+		b.report(ipv4.NewConn(r.Context().Value(connKey{}).(net.Conn)).SetTTL(instance.Hops))
 		w.Header().Set(lifetimeHeader, strconv.Itoa(seconds))
 		fmt.Fprint(w, text)
 	case token.instance != instance.ID || time.Now().After(token.expires):
@@ -55,6 +61,18 @@ func (b *Bed) metadataAt(path string, i Instance) string {
 	switch path {
 	case "user-data":
 		return string(i.UserData)
+	case "meta-data/spot/instance-action":
+		if at, isGiven := b.notices.Load(i.ID); isGiven {
+			return indented(map[string]any{"action": "terminate", "time": at})
+		}
+	case "meta-data/autoscaling/target-lifecycle-state":
+		for _, group := range b.state().Groups {
+			if slices.Contains(group.Held, i.ID) {
+				return "Terminated"
+			} else if slices.Contains(group.Instances, i.ID) {
+				return "InService"
+			}
+		}
 	case "dynamic/instance-identity/document":
 		return indented(map[string]any{"accountId": Account, "region": Region, "availabilityZone": i.Zone, "instanceId": i.ID,
 			"instanceType": i.Type, "imageId": i.Image, "privateIp": i.Address})

@@ -90,6 +90,12 @@ func (n *network) name(host, address string) error {
 	return n.writeHosts()
 }
 
+func (n *network) knows(host string) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.names[host] != ""
+}
+
 func (n *network) writeHosts() error {
 	// In place, since in a container the file is a mount.
 	file, err := os.OpenFile("/etc/hosts", os.O_RDWR, 0)

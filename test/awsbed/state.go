@@ -16,6 +16,7 @@ type Instance struct {
 	Image, ImageName, System string
 	Profile, Role            string
 	HTTPTokens               string
+	Hops                     int
 	Tags                     map[string]string
 	UserData                 []byte
 	// Volumes are those that were attached after the launch.
@@ -30,10 +31,11 @@ type Instance struct {
 
 // Group is an Auto Scaling group.
 type Group struct {
-	Name, ARN            string
-	Min, Max, Desired    int
-	Suspended, Instances []string
-	Tags                 map[string]string
+	Name, ARN         string
+	Min, Max, Desired int
+	// Held are those of the Instances that wait for its lifecycle hook.
+	Suspended, Instances, Held []string
+	Tags                       map[string]string
 }
 
 // Cluster is EKS's record of one.
@@ -61,6 +63,7 @@ type AccessEntry struct {
 
 type role struct {
 	ID, ARN  string
+	Trust    policy
 	Policies []policy
 }
 
@@ -82,6 +85,16 @@ type state struct {
 	Repositories []string
 	Clusters     map[string]Cluster
 	Things       []string
+	// Tunnels are the Instance Connect Endpoints, by id, with the addresses that let each in.
+	Tunnels map[string]struct {
+		Host    string
+		Reaches []string
+	}
+	// Issuers holds the audiences of each OIDC provider.
+	Issuers        map[string][]string
+	BucketPolicies map[string]policy
+	// Tags are by a resource's id, ARN or name.
+	Tags map[string]map[string]string
 }
 
 func (b *Bed) fetchState() (now state, err error) {

@@ -63,6 +63,7 @@ func (s *STS) verify(r *http.Request, body []byte) (identity, *fault) {
 }
 
 func isScopeOf(host string, s signature) bool {
+	host = strings.NewReplacer("ec2-instance-connect-endpoint", "ec2-instance-connect", "api.pricing", "pricing").Replace(host)
 	return strings.HasSuffix("."+host, "."+s.service+"."+s.region+".amazonaws.com") || (host == s.service+".amazonaws.com" && s.region == "us-east-1")
 }
 

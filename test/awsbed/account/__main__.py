@@ -12,10 +12,12 @@ from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_ba
 from werkzeug.serving import make_server
 from werkzeug.wrappers import Request, Response
 
+import balancers
 import cloudformation
 import groups
 import images
 import instances
+import lacking
 import state
 
 moto = DomainDispatcherApplication(create_backend_app)
@@ -29,9 +31,12 @@ def answer(request: Request) -> Response:
         return cloudformation.serve(request)
     with lock:
         if service is None:
+            groups.settle_all()  # A hook's time may have run out.
             return Response(json.dumps(state.describe()))
         if service == "ssm" and (public := images.serve(request)):
             return public
+        if own := lacking.serve(service, request):
+            return own
         response = Response.from_app(moto, request.environ, buffered=True)
         if service in ("ec2", "autoscaling"):
             groups.settle_all()
@@ -45,6 +50,7 @@ def application(environ: dict[str, Any], start_response: Callable[..., Any]) -> 
 logging.getLogger("werkzeug").setLevel(logging.WARNING)
 instances.mend()
 groups.mend()
+balancers.mend()
 server = make_server("127.0.0.1", 0, application, threaded=True)
 threading.Thread(target=server.serve_forever, daemon=True).start()
 print(server.port, flush=True)

@@ -1,9 +1,13 @@
-"""The resource types of load balancers."""
+"""The resource types of load balancers, and what moto's classic ones lack."""
 
 import functools
-from typing import Self
+from collections.abc import Callable
+from typing import Any, Self
+
+from moto.elb.models import FakeHealthCheck, LoadBalancer
 
 from calls import call, pairs, without
+from instances import around
 from resource_type import Resource
 
 elb = functools.partial(call, "elbv2")
@@ -68,3 +72,12 @@ class Listener(Resource, kind="ElasticLoadBalancingV2::Listener"):
 
     def delete(self) -> None:
         elb("DeleteListener", ListenerArn=self.id)
+
+
+def with_default_check(inner: Callable[..., Any], balancer: Any, *args: Any, **kwargs: Any) -> None:
+    inner(balancer, *args, **kwargs)
+    balancer.health_check = FakeHealthCheck("5", "10", "2", "30", f"TCP:{balancer.listeners[0].instance_port}")
+
+
+def mend() -> None:
+    around(LoadBalancer, "__init__", with_default_check)

@@ -4,6 +4,8 @@ import functools
 import json
 import os
 import threading
+import urllib.error
+import urllib.request
 from typing import Any
 
 import botocore.session
@@ -66,6 +68,19 @@ def call(service: str, operation: str, **parameters: Any) -> Json:
 
 
 ec2 = functools.partial(call, "ec2")
+
+
+def tell_front(path: str, **about: Any) -> Json:
+    """For a call that moto lacks. The front decides and records it all the same."""
+    try:
+        with urllib.request.urlopen(f"{FRONT}/-/{path}", json.dumps(about).encode()) as answer:
+            return json.load(answer)
+    except urllib.error.HTTPError as error:
+        raise Refusal(error.read().decode()) from error
+
+
+def checked(service: str, operation: str, request: Json) -> Json:
+    return fit(session.get_service_model(service).operation_model(operation).input_shape, request)
 
 
 def pairs(tags: dict[str, str]) -> list[Json]:

@@ -11,13 +11,16 @@ from botocore import xform_name
 from botocore.exceptions import ClientError
 from werkzeug.wrappers import Request, Response
 
-# These five register their types.
+# These register their types.
 import balancers  # noqa: F401
 import compute  # noqa: F401
+import connect  # noqa: F401
 import eks  # noqa: F401
 import network  # noqa: F401
 import roles  # noqa: F401
+import services  # noqa: F401
 from calls import Json, Refusal, client, pairs
+from changeset import changes_of
 from stack import STACKS, Stack, living
 from template import Template
 
@@ -25,6 +28,7 @@ from template import Template
 PAGE = 3
 EVENT_PAGE = 20
 ACTIONS: dict[str, Callable[["Form"], Json]] = {}
+CHANGE_SETS: dict[str, list[Json] | None] = {}
 lock = threading.Lock()
 
 
@@ -112,6 +116,28 @@ def update_stack(form: Form) -> Json:
         raise Refusal("No updates are to be performed.")
     stack.begin("UPDATE_IN_PROGRESS", form.get("ClientRequestToken"), lambda: stack.update(template))
     return {"StackId": stack.id}
+
+
+@action
+def create_change_set(form: Form) -> Json:
+    stack = updatable(form.stack())
+    template = form.template(stack.template)
+    CHANGE_SETS[form["ChangeSetName"]] = None if template.equals(stack.template) else changes_of(stack, template)
+    return {"Id": form["ChangeSetName"], "StackId": stack.id}
+
+
+@action
+def describe_change_set(form: Form) -> Json:
+    changes = CHANGE_SETS[form["ChangeSetName"]]
+    if changes is None:
+        return {"Status": "FAILED", "StatusReason": "The submitted information didn't contain changes. Submit different information to create a change set."}
+    return {"Status": "CREATE_COMPLETE"} | form.page("Changes", changes)
+
+
+@action
+def delete_change_set(form: Form) -> Json:
+    del CHANGE_SETS[form["ChangeSetName"]]
+    return {}
 
 
 @action

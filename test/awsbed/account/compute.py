@@ -95,13 +95,21 @@ class Instance(Tagged, kind="EC2::Instance"):
 
 class Group(Resource, kind="AutoScaling::AutoScalingGroup"):
     mutable = ("MinSize", "MaxSize", "DesiredCapacity", "LaunchTemplate", "MixedInstancesPolicy", "VPCZoneIdentifier", "TargetGroupARNs",
-               "CapacityRebalance", "HealthCheckType", "HealthCheckGracePeriod", "TerminationPolicies", "NewInstancesProtectedFromScaleIn")
+               "CapacityRebalance", "HealthCheckType", "HealthCheckGracePeriod", "TerminationPolicies", "NewInstancesProtectedFromScaleIn",
+               "LifecycleHookSpecificationList")
     named_by = "AutoScalingGroupName"
 
     def request(self) -> Json:
         if "UpdatePolicy" in self.definition:
             raise Refusal("The test bed does not roll groups")
-        return self.properties | {"VPCZoneIdentifier": ",".join(self.get("VPCZoneIdentifier"))}
+        return without(self.properties, "LifecycleHookSpecificationList") | {"VPCZoneIdentifier": ",".join(self.get("VPCZoneIdentifier"))}
+
+    def hooks(self) -> dict[str, Json]:
+        return {hook["LifecycleHookName"]: hook for hook in self.get("LifecycleHookSpecificationList", [])}
+
+    def put_hooks(self) -> None:
+        for hook in self.hooks().values():
+            autoscaling("PutLifecycleHook", AutoScalingGroupName=self.id, **hook)
 
     def group_tags(self, name: str) -> list[Json]:
         kept = {tag["Key"] for tag in self.given.get("Tags", []) if str(tag["PropagateAtLaunch"]).lower() != "true"}
@@ -111,6 +119,7 @@ class Group(Resource, kind="AutoScaling::AutoScalingGroup"):
         name = self.name()
         autoscaling("CreateAutoScalingGroup", Tags=self.group_tags(name), **self.request() | {self.named_by: name})
         self.id = name
+        self.put_hooks()
         self.attributes = {"AutoScalingGroupARN": autoscaling("DescribeAutoScalingGroups", AutoScalingGroupNames=[name])["AutoScalingGroups"][0]["AutoScalingGroupARN"]}
 
     def update(self, old: Self) -> None:
@@ -118,9 +127,15 @@ class Group(Resource, kind="AutoScaling::AutoScalingGroup"):
             autoscaling("DeleteTags", Tags=gone)
         autoscaling("CreateOrUpdateTags", Tags=self.group_tags(self.id))
         autoscaling("UpdateAutoScalingGroup", **without(self.request(), "TargetGroupARNs") | {self.named_by: self.id})
+        self.put_hooks()
+        for name in set(old.hooks()) - set(self.hooks()):
+            autoscaling("DeleteLifecycleHook", AutoScalingGroupName=self.id, LifecycleHookName=name)
         for verb, these, those in (("Detach", old, self), ("Attach", self, old)):
             if arns := sorted(set(these.get("TargetGroupARNs", [])) - set(those.get("TargetGroupARNs", []))):
                 autoscaling(verb + "LoadBalancerTargetGroups", AutoScalingGroupName=self.id, TargetGroupARNs=arns)
 
     def delete(self) -> None:
+        left = autoscaling("DescribeLifecycleHooks", AutoScalingGroupName=self.id)["LifecycleHooks"]
+        if left and any(group["Instances"] for group in autoscaling("DescribeAutoScalingGroups", AutoScalingGroupNames=[self.id])["AutoScalingGroups"]):
+            raise Refusal("CloudFormation would wait for the group's hook, which the test bed does not")
         autoscaling("DeleteAutoScalingGroup", AutoScalingGroupName=self.id, ForceDelete=True)

@@ -1,28 +1,22 @@
 """The resource types of EKS, held to AWS's API model. The front runs each cluster's control plane."""
 
 import json
-import urllib.error
-import urllib.request
 from typing import Any, ClassVar, Self
 
-from calls import ACCOUNT, FRONT, REGION, Json, Refusal, call, ec2, fit, pairs, session, without
+from calls import ACCOUNT, REGION, Json, Refusal, call, checked, ec2, pairs, tell_front, without
 from resource_type import Resource
 
 # Deleted clusters stay, for their history.
 CLUSTERS: dict[str, Json] = {}
 MODES = ["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"]
+# The add-ons that there are, and whether each becomes active only once the cluster has a node.
+ADDONS = {"vpc-cni": False, "kube-proxy": False, "eks-pod-identity-agent": False, "coredns": True, "aws-ebs-csi-driver": True,
+          "metrics-server": True, "aws-efs-csi-driver": True}
 
 
-def checked(operation: str, request: Json) -> Json:
-    return fit(session.get_service_model("eks").operation_model(operation).input_shape, request)
-
-
-def tell_front(action: str, **about: Any) -> Json:
-    try:
-        with urllib.request.urlopen(f"{FRONT}/-/eks/{action}", json.dumps(about).encode()) as answer:
-            return json.load(answer)
-    except urllib.error.HTTPError as error:
-        raise Refusal(error.read().decode()) from error
+def addon_versions(name: str, minor: str) -> list[str]:
+    """Returns the newest first, and then the default."""
+    return [f"v{minor}.{patch}-eksbuild.1" for patch in (2, 1)] if name in ADDONS else []
 
 
 def check_role(arn: str, service: str = "") -> None:
@@ -32,11 +26,11 @@ def check_role(arn: str, service: str = "") -> None:
 
 
 class Cluster(Resource, kind="EKS::Cluster"):
-    mutable = ("Version", "ResourcesVpcConfig", "AccessConfig", "Logging", "UpgradePolicy", "DeletionProtection")
+    mutable = ("Version", "ResourcesVpcConfig", "AccessConfig", "Logging", "UpgradePolicy", "DeletionProtection", "EncryptionConfig")
     named_by = "Name"
 
     def settings(self) -> Json:
-        request = checked("CreateCluster", without(self.properties, "Logging") | {"Name": self.id or self.name(100)})
+        request = checked("eks", "CreateCluster", without(self.properties, "Logging") | {"Name": self.id or self.name(100)})
         vpc, access = request["resourcesVpcConfig"], request.get("accessConfig", {})
         subnets = ec2("DescribeSubnets", SubnetIds=vpc["subnetIds"])["Subnets"]
         if len({subnet["AvailabilityZone"] for subnet in subnets}) < 2:
@@ -55,7 +49,7 @@ class Cluster(Resource, kind="EKS::Cluster"):
         name = settings["Name"]
         if name in CLUSTERS and not CLUSTERS[name]["Deleted"]:
             raise Refusal(f"Cluster already exists with name: {name}", "ResourceInUseException")
-        plane = tell_front("CreateCluster", **settings)
+        plane = tell_front("eks/CreateCluster", **settings)
         tags = {f"kubernetes.io/cluster/{name}": "owned", "aws:eks:cluster-name": name}
         group = ec2("CreateSecurityGroup", GroupName="eks-cluster-sg-" + name, Description="EKS created security group", VpcId=settings["VPC"],
                     TagSpecifications=[{"ResourceType": "security-group", "Tags": pairs(tags)}])["GroupId"]
@@ -69,7 +63,7 @@ class Cluster(Resource, kind="EKS::Cluster"):
             raise Refusal(f"Unsupported authentication mode update from {record['Mode']} to {settings['Mode']}", "InvalidParameterException")
         if (step := int(settings["Version"].split(".")[1]) - int(record["Version"].split(".")[1])) not in (0, 1):
             raise Refusal(f"Unsupported Kubernetes minor version update from {record['Version']} to {settings['Version']}", "InvalidParameterException")
-        tell_front("UpdateClusterVersion" if step else "UpdateClusterConfig", **settings)
+        tell_front("eks/UpdateClusterVersion" if step else "eks/UpdateClusterConfig", **settings)
         if settings["Access"] != record["Access"]:
             record["AccessHistory"].append(settings["Access"])
         record |= settings
@@ -77,7 +71,7 @@ class Cluster(Resource, kind="EKS::Cluster"):
     def delete(self) -> None:
         if CLUSTERS[self.id]["Protected"]:
             raise Refusal("The cluster has deletion protection enabled", "InvalidRequestException")
-        tell_front("DeleteCluster", Name=self.id)
+        tell_front("eks/DeleteCluster", Name=self.id)
         CLUSTERS[self.id]["Deleted"] = True
         ec2("DeleteSecurityGroup", GroupId=self.attributes["ClusterSecurityGroupId"])
 
@@ -97,7 +91,7 @@ class Part(Resource):
         return record
 
     def send(self, verb: str) -> None:
-        tell_front(verb + self.type.split("::")[-1], Name=self.get("ClusterName"))
+        tell_front("eks/" + verb + self.type.split("::")[-1], Name=self.get("ClusterName"))
 
     def create(self) -> None:
         key, value = self.entry()
@@ -121,9 +115,9 @@ class AccessEntry(Part, kind="EKS::AccessEntry"):
     table = "Entries"
 
     def entry(self) -> tuple[str, Any]:
-        request = checked("CreateAccessEntry", without(self.properties, "AccessPolicies"))
+        request = checked("eks", "CreateAccessEntry", without(self.properties, "AccessPolicies"))
         arn, kind, user, groups = request["principalArn"], request.get("type", "STANDARD"), request.get("username", ""), request.get("kubernetesGroups", [])
-        policies = [checked("AssociateAccessPolicy", policy | {"ClusterName": "", "PrincipalArn": arn}) for policy in self.get("AccessPolicies", [])]
+        policies = [checked("eks", "AssociateAccessPolicy", policy | {"ClusterName": "", "PrincipalArn": arn}) for policy in self.get("AccessPolicies", [])]
         faults = {
             "The cluster's authentication mode must be set to one of [API, API_AND_CONFIG_MAP]": self.cluster()["Mode"] == "CONFIG_MAP",
             "The principalArn parameter format is not valid": not arn.startswith("arn:aws:iam::"),
@@ -145,8 +139,15 @@ class Addon(Part, kind="EKS::Addon"):
     table = "Addons"
 
     def entry(self) -> tuple[str, Any]:
-        request = checked("CreateAddon", without(self.properties, "PreserveOnDelete"))
-        return request["addonName"], request.get("addonVersion", "")
+        request = checked("eks", "CreateAddon", without(self.properties, "PreserveOnDelete"))
+        name, version = request["addonName"], request.get("addonVersion", "")
+        offered = addon_versions(name, self.cluster()["Version"])
+        if not offered or version not in ("", *offered):
+            raise Refusal(f"Addon version {version} of {name} is not supported", "InvalidParameterException")
+        nodes = [{"Name": "tag-key", "Values": ["kubernetes.io/cluster/" + self.get("ClusterName")]}, {"Name": "instance-state-name", "Values": ["running"]}]
+        if ADDONS[name] and not ec2("DescribeInstances", Filters=nodes)["Reservations"]:
+            raise Refusal(f"InsufficientNumberOfReplicas: {name} did not stabilize, as no node is there for its pods")
+        return name, version
 
 
 class PodIdentity(Part, kind="EKS::PodIdentityAssociation"):
@@ -154,6 +155,6 @@ class PodIdentity(Part, kind="EKS::PodIdentityAssociation"):
     table = "PodRoles"
 
     def entry(self) -> tuple[str, Any]:
-        request = checked("CreatePodIdentityAssociation", self.properties)
+        request = checked("eks", "CreatePodIdentityAssociation", self.properties)
         check_role(request["roleArn"], "pods.eks.amazonaws.com")
         return request["namespace"] + "/" + request["serviceAccount"], request["roleArn"]

@@ -1,13 +1,16 @@
-"""Mends moto's Auto Scaling groups: bounds, suspended processes, zones, versions and replacements."""
+"""Mends moto's Auto Scaling groups: bounds, suspended processes, zones, versions, hooks and replacements."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
 from moto.autoscaling.exceptions import ValidationError
-from moto.autoscaling.models import AutoScalingBackend, FakeAutoScalingGroup, InstanceState, autoscaling_backends
+from moto.autoscaling.models import AutoScalingBackend, FakeAutoScalingGroup, InstanceState, TerminateInstanceActivity, autoscaling_backends
 
-from calls import ACCOUNT, REGION, Json
+from calls import ACCOUNT, REGION, Json, Refusal
 from instances import around, tags_of
+
+WAITING = "Terminating:Wait"
 
 
 def launch(group: Any) -> None:
@@ -23,21 +26,48 @@ def launch(group: Any) -> None:
     group.instance_states.append(InstanceState(instance, protected_from_scale_in=group.new_instances_protected_from_scale_in, autoscaling_group=group))
 
 
+def hook_of(group: Any) -> Any:
+    hooks = group.autoscaling_backend.lifecycle_hooks.values()
+    return next((h for h in hooks if h.auto_scaling_group_name == group.name and h.lifecycle_transition == "autoscaling:EC2_INSTANCE_TERMINATING"), None)
+
+
+def in_service(group: Any) -> list[Any]:
+    return [state for state in group.instance_states if state.lifecycle_state != WAITING]
+
+
+def end(group: Any, state: Any) -> None:
+    """Holds an instance while the group has a hook. It no longer counts."""
+    hook = hook_of(group)
+    state.lifecycle_state, state.held_until = WAITING, time.monotonic() + (int(hook.heartbeat_timeout) if hook else 0)
+
+
 def settle(group: Any) -> None:
     suspended = set(group._suspended_processes)
     if not suspended & {"HealthCheck", "ReplaceUnhealthy", "Terminate"}:
-        for state in group.instance_states:
+        for state in in_service(group):
             if state.instance.state == "stopped" or state.health_status != "Healthy":
-                state.instance.terminate()
+                end(group, state)
     # A group that cannot see or replace a lost instance goes on counting it.
     if not suspended & {"HealthCheck", "ReplaceUnhealthy"}:
         group.instance_states = [state for state in group.instance_states if state.instance.state != "terminated"]
-    while "Launch" not in suspended and len(group.instance_states) < group.desired_capacity:
+    unprotected = [state for state in in_service(group) if not state.protected_from_scale_in]
+    while "Terminate" not in suspended and len(in_service(group)) > group.desired_capacity and unprotected:
+        end(group, unprotected.pop(0))
+    for state in list(group.instance_states):
+        if state.lifecycle_state == WAITING and (hook_of(group) is None or time.monotonic() >= state.held_until):
+            group.instance_states.remove(state)
+            state.instance.terminate()
+    while "Launch" not in suspended and len(in_service(group)) < group.desired_capacity:
         launch(group)
-    unprotected = [state for state in group.instance_states if not state.protected_from_scale_in]
-    while "Terminate" not in suspended and len(group.instance_states) > group.desired_capacity and unprotected:
-        group.instance_states.remove(unprotected[0])
-        unprotected.pop(0).instance.terminate()
+
+
+def complete_action(name: str, hook: str, instance_id: str) -> None:
+    group = autoscaling_backends[ACCOUNT][REGION].autoscaling_groups[name]
+    held = [state for state in group.instance_states if state.instance.id == instance_id and state.lifecycle_state == WAITING]
+    if not held or hook_of(group).name != hook:
+        raise Refusal(f"No active Lifecycle Action found with instance ID {instance_id}")
+    held[0].held_until = 0
+    settle(group)
 
 
 def settle_all() -> None:
@@ -73,13 +103,19 @@ def terminate_instance(inner: Callable[..., Any], backend: Any, instance_id: str
     if should_decrement and group.desired_capacity == group.min_size:
         raise ValidationError(f"Currently, desiredSize equals minSize ({group.min_size}). Terminating instance without replacement will violate "
                               "group's min size constraint. Either set shouldDecrementDesiredCapacity flag to false or lower group's min size.")
-    return inner(backend, instance_id, should_decrement)
+    if hook_of(group) is None:
+        return inner(backend, instance_id, should_decrement)
+    state = next(s for s in group.instance_states if s.instance.id == instance_id)
+    end(group, state)
+    group.desired_capacity -= should_decrement
+    return TerminateInstanceActivity(state.instance, group.desired_capacity + should_decrement)
 
 
 def delete(backend: Any, group_name: str) -> None:
     if group := backend.autoscaling_groups.pop(group_name, None):
         for state in group.instance_states:
             state.instance.terminate()
+        backend.lifecycle_hooks = {key: hook for key, hook in backend.lifecycle_hooks.items() if hook.auto_scaling_group_name != group_name}
 
 
 def launched_from(state: Any) -> Json:

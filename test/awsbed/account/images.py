@@ -14,7 +14,7 @@ from calls import ACCOUNT, REGION, Json
 SYSTEMS = {
     r"/aws/service/debian/release/(?:1[23]|bookworm|trixie)/latest/(amd64|arm64)": ("debian", "/dev/xvda"),
     r"/aws/service/canonical/ubuntu/server/2[46]\.04/stable/current/(amd64|arm64)/hvm/ebs-gp3/ami-id": ("ubuntu", "/dev/sda1"),
-    r"/aws/service/eks/optimized-ami/1\.\d+/amazon-linux-2023/(x86_64|arm64)/standard/recommended/image_id": ("al2023", "/dev/xvda"),
+    r"/aws/service/eks/optimized-ami/1\.\d+/amazon-linux-2023/(x86_64|arm64)/(?:standard|nvidia)/recommended/image_id": ("al2023", "/dev/xvda"),
 }
 
 

@@ -22,8 +22,9 @@ class Resource:
             cls.type = "AWS::" + kind
             TYPES[cls.type] = cls
 
-    def __init__(self, stack: str, logical: str, properties: Json, stack_tags: dict[str, str]) -> None:
-        self.stack, self.logical, self.given, self.stack_tags = stack, logical, properties, stack_tags
+    def __init__(self, stack_id: str, logical: str, properties: Json, stack_tags: dict[str, str]) -> None:
+        self.stack_id, self.stack = stack_id, stack_id.split("/")[1]
+        self.logical, self.given, self.stack_tags = logical, properties, stack_tags
         self.properties = without(properties, "Tags")
         self.tags = stack_tags | {tag["Key"]: str(tag["Value"]) for tag in properties.get("Tags", [])}
         self.id = ""
@@ -52,7 +53,7 @@ class Resource:
         return self.properties.get(self.named_by) or f"{self.stack}-{self.logical}"[: most - 13] + "-" + secrets.token_hex(6)
 
     def own_tags(self) -> dict[str, str]:
-        return self.tags | {"aws:cloudformation:stack-name": self.stack, "aws:cloudformation:logical-id": self.logical}
+        return self.tags | {"aws:cloudformation:stack-name": self.stack, "aws:cloudformation:stack-id": self.stack_id, "aws:cloudformation:logical-id": self.logical}
 
     def get(self, key: str, default: Any = None) -> Any:
         return self.properties.get(key, default)

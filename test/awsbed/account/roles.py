@@ -11,7 +11,7 @@ iam = functools.partial(call, "iam")
 
 
 class Role(Resource, kind="IAM::Role"):
-    mutable = ("AssumeRolePolicyDocument", "Policies", "ManagedPolicyArns", "Description")
+    mutable = ("AssumeRolePolicyDocument", "Policies", "ManagedPolicyArns", "Description", "PermissionsBoundary")
     named_by = "RoleName"
 
     def create(self) -> None:
@@ -22,6 +22,10 @@ class Role(Resource, kind="IAM::Role"):
     def update(self, old: Self) -> None:
         if "AssumeRolePolicyDocument" in self.changed(old):
             iam("UpdateAssumeRolePolicy", RoleName=self.id, PolicyDocument=self.get("AssumeRolePolicyDocument"))
+        if boundary := "PermissionsBoundary" in self.changed(old) and self.get("PermissionsBoundary"):
+            iam("PutRolePermissionsBoundary", RoleName=self.id, PermissionsBoundary=boundary)
+        elif "PermissionsBoundary" in self.changed(old):
+            iam("DeleteRolePermissionsBoundary", RoleName=self.id)
         if self.tags != old.tags:
             iam("TagRole", RoleName=self.id, Tags=pairs(self.tags))
         self.grant()
@@ -60,3 +64,25 @@ class InstanceProfile(Resource, kind="IAM::InstanceProfile"):
         for role in iam("GetInstanceProfile", InstanceProfileName=self.id)["InstanceProfile"]["Roles"]:
             iam("RemoveRoleFromInstanceProfile", InstanceProfileName=self.id, RoleName=role["RoleName"])
         iam("DeleteInstanceProfile", InstanceProfileName=self.id)
+
+
+class RolePolicy(Resource, kind="IAM::RolePolicy"):
+    mutable = ("PolicyDocument",)
+
+    def create(self) -> None:
+        self.update(self)
+        self.id = self.get("PolicyName") + "|" + self.get("RoleName")
+
+    def update(self, old: Self) -> None:
+        iam("PutRolePolicy", **self.properties)
+
+    def delete(self) -> None:
+        iam("DeleteRolePolicy", **without(self.properties, "PolicyDocument"))
+
+
+class OIDCProvider(Resource, kind="IAM::OIDCProvider"):
+    def create(self) -> None:
+        self.id = iam("CreateOpenIDConnectProvider", **self.properties)["OpenIDConnectProviderArn"]
+
+    def delete(self) -> None:
+        iam("DeleteOpenIDConnectProvider", OpenIDConnectProviderArn=self.id)

@@ -71,7 +71,7 @@ class Stack:
         return Scope(template, self.name, self.id, self.resources, exports)
 
     def wanted(self, logical: str, template: Template, properties: Json) -> Resource:
-        resource = TYPES[template.resources[logical]["Type"]](self.name, logical, properties, template.tags)
+        resource = TYPES[template.resources[logical]["Type"]](self.id, logical, properties, template.tags)
         resource.definition = template.resources[logical]
         return resource
 
