@@ -49,17 +49,18 @@ func Read(d *draft.Draft, docs []*source.Field) {
 }
 
 var reasons = source.Reasons{
-	"iam":                       "Slipway makes the cluster's roles, and none for service accounts; add rights under a pool's iam",
-	"addons addonsConfig":       "Slipway installs the add-ons that EKS needs; put the manifests of others under addons",
-	"karpenter gitops":          "put its manifests under addons",
+	"iam":                       "Slipway makes the cluster's roles; give service accounts their rights under workloadRoles",
+	"addons addonsConfig":       "Slipway installs the add-ons that EKS needs; name others under addons, with eks",
+	"karpenter":                 "set platform.karpenter",
+	"gitops":                    "put its manifests under addons",
 	"fargateProfiles":           "Slipway runs no pods on Fargate; give them a pool",
 	"outpost":                   "Slipway makes clusters in a region only",
 	"identityProviders":         "Slipway signs people in to EKS by IAM only",
-	"vpc.nat":                   "Slipway makes the NAT gateways in its own way",
+	"vpc.nat":                   "Slipway makes a NAT gateway in each zone; for one, set network.sharedNAT",
 	"vpc.autoAllocateIPv6":      "Slipway's nodes are on IPv4",
 	"privateCluster":            "Slipway makes the VPC endpoints that the cluster needs",
-	"secretsEncryption.keyARN":  "Slipway sets no KMS key of yours on EKS",
-	"cloudWatch.clusterLogging": "Slipway does not set the control plane's logs",
+	"secretsEncryption.keyARN":  "name it in controlPlane.kmsKey",
+	"cloudWatch.clusterLogging": "list the types in controlPlane.logs",
 }
 
 func (r reader) network(doc *source.Field, groups []*source.Field) {

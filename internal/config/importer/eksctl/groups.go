@@ -35,18 +35,19 @@ func (r reader) group(group *source.Field) {
 }
 
 var groupReasons = source.Reasons{
-	"amiFamily ami bottlerocket":         "Slipway's EKS nodes run AL2023",
-	"instanceSelector":                   "list the types in instanceTypes",
-	"instancesDistribution":              "a pool is all spot or all on-demand, of the types that it lists",
-	"iam":                                "Slipway makes each pool's role; add rights with policyARNs or statements",
-	"ssh":                                "use slipway exec to reach a node",
-	"tags":                               "tags are set for the whole cluster, in provider.eks.tags",
-	"classicLoadBalancerNames":           "Slipway joins target groups only",
-	"disableIMDSv1 disablePodIMDS":       "Slipway sets the metadata options",
-	"additionalVolumes":                  "a node has one disk; size it with diskGiB",
-	"desiredCapacity":                    "between min and max, the autoscaler decides",
-	"overrideBootstrapCommand":           "Slipway joins nodes itself; put the other commands in a hook",
-	"launchTemplate capacityReservation": "Slipway makes the launch template",
+	"amiFamily ami bottlerocket":   "Slipway's EKS nodes run AL2023",
+	"instanceSelector":             "list the types in instanceTypes",
+	"instancesDistribution":        "a pool is on-demand, or spot above its onDemandBase, of the types that it lists",
+	"iam":                          "Slipway makes each pool's role; add rights with policyARNs or statements",
+	"ssh":                          "use slipway exec to reach a node",
+	"tags":                         "write them in the pool's tags",
+	"classicLoadBalancerNames":     "Slipway joins target groups only",
+	"disableIMDSv1 disablePodIMDS": "Slipway demands IMDSv2; the hop limit is metadataHops",
+	"volumeIOPS volumeThroughput volumeKmsKeyID": "write it in diskIOPS, diskThroughput or kmsKey",
+	"additionalVolumes":                          "a node has one disk; size it with diskGiB",
+	"desiredCapacity":                            "between min and max, the autoscaler decides",
+	"overrideBootstrapCommand":                   "Slipway joins nodes itself; put the other commands in a hook",
+	"launchTemplate capacityReservation":         "Slipway makes the launch template",
 }
 
 // size follows eksctl: what is left out is the desired size, which is 2 unless the limits say otherwise.

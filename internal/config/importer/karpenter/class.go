@@ -39,8 +39,8 @@ func newClass(doc, spec *source.Field) *class {
 		"role instanceProfile":                   "Slipway makes each pool's role; add rights under the pool's iam",
 		"subnetSelectorTerms subnetSelector securityGroupSelectorTerms securityGroupSelector": "" +
 			"nodes get the new cluster's subnets and security group; name others by id",
-		"metadataOptions":     "Slipway sets the metadata options",
-		"tags":                "tags are set for the whole cluster, under the provider",
+		"metadataOptions":     "Slipway demands IMDSv2; the hop limit is metadataHops",
+		"tags":                "write them in the pool's tags",
 		"blockDeviceMappings": "a node has one encrypted disk, with a size and a type",
 	})
 	return c

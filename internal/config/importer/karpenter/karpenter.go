@@ -58,7 +58,7 @@ func readPool(d *draft.Draft, doc *source.Field, classes []*class) {
 		c = newClass(inline, inline)
 	}
 	ref.Because("the input has no class of that name; import it along with this file")
-	spec.Get("requirements").Because("a pool lists its instanceTypes, zones and spot, and has no other requirements")
+	spec.Get("requirements").Because("write it under the pool's karpenter.requirements")
 	requirements := map[string]*source.Field{}
 	for _, requirement := range spec.Get("requirements").Items() {
 		if requirement.Get("operator").Is("In") && len(requirement.Get("values").Items()) > 0 {
@@ -79,8 +79,8 @@ func readPool(d *draft.Draft, doc *source.Field, classes []*class) {
 	}
 	pool.Set("max", draft.Number(doc.Get("spec.limits.nodes")))
 	doc.Get("spec").Explain(source.Reasons{
-		"limits": "a pool's limit is a number of nodes; set max",
-		"disruption consolidation ttlSecondsAfterEmpty ttlSecondsUntilExpired template.spec.expireAfter": "Slipway writes the NodePool, and says when nodes go",
+		"limits": "write them under the pool's karpenter.limits",
+		"disruption consolidation ttlSecondsAfterEmpty ttlSecondsUntilExpired template.spec.expireAfter": "write it under the pool's karpenter, in disruption or expireAfter",
 	})
 }
 

@@ -61,9 +61,9 @@ func (r *reader) groups(groups []*source.Field) []*draft.Node {
 var groupReasons = source.Reasons{
 	"associatePublicIp":     "network.topology decides it for all nodes",
 	"iam":                   "Slipway makes each pool's role; add rights under the pool's iam",
-	"cloudLabels":           "tags are set for the whole cluster, in provider.aws.tags",
+	"cloudLabels":           "write them in the pool's tags",
 	"externalLoadBalancers": "Slipway joins target groups only",
-	"instanceMetadata":      "Slipway sets the metadata options",
+	"instanceMetadata":      "Slipway demands IMDSv2; the hop limit is metadataHops",
 	"volumes volumeMounts":  "a node has one disk; size it with diskGiB",
 }
 

@@ -107,13 +107,15 @@ func (r *reader) cluster(spec *source.Field) {
 var clusterReasons = source.Reasons{
 	"configBase configStore keyStore secretStore channel target": "it is kOps's own; Slipway's state is under state",
 	"etcdClusters": "Slipway runs one etcd on the control plane; set its flags under controlPlane.etcd.args, and snapshots under backup",
-	"addons certManager metricsServer awsLoadBalancerController nodeTerminationHandler nodeProblemDetector snapshotController podIdentityWebhook externalDNS karpenter": "" +
+	"addons certManager awsLoadBalancerController nodeProblemDetector snapshotController externalDNS": "" +
 		"it is an add-on of kOps; put its manifests under addons",
 	"cloudConfig cloudControllerManager": "Slipway installs and configures the parts for AWS itself",
 	"iam":                                "Slipway makes each pool's role; add rights under the pool's iam",
-	"serviceAccountIssuerDiscovery serviceOIDCProvider": "Slipway sets up no IAM roles for service accounts",
+	"serviceAccountIssuerDiscovery serviceOIDCProvider podIdentityWebhook": "Slipway sets these up for the first of workloadRoles",
+	"metricsServer karpenter":            "turn it on under platform",
+	"nodeTerminationHandler":             "Slipway's agent drains a node that AWS is about to take away",
 	"authorization":                      "Slipway always authorizes by Node and RBAC",
-	"sshAccess sshKeyName":               "Slipway has its own SSH key, and admits the ranges of apiAccess",
+	"sshAccess sshKeyName":               "Slipway has its own SSH key, and reaches nodes through an Instance Connect Endpoint",
 	"encryptionConfig":                   "the keys are in kOps's secret store; declare a file under apiServer.files with flag: encryption-provider-config",
 	"containerd docker containerRuntime": "Slipway installs containerd; put its settings in a file in /etc/containerd/conf.d",
 	"kubeProxy":                          "write it under kubernetes.kubeProxy, as fields of KubeProxyConfiguration",
