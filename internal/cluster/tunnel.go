@@ -22,7 +22,7 @@ func (c *Cluster) Tunnel(ctx context.Context, listener net.Listener) error {
 	for {
 		client, err := listener.Accept()
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // That is how a tunnel ends.
+			return nil
 		} else if err != nil {
 			return err
 		}

@@ -58,5 +58,14 @@ type tunnel struct {
 	socket *websocket.Conn
 }
 
+// Read names the likely causes, since an endpoint gives none when it cannot reach the instance.
+func (t tunnel) Read(data []byte) (int, error) {
+	n, err := t.Conn.Read(data)
+	if errors.Unwrap(err) != nil && errors.Is(err, io.EOF) {
+		err = fmt.Errorf("the Instance Connect Endpoint closed the tunnel, as when sshd is down or no security group admits it: %w", io.EOF)
+	}
+	return n, err
+}
+
 // Close waits for no answer, since it is how a silent connection is given up.
 func (t tunnel) Close() error { return t.socket.CloseNow() }

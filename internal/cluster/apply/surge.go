@@ -40,7 +40,7 @@ func (r *run) surge(ctx context.Context, pool *compile.Pool, work plan.ReplaceNo
 // endSurge takes away successors that did not become Ready, so that the pool is as it was. The next apply removes any that it leaves.
 func (r *run) endSurge(ctx context.Context, pool string, most int) error {
 	if ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // The caller reports the interruption.
 	}
 	machines, err := r.Machines(ctx)
 	failed := slices.DeleteFunc(machines, func(m provider.Machine) bool {

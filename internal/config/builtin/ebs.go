@@ -123,6 +123,8 @@ func ebsRights(cluster *spec.Cluster) []Right {
 		allow("SeeVolumes", "ec2:DescribeAvailabilityZones", "ec2:DescribeInstances", "ec2:DescribeInstanceTypes", "ec2:DescribeSnapshots", "ec2:DescribeTags",
 			"ec2:DescribeVolumes", "ec2:DescribeVolumesModifications", "ec2:DescribeVolumeStatus"),
 		ofDriver(allow("MakeVolumes", "ec2:CreateVolume").inEC2(cluster, "volume/*"), "aws:RequestTag/"),
+		// It learns how many IOPS a type may have from the answer to a dry run.
+		allow("AskForLimits", "ec2:CreateVolume").inEC2(cluster, "volume/*").when("aws:RequestTag/CSIVolumeName", "IopsLimitDryRun"),
 		allow("TagNewVolumes", "ec2:CreateTags").inEC2(cluster, "volume/*").when("ec2:CreateAction", "CreateVolume"),
 		ofDriver(allow("ChangeOwnVolumes", "ec2:AttachVolume", "ec2:DeleteVolume", "ec2:DetachVolume", "ec2:ModifyVolume").inEC2(cluster, "volume/*"), "aws:ResourceTag/"),
 		allow("AttachToOwnNodes", "ec2:AttachVolume", "ec2:DetachVolume").inEC2(cluster, "instance/*").when("aws:ResourceTag/"+awsname.ClusterTag, cluster.Metadata.Name))

@@ -10,16 +10,16 @@ import (
 )
 
 func TestNodesGetTheServersThatTheyCanReach(t *testing.T) {
-	stub, real := filepath.Join(t.TempDir(), "stub"), filepath.Join(t.TempDir(), "real")
+	stub, upstream := filepath.Join(t.TempDir(), "stub"), filepath.Join(t.TempDir(), "real")
 	defer func(old []string) { resolverFiles = old }(resolverFiles)
-	resolverFiles = []string{stub, real}
+	resolverFiles = []string{stub, upstream}
 	for text, want := range map[string]string{
 		"nameserver 10.1.1.1\nnameserver fe80::1\nsearch corp.example lan\n": "nameserver 10.1.1.1\nsearch corp.example lan\n",
 		"nameserver 10.1.1.1\nsearch .\n":                                    "nameserver 10.1.1.1\n",
 		"nameserver fe80::1\n":                                               "nameserver 10.213.4.1\nwarned",
 	} {
 		write(t, stub, "nameserver 127.0.0.53\n")
-		write(t, real, text)
+		write(t, upstream, text)
 		warned := ""
 		p := &Provider{memory: memory{Subnet: "10.213.4.0/24"}, cluster: provider.Cluster{Warn: func(string) { warned = "warned" }}}
 		if got := p.resolver().String(); got+warned != want {

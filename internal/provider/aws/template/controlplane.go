@@ -2,6 +2,7 @@ package template
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,9 +26,9 @@ const EtcdDevice = "/dev/sdf"
 func (c *Cluster) controlPlane() *Template {
 	t, pool := c.newTemplate("The control plane's role, addresses and load balancer"), c.Spec.AllPools()[0]
 	c.addRole(t, pool, c.controlPlaneRights()...)
-	groups := append(c.nodeGroups(t, pool.Machines), c.from(t, NetworkPart, planeGroup))
-	if c.membersStandApart() {
-		groups = groups[1:]
+	groups := append(ownGroups(pool.Machines), c.from(t, NetworkPart, planeGroup))
+	if !c.membersStandApart() {
+		groups = slices.Insert(groups, 0, c.from(t, NetworkPart, NodeGroupOutput))
 	}
 	var addresses []Value
 	for i, s := range c.Members() {
@@ -68,7 +69,10 @@ func (c *Cluster) controlPlane() *Template {
 }
 
 func (c *Cluster) nodeGroups(t *Template, machines spec.Machines) []Value {
-	groups := []Value{c.from(t, NetworkPart, NodeGroupOutput)}
+	return append([]Value{c.from(t, NetworkPart, NodeGroupOutput)}, ownGroups(machines)...)
+}
+
+func ownGroups(machines spec.Machines) (groups []Value) {
 	for _, id := range sortedSet(machines.SecurityGroupIDs) {
 		groups = append(groups, id)
 	}
