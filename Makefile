@@ -17,7 +17,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CGO_ENABLED,GOFL
 BUNDLE := $(if $(filter 1.34,$(KUBERNETES)),out/bundle,out/bundle-$(KUBERNETES))
 E2E := $(AS_ROOT) env SLIPWAY_E2E_BUNDLE=$(CURDIR)/$(BUNDLE) 'FOCUS=$(FOCUS)' out/e2e.test -test.v -test.timeout 120m
 
-.PHONY: build setup bundle demo test unit race e2e e2e-long e2e-bed e2e-faults e2e-tools conformance lint docs bench dist install clean
+.PHONY: build setup bundle demo test unit race e2e e2e-long e2e-bed e2e-faults e2e-tools aws-programs conformance lint docs bench dist install clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/slipway ./cmd/slipway
@@ -52,6 +52,7 @@ test: unit bundle out/e2e.test
 LONG := TestChangesInPlace|TestVirtualAddressSurvivesAHost|TestUpgradeRenewAndRestore|TestInstalledWithoutTheCheckout
 LONG := $(LONG)|TestControlPlaneLifeOnEC2|TestPrivateClusterOnEKS|TestReleasedClusterIsTakenOver|TestReleasedClusterOnEC2IsTakenOver
 LONG := $(LONG)|TestReadyForWorkloads|TestCoreSettings|TestPodNetworkFromAChart
+LONG := $(LONG)|TestRealControllersOnEC2|TestAWSExamplesAreApplied
 FAULTS := TestFaults|TestGoodChangesUnderLoad|TestChecksOnAnotherPodNetwork
 
 # RUN picks scenarios by name. By default it is all but the long ones, the faults and the one
@@ -60,7 +61,7 @@ RUN ?= $(if $(filter 1.34,$(KUBERNETES)),,TestClusterLife|TestChangesInPlace|Tes
 e2e: bundle e2e-tools out/e2e.test
 	$(E2E) $(if $(RUN),-test.run '$(RUN)',-test.skip '^(TestClusterLife|TestConformance|$(LONG)|$(FAULTS))$$')
 
-e2e-long: e2e-bed
+e2e-long: e2e-bed aws-programs
 	$(MAKE) e2e RUN='$(LONG)'
 
 # The AWS test bed's own tests.
@@ -81,6 +82,10 @@ e2e-tools: bundle
 	hack/setup.sh e2e
 	hack/setup.sh charts
 	hack/bundle.sh 1.33 out/bundle-1.33
+
+# Upstream's controllers, for the long scenarios on AWS.
+aws-programs:
+	for module in aws cloud-controller; do go -C hack/$$module build -ldflags '-s -w' -o $(CURDIR)/out/programs/aws/ tool || exit; done
 
 lint:
 	hack/setup.sh lint

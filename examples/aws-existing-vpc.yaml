@@ -1,4 +1,4 @@
-# A cluster on EC2 in a VPC that exists, reached through a bastion.
+# A cluster on EC2 in a VPC that exists, with a private API.
 apiVersion: slipway/v1
 kind: Cluster
 metadata: {name: staging}
@@ -7,10 +7,10 @@ spec:
   provider:
     aws:
       region: eu-west-1
-      bastion: {host: admin@bastion.example.com}
       network:
         vpcID: vpc-0123456789abcdef0
         subnetIDs: [subnet-0123456789abcdef0, subnet-0123456789abcdef1]
+  kubernetes: {version: "1.36"}
   controlPlane:
     endpoint: {internal: true, name: api.staging.example.com}
   pools:

@@ -6,6 +6,8 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 PATH=$root/out/tools/bin:$PATH:/usr/sbin
 missing=()
+sudo=()
+[ "$(id -u)" = 0 ] || sudo=(sudo)
 
 has() { command -v "$1" >/dev/null; }
 
@@ -15,8 +17,6 @@ need() { has "$1" || missing+=("${@:2}"); }
 install_missing() {
 	[ ${#missing[@]} -gt 0 ] || return 0
 	has apt-get || { echo "please install: ${missing[*]}" >&2 && exit 1; }
-	local sudo=()
-	[ "$(id -u)" = 0 ] || sudo=(sudo)
 	echo "Installing ${missing[*]}" >&2
 	"${sudo[@]}" apt-get update -qq
 	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
@@ -30,17 +30,19 @@ from_conda() {
 	ln -sf "$root/out/conda/$1/bin/$2" "$root/out/tools/bin/$2"
 }
 
+module_dir() { go -C / mod download -json "$1" | sed -n 's/.*"Dir": "\(.*\)",/\1/p'; }
+
 # published_crds NAME MODULE@VERSION PREFIX
 published_crds() {
-	local target=$root/out/schemas/$1 source
+	local target=$root/out/schemas/$1
 	[ ! -d "$target" ] || return 0
-	source=$(go -C / mod download -json "$2" | sed -n 's/.*"Dir": "\(.*\)",/\1/p')
-	install -D -m 644 -t "$target" "$source/$3"*.yaml
+	install -D -m 644 -t "$target" "$(module_dir "$2")/$3"*.yaml
 }
 
 case ${1:-cluster} in
 cluster)
-	if ! docker info >/dev/null 2>&1; then
+	# Clusters run as root, so a Docker that answers root will do.
+	if ! has docker || ! "${sudo[@]}" docker info >/dev/null 2>&1; then
 		need podman podman netavark aardvark-dns catatonit
 		need runc runc
 		need iptables iptables
@@ -79,6 +81,9 @@ e2e)
 	fi
 	published_crds karpenter github.com/aws/karpenter-provider-aws@v1.14.1 pkg/apis/crds/karpenter
 	published_crds nodeadm github.com/awslabs/amazon-eks-ami/nodeadm@v0.0.0-20240229193347-cfab22a10647 crds/
+	# CloudFormation's resource schemas. cfn-lint's copies lack the lists of permissions.
+	[ -d "$root/out/schemas/cloudformation/" ] ||
+		ln -sfn "$(module_dir github.com/aws-cloudformation/rain@v1.24.4)/internal/aws/cfn/schemas" "$root/out/schemas/cloudformation"
 	;;
 race)
 	need gcc gcc libc6-dev

@@ -3,20 +3,11 @@
 package e2e
 
 import (
-	"archive/tar"
-	"bytes"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/google/go-containerregistry/pkg/v1/empty"
-	"github.com/google/go-containerregistry/pkg/v1/layout"
-	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"slipway/internal/node/revision"
 	"slipway/test/awsbed"
@@ -49,23 +40,4 @@ func scalesForAPendingPod(t *testing.T, c cloudCluster, binary string) {
 		"--overrides", `{"spec":{"nodeSelector":{"slipway/pool":"batch"}}}`, "--", "true")
 	c.await(t, 3*time.Minute, kubectlBin, "wait", "pod/pending", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=10s")
 	lacks(t, c.read("autoscaler.log"), "is forbidden")
-}
-
-// autoscalerStandIn returns the pause image with an idle program at the path that the Deployment runs, so that it becomes ready.
-func autoscalerStandIn(t *testing.T, pauseArchive string) []byte {
-	t.Helper()
-	const script = "#!/usr/local/bin/busybox sh\ntrap exit TERM; while :; do sleep 86400 & wait; done\n"
-	var files bytes.Buffer
-	writer := tar.NewWriter(&files)
-	check(t, writer.WriteHeader(&tar.Header{Name: "cluster-autoscaler", Mode: 0o755, Size: int64(len(script))}))
-	must(io.WriteString(writer, script))
-	check(t, writer.Close())
-	layer := must(tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files.Bytes())), nil }))
-	from, to := t.TempDir(), t.TempDir()
-	check(t, exec.Command("tar", "-xf", pauseArchive, "-C", from).Run())
-	index := must(layout.ImageIndexFromPath(from))
-	image := must(mutate.AppendLayers(must(index.Image(must(index.IndexManifest()).Manifests[0].Digest)), layer))
-	name := layout.WithAnnotations(map[string]string{"io.containerd.image.name": "registry.k8s.io" + autoscalerImage})
-	check(t, must(layout.Write(to, empty.Index)).AppendImage(image, name))
-	return must(exec.Command("sh", "-c", `cd "$0" && tar -cf - oci-layout index.json blobs/sha256/*`, to).Output())
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -47,6 +48,7 @@ func TestPrivateClusterOnEC2(t *testing.T) {
 		c.tryApply().fails(t, "the registry lacks", privateRegistry+autoscalerImage)
 		equal(t, "what was made", fmt.Sprint(c.bed.Left()), "[]")
 		c.slipway(t, "images", "mirror")
+		contains(t, c.slipway(t, "doctor"), "the quota of VPCs", "the quota of vCPUs of standard On-Demand Instances")
 		undo = c.bed.Deny("iam:CreateRole")
 		c.tryApply().fails(t, "iam:CreateRole")
 		undo()
@@ -64,6 +66,12 @@ func TestPrivateClusterOnEC2(t *testing.T) {
 			"aws:///"+worker.Zone+"/"+worker.ID+" "+worker.Zone)
 		c.reachesServiceAcrossNodes(t, privateRegistry+"/library/busybox:stable")
 		c.planIsEmpty(t)
+	})
+	step(t, "TheTunnelLeadsToTheAPI", func(t *testing.T) {
+		c.background(t, "--tls-server-name=", "tunnel")
+		_, flags, _ := strings.Cut(c.read("background.log"), "use: kubectl ")
+		c.kubectl(t, append(strings.Fields(flags), "get", "node", c.node("control-plane-1"))...)
+		contains(t, fmt.Sprint(c.bed.OperatorActions()), "ec2-instance-connect:OpenTunnel")
 	})
 	step(t, "AChangeIsMadeInPlaceOrReverted", func(t *testing.T) { c.changesInPlace(t, c.bed.Instances("workers")[0]) })
 	step(t, "TheAutoscalerComesAndGoes", func(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 // The CLI reaches this cluster's private nodes through the load balancer.
 func TestControlPlaneLifeOnEC2(t *testing.T) {
 	c := newCloudCluster(t, "aws", "life", awsbed.Options{Network: 2})
-	c.edit(t, "isolated", "nat")
+	c.edit(t, "network: {topology: isolated", "sshAccess: direct, network: {topology: nat")
 	c.extend(t, `
   autoscaler: {enabled: true, registry: registry.k8s.io/}
   controlPlane: {count: 1}
@@ -32,7 +32,7 @@ func TestControlPlaneLifeOnEC2(t *testing.T) {
 		c.slipway(t, "images", "mirror")
 		// The bed has no route to upstream's registry, so the node is given the image.
 		c.apply(t, "--skip-check", "addons")
-		c.slipway(t, "images", "load", "--yes", filepath.Join(c.bundle, autoscalerArchive))
+		c.slipway(t, "images", "load", "--yes", filepath.Join(c.bundle, archiveOf("registry.k8s.io"+autoscalerImage)))
 		c.kubectl(t, "create", "configmap", "kept")
 		c.autoscalerComesAndGoes(t, "registry.k8s.io", "- {name: batch, max: 2}")
 	})

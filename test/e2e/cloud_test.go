@@ -3,14 +3,9 @@
 package e2e
 
 import (
-	"crypto/sha256"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -21,25 +16,24 @@ import (
 )
 
 const (
-	stateBucket       = "acme-slipway"
-	privateRegistry   = awsbed.ECR + "/mirror"
-	autoscalerImage   = "/autoscaling/cluster-autoscaler:v1.34.5"
-	autoscalerArchive = runtime.GOARCH + "/images/autoscaler-stand-in.tar"
-	cloudController   = "registry.k8s.io/provider-aws/cloud-controller-manager:v1.34.3"
+	stateBucket     = "acme-slipway"
+	privateRegistry = awsbed.ECR + "/mirror"
+	autoscalerImage = "/autoscaling/cluster-autoscaler:v1.34.5"
+	cloudController = "registry.k8s.io/provider-aws/cloud-controller-manager:v1.34.3"
 )
 
 // cloudCluster is an isolated cluster in an account of its own.
 type cloudCluster struct {
 	*cluster
 	bed *awsbed.Bed
-	// bundle has the stand-in images.
+	// bundle has the test images.
 	bundle string
 }
 
-func newCloudCluster(t *testing.T, provider, name string, options awsbed.Options) cloudCluster {
+func newCloudCluster(t *testing.T, provider, name string, options awsbed.Options, more ...testImage) cloudCluster {
 	t.Helper()
 	bed := awsbed.Start(t, options)
-	c := cloudCluster{newCluster(t, name, 0), bed, bundleWithStandIns(t)}
+	c := cloudCluster{newCluster(t, name, 0), bed, bundleWith(t, bed, append(slices.Clone(standIns), more...))}
 	c.state = "s3://" + stateBucket
 	c.env = append(append(c.env, bed.Env()...), "SLIPWAY_BUNDLE="+c.bundle, "PATH="+filepath.Dir(slipwayBin)+":"+os.Getenv("PATH"))
 	c.write(t, "slipway.yaml", fmt.Sprintf(`apiVersion: slipway/v1
@@ -53,30 +47,6 @@ spec:
   node: {%s}
 `, name, c.state, provider, awsbed.Region, bed.VPC(), privateRegistry, ignoreTheDisk))
 	return c
-}
-
-// bundleWithStandIns has the pause image under the names of the two controllers, which no package supplies.
-func bundleWithStandIns(t *testing.T) string {
-	t.Helper()
-	var index struct {
-		Format     int              `json:"format"`
-		Kubernetes string           `json:"kubernetes"`
-		Files      []map[string]any `json:"files"`
-	}
-	check(t, json.Unmarshal(must(os.ReadFile(filepath.Join(bundleDir, "bundle.json"))), &index))
-	pause := index.Files[slices.IndexFunc(index.Files, func(f map[string]any) bool { return strings.Contains(fmt.Sprint(f["name"]), "/pause:") })]
-	dir := must(os.MkdirTemp(filepath.Dir(bundleDir), "stand-ins-"))
-	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
-	check(t, exec.Command("cp", "--archive", "--link", filepath.Join(bundleDir, runtime.GOARCH), dir).Run())
-	controller, autoscaler := maps.Clone(pause), maps.Clone(pause)
-	controller["name"] = cloudController
-	archive := autoscalerStandIn(t, filepath.Join(bundleDir, fmt.Sprint(pause["path"])))
-	check(t, os.WriteFile(filepath.Join(dir, autoscalerArchive), archive, 0o644))
-	maps.Copy(autoscaler, map[string]any{"name": "registry.k8s.io" + autoscalerImage, "path": autoscalerArchive,
-		"sha256": fmt.Sprintf("%x", sha256.Sum256(archive)), "size": len(archive)})
-	index.Files = append(index.Files, controller, autoscaler)
-	check(t, os.WriteFile(filepath.Join(dir, "bundle.json"), must(json.Marshal(index)), 0o644))
-	return dir
 }
 
 // monitoring gives every worker a unit, a hook that reads a secret, and two cloud-configs.
@@ -176,7 +146,7 @@ func (c cloudCluster) stopsAndGoes(t *testing.T) (stopped, deleted string) {
 	deletion.ok(t)
 	equal(t, "what is left", fmt.Sprint(slices.DeleteFunc(c.bed.Left(), func(thing string) bool { return strings.HasPrefix(thing, "snapshot ") })), "[]")
 	c.try(slipwayBin, "status").fails(t, "no such cluster")
-	ungranted := c.bed.NotGrantedBy(must(os.ReadFile(filepath.Join(root, "docs", "aws-operator-policy.json"))))
+	ungranted := c.bed.NotGrantedBy(operatorPolicies...)
 	equal(t, "what the operator's policy lacks", fmt.Sprint(ungranted), "[]")
 	return stop.stderr, deletion.stderr
 }

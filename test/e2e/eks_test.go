@@ -26,7 +26,14 @@ func TestPrivateClusterOnEKS(t *testing.T) {
   addons:
     # addon
   pools:
-    - {name: workers, count: 1, labels: {tier: web}, node: {snippets: [monitoring], kubelet: {maxPods: 33}}}
+    - name: workers
+      labels: {tier: web}
+      node:
+        snippets: [monitoring]
+        kubelet: {maxPods: 33}
+        files:
+          - {path: /etc/default/kubelet, content: KUBELET_EXTRA_ARGS=--v=3}
+          - {path: /etc/containerd/conf.d/pulls.toml, content: "version = 3\n[plugins.'io.containerd.cri.v1.images']\nmax_concurrent_downloads = 7"}
     # pool
     # karpenter
 `)
@@ -38,6 +45,7 @@ func TestPrivateClusterOnEKS(t *testing.T) {
 		worker := c.bed.Instances("workers")[0]
 		c.isMonitored(t, worker)
 		equal(t, "the Node", c.kubectl(t, "get", "nodes", "-l", "tier=web", "-o", "jsonpath={..capacity.pods}"), "33")
+		contains(t, c.inside(t, worker, "pgrep -a kubelet; containerd config dump"), "--v=3", "max_concurrent_downloads = 7")
 		c.kubectl(t, "apply", "-f", filepath.Join(schemaDir, "nodeadm"))
 		c.kubectl(t, "wait", "crd/nodeconfigs.node.eks.aws", "--for=condition=Established")
 		c.feed(nodeConfigIn(t, worker.UserData)+"metadata: {name: check}\n", kubectlBin, "create", "--dry-run=server", "--validate=strict", "-f", "-").ok(t)

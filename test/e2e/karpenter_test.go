@@ -14,7 +14,7 @@ import (
 // schemaDir holds other projects' published CRDs.
 var schemaDir = filepath.Join(root, "out", "schemas")
 
-// installKarpenter adds a pool, and then only the CRDs: no controller can run here.
+// installKarpenter adds a pool, and then only the CRDs.
 func (c cloudCluster) installKarpenter(t *testing.T) {
 	t.Helper()
 	c.edit(t, "# karpenter", `- {name: elastic, karpenter: true, max: 3, taints: ["elastic=true:NoSchedule"], node: {snippets: [monitoring]}}`)
@@ -29,14 +29,15 @@ func karpenterOnEC2(t *testing.T, c cloudCluster) {
 	c.installKarpenter(t)
 	var class struct {
 		Spec struct {
-			UserData, InstanceProfile string
-			Tags                      map[string]string
-			AMISelectorTerms          []struct{ SSMParameter string }
+			UserData, InstanceProfile  string
+			Tags                       map[string]string
+			AMISelectorTerms           []struct{ ID string }
+			SecurityGroupSelectorTerms []struct{ Tags map[string]string }
 		}
 	}
 	check(t, json.Unmarshal([]byte(c.kubectl(t, "get", "ec2nodeclass", "elastic", "-o", "json")), &class))
-	instance, err := c.bed.Run(awsbed.Launch{Image: class.Spec.AMISelectorTerms[0].SSMParameter, Profile: class.Spec.InstanceProfile,
-		Tags: class.Spec.Tags, UserData: []byte(class.Spec.UserData)})
+	instance, err := c.bed.Run(awsbed.Launch{Image: class.Spec.AMISelectorTerms[0].ID, Profile: class.Spec.InstanceProfile,
+		Tags: class.Spec.Tags, GroupTags: class.Spec.SecurityGroupSelectorTerms[0].Tags, UserData: []byte(class.Spec.UserData)})
 	check(t, err)
 	c.awaitReady(t, 3)
 	instance.HTTPTokens = c.kubectl(t, "get", "ec2nodeclass", "elastic", "-o", "jsonpath={.spec.metadataOptions.httpTokens}")
