@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	core "k8s.io/api/core/v1"
@@ -136,5 +138,15 @@ func TestAChallengeRunsOut(t *testing.T) {
 	c := newChallenges()
 	if err := c.spend(c.seal(fmt.Sprint(time.Now().Unix()-1, ".x"))); err == nil {
 		t.Error("an old challenge was taken")
+	}
+}
+
+func TestAPoolsOwnProfileTakesThePlaceOfSlipways(t *testing.T) {
+	service, boot := &Service{Cluster: "prod", Region: "eu-west-1"}, protocol.Boot{Pool: "workers", Role: "Nodes", Profile: "own"}
+	instance := Instance{ProfileARN: "arn:aws:iam::111122223333:instance-profile/team/own"}
+	for assumed, isAdmitted := range map[string]bool{"Nodes": true, role: false} {
+		if err := service.checkRole(must(arn.Parse("arn:aws:sts::111122223333:assumed-role/"+assumed+"/i-1")), instance, boot); (err == nil) != isAdmitted {
+			t.Errorf("%s: got %v", assumed, err)
+		}
 	}
 }

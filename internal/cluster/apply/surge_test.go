@@ -27,6 +27,16 @@ func TestASurgeNeverGoesBelowThePoolsSize(t *testing.T) {
 	})
 }
 
+func TestNoNodeIsDrainedForASuccessorThatFails(t *testing.T) {
+	clustertest.Simulate(t, surging(), func(s *clustertest.Sim) {
+		s.Spec.Pools[0].UserData, s.Spec.Pools[0].File = "two", clustertest.Bad
+		s.Expect(s.Spec)
+		s.Fails(clustertest.Command{}, "No node was drained for a successor that failed.")
+		s.Spec = surging()
+		s.Converge()
+	})
+}
+
 func TestKarpentersPoolKeepsItsImage(t *testing.T) {
 	spec := clustertest.Spec{Provider: "aws", Pools: []clustertest.Pool{{Name: "a", Count: 1}}}
 	clustertest.Simulate(t, spec, func(s *clustertest.Sim) {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"slipway/internal/artifact"
+	"slipway/internal/cluster/plan"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
@@ -106,7 +107,10 @@ func (b backend) Create(ctx context.Context, wanted provider.Machine) (made prov
 func (b backend) Destroy(ctx context.Context, described provider.Machine, how provider.Removal) error {
 	return b.call(ctx, "destroy "+described.Name, true, func() error {
 		if m := b.machines[described.Name]; m != nil {
-			b.demand(b.command.plan, "destroying "+m.Name, destroys(m.Name))
+			// A successor that failed goes with the step that launched it.
+			b.demand(b.command.plan, "destroying "+m.Name, func(step plan.Step) bool {
+				return destroys(m.Name)(step) || (!m.facts.Joined && hasLine(step, "each node's successor"))
+			})
 			b.terminate(m)
 			if g, exists := b.groups[m.Pool]; exists && how.Shrink {
 				g.desired = max(g.desired-1, 0)

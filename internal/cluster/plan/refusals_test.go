@@ -1,12 +1,18 @@
 package plan
 
 import (
+	"strings"
 	"testing"
 
+	"slipway/internal/cluster/live"
+	"slipway/internal/config"
+	"slipway/internal/config/compile"
 	"slipway/internal/config/compile/compiletest"
 	"slipway/internal/config/problem/problemtest"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
+	"slipway/internal/provider"
 )
 
 func specOf(t *testing.T, text string) *spec.ClusterSpec {
@@ -42,4 +48,15 @@ func TestVersionsThatAClusterCannotReach(t *testing.T) {
 		})
 	}
 	problemtest.ExpectError(t, refuseVersion(next, v34, []versions.Kubernetes{v34}, []string{"dev-control-plane-2"}), "")
+}
+
+func TestAnOldEtcdIsPatchedBeforeItsMinorMoves(t *testing.T) {
+	member := live.NodeOn(provider.Machine{Name: "cp-1", Pool: revision.ControlPlanePool, Running: true})
+	member.Seen.Facts.Joined, member.Seen.Enrolled = true, true
+	member.Seen.Revision = &revision.Revision{Components: []revision.Component{{Name: versions.Etcd, Image: versions.EtcdImage("3.5.21-0")}}}
+	target := &config.Target{Spec: &spec.ClusterSpec{}, Desired: &compile.Desired{Kubernetes: versions.Kubernetes{Minor: 34}, Etcd: "3.6.5-0"}}
+	const want = "brings etcd 3.6, which needs 3.5.26 or later before it, but cp-1 runs 3.5.21; first apply 1.33 with controlPlane.etcd.version: 3.5.31"
+	if err := refuseEtcd(target, &live.Cluster{Nodes: live.Nodes{member}}); err == nil || !strings.HasSuffix(err.Error(), want) {
+		t.Errorf("got %v", err)
+	}
 }
