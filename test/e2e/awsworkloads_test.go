@@ -11,6 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"slipway/internal/aws/awsapi"
 	"slipway/internal/aws/awsname"
@@ -126,7 +128,8 @@ spec:
 `
 
 func podsGetTheirRoles(t *testing.T, c cloudCluster) {
-	must(s3.NewFromConfig(c.bed.RootConfig(), func(o *s3.Options) { o.Region = "us-east-1" }).CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("acme-jobs")}))
+	must(s3.NewFromConfig(c.bed.RootConfig()).CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("acme-jobs"),
+		CreateBucketConfiguration: &s3types.CreateBucketConfiguration{LocationConstraint: awsbed.Region}}))
 	for account, phase := range map[string]string{"reader": "Succeeded", "stranger": "Failed"} {
 		c.kubectl(t, "create", "serviceaccount", account)
 		c.feed(fmt.Sprintf(callsAWS, account, privateRegistry, c.bed.Metadata()), kubectlBin, "create", "-f", "-").ok(t)
@@ -140,14 +143,16 @@ func podsGetTheirRoles(t *testing.T, c cloudCluster) {
 	tokenOf := func(account string) string {
 		return c.kubectl(t, "create", "token", account, "--audience=sts.amazonaws.com")
 	}
-	assume := func(token string) result {
-		c.write(t, "token", token)
-		return c.try("env", "AWS_ACCESS_KEY_ID=", "AWS_ROLE_ARN=arn:aws:iam::"+awsbed.Account+":role/"+role, "AWS_WEB_IDENTITY_TOKEN_FILE=token", slipwayBin, "list", "--state", "s3://acme-jobs")
+	// The SDK's own chain would not send this call to the bed.
+	assume := func(token string) string {
+		_, err := sts.NewFromConfig(c.bed.RootConfig()).AssumeRoleWithWebIdentity(t.Context(), &sts.AssumeRoleWithWebIdentityInput{
+			RoleArn: new("arn:aws:iam::" + awsbed.Account + ":role/" + role), RoleSessionName: new("test"), WebIdentityToken: &token})
+		return fmt.Sprint(err)
 	}
 	own, other := tokenOf("reader"), tokenOf("stranger")
-	assume(own).ok(t)
-	assume(other).fails(t)
-	assume(own[:strings.LastIndex(own, ".")] + other[strings.LastIndex(other, "."):]).fails(t)
+	equal(t, "its own token", assume(own), "<nil>")
+	contains(t, assume(other), "policy allows it")
+	contains(t, assume(own[:strings.LastIndex(own, ".")]+other[strings.LastIndex(other, "."):]), "error in cryptographic primitive")
 	c.kubectl(t, "delete", "pod", "reader", "stranger")
 }
 

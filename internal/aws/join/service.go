@@ -85,15 +85,15 @@ func (s *Service) admit(ctx context.Context, request Request, from string) (enro
 	if err != nil {
 		return enrolment, err
 	}
-	if instance.Address != from {
-		return enrolment, fmt.Errorf("the request does not come from the address of %s", instance.ID)
-	}
 	boot, err := s.Boot(ctx, instance.Tags[awsname.PoolTag])
 	if err != nil {
 		return enrolment, err
 	}
 	if err := s.checkRole(caller, instance, boot); err != nil {
 		return enrolment, err
+	}
+	if instance.Address != from {
+		return enrolment, fmt.Errorf("the request does not come from the address of %s", instance.ID)
 	}
 	if enrolment.Identity, err = s.register(ctx, instance, boot); err != nil {
 		return enrolment, err
