@@ -27,7 +27,7 @@ type policy struct {
 type statement struct {
 	Effect                                   string
 	Action, NotAction, Resource, NotResource oneOrMany[string]
-	Principal                                map[string]string
+	Principal                                map[string]oneOrMany[string]
 	Condition                                map[string]map[string]oneOrMany[any]
 }
 

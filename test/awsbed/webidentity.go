@@ -85,7 +85,7 @@ func (b *Bed) readPublic(ctx context.Context, address string, into any) error {
 
 // grants evaluates a resource's own policy for a principal.
 func (p policy) grants(kind, principal string, a access) error {
-	p.Statement = slices.DeleteFunc(slices.Clone(p.Statement), func(s statement) bool { return s.Principal[kind] != principal })
+	p.Statement = slices.DeleteFunc(slices.Clone(p.Statement), func(s statement) bool { return !slices.Contains(s.Principal[kind], principal) })
 	for i, s := range p.Statement {
 		if s.Resource == nil { // A trust policy names none.
 			p.Statement[i].Resource = []string{a.resource}
