@@ -7,6 +7,7 @@ import threading
 import urllib.error
 import urllib.request
 from typing import Any
+from xml.sax.saxutils import escape
 
 import botocore.session
 from botocore.config import Config
@@ -89,3 +90,15 @@ def pairs(tags: dict[str, str]) -> list[Json]:
 
 def without(properties: Json, *names: str) -> Json:
     return {key: value for key, value in properties.items() if key not in names}
+
+
+def xml(value: Any, member: str = "member") -> str:
+    """Writes an answer. EC2 has another name for the members of a list."""
+    match value:
+        case dict():
+            return "".join(f"<{key}>{xml(item, member)}</{key}>" for key, item in value.items() if item is not None)
+        case list():
+            return "".join(f"<{member}>{xml(item, member)}</{member}>" for item in value)
+        case bool():
+            return str(value).lower()
+    return escape(str(value), {"\r": "&#13;"})

@@ -3,9 +3,7 @@
 import re
 import threading
 from collections.abc import Callable
-from typing import Any
 from urllib.parse import unquote, urlsplit
-from xml.sax.saxutils import escape
 
 from botocore import xform_name
 from botocore.exceptions import ClientError
@@ -19,7 +17,7 @@ import eks  # noqa: F401
 import network  # noqa: F401
 import roles  # noqa: F401
 import services  # noqa: F401
-from calls import Json, Refusal, client, pairs
+from calls import Json, Refusal, client, pairs, xml
 from changeset import changes_of
 from stack import STACKS, Stack, living
 from template import Template
@@ -176,17 +174,6 @@ def describe_stack_events(form: Form) -> Json:
 @action
 def get_template(form: Form) -> Json:
     return {"TemplateBody": form.stack().template.body}
-
-
-def xml(value: Any) -> str:
-    match value:
-        case dict():
-            return "".join(f"<{key}>{xml(item)}</{key}>" for key, item in value.items() if item is not None)
-        case list():
-            return "".join(f"<member>{xml(item)}</member>" for item in value)
-        case bool():
-            return str(value).lower()
-    return escape(str(value), {"\r": "&#13;"})
 
 
 def serve(request: Request) -> Response:

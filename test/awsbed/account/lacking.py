@@ -2,28 +2,17 @@
 
 import io
 import json
-from typing import Any
 from urllib.parse import parse_qsl
-from xml.sax.saxutils import escape
 
 from werkzeug.wrappers import Request, Response
 
 import connect
 import groups
-from calls import Json, Refusal
+from calls import Json, Refusal, xml
 from eks import addon_versions
 
 # Those of a new account. Any other is one of vCPUs.
 QUOTAS = {"L-0263D0A3": 5, "L-F678F1CE": 5}
-
-
-def xml(value: Any) -> str:
-    match value:
-        case dict():
-            return "".join(f"<{key}>{xml(item)}</{key}>" for key, item in value.items())
-        case list():
-            return "".join(f"<item>{xml(item)}</item>" for item in value)
-    return escape(str(value))
 
 
 def filters_of(form: dict[str, str]) -> dict[str, list[str]]:
@@ -59,4 +48,4 @@ def serve(service: str, request: Request) -> Response | None:
         answer = query(form)
     except Refusal as error:
         return Response(xml({"ErrorResponse": {"Error": {"Code": error.code, "Message": str(error)}}}), 400)
-    return None if answer is None else Response(xml({form["Action"] + "Response": answer}))
+    return None if answer is None else Response(xml({form["Action"] + "Response": answer}, "item"))
