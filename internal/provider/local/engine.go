@@ -85,6 +85,19 @@ func (e engine) feed(ctx context.Context, stdin io.Reader, args ...string) (stri
 	return strings.TrimSpace(string(output)), err
 }
 
+// unpackInto copies a tar's files into a container. podman 4 would leave a copy of the tar in /var/tmp.
+func (e engine) unpackInto(ctx context.Context, container string, archive io.Reader) error {
+	scratch, err := os.MkdirTemp("", "slipway-layer-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	command := e.command(ctx, "cp", "-", container+":/")
+	command.Stdin, command.Env = archive, append(os.Environ(), "TMPDIR="+scratch)
+	_, err = process.Run(command)
+	return err
+}
+
 // change runs a command to its end even after Ctrl-C, since an engine that is
 // killed halfway leaves storage that it no longer lists.
 func (e engine) change(ctx context.Context, args ...string) error {

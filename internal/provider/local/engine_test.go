@@ -47,3 +47,17 @@ func TestRemovalWaitsForANodeThatIsSlowToEnd(t *testing.T) {
 		})
 	}
 }
+
+func TestTheEnginesCopyOfALayerIsRemoved(t *testing.T) {
+	path, temporary := filepath.Join(t.TempDir(), "engine"), t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	if err := os.WriteFile(path, []byte("#!/bin/sh\ntee \"$TMPDIR/copy\" >\"$0.got\"\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	err := engine(path).unpackInto(t.Context(), "build", strings.NewReader("layer"))
+	got, _ := os.ReadFile(path + ".got")
+	left, _ := os.ReadDir(temporary)
+	if err != nil || string(got) != "layer" || len(left) != 0 {
+		t.Errorf("got %v; the engine read %q, and left %v", err, got, left)
+	}
+}

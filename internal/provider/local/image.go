@@ -119,7 +119,7 @@ func (p *Provider) addLayer(ctx context.Context, from string, files artifact.Set
 	}
 	archive := files.Tar(ctx)
 	defer archive.Close()
-	_, err := e.feed(ctx, archive, "cp", "-", name+":/")
+	err := e.unpackInto(ctx, name, archive)
 	if err == nil {
 		err = e.change(ctx, "commit", "--change=LABEL "+clusterLabel+"=none", name, tag)
 	}
