@@ -49,6 +49,7 @@ type Bed struct {
 	options         Options
 	root, dir       string
 	moto, front     string
+	motoPID         int
 	metadata        string
 	sts             *STS
 	authority       pki.Keys

@@ -3,10 +3,12 @@
 package awsbed
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -158,4 +161,24 @@ func TestInstancesBootAndJoinEKS(t *testing.T) {
 	b.check(b.Terminate(node.ID))
 	remove(t, b, "eks")
 	remove(t, b, "base")
+}
+
+// A scheduled backup lists versions twice a minute, in a bucket that holds a gigabyte of images.
+func TestListingVersionsTakesNoDisk(t *testing.T) {
+	b := Start(t, Options{Network: 30, RecordsOnly: true})
+	api, bucket := s3.NewFromConfig(b.Config()), new("images")
+	must(api.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: bucket, CreateBucketConfiguration: &s3types.CreateBucketConfiguration{LocationConstraint: Region}}))
+	must(api.PutObject(t.Context(), &s3.PutObjectInput{Bucket: bucket, Key: new("large"), Body: bytes.NewReader(make([]byte, 20<<20))}))
+	for range 3 {
+		expect(t, "the version", *must(api.ListObjectVersions(t.Context(), &s3.ListObjectVersionsInput{Bucket: bucket})).Versions[0].Key, "large")
+	}
+	var spooled []string
+	for _, link := range must(filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", b.motoPID))) {
+		if file, _ := os.Readlink(link); strings.HasSuffix(file, "(deleted)") {
+			spooled = append(spooled, file)
+		}
+	}
+	if len(spooled) != 1 {
+		t.Fatalf("moto keeps one object in %d files: %v", len(spooled), spooled)
+	}
 }

@@ -29,7 +29,7 @@ func (b *Bed) startMoto() {
 	if err != nil {
 		b.t.Fatalf("awsbed: moto did not start:\n%s", tail(log.Name(), 30))
 	}
-	b.moto = "127.0.0.1:" + strings.TrimSpace(port)
+	b.moto, b.motoPID = "127.0.0.1:"+strings.TrimSpace(port), command.Process.Pid
 }
 
 func tail(file string, count int) string {

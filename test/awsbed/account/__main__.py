@@ -13,6 +13,7 @@ from werkzeug.serving import make_server
 from werkzeug.wrappers import Request, Response
 
 import balancers
+import buckets
 import cloudformation
 import groups
 import images
@@ -51,6 +52,7 @@ logging.getLogger("werkzeug").setLevel(logging.WARNING)
 instances.mend()
 groups.mend()
 balancers.mend()
+buckets.mend()
 server = make_server("127.0.0.1", 0, application, threaded=True)
 threading.Thread(target=server.serve_forever, daemon=True).start()
 print(server.port, flush=True)
