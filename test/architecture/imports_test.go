@@ -28,7 +28,7 @@ var rules = []rule{
 	{why: "cluster asks providers through interfaces, and cli wires them",
 		packages: "cluster", never: "provider/local provider/ssh provider/aws provider/remote aws agent cli"},
 	{why: "planning calls nothing",
-		packages: "cluster/plan cluster/live", only: "cluster/live node sys/diff config provider state artifact"},
+		packages: "cluster/plan cluster/live", only: "cluster/live node sys/diff config provider state seal artifact"},
 	{why: "turning a spec into a target touches no cluster",
 		packages: "config", never: "cluster provider kube agent cli state"},
 	{why: "providers know machines, and no plans",
@@ -36,7 +36,7 @@ var rules = []rule{
 	{why: "both sides share it", packages: "node", only: "node sys"},
 	{why: "it knows nothing of Slipway", packages: "sys", only: "sys"},
 	{why: "each is one outside thing, for both sides",
-		packages: "aws artifact backup kube pki state", never: "config cluster provider agent cli"},
+		packages: "aws artifact backup kube pki seal state", never: "config cluster provider agent cli"},
 }
 
 func isIn(name, folders string) bool {
