@@ -2,18 +2,13 @@
 package kube
 
 import (
-	"os"
-	"sync"
+	"net/http"
 
 	"k8s.io/client-go/dynamic"
 	certificatesclient "k8s.io/client-go/kubernetes/typed/certificates/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-
-	"slipway/internal/node/paths"
-	"slipway/internal/node/protocol"
 )
 
 // FieldManager is the name under which Slipway owns fields.
@@ -30,12 +25,21 @@ type Client struct {
 
 // New returns a client that leaves rate limits to the server.
 func New(config *rest.Config) (*Client, error) {
-	config = rest.CopyConfig(config)
-	config.QPS, config.UserAgent, config.WarningHandler = -1, FieldManager, rest.NoWarnings{}
+	config = withDefaults(config)
 	transport, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
 	}
+	return over(transport, config)
+}
+
+func withDefaults(config *rest.Config) *rest.Config {
+	config = rest.CopyConfig(config)
+	config.QPS, config.UserAgent, config.WarningHandler = -1, FieldManager, rest.NoWarnings{}
+	return config
+}
+
+func over(transport *http.Client, config *rest.Config) (_ *Client, err error) {
 	client := &Client{Config: config}
 	if client.Core, err = coreclient.NewForConfigAndClient(config, transport); err != nil {
 		return nil, err
@@ -48,27 +52,4 @@ func New(config *rest.Config) (*Client, error) {
 	}
 	client.Dynamic, err = dynamic.NewForConfigAndClient(config, transport)
 	return client, err
-}
-
-// ForNode returns the client of the node that this runs on, with kubelet's
-// credential, so with no more rights than that has.
-var ForNode = sync.OnceValues(func() (*Client, error) {
-	if _, err := os.Lstat(paths.KubeletCredential); err == nil {
-		return onNode(paths.KubeletCredential, paths.KubeletCredential)
-	}
-	config, err := clientcmd.BuildConfigFromFlags("", paths.HostedKubeconfig)
-	if err != nil {
-		return nil, err
-	}
-	return New(config)
-})
-
-// ForControlPlane returns the administrator's client of a control-plane node.
-func ForControlPlane() (*Client, error) {
-	return onNode(paths.PKIDir+"/clients/admin.crt", paths.PKIDir+"/clients/admin.key")
-}
-
-func onNode(certFile, keyFile string) (*Client, error) {
-	return New(&rest.Config{Host: "https://" + protocol.APIAddress,
-		TLSClientConfig: rest.TLSClientConfig{CAFile: paths.PKIDir + "/ca.crt", CertFile: certFile, KeyFile: keyFile}})
 }

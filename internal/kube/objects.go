@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
 	"slipway/internal/node/kubeobj"
@@ -138,6 +140,31 @@ func (o *Objects) List(ctx context.Context, apiVersion, kind, namespace string, 
 		return nil, err
 	}
 	return list.Items, nil
+}
+
+// ListAll is List for every namespace.
+func (o *Objects) ListAll(ctx context.Context, apiVersion, kind string, options meta.ListOptions) ([]unstructured.Unstructured, error) {
+	typed := schema.FromAPIVersionAndKind(apiVersion, kind)
+	resource, err := o.resourceOf(ctx, typed)
+	if err != nil {
+		return nil, err
+	}
+	list, err := o.Client.Dynamic.Resource(typed.GroupVersion().WithResource(resource.Name)).List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return list.Items, nil
+}
+
+// Patch merges fields into an object that is not Slipway's to apply, so an apply of it leaves them alone.
+func (o *Objects) Patch(ctx context.Context, object *unstructured.Unstructured, fields map[string]any) error {
+	endpoint, err := o.locate(ctx, object)
+	if err != nil {
+		return err
+	}
+	patch, _ := json.Marshal(fields) // Plain data.
+	_, err = endpoint.Patch(ctx, object.GetName(), types.MergePatchType, patch, meta.PatchOptions{FieldManager: FieldManager + "-rotate"})
+	return IgnoreNotFound(err)
 }
 
 // Log returns a container's output.
