@@ -43,7 +43,7 @@ func Settle(ctx context.Context, region, address, pool string) error {
 	}
 	// nodeadm starts kubelet as soon as cloud-init has ended.
 	if gate := revision.Gate(); boot.Hosted {
-		if err := writeFile(gate.Path, gate.Content, 0o644); err != nil {
+		if err := writeFile(gate.Path, gate.Content, os.FileMode(gate.Mode)); err != nil {
 			return err
 		}
 	}

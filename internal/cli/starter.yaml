@@ -12,6 +12,8 @@ spec:
     metrics: true            # kubectl top, and the HorizontalPodAutoscaler
     networkPolicy: true      # NetworkPolicies are enforced
     loadBalancer: true       # such Services get an address; on ssh: {addresses: [...]}
+  # security:
+  #   profile: hardened      # the CIS benchmark's settings, and an audit log
   # kubernetes:
   #   version: "1.34"        # left out: the bundle's, else the newest; then kept
   # controlPlane:

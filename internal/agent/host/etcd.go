@@ -100,7 +100,8 @@ func NoteEtcdData() error {
 // prepareEtcd keeps kubelet from starting a member whose data is gone, which on
 // the founder would be a new, empty cluster behind every balancer.
 func (m *Machine) prepareEtcd(ctx context.Context, r *revision.Revision) error {
-	if err := os.MkdirAll(paths.EtcdDir, 0o700); err != nil {
+	// A volume that is mounted there comes with a mode of its own.
+	if err := errors.Join(os.MkdirAll(paths.EtcdDir, 0o700), os.Chmod(paths.EtcdDir, 0o700)); err != nil {
 		return err
 	}
 	if exists(paths.SnapshotPath) {

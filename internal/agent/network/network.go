@@ -35,11 +35,23 @@ func writeCNIConfig(podCIDR string, mtu int) error {
 			"ranges": [][]fields{{{"subnet": podCIDR}}}, "routes": []fields{{"dst": "0.0.0.0/0"}}}},
 		{"type": "portmap", "capabilities": fields{"portMappings": true}},
 	}}, "", "  ")
-	if old, _ := os.ReadFile(CNIConfig); err != nil || string(old) == string(config) {
+	if err != nil {
 		return err
+	}
+	if old, _ := os.ReadFile(CNIConfig); string(old) == string(config) {
+		return makePrivate(CNIConfig)
 	}
 	if err := os.MkdirAll(filepath.Dir(CNIConfig), 0o755); err != nil {
 		return err
 	}
-	return atomicfile.Write(CNIConfig, config, 0o644)
+	return atomicfile.Write(CNIConfig, config, 0o600)
+}
+
+// makePrivate is for the file of an earlier release. containerd watches it, so it is not touched in vain.
+func makePrivate(path string) error {
+	info, err := os.Stat(path)
+	if err != nil || info.Mode() == 0o600 {
+		return err
+	}
+	return os.Chmod(path, 0o600)
 }

@@ -9,6 +9,7 @@ import (
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
 )
 
 // builder gathers one pool's Revision.
@@ -46,7 +47,11 @@ func (b *builder) add(at problem.Place, file revision.File) {
 
 // addOwn adds a plain file of Slipway's, and names what reads it.
 func (b *builder) addOwn(path string, content []byte, readers ...string) {
-	b.add(problem.Place{}, revision.File{Path: path, Content: content, Mode: 0o644, Restart: readers})
+	file := revision.File{Path: path, Content: content, Mode: 0o644, Restart: readers}
+	if slices.Equal(readers, []string{systemd.KubeletUnit}) {
+		file.Mode = 0o600 // As the CIS benchmark asks; only root reads them.
+	}
+	b.add(problem.Place{}, file)
 }
 
 // fileOf starts a file from a value. A secret's mode is for its owner alone.

@@ -59,6 +59,8 @@ func (b *builder) controlPlane() {
 		// Without these two, open watches hold up a restart for 30 seconds.
 		"shutdown-watch-termination-grace-period": {"1s"},
 		"shutdown-send-retry-after":               {"true"},
+		// No node joins with a token.
+		"enable-bootstrap-token-auth": {"false"},
 	}}
 	b.signIn(apiServer)
 	b.serviceAccountIssuers(apiServer)
@@ -92,7 +94,7 @@ func (b *builder) endpoint(endpoint spec.Endpoint) {
 func (b *builder) backups() {
 	const defaultKeep = 24
 	if schedule := b.cluster.Backup; schedule != nil && schedule.Every != 0 {
-		b.revision.Backup = revision.Backup{Every: time.Duration(schedule.Every), Keep: *cmp.Or(schedule.Keep, new(defaultKeep)), Recipients: schedule.Recipients}
+		b.revision.Backup = revision.Backup{Every: time.Duration(schedule.Every), Keep: *cmp.Or(schedule.Keep, new(defaultKeep)), Recipients: b.cluster.BackupRecipients()}
 	}
 }
 
@@ -112,6 +114,7 @@ func (b *builder) controller(name, stem string, declared *spec.Component) *pod {
 }
 
 func (b *builder) addPod(p *pod, field, healthURL string) {
+	p.declared = b.withProfile(p.name, p.declared)
 	b.declare(p)
 	b.addComponent(p.name, healthURL, p.orderNote(), fields{field: fields{"extraArgs": extraArgs(p.args), "extraVolumes": p.volumes, "extraEnvs": b.envList()}})
 }

@@ -17,7 +17,7 @@ func (b *builder) hostedKubelet() {
 	b.add(problem.Place{}, revision.Gate())
 	// The health checks run a static pod, and nodeadm names no directory for those.
 	config := fields{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "staticPodPath": paths.ManifestDir}
-	config = spec.MergeFields(config, b.safeguards())
+	config = spec.MergeFields(spec.MergeFields(config, b.safeguards()), b.hardenedKubelet())
 	b.addOwn(configDir+"/90-slipway.conf", toJSON(spec.MergeFields(config, b.node.Kubelet)), systemd.KubeletUnit)
 	// nodeadm names that directory only if a NodeConfig has settings, and its unit takes no further flags.
 	b.addDropIn(systemd.KubeletUnit, "00-slipway.conf", []string{systemd.KubeletUnit}, systemd.Section("Service",

@@ -41,6 +41,7 @@ func (b *builder) kubelet() {
 	} else {
 		config = spec.MergeFields(config, b.safeguards())
 	}
+	config = spec.MergeFields(config, b.hardenedKubelet())
 	b.addOwn(kubeletConfig, toYAML(spec.MergeFields(config, b.node.Kubelet)), systemd.KubeletUnit)
 	b.addKubeconfig(paths.KubeletKubeconfig, protocol.APIAddress, paths.KubeletCredential, paths.KubeletCredential, systemd.KubeletUnit)
 	b.addService(systemd.KubeletUnit,

@@ -3,8 +3,6 @@ package spec
 import (
 	"time"
 
-	"filippo.io/age"
-
 	"slipway/internal/config/problem"
 )
 
@@ -23,10 +21,5 @@ func (b *Backup) check(problems *problem.List) {
 	if b.Keep != nil && (*b.Keep < 1 || b.Every == 0) {
 		problems.Errorf(b.At.Field("keep"), "must be 1 or more, and needs every")
 	}
-	for i, key := range b.Recipients {
-		// The text may be a private key by mistake, so it is not quoted.
-		if _, err := age.ParseX25519Recipient(key); err != nil {
-			problems.Errorf(b.At.Field("recipients").Item(i), "is not an age public key; those start with age1")
-		}
-	}
+	checkRecipients(b.Recipients, b.At.Field("recipients"), problems)
 }

@@ -40,6 +40,7 @@ type ClusterSpec struct {
 	Registry           Registry          `json:"registry,omitzero" doc:"A private registry for every image."`
 	Artifacts          Artifacts         `json:"artifacts,omitzero" doc:"Where programs and images come from. Default: $SLIPWAY_BUNDLE, else upstream."`
 	Authentication     Authentication    `json:"authentication,omitzero" doc:"How people sign in, besides by certificate."`
+	Security           Security          `json:"security,omitzero" doc:"Hardening, and the encryption of Secrets and of the cluster's keys."`
 	Autoscaler         Autoscaler        `json:"autoscaler,omitzero" doc:"cluster-autoscaler, on aws and eks."`
 	Platform           Platform          `json:"platform,omitzero" doc:"What workloads expect of a cluster. Each part is off unless named."`
 	WorkloadRoles      []WorkloadRole    `json:"workloadRoles,omitempty" doc:"On aws and eks: AWS roles for pods."`
@@ -83,6 +84,7 @@ func (c *Cluster) check(problems *problem.List) {
 	s.Node.check(problems)
 	s.checkAddons(problems)
 	s.checkPlatform(problems)
+	s.checkSecurity(problems)
 	pools := newUnique("pool", problems)
 	for i := range s.Pools {
 		s.Pools[i].check(problems)

@@ -1,7 +1,9 @@
 package spec
 
 import (
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"slipway/internal/config/problem"
@@ -119,3 +121,15 @@ func (c *Component) check(problems *problem.List) {
 		}
 	}
 }
+
+// Flags lists those that the component is given, by args or by files.
+func (c *Component) Flags() []string {
+	flags := slices.Sorted(maps.Keys(c.Args))
+	for _, file := range c.Files {
+		flags = append(flags, file.Flag)
+	}
+	return flags
+}
+
+// Sets reports whether a flag is among them.
+func (c *Component) Sets(flag string) bool { return slices.Contains(c.Flags(), flag) }
