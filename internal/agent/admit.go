@@ -28,12 +28,8 @@ func (a *Agent) serveJoins(ctx context.Context, admin *kube.Client) error {
 	if err != nil {
 		return err
 	}
-	keys, err := host.PKI.Keys()
-	if err != nil {
-		return err
-	}
 	identity := a.machine.Identity
-	service := &join.Service{Cluster: identity.Cluster, ClusterUID: identity.ClusterUID, Region: cfg.Region, Keys: keys,
+	service := &join.Service{Cluster: identity.Cluster, ClusterUID: identity.ClusterUID, Region: cfg.Region, Keys: host.PKI.Keys,
 		AWS: join.NewAWS(cfg), Boot: store.Boot, Nodes: admin.Core.Nodes(), ControlPlane: host.ControlPlane,
 		Lifetime: func() time.Duration { return a.revision.Load().Certificates.Lifetime }}
 	server := &http.Server{Addr: net.JoinHostPort(identity.Address, protocol.JoinPort), Handler: service.Handler(), ReadTimeout: 10 * time.Second,

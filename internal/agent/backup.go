@@ -60,7 +60,7 @@ func (a *Agent) backUpIfDue(ctx context.Context, r *revision.Revision) error {
 func (a *Agent) writeBackup(ctx context.Context, r *revision.Revision) (err error) {
 	identity := a.machine.Identity
 	contents := backup.Contents{Cluster: identity.Cluster, UID: identity.ClusterUID, Kubernetes: r.Kubernetes, Created: time.Now().UTC()}
-	if contents.Keys, err = host.PKI.Keys(); err != nil {
+	if contents.Keys, err = host.KeysForBackup(r); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(paths.BackupDir, 0o700); err != nil {

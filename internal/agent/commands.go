@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"slipway/internal/agent/host"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
@@ -17,7 +18,7 @@ import (
 // Observe says how the node is, with no secret in it.
 func (a *Agent) Observe(ctx context.Context) (protocol.Observation, error) {
 	o := protocol.Observation{Identity: a.machine.Identity, Agent: installedAgent(), BootID: a.machine.BootID(), Store: stored(), LastBackup: a.lastBackup(),
-		Checks: true, OrderKey: orderKey()}
+		Checks: true, OrderKey: orderKey(), Rotates: true, KubeletIssuer: host.KubeletIssuer()}
 	ledger, err := a.engine.Ledger()
 	if err != nil {
 		return o, err

@@ -21,19 +21,16 @@ import (
 	"slipway/internal/sys/retry"
 )
 
-const (
-	kubeletPKI = pki.Dir("/var/lib/kubelet/pki")
-	// newKeyFile holds the node's key until its certificate arrives.
-	newKeyFile = "slipway-enrolment.key"
-)
+// newKeyFile holds the node's key until its certificate arrives.
+const newKeyFile = "slipway-enrolment.key"
 
 // Introduce makes the node's key, once the machine has finished booting.
 func Introduce(ctx context.Context) (protocol.Introduction, error) {
 	introduction := protocol.Introduction{Store: stored()}
-	if err := os.MkdirAll(string(kubeletPKI), 0o700); err != nil {
+	if err := os.MkdirAll(string(host.KubeletPKI), 0o700); err != nil {
 		return introduction, err
 	}
-	key, err := kubeletPKI.Key(newKeyFile)
+	key, err := host.KubeletPKI.Key(newKeyFile)
 	if err != nil {
 		return introduction, err
 	}
@@ -116,14 +113,14 @@ func storeCredentials(enrolment protocol.Enrolment) error {
 			return err
 		}
 	}
-	key, err := os.ReadFile(kubeletPKI.Path(newKeyFile))
+	key, err := os.ReadFile(host.KubeletPKI.Path(newKeyFile))
 	if err != nil {
 		return err
 	}
 	// kubelet rotates this link, and refuses a plain file in its place.
 	const first = "kubelet-client-first.pem"
-	return errors.Join(kubeletPKI.Write(first, slices.Concat(enrolment.Certificate, key)),
-		atomicfile.Symlink(paths.KubeletCredential, kubeletPKI.Path(first)), atomicfile.Remove(kubeletPKI.Path(newKeyFile)),
+	return errors.Join(host.KubeletPKI.Write(first, slices.Concat(enrolment.Certificate, key)),
+		atomicfile.Symlink(paths.KubeletCredential, host.KubeletPKI.Path(first)), atomicfile.Remove(host.KubeletPKI.Path(newKeyFile)),
 		host.SetControlPlane(enrolment.ControlPlane))
 }
 

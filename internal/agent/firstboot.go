@@ -21,6 +21,7 @@ import (
 	"slipway/internal/aws/bootstore"
 	"slipway/internal/aws/join"
 	"slipway/internal/kube"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/systemd"
@@ -91,13 +92,11 @@ func (n *newInstance) arrive(ctx context.Context) (err error) {
 	return Enrol(ctx, enrolment)
 }
 
-const authorizedKeys = "/root/.ssh/authorized_keys"
-
 func (n *newInstance) authorizeCLI(ctx context.Context, loginKey string) error {
-	keys, _ := os.ReadFile(authorizedKeys) // There may be none.
+	keys, _ := os.ReadFile(paths.AuthorizedKeys) // There may be none.
 	loginKey = strings.TrimSpace(loginKey)
 	if !bytes.Contains(keys, []byte(loginKey)) {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(authorizedKeys), 0o700), writeFile(authorizedKeys, fmt.Appendf(nil, "%s\n%s", loginKey, keys), 0o600)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(paths.AuthorizedKeys), 0o700), writeFile(paths.AuthorizedKeys, fmt.Appendf(nil, "%s\n%s", loginKey, keys), 0o600)); err != nil {
 			return err
 		}
 	}

@@ -22,6 +22,7 @@ import (
 
 	"slipway/internal/node/revision"
 	"slipway/internal/pki"
+	"slipway/internal/seal"
 	"slipway/internal/sys/atomicfile"
 )
 
@@ -188,20 +189,15 @@ func decrypt(r *bufio.Reader, identityFile string) (io.Reader, error) {
 	if start, _ := r.Peek(len(magic)); string(start) != magic {
 		return r, nil
 	}
-	if identityFile == "" {
-		return nil, errors.New("is encrypted; give its age key with --identity FILE")
-	}
-	keys, err := os.ReadFile(identityFile)
+	identities, source, err := seal.Identities(identityFile)
 	if err != nil {
 		return nil, err
-	}
-	identities, err := age.ParseIdentities(bytes.NewReader(keys))
-	if err != nil {
-		return nil, fmt.Errorf("%s holds no age key", identityFile)
+	} else if identities == nil {
+		return nil, errors.New("is encrypted; give its age key with --identity FILE")
 	}
 	plain, err := age.Decrypt(r, identities...)
 	if _, isForeign := errors.AsType[*age.NoIdentityMatchError](err); isForeign {
-		return nil, fmt.Errorf("is encrypted for another key than those in %s", identityFile)
+		return nil, fmt.Errorf("is encrypted for another key than those in %s", source)
 	}
 	return plain, err
 }

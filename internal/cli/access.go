@@ -3,10 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"slipway/internal/cluster"
 	"slipway/internal/config/iam"
 )
 
@@ -28,7 +31,50 @@ func (a *app) accessCommand() *cobra.Command {
 			return printTable([][]string{{"USERNAME", "GROUPS", "BACKEND"}, {decision.Username, cmp.Or(strings.Join(decision.Groups, ","), "-"), decision.Backend}})
 		})
 	check.Flags().BoolVar(&offline, "offline", false, "ask the spec alone, not the cluster")
-	return parent("access", "Check IAM sign-in", a.withCluster(a.withOutput(withOneArg(check))))
+	return parent("access", "List and revoke administrators, and check IAM sign-in", a.withCluster(a.withOutput(withOneArg(check))), a.adminsCommand(), a.revokeCommand())
+}
+
+func (a *app) adminsCommand() *cobra.Command {
+	return a.withCluster(a.withOutput(command("list", "List the administrators' kubeconfigs that can be revoked", "slipway access list --name prod", func(ctx context.Context, _ []string) error {
+		c, err := a.existing(ctx)
+		if err != nil {
+			return err
+		}
+		admins, err := c.Admins(ctx)
+		if err != nil {
+			return err
+		}
+		if a.output == "json" {
+			return printJSON(admins)
+		}
+		return printAdmins(admins)
+	})))
+}
+
+func printAdmins(admins []cluster.Admin) error {
+	rows := [][]string{{"HOLDER", "EXPIRES", "BINDING"}}
+	for _, admin := range admins {
+		rows = append(rows, []string{admin.Holder, admin.Expires.Format(time.RFC3339), admin.Binding})
+	}
+	return printTable(rows)
+}
+
+func (a *app) revokeCommand() *cobra.Command {
+	return a.withCluster(a.withYes(withOneArg(command("revoke HOLDER|BINDING", "Take the rights of a holder's kubeconfigs away, or of one", "slipway access revoke ana@laptop",
+		func(ctx context.Context, args []string) error {
+			c, err := a.existing(ctx)
+			if err != nil {
+				return err
+			}
+			admins, err := c.AdminsCalled(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			if err := errors.Join(printAdmins(admins), a.confirm(ctx, "Revoke these?")); err != nil {
+				return err
+			}
+			return c.Revoke(ctx, admins)
+		}))))
 }
 
 func (a *app) backends(ctx context.Context, offline bool) ([]iam.Backend, error) {

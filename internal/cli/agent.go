@@ -34,7 +34,8 @@ func agentCommand() *cobra.Command {
 	addOrders(add)
 	addChecks(add)
 	addControlPlane(add)
-	addEncryption(add)
+	addKeys(add)
+	addReading(add)
 	return root
 }
 

@@ -19,10 +19,10 @@ import (
 )
 
 type kubeconfigOptions struct {
-	iam, merge bool
-	ttl        time.Duration
-	user, role string
-	groups     []string
+	iam, merge, emergency bool
+	ttl                   time.Duration
+	user, role, holder    string
+	groups                []string
 }
 
 func (a *app) kubeconfigCommand() *cobra.Command {
@@ -36,7 +36,7 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			config, err := o.build(c)
+			config, err := o.build(ctx, c, a.board.Warn)
 			if err != nil {
 				return err
 			}
@@ -51,20 +51,26 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 		})
 	c.Flags().BoolVar(&o.iam, "iam", false, "sign in with AWS credentials, through slipway token")
 	c.Flags().StringVar(&o.role, "role", "", "with --iam, the ARN of a role to assume first")
-	c.Flags().DurationVar(&o.ttl, "ttl", 24*time.Hour, "how long the certificate lasts; it cannot be revoked")
+	c.Flags().DurationVar(&o.ttl, "ttl", 24*time.Hour, "how long the certificate lasts")
+	c.Flags().StringVar(&o.holder, "holder", "", "the administrator's name, for the audit log and access revoke (default: $SLIPWAY_USER, else USER@HOST)")
+	c.Flags().BoolVar(&o.emergency, "emergency", false, "an administrator who needs no RBAC; only rotate ca revokes that")
 	c.Flags().StringVar(&o.user, "user", "", "a user name, with only the rights that RBAC gives it (default: an administrator)")
 	c.Flags().StringArrayVar(&o.groups, "group", nil, "a group of the user; repeatable")
 	c.Flags().BoolVar(&o.merge, "merge", false, "add it to your own kubeconfig, and make it the current context")
-	for _, certificateFlag := range []string{"ttl", "user", "group"} {
+	for _, certificateFlag := range []string{"ttl", "user", "group", "holder", "emergency"} {
 		c.MarkFlagsMutuallyExclusive("iam", certificateFlag)
+	}
+	for _, adminFlag := range []string{"holder", "emergency"} {
+		c.MarkFlagsMutuallyExclusive("user", adminFlag)
+		c.MarkFlagsMutuallyExclusive("group", adminFlag)
 	}
 	return a.withCluster(c)
 }
 
-func (o kubeconfigOptions) build(c *cluster.Cluster) (*api.Config, error) {
+func (o kubeconfigOptions) build(ctx context.Context, c *cluster.Cluster, warn func(string)) (*api.Config, error) {
 	name := "slipway-" + c.Name()
-	if c.IsHosted() && (o.user != "" || o.groups != nil) {
-		return nil, errors.New("EKS takes no certificates, so --user and --group cannot work; map an IAM identity under authentication.aws")
+	if c.IsHosted() && (o.user != "" || o.groups != nil || o.holder != "" || o.emergency) {
+		return nil, errors.New("EKS takes no certificates, so --user, --group, --holder and --emergency cannot work; map an IAM identity under authentication.aws")
 	}
 	o.iam = o.iam || c.IsHosted()
 	if !o.iam && o.role != "" {
@@ -73,10 +79,8 @@ func (o kubeconfigOptions) build(c *cluster.Cluster) (*api.Config, error) {
 	if !o.iam {
 		if o.user != "" {
 			name += "-" + o.user
-		} else if o.groups == nil {
-			o.groups = []string{client.AdminGroup}
 		}
-		user, err := c.Certify(cmp.Or(o.user, "admin"), o.groups, o.ttl)
+		user, err := o.certify(ctx, c, warn)
 		if err != nil {
 			return nil, err
 		}
@@ -97,6 +101,31 @@ func (o kubeconfigOptions) build(c *cluster.Cluster) (*api.Config, error) {
 		}
 	}
 	return c.Kubeconfig(name+"-iam", &api.AuthInfo{Exec: plugin})
+}
+
+const longTTL = 7 * 24 * time.Hour
+
+func (o kubeconfigOptions) certify(ctx context.Context, c *cluster.Cluster, warn func(string)) (*api.AuthInfo, error) {
+	if o.ttl > longTTL {
+		warn(fmt.Sprintf("whoever gets this kubeconfig can use it for %d days; prefer a short --ttl, and make another when it has run out", o.ttl/(24*time.Hour)))
+	}
+	if o.user != "" || o.groups != nil {
+		return c.Certify(cmp.Or(o.user, "admin"), o.groups, o.ttl)
+	}
+	admin := cluster.NewAdmin(cmp.Or(o.holder, client.Holder()), o.ttl)
+	// The prefix keeps a holder's name from being that of a user whom RBAC knows.
+	name := "admin:" + admin.Holder
+	if !o.emergency {
+		user, err := c.Certify(name, []string{admin.Binding}, o.ttl)
+		if err != nil {
+			return nil, err
+		}
+		if err = c.Grant(ctx, admin); err == nil || ctx.Err() != nil {
+			return user, ctx.Err()
+		}
+		warn(fmt.Sprintf("the API takes no binding, so this kubeconfig is as with --emergency, and only slipway rotate ca revokes it: %v", err))
+	}
+	return c.Certify(name, []string{client.AdminGroup}, o.ttl)
 }
 
 func mergeKubeconfig(config *api.Config) error {

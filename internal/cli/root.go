@@ -68,7 +68,7 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Write a spec", []*cobra.Command{a.initCommand(), a.importCommand(), a.validateCommand(), a.rehearseCommand(), a.renderCommand(), schemaCommand(), a.doctorCommand()}},
-		{"Change a cluster", []*cobra.Command{a.planCommand(), a.applyCommand(), a.nodeCommand(), a.stopCommand(), a.startCommand(), a.deleteCommand(), a.unlockCommand()}},
+		{"Change a cluster", []*cobra.Command{a.planCommand(), a.applyCommand(), a.nodeCommand(), a.rotateCommand(), a.stopCommand(), a.startCommand(), a.deleteCommand(), a.unlockCommand()}},
 		{"Use a cluster", []*cobra.Command{a.statusCommand(), a.checkCommand(), a.listCommand(), a.addonsCommand(), a.kubeconfigCommand(), a.tokenCommand(), a.accessCommand(), a.execCommand(), a.logsCommand(), a.tunnelCommand()}},
 		{"Keep and carry", []*cobra.Command{a.backupCommand(), a.restoreCommand(), a.imagesCommand(), a.bundleCommand()}},
 	} {

@@ -28,8 +28,8 @@ func (c *Cluster) Plan(ctx context.Context, target *config.Target) (*Change, err
 		return nil, err
 	}
 	if c.client.Backend.Stacks != nil && c.Exists() {
-		if _, err := c.client.Store.Keys(); err != nil {
-			return nil, fmt.Errorf("%w; without them there is no login to this provider's nodes", err)
+		if err := c.client.CanLogIn(); err != nil {
+			return nil, fmt.Errorf("%w; without them there is no login to this provider's nodes, unless the cluster has security.stateKeys", err)
 		}
 	}
 	seen, err := observe.Settled(ctx, c.client)

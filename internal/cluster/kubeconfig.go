@@ -23,7 +23,10 @@ func (c *Cluster) Kubeconfig(context string, user *api.AuthInfo) (*api.Config, e
 
 // Certify returns a user who signs in with a new certificate.
 func (c *Cluster) Certify(name string, groups []string, lifetime time.Duration) (*api.AuthInfo, error) {
-	keys, err := c.client.Store.Keys()
+	keys, err := c.client.StoredKeys()
+	if err == nil {
+		keys, err = keys.Newest(c.client.Record().Keyring)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -66,7 +66,11 @@ func (c *Cluster) targetFor(ctx context.Context, seen *live.Cluster, n live.Node
 		return other.IsMember() && other.Seen.Revision.ID != seen.Record.Pools[other.Pool].Revision
 	}
 	if seen.APIDown == nil && !slices.ContainsFunc(seen.Nodes, hasMovedOn) {
-		return c.lastTarget(ctx)
+		target, err := c.lastTarget(ctx)
+		if location := config.BundleLocation(c.client.Applied()); location != "" && err == nil {
+			target.Bundle, err = artifact.Open(ctx, location)
+		}
+		return target, err
 	}
 	target, err := fromSpec()
 	if err != nil {
@@ -81,16 +85,12 @@ func (c *Cluster) targetFor(ctx context.Context, seen *live.Cluster, n live.Node
 	return target, errors.Join(plan.RefuseFixedFields(seen.Record, seen.Applied, target), plan.RefuseVersion(target, &others))
 }
 
-// lastTarget rebuilds the pools of the last apply from the state and the cluster.
-func (c *Cluster) lastTarget(ctx context.Context) (target *config.Target, err error) {
-	target = &config.Target{Spec: c.client.Applied(), Desired: &compile.Desired{Kubernetes: c.client.Record().Kubernetes}}
-	if location := config.BundleLocation(c.client.Applied()); location != "" {
-		if target.Bundle, err = artifact.Open(ctx, location); err != nil {
-			return nil, err
-		}
-	}
-	for _, pool := range c.client.Applied().AllPools() {
-		known, wasApplied := c.client.Record().Pools[pool.Name]
+// lastTarget rebuilds the pools of the last apply from the state and the cluster. It has no bundle.
+func (c *Cluster) lastTarget(ctx context.Context) (*config.Target, error) {
+	record, applied := c.client.Record(), c.client.Applied()
+	target := &config.Target{Spec: applied, Keyring: record.Keyring, Desired: &compile.Desired{Kubernetes: record.Kubernetes}}
+	for _, pool := range applied.AllPools() {
+		known, wasApplied := record.Pools[pool.Name]
 		if !wasApplied {
 			continue
 		}
@@ -98,8 +98,9 @@ func (c *Cluster) lastTarget(ctx context.Context) (target *config.Target, err er
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the Revision of pool %s: %w; run slipway apply", pool.Name, err)
 		}
-		target.Pools = append(target.Pools, compile.Pool{Name: pool.Name, Revision: stored, UserData: known.UserData, Marks: known.Marks,
-			DrainTimeout: known.DrainTimeout, Arch: pool.Arch(), Karpenter: pool.HasKarpenter(), Profile: pool.InstanceProfile, MaxSurge: pool.Rollout.MaxSurge})
+		rebuilt := compile.PoolOf(applied, pool, stored)
+		rebuilt.UserData, rebuilt.Marks, rebuilt.DrainTimeout = known.UserData, known.Marks, known.DrainTimeout
+		target.Pools = append(target.Pools, rebuilt)
 	}
 	return target, nil
 }

@@ -73,6 +73,7 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 	if c.client.Record().Unfinished {
 		status.Warnings = append(status.Warnings, "the last apply did not finish; run slipway apply")
 	}
+	status.Warnings = append(status.Warnings, c.rotationWarnings()...)
 	if status.APIReady {
 		status.Warnings = append(status.Warnings, c.signInWarnings(ctx)...)
 		if names, _ := observe.UnenforcedPolicies(ctx, c.client, c.client.Applied()); names != nil { // The next look says if the API fails.

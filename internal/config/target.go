@@ -16,6 +16,7 @@ import (
 	"slipway/internal/config/problem"
 	"slipway/internal/config/resolve"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/keyring"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
@@ -31,6 +32,8 @@ type Target struct {
 	Written resolve.Addons
 	// Bundle is nil if artifacts come from upstream.
 	Bundle *artifact.Bundle
+	// Keyring says which keys the Revisions use and trust.
+	Keyring keyring.Keyring
 }
 
 // Offline compiles a spec without a cluster, a network or a container engine.
@@ -54,6 +57,7 @@ type Running struct {
 	DigestKey  string
 	Defaults   versions.Defaults
 	Etcd       string
+	Keyring    keyring.Keyring
 	// ReadObject reads a Secret or a ConfigMap that the input lacks.
 	ReadObject func(context.Context, spec.ObjectKey) (map[string][]byte, error)
 	Releases   resolve.Releases
@@ -123,7 +127,7 @@ func build(ctx context.Context, input *spec.Input, o occasion, problems *problem
 	target.Written = resolve.ReadAddons(ctx, target.Declared, resolve.Helm{Kubernetes: version, Fetch: fetch, Cluster: cluster.Releases}, problems)
 	in.Addons = target.Written
 	target.Desired = compile.Compile(in, problems)
-	return target, problems.Err()
+	return target.WithKeys(keysFor(target.Spec, cluster)), problems.Err()
 }
 
 // BundleLocation returns the path or address of a spec's bundle; "" if it has none.

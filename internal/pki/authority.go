@@ -33,22 +33,26 @@ const Backdating = 5 * time.Minute
 // Keys holds PEM files by their paths in a PKI directory.
 type Keys map[string][]byte
 
-// NewKeys makes the authorities and the service account key of a new cluster.
+// NewKeys makes those of a new cluster.
 func NewKeys() (Keys, error) {
 	keys := Keys{}
+	return keys, errors.Join(keys.addAuthorities(), keys.addServiceAccountKey(), keys.AddLoginKey())
+}
+
+func (k Keys) addAuthorities() error {
 	for stem, name := range map[string]string{ClusterCA: "kubernetes", EtcdCA: "etcd-ca", FrontProxyCA: "front-proxy-ca"} {
 		keyPEM, key, err := NewKey()
 		if err != nil {
-			return nil, err
+			return err
 		}
 		template := newTemplate(pkix.Name{CommonName: name}, AuthorityLifetime)
 		template.IsCA, template.KeyUsage = true, x509.KeyUsageCertSign|x509.KeyUsageDigitalSignature
-		keys[stem+".key"] = keyPEM
-		if keys[stem+".crt"], err = sign(template, template, key.Public(), key); err != nil {
-			return nil, err
+		k[stem+".key"] = keyPEM
+		if k[stem+".crt"], err = sign(template, template, key.Public(), key); err != nil {
+			return err
 		}
 	}
-	return keys, keys.addServiceAccountKey()
+	return nil
 }
 
 // Tokens are signed with RSA because not every OIDC consumer takes anything else.
@@ -131,4 +135,10 @@ func ParseCertificate(data []byte) (*x509.Certificate, error) {
 		return nil, errors.New("holds no certificate")
 	}
 	return certificates[0], nil
+}
+
+// HasIssued reports whether a certificate is from the one of an authority's keys that signs now.
+func (k Keys) HasIssued(authority string, leaf *x509.Certificate) bool {
+	issuer, err := ParseCertificate(k[authority+".crt"])
+	return err == nil && leaf.CheckSignatureFrom(issuer) == nil
 }

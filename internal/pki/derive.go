@@ -12,20 +12,36 @@ import (
 	"math/big"
 	"net"
 	"time"
+
+	"slipway/internal/node/keyring"
 )
 
-// Derive returns a key for one purpose. It follows from the keys that every cluster
-// and every backup has, so no stored format has to carry it.
-func (k Keys) Derive(purpose string) (ed25519.PrivateKey, error) {
-	if len(k["sa.key"]) == 0 {
-		return nil, errors.New("the cluster's keys lack sa.key")
+func derive(secret []byte, purpose string) ed25519.PrivateKey {
+	digest := sha256.Sum256(secret)
+	seed, _ := hkdf.Key(sha256.New, digest[:], nil, purpose, ed25519.SeedSize) // It fails only for far longer keys.
+	return ed25519.NewKeyFromSeed(seed)
+}
+
+// OrderKey returns the key for orders and payloads. It follows from sa.key, which every backup has.
+// In a rotation of that it changes with the last stage, which every node takes.
+func (k Keys) OrderKey(rings keyring.Keyring) (ed25519.PrivateKey, error) {
+	name := "sa.key"
+	if previous := rings[keyring.ServiceAccount].Previous; previous != nil {
+		name = keyring.ServiceAccount.Entry(previous.ID, name)
 	}
-	secret := sha256.Sum256(k["sa.key"])
-	seed, err := hkdf.Key(sha256.New, secret[:], nil, purpose, ed25519.SeedSize)
-	if err != nil {
-		return nil, err
+	if len(k[name]) == 0 {
+		return nil, errors.New("the cluster's keys lack " + name)
 	}
-	return ed25519.NewKeyFromSeed(seed), nil
+	return orderKeyOf(k[name]), nil
+}
+
+func orderKeyOf(serviceAccountKey []byte) ed25519.PrivateKey {
+	return derive(serviceAccountKey, "slipway orders")
+}
+
+// ReaderKey returns the SSH key of those who may read the state, but not the keys.
+func ReaderKey(digestKey string) ed25519.PrivateKey {
+	return derive([]byte(digestKey), "slipway reader")
 }
 
 // LoopbackCertificate returns, as PEM, a server's certificate for 127.0.0.1 that is its own authority,

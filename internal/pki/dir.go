@@ -11,14 +11,10 @@ import (
 // Dir is a PKI directory.
 type Dir string
 
-// Keys reads what NewKeys made.
+// Keys reads what a control-plane node has of them.
 func (d Dir) Keys() (Keys, error) {
 	keys := Keys{}
-	names := []string{"sa.key", "sa.pub"}
-	for _, stem := range []string{ClusterCA, EtcdCA, FrontProxyCA} {
-		names = append(names, stem+".crt", stem+".key")
-	}
-	for _, name := range names {
+	for _, name := range controlPlaneFiles() {
 		data, err := os.ReadFile(d.Path(name))
 		if err != nil {
 			return nil, err

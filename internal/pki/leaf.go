@@ -19,36 +19,45 @@ type Leaf struct {
 
 // Ensure issues the leaves that are missing, no longer fit or are past half
 // their life. A leaf keeps its key, so a program that rereads the pair never
-// sees halves that do not match.
+// sees halves that do not match; but not under a new CA, as it may have leaked with the old.
 func (d Dir) Ensure(leaves []Leaf, now time.Time) error {
 	keys, err := d.Keys()
 	if err != nil {
 		return err
 	}
 	for _, leaf := range leaves {
-		key, err := d.Key(leaf.KeyFile)
-		if err != nil {
-			return err
-		}
-		data, _ := os.ReadFile(d.Path(leaf.CertFile))
-		if current, err := ParseCertificate(data); err == nil && leaf.isMetBy(current, key, now) {
-			continue
-		}
-		if data, err = keys.Issue(leaf.Authority, leaf.Subject, key.Public(), leaf.Lifetime); err != nil {
-			return err
-		}
-		if err := d.Write(leaf.CertFile, data); err != nil {
+		if err := d.ensure(leaf, keys, now); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l Leaf) isMetBy(current *x509.Certificate, key crypto.Signer, now time.Time) bool {
-	hosts := slices.Clone(current.DNSNames)
-	for _, address := range current.IPAddresses {
-		hosts = append(hosts, address.String())
+func (d Dir) ensure(leaf Leaf, keys Keys, now time.Time) error {
+	key, err := d.Key(leaf.KeyFile)
+	if err != nil {
+		return err
 	}
+	data, _ := os.ReadFile(d.Path(leaf.CertFile))
+	switch current, unread := ParseCertificate(data); {
+	case unread != nil:
+	case !keys.HasIssued(leaf.Authority, current):
+		if data, key, err = NewKey(); err == nil {
+			err = d.Write(leaf.KeyFile, data)
+		}
+	case leaf.isMetBy(current, key, now):
+		return nil
+	}
+	if err == nil {
+		data, err = keys.Issue(leaf.Authority, leaf.Subject, key.Public(), leaf.Lifetime)
+	}
+	if err != nil {
+		return err
+	}
+	return d.Write(leaf.CertFile, data)
+}
+
+func (l Leaf) isMetBy(current *x509.Certificate, key crypto.Signer, now time.Time) bool {
 	wanted := slices.Clone(l.Subject.Hosts)
 	for i, host := range wanted {
 		if address := net.ParseIP(host); address != nil {
@@ -58,10 +67,19 @@ func (l Leaf) isMetBy(current *x509.Certificate, key crypto.Signer, now time.Tim
 	public, canCompare := current.PublicKey.(interface{ Equal(crypto.PublicKey) bool })
 	lifetime := current.NotAfter.Sub(current.NotBefore) - Backdating
 	return canCompare && public.Equal(key.Public()) &&
-		sameNames(hosts, wanted) && current.Subject.CommonName == l.Subject.Name && sameNames(current.Subject.Organization, l.Subject.Groups) &&
+		sameNames(HostsOf(current), wanted) && current.Subject.CommonName == l.Subject.Name && sameNames(current.Subject.Organization, l.Subject.Groups) &&
 		lifetime <= l.Lifetime+time.Second && current.NotAfter.Sub(now) > lifetime/2
 }
 
 func sameNames(a, b []string) bool {
 	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}
+
+// HostsOf lists the names and addresses that a certificate serves.
+func HostsOf(certificate *x509.Certificate) []string {
+	hosts := slices.Clone(certificate.DNSNames)
+	for _, address := range certificate.IPAddresses {
+		hosts = append(hosts, address.String())
+	}
+	return hosts
 }

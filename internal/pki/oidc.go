@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 	"errors"
 	"math/big"
+
+	"k8s.io/client-go/util/keyutil"
 )
 
 // Discovery returns the OpenID configuration of an issuer of service accounts' tokens.
@@ -19,21 +21,25 @@ func Discovery(issuer, keysURL string) []byte {
 	return document
 }
 
-// KeySet returns a public key as a JWKS, under the id that the API server gives it in tokens.
-func KeySet(publicKeyPEM []byte) ([]byte, error) {
-	parsed, err := ParsePublicKey(publicKeyPEM)
+// KeySet returns public keys as a JWKS, each under the id that the API server gives it in tokens.
+func KeySet(publicKeysPEM []byte) ([]byte, error) {
+	parsed, err := keyutil.ParsePublicKeysPEM(publicKeysPEM)
 	if err != nil {
 		return nil, err
 	}
-	key, isRSA := parsed.(*rsa.PublicKey)
-	if !isRSA {
-		return nil, errors.New("the key of service accounts is no RSA key")
+	var keys []map[string]string
+	for _, each := range parsed {
+		key, isRSA := each.(*rsa.PublicKey)
+		if !isRSA {
+			return nil, errors.New("the key of service accounts is no RSA key")
+		}
+		der, err := x509.MarshalPKIXPublicKey(key)
+		if err != nil {
+			return nil, err
+		}
+		id, encode := sha256.Sum256(der), base64.RawURLEncoding.EncodeToString
+		keys = append(keys, map[string]string{"kty": "RSA", "use": "sig", "alg": "RS256",
+			"kid": encode(id[:]), "n": encode(key.N.Bytes()), "e": encode(big.NewInt(int64(key.E)).Bytes())})
 	}
-	der, err := x509.MarshalPKIXPublicKey(key)
-	if err != nil {
-		return nil, err
-	}
-	id, encode := sha256.Sum256(der), base64.RawURLEncoding.EncodeToString
-	return json.Marshal(map[string]any{"keys": []map[string]string{{"kty": "RSA", "use": "sig", "alg": "RS256",
-		"kid": encode(id[:]), "n": encode(key.N.Bytes()), "e": encode(big.NewInt(int64(key.E)).Bytes())}}})
+	return json.Marshal(map[string]any{"keys": keys})
 }

@@ -29,6 +29,8 @@ type Backend struct {
 	BootStore BootStore
 	// Hosted runs the control plane. Without it, the control-plane pool does.
 	Hosted HostedControlPlane
+	// PublishTokenKeys tells the cloud which keys verify service accounts' tokens, if it has to know.
+	PublishTokenKeys func(ctx context.Context, publicKeys []byte) error
 	// ServiceAddresses returns a range that is free for LoadBalancer Services, once a machine exists.
 	ServiceAddresses func() string
 	Doctor           func(context.Context) []Finding

@@ -87,12 +87,19 @@ type Cluster struct {
 	Warn     func(message string)
 	// Founded reports whether Kubernetes has ever run in it.
 	Founded func() bool
-	// LoginKey returns the key with which the CLI logs in to the machines that it makes.
-	LoginKey func() (ed25519.PrivateKey, error)
-	// TokenKey returns, as PEM, the public key that verifies service accounts' tokens.
+	// Login returns how the CLI logs in to the machines that it makes.
+	Login func() (Login, error)
+	// TokenKey returns, as PEM, the public keys that verify service accounts' tokens.
 	TokenKey func() ([]byte, error)
 	// Tunnel connects to a port of a Ready node through the Kubernetes API.
 	Tunnel func(ctx context.Context, node string, port int) (net.Conn, error)
+}
+
+// Login holds the SSH keys that machines may take, the one in use first.
+type Login struct {
+	Keys []ed25519.PrivateKey
+	// OnlyReads marks that of a user who cannot open the cluster's keys. It forwards no port, so the agent relays.
+	OnlyReads bool
 }
 
 // Finding is one result of a provider's look at its preconditions.

@@ -49,6 +49,8 @@ func (d *directory) write(name string, data []byte) error {
 	return atomicfile.Write(d.path(name), data, 0o600)
 }
 
+func (*directory) forgetOlder(string) error { return nil }
+
 func (d *directory) children() (names []string, err error) {
 	entries, err := os.ReadDir(d.dir)
 	if errors.Is(err, fs.ErrNotExist) {

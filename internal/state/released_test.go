@@ -32,6 +32,6 @@ func TestReleasedKeysOpenWhole(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		released.KeepsAll(t, files.Read(t, "state/local/keys.json"), storedKeys{Format, keys})
+		released.KeepsAll(t, files.Read(t, "state/local/keys.json"), storedKeys{Format: Format, Files: keys})
 	})
 }

@@ -92,6 +92,12 @@ func (f *s3Folder) write(name string, data []byte) (err error) {
 	return err
 }
 
+func (f *s3Folder) forgetOlder(name string) error {
+	ctx, cancel := context.WithTimeout(f.ctx, callTimeout)
+	defer cancel()
+	return f.objects.PurgeOlder(ctx, name)
+}
+
 func (f *s3Folder) KeepSnapshot(name string, write func(path string) error) (string, error) {
 	name = path.Join(snapshotDir, name)
 	dir, err := os.MkdirTemp("", "slipway-snapshot-")

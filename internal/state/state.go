@@ -15,10 +15,12 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"slipway/internal/node/keyring"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
+	"slipway/internal/seal"
 )
 
 // Format is the version of the stored state.
@@ -38,9 +40,16 @@ type Record struct {
 	Etcd string `json:"etcd,omitempty"`
 	// Spec is that of the last apply that ended well, or of the first one. It holds no secret value.
 	Spec json.RawMessage `json:"spec"`
-	// CA and OrderKey are the public halves of keys, for those who may not read keys.json.
+	// CA, TokenKey and OrderKey are the public halves of keys, for those who may not read keys.json.
 	CA       []byte             `json:"ca,omitempty"`
 	OrderKey protocol.PublicKey `json:"orderKey,omitempty"`
+	TokenKey []byte             `json:"tokenKey,omitempty"`
+	// Keyring is the last stage that every node has taken.
+	Keyring keyring.Keyring `json:"keyring,omitempty"`
+	// Seal is what keys.json is encrypted to.
+	Seal seal.To `json:"seal,omitzero"`
+	// Rewriting is set from when an apply changes how Secrets are encrypted until it has ended well.
+	Rewriting bool `json:"rewriting,omitempty"`
 	// Provider is what the provider chose, such as addresses.
 	Provider json.RawMessage `json:"provider,omitempty"`
 	// Founder is the node that was told to start the cluster, and Founded
@@ -124,7 +133,7 @@ func ParseRecord(source string, data []byte) (*Record, error) {
 
 func parseRecord(source string, data []byte, release string) (*Record, error) {
 	var record Record
-	if err := decode(source, data, &record); err != nil {
+	if err := decode(source, data, Format, &record); err != nil {
 		return nil, err
 	}
 	if versions.IsOlder(release, record.Slipway) {
@@ -134,12 +143,12 @@ func parseRecord(source string, data []byte, release string) (*Record, error) {
 }
 
 // decode checks the format first, as a later one may not fit the target at all.
-func decode(source string, data []byte, target any) error {
+func decode(source string, data []byte, newest int, target any) error {
 	var header struct{ Format int }
 	if err := json.Unmarshal(data, &header); err != nil {
 		return fmt.Errorf("%s is damaged: %w", source, err)
 	}
-	if err := revision.CheckFormat(source, header.Format, Format); err != nil {
+	if err := revision.CheckFormat(source, header.Format, newest); err != nil {
 		return err
 	}
 	if err := json.Unmarshal(data, target); err != nil {

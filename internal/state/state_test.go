@@ -17,6 +17,7 @@ import (
 	"slipway/internal/config/problem/problemtest"
 	"slipway/internal/node/versions"
 	"slipway/internal/pki"
+	"slipway/internal/seal"
 	"slipway/internal/sys/atomicfile/disktest"
 )
 
@@ -24,7 +25,7 @@ func saved(t *testing.T) (Store, *Record) {
 	t.Helper()
 	store, record := Store{newDirectory(filepath.Join(t.TempDir(), "prod"))}, NewRecord("prod")
 	record.Kubernetes, record.Spec = versions.Kubernetes{Minor: 34, Patch: 3}, []byte("{}")
-	must(t, errors.Join(os.Mkdir(store.String(), 0o700), store.Save(record), store.SaveKeys(pki.Keys{"ca.key": []byte("key")})))
+	must(t, errors.Join(os.Mkdir(store.String(), 0o700), store.Save(record), store.SaveKeys(pki.Keys{"ca.key": []byte("key")}, seal.To{})))
 	return store, record
 }
 
@@ -60,7 +61,7 @@ func TestMissingStateSaysWhereItWasSought(t *testing.T) {
 
 func TestUnreadableStateIsRefused(t *testing.T) {
 	for content, want := range map[string]string{
-		`{"format": 2, "name": 7, "files": 7}`: " has format 2, but this Slipway reads up to 1; use a newer Slipway",
+		`{"format": 3, "name": 7, "files": 7}`: " has format 3, but this Slipway reads up to 1; use a newer Slipway",
 		`{"name": "prod"}`:                     " has no format version; it is damaged, or Slipway did not write it",
 		`{"format": 1, "na`:                    " is damaged: unexpected end of JSON input",
 	} {
@@ -69,7 +70,7 @@ func TestUnreadableStateIsRefused(t *testing.T) {
 		_, err := store.Load()
 		problemtest.ExpectError(t, err, store.child(recordFile).String()+want)
 		_, err = store.Keys()
-		problemtest.ExpectError(t, err, store.child(keysFile).String()+want)
+		problemtest.ExpectError(t, err, store.child(keysFile).String()+strings.Replace(want, "up to 1", "up to 2", 1))
 	}
 }
 

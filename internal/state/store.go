@@ -11,7 +11,6 @@ import (
 	"slipway/internal/aws/awsname"
 	"slipway/internal/aws/bucket"
 	"slipway/internal/node/versions"
-	"slipway/internal/pki"
 )
 
 // ErrNotFound says that there is no state for a cluster.
@@ -30,6 +29,8 @@ type folder interface {
 	fmt.Stringer
 	read(name string) ([]byte, error)
 	write(name string, data []byte) error
+	// forgetOlder removes the earlier versions of a file, where any are kept.
+	forgetOlder(name string) error
 	children() ([]string, error)
 	child(name string) folder
 	lock(operation string) (heldLock, error)
@@ -116,25 +117,6 @@ func (s Store) writeJSON(name string, value any) error {
 	}
 	return nil
 }
-
-type storedKeys struct {
-	Format int      `json:"format"`
-	Files  pki.Keys `json:"files"`
-}
-
-// Keys reads the cluster's authorities.
-func (s Store) Keys() (pki.Keys, error) {
-	data, err := s.read(keysFile)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the cluster's keys: %w", err)
-	}
-	var stored storedKeys
-	err = decode(s.child(keysFile).String(), data, &stored)
-	return stored.Files, err
-}
-
-// SaveKeys stores the cluster's authorities.
-func (s Store) SaveKeys(keys pki.Keys) error { return s.writeJSON(keysFile, storedKeys{Format, keys}) }
 
 // Locate returns the store of a cluster; see OpenRoot.
 func Locate(ctx context.Context, name, location, region string) (Store, error) {

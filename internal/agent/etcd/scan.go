@@ -3,6 +3,7 @@ package etcd
 import (
 	"context"
 	"fmt"
+	"time"
 
 	client "go.etcd.io/etcd/client/v3"
 )
@@ -26,4 +27,19 @@ func (c *Client) Scan(ctx context.Context, prefix string, visit func(key string,
 			return nil
 		}
 	}
+}
+
+// Scrub drops every old version of every value, and rewrites the member's file, whose free pages would still hold them.
+func (c *Client) Scrub(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	// A revision can be compacted only once, so each member makes one of its own.
+	now, err := c.client.Put(ctx, "slipway-scrub", "")
+	if err == nil {
+		_, err = c.client.Compact(ctx, now.Header.Revision, client.WithCompactPhysical())
+	}
+	if err == nil {
+		_, err = c.client.Defragment(ctx, c.client.Endpoints()[0])
+	}
+	return err
 }

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"os"
 	"slices"
 	"time"
 
@@ -58,8 +57,7 @@ func (m *Machine) leaves(r *revision.Revision) []pki.Leaf {
 // Expiry returns when kubelet's certificate runs out, and when the first of all does.
 func (m *Machine) Expiry(r *revision.Revision) (kubelet, first time.Time) {
 	end := func(path string) time.Time {
-		data, _ := os.ReadFile(path)
-		if certificate, err := pki.ParseCertificate(data); err == nil {
+		if certificate, err := readCertificate(path); err == nil {
 			return certificate.NotAfter
 		}
 		return time.Time{}

@@ -44,7 +44,15 @@ func (m *Machine) Prepare(ctx context.Context, r *revision.Revision) error {
 	for _, image := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Images, extraImages())))) {
 		group.Go(func() error { return m.ensureImage(groupCtx, r, image) })
 	}
-	if err := group.Wait(); err != nil || !r.IsControlPlane() {
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if m.OnEC2 {
+		if err := ensureLogins(r); err != nil {
+			return err
+		}
+	}
+	if err := m.followCA(ctx, r); err != nil || !r.IsControlPlane() {
 		return err
 	}
 	if err := m.EnsureCertificates(r); err != nil {

@@ -52,6 +52,9 @@ func (m *Machine) Complete(ctx context.Context, r *revision.Revision) error {
 	if !r.IsControlPlane() {
 		return nil
 	}
+	if err := addPrivateKeys(r); err != nil {
+		return err
+	}
 	return m.addManifests(ctx, r)
 }
 

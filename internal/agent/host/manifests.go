@@ -59,7 +59,7 @@ func (m *Machine) manifest(ctx context.Context, r *revision.Revision, component 
 	if err != nil {
 		return nil, err
 	}
-	container.Command = inDeclaredOrder(container.Command, settings)
+	container.Command = withKeyFlags(inDeclaredOrder(container.Command, settings), r, component.Name)
 	if probe := container.StartupProbe; probe != nil {
 		// The same patience as kubeadm's, but a pod that is up is seen at once.
 		probe.InitialDelaySeconds, probe.PeriodSeconds, probe.FailureThreshold = 0, 1, 250

@@ -2,6 +2,7 @@ package bucket
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -37,6 +38,15 @@ func (f *Folder) Purge(ctx context.Context, dir string, chosen func(name string)
 		err = f.deleteVersions(ctx, latest)
 	}
 	return f.explain(dir, err)
+}
+
+// PurgeOlder removes for good all versions of an object but the latest.
+func (f *Folder) PurgeOlder(ctx context.Context, name string) error {
+	versions, err := f.versions(ctx, f.Key(name))
+	if err == nil {
+		err = f.deleteVersions(ctx, slices.DeleteFunc(versions, func(v version) bool { return v.isLatest || *v.key != f.Key(name) }))
+	}
+	return f.explain(name, err)
 }
 
 func (f *Folder) versions(ctx context.Context, prefix string) (versions []version, err error) {

@@ -32,7 +32,7 @@ import (
 // Service admits workers. All that it gives a node comes from AWS and the boot store, never from the request.
 type Service struct {
 	Cluster, ClusterUID, Region string
-	Keys                        pki.Keys
+	Keys                        func() (pki.Keys, error)
 	AWS                         AWS
 	Boot                        func(ctx context.Context, pool string) (protocol.Boot, error)
 	Nodes                       Nodes
@@ -95,11 +95,15 @@ func (s *Service) admit(ctx context.Context, request Request, from string) (enro
 	if instance.Address != from {
 		return enrolment, fmt.Errorf("the request does not come from the address of %s", instance.ID)
 	}
+	keys, err := s.Keys()
+	if err != nil {
+		return enrolment, err
+	}
 	if enrolment.Identity, err = s.register(ctx, instance, boot); err != nil {
 		return enrolment, err
 	}
-	enrolment.ControlPlane, enrolment.PKI = s.ControlPlane(), s.Keys.Public()
-	enrolment.Certificate, err = s.Keys.IssueForNode(instance.ID, key, s.Lifetime())
+	enrolment.ControlPlane, enrolment.PKI = s.ControlPlane(), keys.Public()
+	enrolment.Certificate, err = keys.IssueForNode(instance.ID, key, s.Lifetime())
 	return enrolment, err
 }
 

@@ -76,7 +76,7 @@ func prepare(t *testing.T) (*world, func() (protocol.Enrolment, error)) {
 	w := &world{caller: "arn:aws:sts::111122223333:assumed-role/" + role + "/i-1", request: Request{PublicKey: newPublicKey()},
 		instance: Instance{ID: "i-1", State: "running", Address: "127.0.0.1", Zone: "eu-west-1a", Type: "t3.large",
 			ProfileARN: "arn:aws:iam::111122223333:instance-profile/" + role, Tags: map[string]string{awsname.ClusterTag: "prod", awsname.PoolTag: "workers"}}}
-	service := &Service{Cluster: "prod", ClusterUID: "uid", Region: "eu-west-1", Keys: keys, AWS: w, Nodes: w,
+	service := &Service{Cluster: "prod", ClusterUID: "uid", Region: "eu-west-1", Keys: func() (pki.Keys, error) { return keys, nil }, AWS: w, Nodes: w,
 		ControlPlane: func() []string { return []string{"10.0.0.1"} }, Lifetime: func() time.Duration { return time.Hour },
 		Boot: func(_ context.Context, pool string) (protocol.Boot, error) {
 			return protocol.Boot{Pool: pool, Marks: kubeobj.Marks{Labels: map[string]string{"tier": "web"}}}, nil

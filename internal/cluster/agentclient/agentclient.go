@@ -9,11 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"path"
 	"strings"
 
 	"slipway/internal/artifact"
 	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/systemd"
 	"slipway/internal/provider"
 	"slipway/internal/sys/process"
@@ -48,6 +50,16 @@ var ErrNoAgent = errors.New("the machine has no agent; run slipway apply")
 // IsTooOld recognises the answer of an agent whose release lacked the command.
 func IsTooOld(err error) bool {
 	return err != nil && (strings.HasPrefix(err.Error(), "unknown command") || strings.HasPrefix(err.Error(), "unknown flag"))
+}
+
+// OnlyReads recognises the answer to a login that may not run the command.
+func OnlyReads(err error) bool { return err != nil && err.Error() == protocol.OnlyReads }
+
+// ReadAPI opens a stream on which a control-plane node answers reads of the API.
+func (a Agent) ReadAPI(ctx context.Context) (net.Conn, error) {
+	return provider.Stream(ctx, func(ctx context.Context, command provider.Command) error {
+		return a.call(ctx, command.Stdin, command.Stdout, command.Args...)
+	}, protocol.CommandReadAPI), nil
 }
 
 func (a Agent) call(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {

@@ -12,6 +12,7 @@ import (
 	"slipway/internal/node/encryption"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/versions"
+	"slipway/internal/pki"
 )
 
 // Introduce has the machine make its key, once it has booted.
@@ -147,4 +148,14 @@ func (a Agent) RemoveEtcdMember(ctx context.Context, address string) error {
 // EncryptionUsage asks which keys the node's config has, and etcd's data needs.
 func (a Agent) EncryptionUsage(ctx context.Context, question encryption.Question) (encryption.Usage, error) {
 	return ask[encryption.Usage](ctx, a, question, protocol.CommandEncryptionUsage)
+}
+
+// KeepKeys gives a control-plane node the private keys that its Revisions name.
+func (a Agent) KeepKeys(ctx context.Context, entries pki.Keys) error {
+	return a.tell(ctx, entries, nil, protocol.CommandKeys)
+}
+
+// ScrubEtcd has the node's member drop all old versions of its values.
+func (a Agent) ScrubEtcd(ctx context.Context) error {
+	return a.call(ctx, nil, nil, protocol.CommandEtcdScrub)
 }

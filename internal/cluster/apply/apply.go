@@ -21,7 +21,6 @@ import (
 	"slipway/internal/cluster/supply"
 	"slipway/internal/config"
 	"slipway/internal/kube"
-	"slipway/internal/node/protocol"
 	"slipway/internal/pki"
 	"slipway/internal/state"
 )
@@ -31,18 +30,19 @@ type Input struct {
 	Plan *plan.Plan
 	// Seen is what the plan was made from.
 	Seen *live.Cluster
-	// Target and Supply are nil for a reboot.
+	// Target is nil for a reboot, and Supply for a rotation too.
 	Target *config.Target
 	Supply *supply.Supply
 	// Skip names the checks that the user leaves out.
 	Skip []string
 	// Backup is set for a restore.
 	Backup *Backup
+	// NewKeys take the place of the stored ones: a backup's, or those with a rotation's new key.
+	NewKeys pki.Keys
 }
 
 // Backup is what a restore starts from.
 type Backup struct {
-	Keys     pki.Keys
 	Snapshot artifact.File
 }
 
@@ -61,7 +61,6 @@ type run struct {
 
 	// These are set before any step that needs them.
 	keys       pki.Keys
-	signingKey protocol.SigningKey
 	objects    *kube.Objects
 	dispatcher *rollout.Dispatcher
 }
@@ -91,7 +90,7 @@ func Run(ctx context.Context, c *client.Client, in Input) error {
 			return err
 		}
 	}
-	if !plan.Has[plan.RecordSpec](in.Plan) {
+	if !plan.Has[plan.RecordSpec](in.Plan) && in.Plan.Rotation == nil {
 		if err := r.recordSpec(); err != nil {
 			return err
 		}
@@ -164,6 +163,20 @@ func (r *run) execute(ctx context.Context, work plan.Work) error {
 		return r.writeAWSAuth(ctx, work)
 	case plan.ChangeNodes:
 		return r.changeNodes(ctx, work)
+	case plan.SealKeys:
+		return nil // begin has done it, as no key may be stored plain first.
+	case plan.RewriteSecrets:
+		return r.rewriteSecrets(ctx)
+	case plan.RestartClients:
+		return r.restartClients(ctx, work)
+	case plan.RenewTokens:
+		return r.renewTokens(ctx, work)
+	case plan.PublishTokenKeys:
+		return r.Backend.PublishTokenKeys(ctx, r.keys["sa.pub"])
+	case plan.ForgetCA:
+		return r.forgetCA(ctx)
+	case plan.RecordKeys:
+		return r.recordKeys(work)
 	case plan.AddNodes:
 		return r.addNodes(ctx, work)
 	case plan.LaunchNodes:

@@ -73,6 +73,9 @@ func (r *run) uploadAgent(ctx context.Context, arch string, agent artifact.File)
 
 // publishBoot makes the pool's Revision that of its new nodes.
 func (r *run) publishBoot(ctx context.Context, pool *compile.Pool) (boot protocol.Boot, err error) {
+	if r.Plan.Rotation != nil {
+		return r.publishKeys(ctx, pool)
+	}
 	agent, err := r.Supply.Agent(ctx, pool.Arch)
 	if err != nil {
 		return boot, err
@@ -82,7 +85,7 @@ func (r *run) publishBoot(ctx context.Context, pool *compile.Pool) (boot protoco
 		return boot, err
 	}
 	boot = protocol.Boot{Format: revision.Format, Cluster: r.Name, ClusterUID: r.Record().UID, Pool: pool.Name, Revision: pool.Revision.ID,
-		Marks: pool.Marks, Agent: agent.SHA256, LoginKey: site.LoginKey, OrderKey: r.signingKey.Public(), Hosted: r.Hosted, Karpenter: pool.Karpenter,
+		Marks: pool.Marks, Agent: agent.SHA256, LoginKey: site.LoginKey, OrderKey: r.SigningKey().Public(), Hosted: r.Hosted, Karpenter: pool.Karpenter,
 		Profile: pool.Profile, Role: site.Roles[pool.Profile], RepairAfter: pool.RepairAfter}
 	if !boot.Hosted {
 		boot.ControlPlane, boot.CA = site.ControlPlane, r.keys[pki.ClusterCA+".crt"]
@@ -99,6 +102,22 @@ func (r *run) publishBoot(ctx context.Context, pool *compile.Pool) (boot protoco
 		return boot, err
 	}
 	if err := r.uploadAgent(ctx, pool.Arch, agent); err != nil {
+		return boot, err
+	}
+	return boot, r.Backend.BootStore.PutBoot(ctx, boot)
+}
+
+// publishKeys leaves a boot record its programs.
+func (r *run) publishKeys(ctx context.Context, pool *compile.Pool) (protocol.Boot, error) {
+	boot := r.Seen.Boots[pool.Name]
+	boot.Revision, boot.OrderKey = pool.Revision.ID, r.SigningKey().Public()
+	if keys := pool.Revision.LoginKeys; keys != nil {
+		boot.LoginKey = keys[0]
+	}
+	if bundle, isRotated := pool.Revision.File(path.Join(paths.PKIDir, pki.ClusterCA+".crt")); isRotated {
+		boot.CA = bundle.Content
+	}
+	if err := r.Backend.BootStore.PutRevision(ctx, pool.Revision); err != nil {
 		return boot, err
 	}
 	return boot, r.Backend.BootStore.PutBoot(ctx, boot)

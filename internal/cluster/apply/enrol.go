@@ -58,14 +58,14 @@ func (r *run) enrolment(n node, publicKey []byte) (protocol.Enrolment, error) {
 	marks, labels := r.Target.Pool(n.Pool).Marks, map[string]string{}
 	maps.Copy(labels, n.Labels)
 	maps.Copy(labels, marks.Labels)
-	enrolment := protocol.Enrolment{PKI: r.keys.Public(), OrderKey: r.signingKey.Public(), Identity: protocol.Identity{
+	enrolment := protocol.Enrolment{PKI: r.keys.Public(), OrderKey: r.SigningKey().Public(), Identity: protocol.Identity{
 		Format: revision.Format, Cluster: r.Name, ClusterUID: r.Record().UID, Name: n.Name, Pool: n.Pool, Address: n.Address,
 		Founder: r.founds(n.Name), Labels: labels, Taints: marks.TaintTexts(), ProviderID: n.ID}}
 	for _, member := range r.nodes.where(func(n node) bool { return n.IsControlPlane() && !n.Absent }) {
 		enrolment.ControlPlane = append(enrolment.ControlPlane, member.Address)
 	}
 	if n.IsControlPlane() {
-		enrolment.PKI = r.keys
+		enrolment.PKI = r.keys.ForControlPlane()
 	}
 	if r.Backend.Stacks != nil {
 		site, err := r.Backend.Stacks.Site()

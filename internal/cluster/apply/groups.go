@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,7 +39,8 @@ func (r *run) awaitFirstNode(ctx context.Context) error {
 }
 
 func (r *run) launchNodes(ctx context.Context, work plan.LaunchNodes) error {
-	pool := r.Target.Pool(work.Pool)
+	pool := new(*r.Target.Pool(work.Pool))
+	pool.Revision = cmp.Or(work.Revision, pool.Revision)
 	if earlier, exists := r.Seen.Boots[pool.Name]; exists && earlier.Revision != pool.Revision.ID {
 		r.undo.noteBoot(earlier)
 	}
@@ -83,7 +85,7 @@ func (r *run) restartJoin(ctx context.Context, pool *compile.Pool, name string) 
 	case n.ShapeDrift() != nil:
 		return r.retire(ctx, name, pool.DrainTimeout, !n.IsMember()) // It may have joined since the plan.
 	case n.Seen.Enrolled && !n.IsMember():
-		return r.giveFirstRevision(ctx, name, time.Now())
+		return r.giveFirstRevision(ctx, name, pool.Revision, time.Now())
 	default:
 		return nil
 	}

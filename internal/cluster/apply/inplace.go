@@ -28,6 +28,9 @@ func (r *run) changeNodes(ctx context.Context, work plan.ChangeNodes) error {
 		},
 		After: func() error { return r.lookAgain(ctx, rollout.FanOut) },
 	}.Run(work.Nodes)
+	if err == nil && work.Commits {
+		r.undo.commit()
+	}
 	if err == nil && work.Goal.IsControlPlane() {
 		return r.afterControlPlane(ctx, work.Nodes)
 	}

@@ -86,7 +86,7 @@ func (r *run) addNode(ctx context.Context, name string) error {
 			return r.failure(name, "failed", began, err)
 		}
 	}
-	if err := r.giveFirstRevision(ctx, name, began); err != nil {
+	if err := r.giveFirstRevision(ctx, name, r.Target.Pool(n.Pool).Revision, began); err != nil {
 		return err
 	}
 	if r.founds(name) {
@@ -102,8 +102,7 @@ func (r *run) addNode(ctx context.Context, name string) error {
 }
 
 // giveFirstRevision hands the order over on the machine, as the API cannot steer a node that has not joined.
-func (r *run) giveFirstRevision(ctx context.Context, name string, began time.Time) error {
-	first := r.Target.Pool(r.nodes.get(name).Pool).Revision
+func (r *run) giveFirstRevision(ctx context.Context, name string, first *revision.Revision, began time.Time) error {
 	var snapshot artifact.Set
 	if r.Backup != nil && r.founds(name) {
 		snapshot = artifact.Set{paths.SnapshotPath: r.Backup.Snapshot}

@@ -76,44 +76,29 @@ func (r *run) gatherSupplies(ctx context.Context) (map[string]artifact.Set, erro
 
 // begin writes the state that lets the next apply, or a delete, take over from here.
 func (r *run) begin() (err error) {
-	if err := r.storeKeys(); err != nil {
+	if err := r.takeKeys(); err != nil {
 		return err
 	}
-	if r.keys, err = r.Store.Keys(); err != nil {
-		return err
-	}
-	if r.signingKey, err = r.SigningKey(); err != nil {
-		return err
+	if r.Plan.Rotation != nil {
+		return nil
 	}
 	given, err := json.Marshal(config.Located(r.Target.Spec))
 	if err != nil {
 		return err
 	}
+	sealedTo := r.seal()
 	return r.Update(func(record *state.Record) {
 		record.Restoring = record.Restoring || r.Backup != nil
 		record.Unfinished = record.Unfinished || r.Plan.MakesMachines() || len(r.Seen.Stacks) > 0
-		record.CA = r.keys[pki.ClusterCA+".crt"]
+		record.Rewriting = record.Rewriting || plan.Has[plan.RewriteSecrets](r.Plan)
+		record.CA, record.TokenKey, record.Seal = r.keys[pki.ClusterCA+".crt"], r.keys["sa.pub"], sealedTo
 		if !r.Plan.OneNode || record.OrderKey != nil { // Else the stored payloads would no longer verify.
-			record.OrderKey = r.signingKey.Public()
+			record.OrderKey = r.SigningKey().Public()
 		}
 		if !record.Founded {
-			record.Kubernetes, record.Etcd, record.Spec = r.Target.Kubernetes, r.Target.Etcd, given
+			record.Kubernetes, record.Etcd, record.Spec, record.Keyring = r.Target.Kubernetes, r.Target.Etcd, given, r.Target.Keyring
 		}
 	})
-}
-
-func (r *run) storeKeys() error {
-	if r.Backup != nil {
-		return r.Store.SaveKeys(r.Backup.Keys)
-	}
-	if r.Exists() {
-		return nil
-	}
-	keys, err := pki.NewKeys()
-	if err != nil {
-		return err
-	}
-	return r.Store.SaveKeys(keys)
 }
 
 // connect comes after the foundation, as only then has a hosted API an address.
@@ -124,7 +109,7 @@ func (r *run) connect(ctx context.Context) (err error) {
 		}
 	}
 	if r.objects, err = r.Objects(ctx); err == nil {
-		r.dispatcher = rollout.Watch(ctx, r.objects.Client, r.signingKey)
+		r.dispatcher = rollout.Watch(ctx, r.objects.Client, r.SigningKey())
 	}
 	return err
 }
@@ -133,6 +118,7 @@ func (r *run) connect(ctx context.Context) (err error) {
 func (r *run) applied(record *state.Record) {
 	record.Spec, _ = json.Marshal(config.Located(r.Target.Spec)) // It was decoded from text.
 	record.Kubernetes, record.Etcd, record.Unfinished, record.Restoring = r.Target.Kubernetes, r.Target.Etcd, false, false
+	record.Keyring, record.Rewriting = r.Target.Keyring, false
 	record.Pools = map[string]state.Pool{}
 	for _, pool := range r.Target.Pools {
 		record.Pools[pool.Name] = state.Pool{Revision: pool.Revision.ID, UserData: pool.UserData, DrainTimeout: pool.DrainTimeout, Marks: pool.Marks,

@@ -14,27 +14,41 @@ import (
 // provision gives a node what it lacks for a Revision, and returns the order to go there.
 func (r *run) provision(ctx context.Context, name string, wanted *revision.Revision, more artifact.Set) (order protocol.Order, err error) {
 	n := r.nodes.get(name)
-	agent, err := r.Supply.Agent(ctx, n.Arch)
-	if err != nil {
-		return order, err
+	order, agent := protocol.Order{Revision: wanted.ID}, r.Agent(n.Machine)
+	if r.Plan.Rotation == nil {
+		if order.Agent, err = r.sendPrograms(ctx, n, wanted, more); err != nil {
+			return order, err
+		}
+		agent = agent.Stored(order.Agent) // The installed one may be of a release that took no keys.
 	}
-	set, err := r.Supply.Gather(ctx, r.Target.Needs(wanted, n.Arch, n.Seen.Store))
-	if err != nil {
-		return order, err
+	// A member gets those that it may have to go back to as well.
+	if wanted.Keys != nil {
+		if err := agent.KeepKeys(ctx, r.keys.Entries()); err != nil {
+			return order, err
+		}
 	}
-	set[paths.AgentBinaryPath(agent.SHA256)] = agent
-	maps.Copy(set, more)
-	if err := r.send(ctx, n, set); err != nil {
-		return order, err
-	}
-	if key := r.signingKey.Public(); !slices.Equal(n.Seen.OrderKey, key) {
-		// The installed agent may be of a release that had no such key.
-		if err := r.Agent(n.Machine).Stored(agent.SHA256).Trust(ctx, key); err != nil {
+	if key := r.SigningKey().Public(); !slices.Equal(n.Seen.OrderKey, key) {
+		if err := agent.Trust(ctx, key); err != nil {
 			return order, err
 		}
 		r.nodes.update(name, func(n *node) { n.Seen.OrderKey = key })
 	}
-	return protocol.Order{Revision: wanted.ID, Agent: agent.SHA256}, nil
+	return order, nil
+}
+
+// sendPrograms returns the digest of the agent among them.
+func (r *run) sendPrograms(ctx context.Context, n node, wanted *revision.Revision, more artifact.Set) (string, error) {
+	agent, err := r.Supply.Agent(ctx, n.Arch)
+	if err != nil {
+		return "", err
+	}
+	set, err := r.Supply.Gather(ctx, r.Target.Needs(wanted, n.Arch, n.Seen.Store))
+	if err != nil {
+		return "", err
+	}
+	set[paths.AgentBinaryPath(agent.SHA256)] = agent
+	maps.Copy(set, more)
+	return agent.SHA256, r.send(ctx, n, set)
 }
 
 func (r *run) send(ctx context.Context, n node, set artifact.Set) (err error) {

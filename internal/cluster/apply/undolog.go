@@ -58,6 +58,13 @@ func (u *undoLog) forget(id int) {
 	u.nodes = slices.DeleteFunc(u.nodes, func(c nodeChange) bool { return c.id == id })
 }
 
+// commit keeps all that has been changed so far.
+func (u *undoLog) commit() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.nodes, u.payloads, u.boots = nil, nil, map[string]protocol.Boot{}
+}
+
 func (u *undoLog) changes() []nodeChange {
 	u.mu.Lock()
 	defer u.mu.Unlock()

@@ -12,6 +12,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"slipway/internal/cluster/agentclient"
 	"slipway/internal/config/iam"
 	"slipway/internal/kube"
 	"slipway/internal/node/protocol"
@@ -30,24 +31,39 @@ func (c *Client) API(ctx context.Context) (*kube.Client, error) {
 	if c.api != nil {
 		return c.api, nil
 	}
-	var credential protocol.Credential
 	var err error
+	c.api, err = c.connect(ctx)
+	return c.api, err
+}
+
+// Reconnect has the next request use the keys that are stored now.
+func (c *Client) Reconnect() {
+	c.connecting.Lock()
+	defer c.connecting.Unlock()
+	c.api = nil
+}
+
+func (c *Client) connect(ctx context.Context) (_ *kube.Client, err error) {
+	var credential protocol.Credential
 	if c.Hosted {
 		credential.CA, err = c.CA()
-	} else {
-		credential, err = c.credential(ctx)
+	} else if credential, err = c.credential(); err != nil {
+		return c.connectWithoutKeys(ctx, err)
 	}
 	if err != nil {
 		return nil, err
 	}
+	return c.connectWith(credential)
+}
+
+func (c *Client) connectWith(credential protocol.Credential) (*kube.Client, error) {
 	config := &rest.Config{
 		Host:            "https://" + protocol.APIAddress,
 		Proxy:           func(*http.Request) (*url.URL, error) { return nil, nil },
 		TLSClientConfig: rest.TLSClientConfig{CAData: credential.CA, CertData: credential.Cert, KeyData: credential.Key},
 	}
 	c.Backend.RouteAPI(config)
-	c.api, err = kube.New(config)
-	return c.api, err
+	return kube.New(config)
 }
 
 // Objects returns the API's client for objects of any kind.
@@ -64,29 +80,36 @@ func (c *Client) CA() ([]byte, error) {
 	if ca := c.Record().CA; ca != nil {
 		return ca, nil
 	}
-	keys, err := c.Store.Keys()
+	keys, err := c.Keys()
 	return keys[pki.ClusterCA+".crt"], err
 }
 
-// credential asks a control-plane node if the keys cannot be read, so that
-// those who may only plan need no copy of them.
-func (c *Client) credential(ctx context.Context) (credential protocol.Credential, err error) {
-	keys, err := c.Store.Keys()
-	if err == nil {
-		credential.CA = keys[pki.ClusterCA+".crt"]
-		credential.Cert, credential.Key, err = keys.Credential("slipway", []string{AdminGroup}, 7*24*time.Hour)
+// credential is never stored. It passes every authorizer, as the change may be what mends one.
+func (c *Client) credential() (credential protocol.Credential, err error) {
+	keys, err := c.Keys()
+	if err != nil {
 		return credential, err
 	}
+	credential.CA = keys[pki.ClusterCA+".crt"]
+	credential.Cert, credential.Key, err = keys.Credential("slipway:"+Holder(), []string{AdminGroup}, 7*24*time.Hour)
+	return credential, err
+}
+
+// connectWithoutKeys asks a control-plane node: for a certificate if the login is root's, and else to read on the CLI's behalf.
+func (c *Client) connectWithoutKeys(ctx context.Context, cause error) (*kube.Client, error) {
 	machines, _ := c.Machines(ctx)
 	for _, machine := range machines {
 		if machine.Pool != revision.ControlPlanePool {
 			continue
 		}
-		if issued, err := c.Agent(machine).Credential(ctx); err == nil {
-			return issued, nil
+		switch issued, err := c.Agent(machine).Credential(ctx); {
+		case err == nil:
+			return c.connectWith(issued)
+		case agentclient.OnlyReads(err):
+			return kube.ForReader(c.Agent(machine).ReadAPI)
 		}
 	}
-	return credential, err
+	return nil, cause
 }
 
 // AwaitAPI returns the client once the API is ready.

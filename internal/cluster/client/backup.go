@@ -22,15 +22,13 @@ func (c *Client) BackUp(ctx context.Context, nodes live.Nodes, recipients []stri
 		return fmt.Errorf("cannot take a snapshot: %w", err)
 	}
 	contents := backup.Contents{Cluster: c.Name, UID: c.Record().UID, Kubernetes: via.Seen.Revision.Kubernetes, Created: time.Now().UTC()}
-	if contents.Keys, err = c.Store.Keys(); err != nil {
+	if contents.Keys, err = c.Keys(); err != nil {
 		return err
 	}
 	if contents.State, err = json.Marshal(c.Record()); err != nil {
 		return err
 	}
-	if c.applied.Backup != nil {
-		recipients = slices.Concat(recipients, c.applied.Backup.Recipients)
-	}
+	recipients = slices.Concat(recipients, c.applied.BackupRecipients())
 	c.Progress(c.Name, "taking a snapshot")
 	path, err := keep(contents.FileName(), func(path string) error {
 		return backup.Write(path, contents, recipients, func(w io.Writer) error {

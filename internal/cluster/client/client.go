@@ -4,7 +4,6 @@ package client
 import (
 	"cmp"
 	"context"
-	"crypto/ed25519"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,6 +20,7 @@ import (
 	"slipway/internal/node/revision"
 	"slipway/internal/pki"
 	"slipway/internal/provider"
+	"slipway/internal/seal"
 	"slipway/internal/state"
 )
 
@@ -39,7 +39,7 @@ type Store interface {
 	Load() (*state.Record, error)
 	Save(*state.Record) error
 	Keys() (pki.Keys, error)
-	SaveKeys(pki.Keys) error
+	SaveKeys(pki.Keys, seal.To) error
 	KeepSnapshot(name string, write func(path string) error) (string, error)
 	Remove() (kept string, err error)
 }
@@ -66,6 +66,8 @@ type Client struct {
 
 	connecting sync.Mutex
 	api        *kube.Client
+
+	keys keyCache
 }
 
 // New returns the client of the cluster with that record, which is stored if the cluster exists.
@@ -107,11 +109,7 @@ func (c *Client) describe() provider.Cluster {
 			record := c.Record()
 			return record.Founded || record.Restoring // A restore unsets Founded until its control plane is up.
 		},
-		LoginKey: func() (ed25519.PrivateKey, error) { return c.derive("slipway ssh login") },
-		TokenKey: func() ([]byte, error) {
-			keys, err := c.Store.Keys()
-			return keys["sa.pub"], err
-		},
+		Login: c.login, TokenKey: c.tokenKey,
 		Tunnel: func(ctx context.Context, node string, port int) (net.Conn, error) {
 			api, err := c.API(ctx)
 			if err != nil {
@@ -158,20 +156,6 @@ func (c *Client) Assume(change func(*state.Record)) {
 	defer c.mu.Unlock()
 	c.record = c.record.Clone()
 	change(&c.record)
-}
-
-func (c *Client) derive(purpose string) (ed25519.PrivateKey, error) {
-	keys, err := c.Store.Keys()
-	if err != nil {
-		return nil, err
-	}
-	return keys.Derive(purpose)
-}
-
-// SigningKey returns the key for orders and payloads.
-func (c *Client) SigningKey() (protocol.SigningKey, error) {
-	key, err := c.derive("slipway orders")
-	return protocol.SigningKey(key), err
 }
 
 // Agent returns the agent that is installed on a machine.

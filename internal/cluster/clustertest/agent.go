@@ -104,6 +104,9 @@ func (w *World) begin(m *machine) error {
 		return fmt.Errorf("the node does not have %s", needed[i])
 	}
 	next := wanted.Inherit(m.current)
+	if err := m.lacksKey(next); err != nil {
+		return err
+	}
 	if err := order.Permits(m.current, next, m.facts); err != nil {
 		return err
 	}
@@ -131,6 +134,7 @@ func (w *World) canJoin(m *machine) bool {
 	case m.identity.Founder && len(w.etcd) == 0:
 		w.etcd[m.Address] = m.Name
 		w.restore(m.snapshot)
+		w.secretsUnder = nil
 		w.startAPI()
 	case m.identity.Founder:
 		w.violate("%s founded a second etcd", m.Name)
@@ -166,7 +170,9 @@ func (w *World) finish(m *machine) {
 	for _, hook := range next.Hooks {
 		hooksRun[hook.Name] = []string{hook.Digest}
 	}
+	old, facts := m.current, m.facts
 	m.current, m.facts, m.steppedDown = next, revision.Facts{Joined: true, HooksRun: hooksRun}, false
+	w.takeKeys(m, old, facts)
 	if m.job.Order.Agent != "" {
 		m.agent = m.job.Order.Agent
 	}
@@ -192,7 +198,8 @@ func (w *World) conclude(m *machine, failure error) {
 
 func (m *machine) observation() protocol.Observation {
 	seen := protocol.Observation{Identity: m.identity, Revision: m.current.Redacted(), Facts: m.facts, Report: m.report, Agent: m.agent,
-		BootID: m.bootID(), Boot: protocol.Report{Phase: protocol.Done}, Store: m.store, Checks: !m.isOld, OrderKey: m.orderKey, Enrolled: true, Overrides: m.overrides}
+		BootID: m.bootID(), Boot: protocol.Report{Phase: protocol.Done}, Store: m.store, Checks: !m.isOld, OrderKey: m.orderKey, Enrolled: true, Overrides: m.overrides,
+		Rotates: !m.isOld, KubeletIssuer: m.issuer}
 	if m.steppedDown {
 		seen.Facts.Drifted = []string{systemd.KubeletUnit}
 	}

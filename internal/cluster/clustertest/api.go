@@ -14,6 +14,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
@@ -22,7 +23,7 @@ import (
 // kinds lists what the API serves, by group and version. A star marks a kind that has no namespace.
 var kinds = map[string]string{
 	"v1":                              "*Node *Namespace *PersistentVolume Pod Secret ConfigMap Service ServiceAccount",
-	"apps/v1":                         "Deployment DaemonSet",
+	"apps/v1":                         "Deployment DaemonSet StatefulSet",
 	"networking.k8s.io/v1":            "NetworkPolicy",
 	"storage.k8s.io/v1":               "*StorageClass",
 	"policy/v1":                       "PodDisruptionBudget",
@@ -147,6 +148,9 @@ func (s apiServer) serve(r request) (any, error) {
 		return stored, nil
 	case r.Method == http.MethodPatch:
 		return s.write(r, stored.merged(r.body))
+	case r.Method == http.MethodPut && r.kind == "Secret" && reflect.DeepEqual(stored.data(), r.body.data()):
+		s.rewritten()
+		return stored, nil
 	case r.Method == http.MethodPut && r.body.meta().GetResourceVersion() == stored.meta().GetResourceVersion():
 		return s.write(r, r.body)
 	case r.Method == http.MethodDelete || r.subresource == "eviction":
@@ -160,14 +164,14 @@ func (s apiServer) serve(r request) (any, error) {
 
 func (s apiServer) serveList(r request) (any, error) {
 	selector, err := labels.Parse(r.URL.Query().Get("labelSelector"))
-	node, byNode := strings.CutPrefix(r.URL.Query().Get("fieldSelector"), "spec.nodeName=")
+	field, value, byField := strings.Cut(r.URL.Query().Get("fieldSelector"), "=")
 	items := slices.DeleteFunc(s.list(r.kind, r.namespace), func(o object) bool {
-		return err != nil || !selector.Matches(labels.Set(o.meta().GetLabels())) || (byNode && o.at("spec", "nodeName") != node)
+		return err != nil || !selector.Matches(labels.Set(o.meta().GetLabels())) || (byField && o.at(strings.Split(field, ".")...) != value)
 	})
 	return map[string]any{"apiVersion": r.groupVersion, "kind": r.kind + "List", "items": append([]object{}, items...)}, err
 }
 
-// applied is server-side apply by the one manager that there is: only what the server sets is kept.
+// applied is server-side apply by Slipway: only what the server sets is kept, and the mark of a rotation's restart.
 func applied(stored, given object) object {
 	if stored == nil {
 		return given
@@ -177,6 +181,9 @@ func applied(stored, given object) object {
 		kept["metadata"].(map[string]any)[field] = stored.at("metadata", field)
 	}
 	kept["status"] = stored["status"]
+	if mark := stored.at("spec", "template", "metadata", "annotations", "slipway/ca"); mark != nil {
+		_ = unstructured.SetNestedField(kept, mark, "spec", "template", "metadata", "annotations", "slipway/ca") // None is there yet.
+	}
 	return given.merged(kept)
 }
 

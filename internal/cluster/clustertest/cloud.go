@@ -142,6 +142,7 @@ func (w *World) firstBoot(m *machine) {
 		}
 		m.store = append(slices.Clip(m.store), file.Path)
 	}
+	w.admit(m, boot)
 	m.firstBootAt, m.agent, m.orderKey = time.Time{}, boot.Agent, boot.OrderKey
 	m.identity = protocol.Identity{ClusterUID: boot.ClusterUID, Name: m.Name, Pool: m.Pool, Labels: boot.Marks.Labels}
 	w.take(m, protocol.Delivery{Order: protocol.Order{Sequence: 1, Revision: boot.Revision, Agent: boot.Agent}})

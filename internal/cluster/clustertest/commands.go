@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"slipway/internal/cluster/plan"
-	"slipway/internal/node/encryption"
+	"slipway/internal/node/keyring"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
@@ -26,7 +26,7 @@ import (
 )
 
 var writingCommands = []string{"install", "start", protocol.CommandEnrol, protocol.CommandTrust, protocol.CommandReceive, protocol.CommandFetch,
-	protocol.CommandSubmit, protocol.CommandReboot, protocol.CommandStepDown, protocol.CommandEtcdRemove}
+	protocol.CommandSubmit, protocol.CommandReboot, protocol.CommandStepDown, protocol.CommandEtcdRemove, protocol.CommandKeys, protocol.CommandEtcdScrub}
 
 // Run takes the command lines of package agentclient.
 func (b backend) Run(ctx context.Context, described provider.Machine, command provider.Command) error {
@@ -133,6 +133,14 @@ func (w *World) execute(m *machine, program string, args []string, input []byte)
 			m.orderKey = key
 			return nil
 		})
+	case protocol.CommandKeys:
+		return nil, decoded(input, func(entries pki.Keys) error {
+			if !m.isControlPlane() {
+				w.violate("%s was sent private keys", m.Name)
+			}
+			m.entries = entries
+			return nil
+		})
 	case protocol.CommandReceive:
 		return nil, m.receive(input)
 	case protocol.CommandFetch:
@@ -180,7 +188,10 @@ func (w *World) executeOnControlPlane(m *machine, args []string) (any, error) {
 		}
 		return []byte(coreAddons), nil
 	case protocol.CommandEncryptionUsage:
-		return encryption.Usage{}, nil
+		return w.encryptionUsage(m), nil
+	case protocol.CommandEtcdScrub:
+		w.demand(w.command.plan, "rewriting etcd's file", func(step plan.Step) bool { return hasLine(step, "etcd's older versions") })
+		return nil, nil
 	case protocol.CommandSnapshot:
 		data := w.snapshot()
 		digest := sha256.Sum256(data)
@@ -195,7 +206,7 @@ func (w *World) executeOnControlPlane(m *machine, args []string) (any, error) {
 }
 
 func (w *World) enrol(m *machine, program string, enrolment protocol.Enrolment) error {
-	if _, hasKeys := enrolment.PKI[pki.ClusterCA+".key"]; hasKeys != m.isControlPlane() {
+	if _, hasKeys := enrolment.PKI[pki.ClusterCA+".key"]; hasKeys != m.isControlPlane() || enrolment.PKI[keyring.LoginKey] != nil {
 		w.violate("%s was enrolled with the wrong keys", m.Name)
 	}
 	w.demand(w.command.plan, "enrolling "+m.Name, func(step plan.Step) bool {
@@ -205,7 +216,7 @@ func (w *World) enrol(m *machine, program string, enrolment protocol.Enrolment) 
 		m.identity, m.agent = enrolment.Identity, path.Base(path.Dir(program))
 	}
 	m.orderKey, m.expired, m.registered = enrolment.OrderKey, false, false
-	return nil
+	return m.takeEnrolment(enrolment)
 }
 
 func (m *machine) receive(archive []byte) error {

@@ -30,6 +30,7 @@ func (w *World) Nodes(pool string) (names []string) {
 func (w *World) SetPower(node string, on bool) {
 	w.do(func() {
 		w.machines[node].Running = on
+		w.machines[node].wasAway = true
 		w.machines[node].boots++
 	})
 	w.Settle()
@@ -113,11 +114,15 @@ func (w *World) Backup() (taken *backup.Backup) {
 		if err != nil {
 			panic(err)
 		}
+		keys, err := w.keys.Under(record.Keyring)
+		if err != nil {
+			panic(err)
+		}
 		data := w.snapshot()
 		digest := sha256.Sum256(data)
 		data = append(data, digest[:]...)
 		taken = &backup.Backup{Snapshot: io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), Contents: backup.Contents{
-			Cluster: Name, UID: record.UID, Kubernetes: record.Kubernetes.String(), Created: time.Now(), Keys: w.keys, State: w.record}}
+			Cluster: Name, UID: record.UID, Kubernetes: record.Kubernetes.String(), Created: time.Now(), Keys: keys, State: w.record}}
 	})
 	return taken
 }

@@ -14,6 +14,9 @@ import (
 	"slipway/internal/config"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/keyring"
+	"slipway/internal/node/revision"
+	"slipway/internal/state"
 	"slipway/internal/sys/diff"
 )
 
@@ -28,6 +31,9 @@ type Command struct {
 	Reboot, Replace string
 	Force           bool
 	Restore         *backup.Backup
+	// Rotate runs one stage of a rotation, or with Undo of its way back.
+	Rotate keyring.Kind
+	Undo   bool
 	// NoKeys is for a user who may not read the cluster's keys.
 	NoKeys bool
 
@@ -121,7 +127,7 @@ type compiled struct {
 
 func (w *World) plan(ctx context.Context, given Command, options client.Options) (c *cluster.Cluster, change *cluster.Change, err error) {
 	text, problems := given.Spec.YAML(), &problem.List{}
-	input, target := w.compiled[text].input, w.compiled[text].target
+	input := w.compiled[text].input
 	if input == nil {
 		input = spec.Load([]string{"-"}, strings.NewReader(text), problems)
 	}
@@ -136,17 +142,24 @@ func (w *World) plan(ctx context.Context, given Command, options client.Options)
 	if err != nil {
 		return nil, nil, err
 	}
-	if target == nil {
+	// A target follows from the state's Keyring too.
+	if record, _ := state.ParseRecord("", w.record); record != nil {
+		text += revision.Hash(record.Keyring)
+	}
+	target := w.compiled[text].target
+	if target == nil || given.Restore != nil {
 		target, err = c.Target(ctx, input, problems)
 	}
 	// Until it exists, the cluster has another key for digests each time.
-	if err == nil && c.Exists() {
-		w.compiled[text] = compiled{input, target}
+	if err == nil && c.Exists() && given.Restore == nil {
+		w.compiled[given.Spec.YAML()], w.compiled[text] = compiled{input: input}, compiled{input, target}
 	}
 	switch {
 	case err != nil:
 	case given.Restore != nil:
 		change, err = c.PlanRestore(ctx, given.Restore, target)
+	case given.Rotate != "":
+		change, err = c.PlanRotation(ctx, given.Rotate, given.Undo)
 	case given.Reboot != "":
 		change, err = c.PlanReboot(ctx, given.Reboot)
 	case given.Replace != "":

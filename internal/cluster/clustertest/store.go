@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 
 	"slipway/internal/cluster/plan"
 	"slipway/internal/pki"
+	"slipway/internal/seal"
 	"slipway/internal/state"
 )
 
@@ -39,13 +41,13 @@ func (s store) Keys() (pki.Keys, error) {
 		if s.keys == nil || s.command.NoKeys {
 			return nil, errors.New("cannot read the cluster's keys")
 		}
-		return s.keys, nil
+		return maps.Clone(s.keys), nil
 	})
 }
 
-func (s store) SaveKeys(keys pki.Keys) error {
+func (s store) SaveKeys(keys pki.Keys, to seal.To) error {
 	return s.call(context.Background(), "save the keys", true, func() error {
-		s.keys = keys
+		s.keys, s.sealedTo = maps.Clone(keys), to
 		return nil
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"slipway/internal/node/revision"
 	"slipway/internal/pki"
 	"slipway/internal/provider"
+	"slipway/internal/seal"
 )
 
 // World is all that lies outside the CLI.
@@ -32,8 +33,9 @@ type World struct {
 
 // contents is what Clone copies. What its maps point to is replaced, never changed, but for machines.
 type contents struct {
-	record []byte
-	keys   pki.Keys
+	record   []byte
+	keys     pki.Keys
+	sealedTo seal.To
 
 	machines map[string]*machine
 	// serial numbers machines and versions of objects.
@@ -41,6 +43,8 @@ type contents struct {
 	// etcd holds the names of its members, by address. objects is its data.
 	etcd    map[string]string
 	objects map[objectKey]object
+	// secretsUnder lists the keys under which Secrets may be stored.
+	secretsUnder []string
 	// hosted is set once a cloud runs the control plane.
 	hosted bool
 
@@ -61,6 +65,7 @@ type contents struct {
 // machine is a machine with its agent.
 type machine struct {
 	provider.Machine
+	credentials
 	identity protocol.Identity
 	agent    string
 	orderKey protocol.PublicKey
@@ -79,6 +84,8 @@ type machine struct {
 	rebooting, etcdPaused, apiPaused, steppedDown bool
 	// registered is set once kubelet has made its Node. It does that once in each start.
 	registered bool
+	// wasAway is set once it has been switched off.
+	wasAway bool
 	// expired says that kubelet's certificate has run out.
 	expired bool
 	// failsChecks says that a check fails on it whatever its Revision. isOld, that its agent is of a release with no checks.

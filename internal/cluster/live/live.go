@@ -85,6 +85,18 @@ type Compared struct {
 	// EncryptionUnchecked says what could not be found out.
 	EncryptionRefusals  []string
 	EncryptionUnchecked error
+	// Clients and Tokens are read only for a rotation. Tokens names the Secrets that hold a service account's.
+	Clients []Client
+	Tokens  []state.Object
+	// PublishesTokenKeys is set if a cloud verifies tokens too.
+	PublishesTokenKeys bool
+}
+
+// Client is a workload whose pods may call the API, with the CA that they read as they started.
+type Client struct {
+	state.Object
+	// Rolls is set if a change to its template replaces its pods.
+	Rolls bool
 }
 
 // ProxyAddon is what kube-proxy is called among the other add-ons.

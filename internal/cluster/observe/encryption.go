@@ -37,9 +37,10 @@ func encryptionRefusals(members live.Nodes, goal *revision.Revision, ask usageAs
 	if err != nil {
 		return nil, err
 	}
+	source = source.OfUser()
 	changes := func(n live.Node) bool {
 		inForce, err := encryption.SourceOf(n.Seen.Revision)
-		return err != nil || !inForce.Same(source)
+		return err != nil || !inForce.OfUser().Same(source)
 	}
 	if !slices.ContainsFunc(members, changes) {
 		return nil, nil
@@ -61,6 +62,7 @@ func encryptionRefusals(members live.Nodes, goal *revision.Revision, ask usageAs
 		usage, err := ask(n, question)
 		switch {
 		case err == nil:
+			usage = usage.Decrypted()
 			configs, stored = append(configs, usage.Config), append(stored, usage.Stored...)
 			question.Scan = false
 		case agentclient.IsTooOld(err):

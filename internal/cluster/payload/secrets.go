@@ -15,6 +15,7 @@ import (
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
+	"slipway/internal/node/keyring"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
@@ -49,11 +50,7 @@ func Objects(key protocol.SigningKey, r *revision.Revision, readers []string, ot
 
 // Put implements Store.
 func (s Secrets) Put(ctx context.Context, r *revision.Revision, readers []string, others ...string) error {
-	key, err := s.SigningKey()
-	if err != nil {
-		return err
-	}
-	objects, err := Objects(key, r, readers, others...)
+	objects, err := Objects(s.SigningKey(), r, readers, others...)
 	if err != nil {
 		return err
 	}
@@ -86,7 +83,14 @@ func (s Secrets) Get(ctx context.Context, pool, id string) (*revision.Revision, 
 	if key == nil {
 		return revision.Unpack(secret.Data[protocol.PayloadKey]) // No apply of a release that signs has run yet.
 	}
-	return key.VerifyPayload(id, secret.Data)
+	r, err := key.VerifyPayload(id, secret.Data)
+	// A stage of a rotation that was interrupted may have signed it anew.
+	for _, other := range s.Record().Keyring[keyring.ServiceAccount].Keys() {
+		if public := protocol.PublicKey(other.Public[keyring.OrderKey]); err != nil && public != nil {
+			r, err = public.VerifyPayload(id, secret.Data)
+		}
+	}
+	return r, err
 }
 
 // List implements Store.

@@ -85,6 +85,8 @@ func describeFile(change revision.FileChange) diff.Line {
 		notes, old.Content, old.Mode, old.Link = append(notes, "edited by hand"), found.Content, found.Mode, found.Link
 	}
 	switch {
+	case next.Holds != "":
+		notes = append(notes, next.Holds)
 	case next.Link != "":
 		notes = append(notes, "link to "+next.Link)
 	case next.Secret && change.Old == nil:
@@ -98,7 +100,7 @@ func describeFile(change revision.FileChange) diff.Line {
 	}
 	if change.Old != nil && old.Mode != next.Mode && old.Mode != 0 && next.Link == "" {
 		notes = append(notes, fmt.Sprintf("mode %04o to %04o", old.Mode, next.Mode))
-	} else if change.Old == nil && next.Link == "" {
+	} else if change.Old == nil && next.Link == "" && next.Holds == "" {
 		notes = append(notes, fmt.Sprintf("mode %04o", next.Mode))
 	}
 	if old.Owner != next.Owner {
@@ -150,6 +152,8 @@ func describeSettings(old, next *revision.Revision, nothingElse bool) []diff.Lin
 	}{
 		{"certificates", old.Certificates, next.Certificates},
 		{"backup schedule", old.Backup, next.Backup},
+		{"SSH keys", old.LoginKeys, next.LoginKeys},
+		{"the login that only reads", old.ReaderKey, next.ReaderKey},
 		{"virtual address", old.FloatingAddress, next.FloatingAddress},
 	} {
 		if revision.Hash(setting.old) != revision.Hash(setting.next) {

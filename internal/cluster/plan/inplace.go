@@ -9,6 +9,7 @@ import (
 
 	"slipway/internal/cluster/live"
 	"slipway/internal/config/compile"
+	"slipway/internal/node/keyring"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
@@ -25,7 +26,7 @@ type NodeChange struct {
 	Limit protocol.Limit
 	// OneWay is set if going back would do more harm than staying.
 	OneWay bool
-	// Enrol is set if kubelet's certificate has run out.
+	// Enrol is set if the API no longer takes kubelet's certificate.
 	Enrol bool
 }
 
@@ -52,36 +53,56 @@ func compareNode(n live.Node, seen protocol.Observation, goal *revision.Revision
 	return part, lines
 }
 
+// changing returns the nodes of a pool that can change in place.
+func (p *planner) changing(pool string, keep ...func(Node) bool) []Node {
+	return p.members(pool, append(keep, func(n Node) bool { return n.IsMember() && !p.needsNewMachine(n) && !p.isFounding(n) })...)
+}
+
 func (p *planner) planChanges(pool *compile.Pool) {
-	nodes := p.members(pool.Name, func(n Node) bool { return n.IsMember() && !p.needsNewMachine(n) && !p.isFounding(n) })
-	states := map[string]protocol.Observation{}
+	nodes, states := p.changing(pool.Name), map[string]protocol.Observation{}
 	for _, n := range nodes {
-		states[n.Name] = n.Seen
 		p.warnOf(n)
 	}
 	for _, goal := range stages(pool.Revision, nodes) {
-		step := Step{Action: Change, Pool: pool.Name, Batch: p.batchOf(pool)}
-		work := ChangeNodes{Goal: goal, Batch: step.Batch}
-		for _, n := range nodes {
-			part, lines := compareNode(n.Node, states[n.Name], goal)
-			lines = append(lines, p.upkeep(n, states[n.Name], goal, &part)...)
-			if lines == nil {
-				continue
-			}
-			step.Nodes, work.Nodes = append(step.Nodes, n.Name), append(work.Nodes, part)
-			step.allow(part.Limit)
-			if part.Limit.Drain {
-				lines = append(lines, p.lostInDrain(n.Name)...)
-			}
-			for _, line := range lines {
-				step.addLine(n.Name, line)
-			}
-			states[n.Name] = p.after(n, goal)
+		p.planStage(pool, ChangeNodes{Goal: goal}, nodes, states)
+	}
+}
+
+// planCommit takes nodes to a Revision at which they stay, whatever fails later.
+func (p *planner) planCommit(pool *compile.Pool, goal *revision.Revision, nodes []Node) {
+	if goal.ID == pool.Revision.ID {
+		goal = pool.Revision // The other may come from a node, and lack its secrets.
+	}
+	p.planStage(pool, ChangeNodes{Goal: goal, Commits: true}, nodes, p.committed)
+}
+
+// planStage adds the step that takes nodes to a Revision. states holds how earlier stages leave them.
+func (p *planner) planStage(pool *compile.Pool, work ChangeNodes, nodes []Node, states map[string]protocol.Observation) {
+	step := Step{Action: Change, Pool: pool.Name, Batch: p.batchOf(pool)}
+	work.Batch = step.Batch
+	for _, n := range nodes {
+		seen, hasMovedOn := states[n.Name]
+		if !hasMovedOn {
+			seen = n.Seen
 		}
-		if work.Nodes != nil {
-			step.Changes = append(step.Changes, p.storing(goal)...)
-			p.add(step, work)
+		part, lines := compareNode(n.Node, seen, work.Goal)
+		lines = append(lines, p.upkeep(n, seen, work.Goal, &part)...)
+		if lines == nil {
+			continue
 		}
+		step.Nodes, work.Nodes = append(step.Nodes, n.Name), append(work.Nodes, part)
+		step.allow(part.Limit)
+		if part.Limit.Drain {
+			lines = append(lines, p.lostInDrain(n.Name)...)
+		}
+		for _, line := range lines {
+			step.addLine(n.Name, line)
+		}
+		states[n.Name] = p.after(n, work.Goal)
+	}
+	if work.Nodes != nil {
+		step.Changes = append(step.Changes, p.storing(work.Goal)...)
+		p.add(step, work)
 	}
 }
 
@@ -115,7 +136,8 @@ func stages(final *revision.Revision, nodes []Node) []*revision.Revision {
 // after is how a node will be once it has a Revision.
 func (p *planner) after(n Node, goal *revision.Revision) protocol.Observation {
 	seen := protocol.Observation{Revision: goal, Agent: p.seen.Agents[n.Arch], OrderKey: n.Seen.OrderKey,
-		Facts: revision.Facts{Joined: true, HooksRun: map[string][]string{}}, Store: slices.Collect(maps.Keys(p.target.Needs(goal, n.Arch, nil)))}
+		KubeletIssuer: p.target.Keyring[keyring.CA].Current.Public[keyring.IssuerID],
+		Facts:         revision.Facts{Joined: true, HooksRun: map[string][]string{}}, Store: slices.Collect(maps.Keys(p.target.Needs(goal, n.Arch, nil)))}
 	for _, hook := range goal.Hooks {
 		seen.Facts.HooksRun[hook.Name] = []string{hook.Digest}
 	}
@@ -124,15 +146,18 @@ func (p *planner) after(n Node, goal *revision.Revision) protocol.Observation {
 
 // upkeep lists what a node needs that is no part of a Revision, and adds that to its change.
 func (p *planner) upkeep(n Node, seen protocol.Observation, goal *revision.Revision, part *NodeChange) (lines []diff.Line) {
+	if p.Rotation != nil {
+		return p.rotationUpkeep(seen)
+	}
 	if seen.Agent != p.seen.Agents[n.Arch] {
 		lines = append(lines, diff.Line{Op: diff.Tilde, What: "agent", Note: "becomes this Slipway's"})
 	}
-	if seen.OrderKey == nil || !slices.Equal(seen.OrderKey, p.seen.Record.OrderKey) {
+	if _, hasMovedOn := p.committed[n.Name]; !hasMovedOn && (seen.OrderKey == nil || !slices.Equal(seen.OrderKey, p.seen.Record.OrderKey)) {
 		lines = append(lines, diff.Line{Op: diff.Tilde, What: "the key that verifies orders"})
 	}
-	if (live.Node{Seen: seen}).HasExpired(p.seen.Time) {
+	if cause := p.lockedOut(seen, p.target.Keyring); cause != "" {
 		part.Enrol, part.Limit = true, part.Limit.Union(protocol.Limit{Restarts: []string{systemd.KubeletUnit}})
-		lines = append(lines, diff.Line{Op: diff.Tilde, What: "kubelet's certificate", Note: "has run out, and is issued anew"})
+		lines = append(lines, diff.Line{Op: diff.Tilde, What: "kubelet's certificate", Note: cause + ", and is issued anew"})
 	}
 	for _, stored := range slices.Sorted(maps.Keys(p.need(goal, n.Arch, seen.Store))) {
 		if image, _ := url.QueryUnescape(strings.TrimSuffix(path.Base(stored), ".tar")); path.Dir(stored) == paths.ExtraImageDir {
@@ -140,4 +165,17 @@ func (p *planner) upkeep(n Node, seen protocol.Observation, goal *revision.Revis
 		}
 	}
 	return lines
+}
+
+// lockedOut says why the API no longer takes kubelet's certificate, if it does not.
+func (p *planner) lockedOut(seen protocol.Observation, rings keyring.Keyring) string {
+	ring, isRotated := rings[keyring.CA]
+	switch {
+	case live.Node{Seen: seen}.HasExpired(p.seen.Time):
+		return "has run out"
+	case isRotated && !slices.ContainsFunc(ring.Keys(), func(key keyring.Key) bool { return key.IsIssuer(seen.KubeletIssuer) }):
+		return "is from a CA that is no longer trusted"
+	default:
+		return ""
+	}
 }

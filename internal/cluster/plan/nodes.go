@@ -131,9 +131,19 @@ func reportOf(n Node) protocol.Report {
 
 // members returns the nodes that a pool is to have, as far as each of keep chooses them.
 func (p *planner) members(pool string, keep ...func(Node) bool) []Node {
-	return slices.DeleteFunc(slices.Clone(p.Nodes), func(n Node) bool {
-		return !n.Stays || n.Pool != pool || slices.ContainsFunc(keep, func(keeps func(Node) bool) bool { return !keeps(n) })
-	})
+	var members []Node
+	for _, n := range p.Nodes {
+		if !n.Stays || n.Pool != pool {
+			continue
+		}
+		if state, hasMovedOn := p.committed[n.Name]; hasMovedOn {
+			n.Seen = state
+		}
+		if !slices.ContainsFunc(keep, func(keeps func(Node) bool) bool { return !keeps(n) }) {
+			members = append(members, n)
+		}
+	}
+	return members
 }
 
 // batchOf is how many of a pool's nodes are worked on at once, after the first.

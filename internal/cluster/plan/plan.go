@@ -24,6 +24,8 @@ type Plan struct {
 	Needs map[string]map[string]artifact.Key `json:"-"`
 	// OneNode marks the plan of a node command, after which the spec does not count as applied.
 	OneNode bool `json:"-"`
+	// Rotation is set for a stage of one. It sends no program, and the spec does not count as applied either.
+	Rotation *Rotation `json:"-"`
 }
 
 // Action is what a step does to nodes.

@@ -10,6 +10,7 @@ import (
 	"slipway/internal/cluster/live"
 	"slipway/internal/config"
 	"slipway/internal/config/compile"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 	"slipway/internal/sys/diff"
@@ -22,10 +23,12 @@ type planner struct {
 	seen   *live.Cluster
 	// stage is that of the steps being added.
 	stage Stage
+	// committed holds how nodes are once the steps that no failure takes back have run.
+	committed map[string]protocol.Observation
 }
 
 func newPlanner(target *config.Target, seen *live.Cluster) *planner {
-	return &planner{target: target, seen: seen,
+	return &planner{target: target, seen: seen, committed: map[string]protocol.Observation{},
 		Plan: &Plan{Cluster: seen.Record.Name, New: !seen.Record.Founded, Steps: []Step{}, Needs: map[string]map[string]artifact.Key{}}}
 }
 
@@ -37,10 +40,11 @@ func Make(target *config.Target, seen *live.Cluster) (*Plan, error) {
 // plan adds the steps in the order in which they run.
 func (p *planner) plan(restore *Restore) (*Plan, error) {
 	p.assign()
-	if err := errors.Join(p.refuseMachines(), p.refuseEncryption()); err != nil {
+	if err := errors.Join(p.refuseMachines(), p.refuseEncryption(), p.refuseSwitch()); err != nil {
 		return nil, err
 	}
 	p.stage = Foundation
+	p.planSeal()
 	p.planDestruction(restore)
 	p.planStacks(func(s provider.Stack) bool { return s.Pool == "" && s.Op != diff.Minus && !s.NeedsNodes })
 	p.planControlPlaneMachines()
@@ -53,6 +57,7 @@ func (p *planner) plan(restore *Restore) (*Plan, error) {
 
 	p.stage = CleanUp
 	p.planTidy()
+	p.planLastRewrite(restore)
 
 	p.stage = Last
 	p.planRecord()
@@ -80,6 +85,7 @@ func (p *planner) planMain(restore *Restore) error {
 		return err
 	}
 	p.planUncordon()
+	p.planSwitch()
 	p.planRemovals(early)
 	p.planStacks(func(s provider.Stack) bool { return s.Pool != "" && s.Op != diff.Minus && !p.comesWithPool(s) })
 	for i := range p.target.Pools {

@@ -23,7 +23,7 @@ func (p *planner) planRecord() {
 	if protected := p.target.Spec.DeletionProtection; protected != p.seen.Applied.DeletionProtection {
 		lines = append(lines, diff.Line{Op: diff.Tilde, What: "deletionProtection", Note: fmt.Sprint(protected)})
 	}
-	isBehind := p.seen.Record.Unfinished || len(p.seen.Record.Pools) != len(p.target.Pools)
+	isBehind := p.seen.Record.Unfinished || p.seen.Record.Rewriting || len(p.seen.Record.Pools) != len(p.target.Pools)
 	for _, pool := range p.target.Pools {
 		recorded, isKnown := p.seen.Record.Pools[pool.Name]
 		isBehind = isBehind || recorded.Revision != pool.Revision.ID

@@ -9,7 +9,6 @@ import (
 	"slipway/internal/config"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
-	"slipway/internal/node/encryption"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/shape"
@@ -125,29 +124,4 @@ func (p *planner) refuseMachines() error {
 		return fmt.Errorf("a change to the mount at %s would hide the only copy of etcd; take a backup, and restore it with this spec", paths.EtcdDir)
 	}
 	return nil
-}
-
-// refuseEncryption refuses a config under which stored objects could not be read.
-func (p *planner) refuseEncryption() error {
-	if unchecked := p.seen.EncryptionUnchecked; unchecked != nil {
-		p.warn("the encryption config changes, and whether it drops a key that is in use was not fully checked: %v; "+
-			"keep every key until all objects are rewritten", unchecked)
-	}
-	var problems problem.List
-	for _, refusal := range p.seen.EncryptionRefusals {
-		problems.Errorf(encryptionPlace(&p.target.Spec.ControlPlane.APIServer), "%s", refusal)
-	}
-	return problems.Err()
-}
-
-func encryptionPlace(apiServer *spec.Component) problem.Place {
-	for _, file := range apiServer.Files {
-		if file.Flag == encryption.Flag {
-			return file.At
-		}
-	}
-	if apiServer.Args[encryption.Flag] != nil {
-		return apiServer.At.Field("args").Field(encryption.Flag)
-	}
-	return apiServer.At
 }

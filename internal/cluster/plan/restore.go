@@ -18,6 +18,8 @@ type Restore struct {
 	Doomed live.Nodes
 	// Taken is when the backup was.
 	Taken time.Time
+	// IsPlain is set if Slipway did not encrypt Secrets then.
+	IsPlain bool
 }
 
 // OutlivesRestore is false of workers of another version too, which could be newer than the control plane.

@@ -10,6 +10,8 @@ import (
 
 func (p *Plan) summary() string {
 	switch {
+	case p.Rotation != nil:
+		return p.Rotation.String() + " If you go ahead, " + p.nodeSummary() + "."
 	case p.IsEmpty():
 		return "No changes. The cluster is as the spec has it."
 	case len(p.Steps) == 0:

@@ -7,10 +7,13 @@ import (
 
 	"slipway/internal/config/iam"
 	"slipway/internal/config/resolve"
+	"slipway/internal/node/keyring"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
+	"slipway/internal/seal"
+	"slipway/internal/state"
 )
 
 // Work is what a step does, as data. Package apply has one executor for each type.
@@ -78,6 +81,39 @@ type ChangeNodes struct {
 	Goal  *revision.Revision
 	Nodes []NodeChange
 	Batch int
+	// Commits keeps the nodes at Goal if a later step fails: that step may write what only Goal can read.
+	Commits bool
+}
+
+// SealKeys stores keys.json anew.
+type SealKeys struct {
+	To seal.To
+}
+
+// RewriteSecrets stores every Secret as the API servers write it now, and has etcd drop the older versions.
+type RewriteSecrets struct{}
+
+// RestartClients replaces the pods of workloads, once they would get both CAs.
+type RestartClients struct {
+	Workloads []state.Object
+	// Key is the ID of the new CA.
+	Key string
+}
+
+// RenewTokens has the Secrets get new tokens, and waits for pods to take up theirs.
+type RenewTokens struct {
+	Secrets []state.Object
+}
+
+// PublishTokenKeys tells the cloud which keys verify tokens.
+type PublishTokenKeys struct{}
+
+// ForgetCA takes the CAs that are no longer trusted from the ConfigMap that other API servers read.
+type ForgetCA struct{}
+
+// RecordKeys notes in the state that a stage of a rotation is through.
+type RecordKeys struct {
+	Kind keyring.Kind
 }
 
 // AddNodes makes machines and has them join.
@@ -89,6 +125,8 @@ type AddNodes struct {
 // LaunchNodes sets what a group's new nodes get, and waits until the group is full.
 type LaunchNodes struct {
 	Pool string
+	// Revision is nil for the target's.
+	Revision *revision.Revision
 	// Stack is set if the pool's stack is yet to be made.
 	Stack *provider.Stack
 	// Unjoined lists the machines that were still on their way.
@@ -166,6 +204,13 @@ func (ApplyObjects) kind() string       { return "apply-objects" }
 func (ApplyCoreAddons) kind() string    { return "apply-core-addons" }
 func (WriteAWSAuth) kind() string       { return "write-aws-auth" }
 func (ChangeNodes) kind() string        { return "change-nodes" }
+func (SealKeys) kind() string           { return "seal-keys" }
+func (RewriteSecrets) kind() string     { return "rewrite-secrets" }
+func (RestartClients) kind() string     { return "restart-clients" }
+func (RenewTokens) kind() string        { return "renew-tokens" }
+func (PublishTokenKeys) kind() string   { return "publish-token-keys" }
+func (ForgetCA) kind() string           { return "forget-ca" }
+func (RecordKeys) kind() string         { return "record-keys" }
 func (AddNodes) kind() string           { return "add-nodes" }
 func (LaunchNodes) kind() string        { return "launch-nodes" }
 func (ReplaceNodes) kind() string       { return "replace-nodes" }

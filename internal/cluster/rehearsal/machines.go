@@ -29,6 +29,10 @@ func (s *standIn) fitMachines() {
 	if c.State != "" {
 		s.notes.replacef(c.At.Field("state"), "the stand-in has a state of its own, on this machine")
 	}
+	if keys := c.Security.StateKeys; keys != nil {
+		s.notes.skipf(keys.At, "the stand-in has keys of its own, which go with it")
+		c.Security.StateKeys = nil
+	}
 	c.State, c.DeletionProtection, c.Autoscaler = "", false, spec.Autoscaler{}
 	c.Provider = spec.Provider{At: c.Provider.At, Local: &spec.Local{At: c.Provider.At, Isolated: true, Subnet: subnetBeside(c.Kubernetes)}}
 	c.ControlPlane.Count, c.ControlPlane.Hosts, c.ControlPlane.Machines = nil, nil, spec.Machines{}

@@ -127,6 +127,7 @@ func (b *builder) build(pool spec.Pool) Pool {
 	}
 	b.registry()
 	b.keepRoutes()
+	b.admitReaders()
 	b.system()
 	b.userFiles()
 	b.units()
@@ -140,13 +141,14 @@ func (b *builder) build(pool spec.Pool) Pool {
 	b.checkPaths()
 	b.checkIsolation(pool)
 	b.finish(pool)
-	return Pool{
-		Name: pool.Name, Size: pool.Size(), Most: pool.Most(), Revision: b.revision, UserData: b.pack(pool, parts), Parts: parts, Marks: b.marks(pool), Hosts: pool.Hosts,
-		Arch: pool.Arch(), Karpenter: pool.HasKarpenter(), Image: b.in.Karpenter[pool.Name].Image,
-		Profile: pool.InstanceProfile, RepairAfter: b.cluster.RepairAfter(pool), MaxSurge: pool.Rollout.MaxSurge,
-		MaxUnavailable: pool.Rollout.MaxUnavailable,
-		DrainTimeout:   pool.Rollout.DrainTimeout.Or(DefaultDrainTimeout),
-		Soak:           time.Duration(pool.Rollout.Soak),
-		Shape:          b.shape,
-	}
+	built := PoolOf(b.cluster, pool, b.revision)
+	built.UserData, built.Parts, built.Marks, built.Shape, built.Image = b.pack(pool, parts), parts, b.marks(pool), b.shape, b.in.Karpenter[pool.Name].Image
+	return built
+}
+
+// PoolOf returns a pool with a Revision, and with what follows from the spec without any of its files.
+func PoolOf(cluster *spec.ClusterSpec, pool spec.Pool, r *revision.Revision) Pool {
+	return Pool{Name: pool.Name, Size: pool.Size(), Most: pool.Most(), Revision: r, Hosts: pool.Hosts, Arch: pool.Arch(), Karpenter: pool.HasKarpenter(),
+		Profile: pool.InstanceProfile, RepairAfter: cluster.RepairAfter(pool), MaxSurge: pool.Rollout.MaxSurge, MaxUnavailable: pool.Rollout.MaxUnavailable,
+		DrainTimeout: pool.Rollout.DrainTimeout.Or(DefaultDrainTimeout), Soak: time.Duration(pool.Rollout.Soak)}
 }

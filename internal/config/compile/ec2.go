@@ -9,6 +9,7 @@ import (
 	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/systemd"
+	"slipway/internal/pki"
 )
 
 const credentialProviderDir = paths.ConfigDir + "/credential-providers"
@@ -23,6 +24,13 @@ func (b *builder) ecrLogin() string {
 		"name": "slipway", "args": []string{"agent", "ecr-credentials"}, "apiVersion": "credentialprovider.kubelet.k8s.io/v1", "defaultCacheDuration": "6h",
 		"matchImages": []string{"*.dkr.ecr.*.amazonaws.com", "*.dkr.ecr.*.amazonaws.com.cn", "*.dkr.ecr-fips.*.amazonaws.com"}}}}), systemd.KubeletUnit)
 	return " --image-credential-provider-bin-dir=" + credentialProviderDir + "/bin --image-credential-provider-config=" + credentialProviderDir + "/config.yaml"
+}
+
+// admitReaders gives those who cannot open the keys a login for status and plan. Other providers use the reader's own.
+func (b *builder) admitReaders() {
+	if b.cluster.Provider.Cloud() != nil && b.cluster.Security.StateKeys != nil {
+		b.revision.ReaderKey = pki.AuthorizedKey(pki.ReaderKey(b.in.DigestKey))
+	}
 }
 
 // keepRoutes stops systemd-networkd from dropping the agent's routes whenever it restarts.

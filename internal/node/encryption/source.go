@@ -31,7 +31,9 @@ func SourceOf(r *revision.Revision) (Source, error) {
 			source.Prefix += "/"
 		}
 	}
-	if values := settings.Values(Flag); values != nil && values[len(values)-1] != "" {
+	if own, isOwn := r.File(revision.EncryptionPath); isOwn {
+		source.Path, source.File = own.Path, own
+	} else if values := settings.Values(Flag); values != nil && values[len(values)-1] != "" {
 		source.Path = settings.HostPath(values[len(values)-1])
 		source.File, _ = r.File(source.Path)
 	}
@@ -41,4 +43,12 @@ func SourceOf(r *revision.Revision) (Source, error) {
 // Same reports whether the config stays as it is. It needs no secret file's content.
 func (s Source) Same(other Source) bool {
 	return s.Path == other.Path && s.File.Stamp == other.File.Stamp && (s.File.Stamp != "" || bytes.Equal(s.File.Content, other.File.Content))
+}
+
+// OfUser returns the source, unless the config is Slipway's own. A plan decrypts all that is under that before it goes.
+func (s Source) OfUser() Source {
+	if s.Path == revision.EncryptionPath {
+		return Source{Prefix: s.Prefix}
+	}
+	return s
 }

@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"slipway/internal/node/keyring"
 )
 
 // Question is what the CLI asks a control-plane node.
@@ -37,13 +39,15 @@ func (u *Usage) Count(path string, value []byte) {
 	if resource == "" {
 		return
 	}
-	key := keyOf(value, u.Config.keysOf(resource))
-	i := slices.IndexFunc(u.Stored, func(s Stored) bool { return s.Resource == resource && s.Key == key })
-	if i < 0 {
-		i = len(u.Stored)
-		u.Stored = append(u.Stored, Stored{Resource: resource, Key: key})
+	u.add(Stored{Resource: resource, Key: keyOf(value, u.Config.keysOf(resource)), Count: 1})
+}
+
+func (u *Usage) add(more Stored) {
+	if i := slices.IndexFunc(u.Stored, func(s Stored) bool { return s.Resource == more.Resource && s.Key == more.Key }); i >= 0 {
+		u.Stored[i].Count += more.Count
+	} else {
+		u.Stored = append(u.Stored, more)
 	}
-	u.Stored[i].Count++
 }
 
 // keyOf reads k8s:enc:PROVIDER:VERSION:NAME:. A name may hold colons, so the known ones come first.
@@ -108,3 +112,28 @@ var builtInGroups = sync.OnceValue(func() map[string]string {
 	}
 	return groups
 })
+
+// Decrypted returns how things will be once nothing is left under Slipway's own keys.
+func (u Usage) Decrypted() (after Usage) {
+	isOwn := func(key KeyName) bool { return strings.HasPrefix(key.Name, keyring.EncryptionName) }
+	if !slices.ContainsFunc(u.Config.keysOf("secrets"), func(key Key) bool { return isOwn(key.KeyName) }) {
+		return u
+	}
+	for _, stored := range u.Stored {
+		if isOwn(stored.Key) {
+			stored.Key = KeyName{}
+		}
+		after.add(stored)
+	}
+	return after
+}
+
+// Outdated counts the objects of a resource that are not stored as they would be written now.
+func (u Usage) Outdated(resource string) (count int) {
+	for _, stored := range u.Stored {
+		if stored.Resource == resource && stored.Key != u.Config.keysOf(resource)[0].KeyName {
+			count += stored.Count
+		}
+	}
+	return count
+}

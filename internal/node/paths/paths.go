@@ -40,6 +40,8 @@ const (
 	VolumeDir = "/var/lib/slipway-volumes"
 	// ProxyLogin holds the proxy's variables, with its login, as NAME=VALUE lines.
 	ProxyLogin = ConfigDir + "/proxy.env"
+	// AuthorizedKeys is how the CLI logs in on EC2.
+	AuthorizedKeys = "/root/.ssh/authorized_keys"
 	// PolicyMark is a directory that exists once platform.networkPolicy has had a pod on the node.
 	PolicyMark = DataDir + "/network-policy"
 	// ExtraImageDir holds archives of images that no Revision names.

@@ -26,5 +26,13 @@ const (
 	CommandCoreAddons      = "core-addons"
 	CommandEtcdMembers     = "etcd-members"
 	CommandEtcdRemove      = "etcd-remove"
+	CommandEtcdScrub       = "etcd-scrub"
+	CommandKeys            = "keys"
+	CommandRead            = "read"
+	CommandReadAPI         = "read-api"
+	CommandRelay           = "relay"
 	CommandEncryptionUsage = "encryption-usage"
 )
+
+// OnlyReads is CommandRead's answer to any command that does more.
+const OnlyReads = "this login may only read; all else needs the cluster's keys"

@@ -163,6 +163,10 @@ type Observation struct {
 	BackupCopyError string `json:"backupCopyError,omitempty"`
 	// KubeletExpiry is when the node loses its way into the API.
 	KubeletExpiry time.Time `json:"kubeletExpiry,omitzero"`
+	// KubeletIssuer is the key id of the CA behind that certificate.
+	KubeletIssuer []byte `json:"kubeletIssuer,omitempty"`
+	// Rotates is set by an agent that takes a Revision's keys.
+	Rotates bool `json:"rotates,omitempty"`
 	// Expiry is when the first of the node's certificates runs out.
 	Expiry time.Time `json:"expiry,omitzero"`
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"slipway/internal/node/keyring"
 	"slipway/internal/node/versions"
 )
 
@@ -42,6 +43,11 @@ type Revision struct {
 	// FloatingAddress is held by one control-plane node at a time.
 	FloatingAddress string `json:"floatingAddress,omitempty"`
 	Backup          Backup `json:"backup,omitzero"`
+	// Keys is the control plane's, for its backups.
+	Keys keyring.Keyring `json:"keys,omitempty"`
+	// LoginKeys are those of the CLI that sshd takes, once they have been rotated. ReaderKey lets in only commands that read.
+	LoginKeys []string `json:"loginKeys,omitempty"`
+	ReaderKey string   `json:"readerKey,omitempty"`
 	// Env is the environment of all that the agent runs: the proxy settings.
 	Env map[string]string `json:"env,omitempty"`
 }
@@ -92,6 +98,9 @@ type File struct {
 	Remote *Remote `json:"remote,omitempty"`
 	// Generated marks a file that the agent made for one node.
 	Generated bool `json:"generated,omitempty"`
+	// Holds says, for a plan, which keys a file of the Keyring has. Entry is where the node finds a private one.
+	Holds string `json:"holds,omitempty"`
+	Entry string `json:"entry,omitempty"`
 	// OneWay says why a change to the file cannot be undone.
 	OneWay string `json:"oneWay,omitempty"`
 }

@@ -34,6 +34,8 @@ const (
 	NodeReserves Defaults = 1
 	// ProductionAWS is the first that opens no sshd, and has the other defaults that docs/aws.md gives for new clusters.
 	ProductionAWS Defaults = 2
+	// EncryptedSecrets is the first that encrypts Secrets in etcd.
+	EncryptedSecrets Defaults = 3
 	// NewestDefaults is what a new cluster gets.
-	NewestDefaults = ProductionAWS
+	NewestDefaults = EncryptedSecrets
 )

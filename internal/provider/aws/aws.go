@@ -22,6 +22,7 @@ import (
 	"slipway/internal/aws/bootstore"
 	"slipway/internal/aws/instanceconnect"
 	"slipway/internal/config/spec"
+	"slipway/internal/pki"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
 	"slipway/internal/provider/remote"
@@ -177,12 +178,12 @@ func (p *Provider) Site() (provider.Site, error) {
 	if p.apiHost() == "" {
 		return provider.Site{}, errNoControlPlane
 	}
-	key, err := p.loginKey()
+	login, err := p.about.Login()
 	if err != nil {
 		return provider.Site{}, err
 	}
 	outputs := p.outputs(template.ControlPlanePart)
-	site := provider.Site{LoginKey: authorizedKey(key), Roles: map[string]string{}}
+	site := provider.Site{LoginKey: pki.AuthorizedKey(login.Keys[0]), Roles: map[string]string{}}
 	profiles := p.recall().Profiles
 	if s, err := p.survey(); err == nil {
 		profiles = s.Profiles

@@ -20,6 +20,9 @@ func Open(ctx context.Context, about provider.Cluster, given *spec.Cluster, stor
 	}
 	dialing := provider.Dialing(p.DialAPI)
 	backend := provider.Backend{Machines: p, RouteAPI: dialing, Power: p, Stacks: p, Groups: p, BootStore: store, Doctor: p.Doctor}
+	if given.Spec.HasIssuer() {
+		backend.PublishTokenKeys = p.publishTokenKeys
+	}
 	if p.isEKS() {
 		backend.Hosted = p
 		backend.RouteAPI = func(config *rest.Config) {

@@ -105,7 +105,7 @@ func (p *Provider) dialThroughNode(ctx context.Context, network, address string)
 	if err != nil {
 		return nil, err
 	}
-	return jump.DialContext(ctx, network, address)
+	return p.through(jump)(ctx, network, address)
 }
 
 func (p *Provider) triesRoute() bool {

@@ -104,7 +104,7 @@ func (p *Provider) route(ctx context.Context, i instance) (dial remote.Dialer, h
 	if err != nil {
 		return nil, "", err
 	}
-	return jump.DialContext, i.Address, nil
+	return p.through(jump), i.Address, nil
 }
 
 // tunnel outlives the call that first needed it, as every pooled connection does.

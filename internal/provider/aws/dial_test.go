@@ -91,7 +91,7 @@ func TestOnlyAnAnnouncedHostKeyIsTrusted(t *testing.T) {
 	r.s3.Delete("dev/hosts/AROA:i-01")
 	problemtest.ExpectError(t, p.Run(t.Context(), listed[0], provider.Command{}), "ip-10-40-0-1.internal has not announced its SSH host key yet; "+
 		"if it does not within minutes of its start, see why with aws ec2 get-console-output --instance-id i-01")
-	r.s3.Put("dev/hosts/AROA:i-01", authorizedKey(newKey(t)))
+	r.s3.Put("dev/hosts/AROA:i-01", string(ssh.MarshalAuthorizedKey(newKey(t).PublicKey())))
 	if err := p.Run(t.Context(), listed[0], provider.Command{}); err == nil || !strings.HasSuffix(err.Error(), "its host key is not the one that it announced") {
 		t.Errorf("got %v", err)
 	}

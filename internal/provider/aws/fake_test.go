@@ -248,7 +248,7 @@ func (a *account) launch(p fakeProperties, tags []types.Tag, subnet string) stri
 		Architecture: "x86_64", Placement: &types.Placement{AvailabilityZone: new("eu-west-1a")}, State: &types.InstanceState{Name: "running"},
 		VpcId: new(a.vpc()), SecurityGroups: []types.GroupIdentifier{{GroupId: new("id-" + template.NodeGroupOutput)}},
 		PrivateIpAddress: new(fmt.Sprint("10.40.0.", n)), PrivateDnsName: new(fmt.Sprint("ip-10-40-0-", n, ".internal"))})
-	a.s3.Put("dev/hosts/AROA:"+id, authorizedKey(a.hostKey))
+	a.s3.Put("dev/hosts/AROA:"+id, string(ssh.MarshalAuthorizedKey(a.hostKey.PublicKey())))
 	return id
 }
 

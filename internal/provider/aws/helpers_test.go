@@ -95,11 +95,11 @@ func newRig(t *testing.T) *rig {
 	r := &rig{t: t, sshd: listener.Addr().String(),
 		account: &account{stacks: map[string]*fakeStack{}, groups: map[string]*fakeGroup{}, failures: map[string][]string{}, newest: "ami-00000001", s3: s3, hostKey: newKey(t)}}
 	p, _ := r.open(onAWS)
-	login, err := p.loginKey()
+	signers, err := p.signers()
 	must(t, err)
 	config := &ssh.ServerConfig{PublicKeyCallback: func(who ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
 		// The bastion's user gets in with any key.
-		if who.User() != "admin" && (who.User() != "root" || !bytes.Equal(key.Marshal(), login.PublicKey().Marshal())) {
+		if who.User() != "admin" && (who.User() != "root" || !bytes.Equal(key.Marshal(), signers[0].PublicKey().Marshal())) {
 			return nil, errors.New("unknown key")
 		}
 		return nil, nil
@@ -161,8 +161,10 @@ func (r *rig) open(fields string) (*Provider, provider.Needs) {
 	cluster, needs := load(r.t, fields)
 	cluster.Spec.Defaults = r.defaults
 	about := provider.Cluster{Name: "dev", UID: "uid", Memory: r.memory, Progress: func(string) {}, Warn: func(message string) { r.warnings = append(r.warnings, message) },
-		Founded:  func() bool { return !r.neverRan },
-		LoginKey: func() (ed25519.PrivateKey, error) { return ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), nil },
+		Founded: func() bool { return !r.neverRan },
+		Login: func() (provider.Login, error) {
+			return provider.Login{Keys: []ed25519.PrivateKey{ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))}}, nil
+		},
 		Tunnel: func(ctx context.Context, node string, port int) (net.Conn, error) {
 			return r.dial(ctx, fmt.Sprint("tunnel ", node, ":", port))
 		},

@@ -17,19 +17,19 @@ import (
 func (p *Provider) issuerBucket() *bucket.Folder { return p.bootStore.At(p.cluster.Folder().Issuer()) }
 
 // issuerDocuments are what STS reads to check a token, by their keys in the bucket.
-func (p *Provider) issuerDocuments() (map[string][]byte, error) {
-	key, err := p.about.TokenKey()
-	if err != nil {
-		return nil, err
-	}
+func (p *Provider) issuerDocuments(publicKeys []byte) (map[string][]byte, error) {
 	folder := p.cluster.Folder()
-	keys, err := pki.KeySet(key)
+	keys, err := pki.KeySet(publicKeys)
 	return map[string][]byte{awsname.KeysKey: keys, awsname.DiscoveryKey: pki.Discovery(folder.IssuerURL(), folder.Issuer().URL(awsname.KeysKey))}, err
 }
 
 // compareIssuer finds the documents that an interrupted apply, or a hand, has left wrong.
 func (p *Provider) compareIssuer(ctx context.Context) (lines []diff.Line, err error) {
-	documents, err := p.issuerDocuments()
+	publicKeys, err := p.about.TokenKey()
+	if err != nil {
+		return nil, err
+	}
+	documents, err := p.issuerDocuments(publicKeys)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,15 @@ func (p *Provider) compareIssuer(ctx context.Context) (lines []diff.Line, err er
 }
 
 func (p *Provider) publishIssuer(ctx context.Context) error {
-	documents, err := p.issuerDocuments()
+	publicKeys, err := p.about.TokenKey()
+	if err != nil {
+		return err
+	}
+	return p.publishTokenKeys(ctx, publicKeys)
+}
+
+func (p *Provider) publishTokenKeys(ctx context.Context, publicKeys []byte) error {
+	documents, err := p.issuerDocuments(publicKeys)
 	for name, content := range documents {
 		if err == nil {
 			err = p.issuerBucket().WriteJSON(ctx, name, content)

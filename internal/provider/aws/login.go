@@ -8,10 +8,12 @@ import (
 	"io/fs"
 	"net"
 	"strconv"
-	"strings"
 
 	"golang.org/x/crypto/ssh"
 
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
+	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
 	"slipway/internal/provider/remote"
 )
@@ -36,11 +38,11 @@ func (p *Provider) hostKey(ctx context.Context, i instance) (ssh.PublicKey, erro
 
 // logIn accepts a host that has one of the keys.
 func (p *Provider) logIn(ctx context.Context, dial remote.Dialer, name, host string, keys ...ssh.PublicKey) (*ssh.Client, error) {
-	signer, err := p.loginKey()
+	signers, err := p.signers()
 	if err != nil {
 		return nil, err
 	}
-	config := &ssh.ClientConfig{User: "root", Auth: []ssh.AuthMethod{ssh.PublicKeys(signer)}, HostKeyAlgorithms: []string{ssh.KeyAlgoED25519},
+	config := &ssh.ClientConfig{User: "root", Auth: []ssh.AuthMethod{ssh.PublicKeys(signers...)}, HostKeyAlgorithms: []string{ssh.KeyAlgoED25519},
 		HostKeyCallback: func(_ string, _ net.Addr, offered ssh.PublicKey) error {
 			for _, key := range keys {
 				if bytes.Equal(key.Marshal(), offered.Marshal()) {
@@ -58,14 +60,24 @@ func (p *Provider) logIn(ctx context.Context, dial remote.Dialer, name, host str
 	return client, err
 }
 
-func (p *Provider) loginKey() (ssh.Signer, error) {
-	key, err := p.about.LoginKey()
-	if err != nil {
-		return nil, err
+func (p *Provider) signers() (signers []ssh.Signer, _ error) {
+	login, err := p.about.Login()
+	for _, key := range login.Keys {
+		signer, _ := ssh.NewSignerFromKey(key) // It takes every Ed25519 key.
+		signers = append(signers, signer)
 	}
-	return ssh.NewSignerFromKey(key)
+	return signers, err
 }
 
-func authorizedKey(key ssh.Signer) string {
-	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key.PublicKey())))
+// through returns the way from a node to others.
+func (p *Provider) through(jump *ssh.Client) remote.Dialer {
+	if login, _ := p.about.Login(); !login.OnlyReads { // It has logged in already.
+		return jump.DialContext
+	}
+	run := func(ctx context.Context, command provider.Command) error {
+		return remote.Run(ctx, jump, "the relay", command)
+	}
+	return func(ctx context.Context, _, address string) (net.Conn, error) {
+		return provider.Stream(ctx, run, paths.AgentPath, protocol.CommandRelay, address), nil
+	}
 }

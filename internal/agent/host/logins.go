@@ -1,0 +1,44 @@
+package host
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"strings"
+
+	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
+	"slipway/internal/node/revision"
+	"slipway/internal/sys/atomicfile"
+)
+
+// These comments end Slipway's lines. That of a first boot has none until its key is rotated.
+const loginMark, readerMark = " slipway-login", " slipway-reader"
+
+// ensureLogins gives sshd the Revision's keys.
+func ensureLogins(r *revision.Revision) error {
+	found, _ := os.ReadFile(paths.AuthorizedKeys) // There may be none.
+	wanted := withLogins(found, r)
+	if bytes.Equal(found, wanted) {
+		return nil
+	}
+	return atomicfile.Write(paths.AuthorizedKeys, wanted, 0o600)
+}
+
+func withLogins(file []byte, r *revision.Revision) (wanted []byte) {
+	for _, key := range r.LoginKeys {
+		wanted = append(wanted, key+loginMark+"\n"...)
+	}
+	if r.ReaderKey != "" {
+		wanted = append(wanted, `restrict,command="`+paths.AgentPath+" agent "+protocol.CommandRead+`" `+r.ReaderKey+readerMark+"\n"...)
+	}
+	for line := range strings.Lines(string(file)) {
+		text := strings.TrimSpace(line)
+		// A Revision from before the first rotation names no key, and must not lock the CLI out.
+		isReplaced := r.LoginKeys != nil && (strings.HasSuffix(text, loginMark) || slices.Contains(r.LoginKeys, text))
+		if !isReplaced && !strings.HasSuffix(text, readerMark) {
+			wanted = append(wanted, line...)
+		}
+	}
+	return wanted
+}
