@@ -15,7 +15,7 @@ LDFLAGS := -s -w -X slipway/internal/node/versions.slipway=$(VERSION)
 # Clusters need root. The caller's PATH and Go caches go along.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CGO_ENABLED,GOFLAGS,SLIPWAY_ENGINE env "PATH=$(PATH)")
 BUNDLE := $(if $(filter 1.34,$(KUBERNETES)),out/bundle,out/bundle-$(KUBERNETES))
-E2E := $(AS_ROOT) env SLIPWAY_E2E_BUNDLE=$(CURDIR)/$(BUNDLE) 'FOCUS=$(FOCUS)' out/e2e.test -test.v -test.timeout 120m
+E2E := $(AS_ROOT) env SLIPWAY_E2E_BUNDLE=$(CURDIR)/$(BUNDLE) 'FOCUS=$(FOCUS)' out/e2e.test -test.v -test.timeout 180m
 
 .PHONY: build setup bundle demo test unit race e2e e2e-long e2e-bed e2e-faults e2e-tools aws-programs conformance lint docs bench dist install clean
 
@@ -52,7 +52,7 @@ test: unit bundle out/e2e.test
 LONG := TestChangesInPlace|TestVirtualAddressSurvivesAHost|TestUpgradeRenewAndRestore|TestInstalledWithoutTheCheckout
 LONG := $(LONG)|TestControlPlaneLifeOnEC2|TestPrivateClusterOnEKS|TestReleasedClusterIsTakenOver|TestReleasedClusterOnEC2IsTakenOver
 LONG := $(LONG)|TestReadyForWorkloads|TestCoreSettings|TestPodNetworkFromAChart
-LONG := $(LONG)|TestRealControllersOnEC2|TestAWSExamplesAreApplied
+LONG := $(LONG)|TestRealControllersOnEC2|TestAWSExamplesAreApplied|TestKeysRotateUnderLoad|TestKeysOnEC2
 FAULTS := TestFaults|TestGoodChangesUnderLoad|TestChecksOnAnotherPodNetwork
 
 # RUN picks scenarios by name. By default it is all but the long ones, the faults and the one

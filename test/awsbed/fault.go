@@ -16,7 +16,7 @@ type fault struct {
 }
 
 func speaksJSON(service string) bool {
-	return slices.Contains([]string{"secretsmanager", "ssm", "ecr", "eks", "sqs", "events", "servicequotas", "pricing"}, service)
+	return slices.Contains([]string{"secretsmanager", "ssm", "kms", "ecr", "eks", "sqs", "events", "servicequotas", "pricing"}, service)
 }
 
 func denial(service, message string) *fault {

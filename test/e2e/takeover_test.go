@@ -68,10 +68,12 @@ func TestReleasedClusterIsTakenOver(t *testing.T) {
 	step(t, "ABadChangeUndoesItself", func(t *testing.T) {
 		reverts(t, c, c.edit(t, "maxPods: 60", "maxPods: 60, clusterDNS: [10.96.0.53]"), "reverted after", "check dns failed")
 	})
+	isHardenedAndRotated(t, c)
 	step(t, "TheReleasesBackupRestores", func(t *testing.T) {
 		c.kubectl(t, "create", "configmap", "too-late")
 		c.slipway(t, "delete", "--yes")
 		c.slipway(t, "restore", "released.backup", "--yes")
+		c.write(t, "kubeconfig", c.slipway(t, "kubeconfig"))
 		c.kubectl(t, "get", "configmap", "kept")
 		c.try(kubectlBin, "get", "configmap", "too-late").fails(t, "NotFound")
 		c.planIsEmpty(t)
