@@ -198,7 +198,11 @@ func (w *World) updateStatus(node object, m *machine, isReady bool) {
 // runController makes a workload ready at once. Its pods are on no node, so no drain moves them.
 func (w *World) runController(o object) object {
 	key := o.key()
-	switch replicas, _ := o.at("spec", "replicas").(int64); key.kind {
+	replicas, isSet := o.at("spec", "replicas").(int64)
+	if !isSet {
+		replicas = 1 // The API server's default.
+	}
+	switch key.kind {
 	case "DaemonSet":
 		o["status"] = map[string]any{"observedGeneration": int64(1), "desiredNumberScheduled": int64(0), "currentNumberScheduled": int64(0),
 			"updatedNumberScheduled": int64(0), "numberAvailable": int64(0), "numberReady": int64(0)}
