@@ -30,7 +30,14 @@ func PodHasEnded(pod core.Pod) bool {
 // StaysInDrain reports whether a drain leaves the pod where it is.
 func StaysInDrain(pod core.Pod) bool {
 	owner := meta.GetControllerOf(&pod)
-	return pod.Annotations[core.MirrorPodAnnotationKey] != "" || (owner != nil && owner.Kind == "DaemonSet") || PodHasEnded(pod)
+	isBound := pod.Annotations[core.MirrorPodAnnotationKey] != "" || (owner != nil && owner.Kind == "DaemonSet")
+	return isBound || (PodHasEnded(pod) && !awaitsKubelet(pod))
+}
+
+// awaitsKubelet reports whether kubelet has yet to confirm a pod's deletion, which it does with a grace period of 0.
+// An evicted pod ends when its containers stop, and its volumes may still be mounted then.
+func awaitsKubelet(pod core.Pod) bool {
+	return pod.DeletionGracePeriodSeconds != nil && *pod.DeletionGracePeriodSeconds > 0
 }
 
 // EscapeVariables keeps kubelet from expanding $(NAME) in a container's argument.
