@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -115,8 +116,16 @@ func TestVirtualAddressSurvivesAHost(t *testing.T) {
 	step(t, "AServiceOutlivesTheHostThatAnswersForIt", func(t *testing.T) {
 		c.kubectl(t, "rollout", "status", "daemonset/web", "--timeout=2m")
 		c.answers(t, "web", "served on")
-		node := c.kubectl(t, "get", "servicel2statuses", "-A", "-o", "jsonpath={.items[0].status.node}")
-		id := b.ids[c.kubectl(t, "get", "node", node, "-o", `jsonpath={.status.addresses[?(@.type=="InternalIP")].address}`)]
+		var speakers []string
+		// The address may still be moving to the host that joined last.
+		eventually(t, time.Minute, func() error {
+			speakers = strings.Fields(c.kubectl(t, "get", "servicel2statuses", "-A", "-o", "jsonpath={.items[*].status.node}"))
+			if len(speakers) != 1 {
+				return fmt.Errorf("the nodes that announce the Service are %q", speakers)
+			}
+			return nil
+		})
+		id := b.ids[c.kubectl(t, "get", "node", speakers[0], "-o", `jsonpath={.status.addresses[?(@.type=="InternalIP")].address}`)]
 		c.engine(t, "kill", id)
 		c.engine(t, "wait", id)
 		c.answers(t, "web", "served on")
