@@ -150,7 +150,7 @@ func TestBadChartsAndKustomizationsAreRefusedAtTheirLine(t *testing.T) {
 			"c.yaml:5:25: spec.addons[0].helm: helm failed: execution error at (web/templates/bad.yaml:1:3): name the domain"},
 		{"it quotes a secret", "addons: [{name: shop, helm: {chart: web, valuesFrom: [{env: PASSWORD, path: a}]}}]" + chartFiles + "-- web/templates/bad.yaml --\n{{ fail .Values.a }}",
 			"c.yaml:5:25: spec.addons[0].helm: helm failed: execution error at (web/templates/bad.yaml:1:3): [secret]"},
-		{"no chart", "addons: [{name: shop, helm: {chart: web}}]", "c.yaml:5:25: spec.addons[0].helm: there is no chart at web; for one of a repository, add repo and version"},
+		{"no chart", "addons: [{name: shop, helm: {chart: web}}]", "c.yaml:5:32: spec.addons[0].helm.chart: there is no chart at web; for one of a repository, add repo and version"},
 		{"a secret that is no mapping", "addons: [{name: shop, helm: {chart: web, valuesFrom: [{env: PASSWORD}]}}]" + chartFiles,
 			"c.yaml:5:57: spec.addons[0].helm.valuesFrom[0]: variable PASSWORD is not a YAML mapping; if it holds one value, say which under path"},
 		{"a chart under manifests", "addons: [{name: shop, manifests: [web]}]" + chartFiles,

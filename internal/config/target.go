@@ -34,6 +34,8 @@ type Target struct {
 	Bundle *artifact.Bundle
 	// Keyring says which keys the Revisions use and trust.
 	Keyring keyring.Keyring
+	// Recorder has what the input read. It is nil for a target that was rebuilt from a cluster.
+	Recorder *resolve.Recorder
 }
 
 // Offline compiles a spec without a cluster, a network or a container engine.
@@ -64,6 +66,8 @@ type Running struct {
 	// Cloud is nil off AWS. Pools is what the last apply gave each.
 	Cloud Cloud
 	Pools map[string]compile.Kept
+	// Replay is set for a rollback.
+	Replay *resolve.Replay
 }
 
 // For compiles a spec for one cluster.
@@ -117,14 +121,16 @@ func build(ctx context.Context, input *spec.Input, o occasion, problems *problem
 	if target.Spec.Provider.EKS != nil {
 		version.Patch = versions.AnyPatch // AWS chooses it.
 	}
-	resolve.Resolve(ctx, input, beyond, problems)
+	target.Recorder = resolve.NewRecorder(input, cluster.DigestKey, cluster.Replay)
+	reader := resolve.Reader{Input: input, Outside: beyond, Recorder: target.Recorder}
+	reader.Resolve(ctx, problems)
 	fetch := func(ctx context.Context, chart artifact.Chart) (string, error) {
 		return target.chartFile(ctx, chart, o.charts)
 	}
 	in := compile.Inputs{Spec: input, Kubernetes: version, Etcd: target.chooseEtcd(version, cluster, problems), DigestKey: cluster.DigestKey}
 	askCloud(ctx, cluster, &in, problems)
 	target.Declared = slices.Concat(builtin.Charts(in.Builtin()), target.Spec.Addons)
-	target.Written = resolve.ReadAddons(ctx, target.Declared, resolve.Helm{Kubernetes: version, Fetch: fetch, Cluster: cluster.Releases}, problems)
+	target.Written = reader.ReadAddons(ctx, target.Declared, resolve.Helm{Kubernetes: version, Fetch: fetch, Cluster: cluster.Releases}, problems)
 	in.Addons = target.Written
 	target.Desired = compile.Compile(in, problems)
 	return target.WithKeys(keysFor(target.Spec, cluster)), problems.Err()
@@ -202,25 +208,20 @@ func (t *Target) mayName(image string) bool {
 
 // Located returns a copy of a spec whose paths hold from any directory.
 func Located(given *spec.ClusterSpec) *spec.ClusterSpec {
-	absolute := func(path string) string {
-		if path != "" {
-			path, _ = filepath.Abs(spec.LocalPath(given.At, path))
-		}
-		return path
-	}
 	s := *given
-	s.Artifacts.Bundle = absolute(s.Artifacts.Bundle)
 	for _, cloud := range []**spec.AWS{&s.Provider.AWS, &s.Provider.EKS} {
 		if *cloud != nil && (*cloud).Bastion != nil {
-			bastion := *(*cloud).Bastion
-			bastion.IdentityFile, bastion.KnownHostsFile = absolute(bastion.IdentityFile), absolute(bastion.KnownHostsFile)
 			*cloud = new(**cloud)
-			(*cloud).Bastion = &bastion
+			(*cloud).Bastion = new(*(*cloud).Bastion)
 		}
 	}
 	if s.Provider.SSH != nil {
 		s.Provider.SSH = new(*s.Provider.SSH)
-		s.Provider.SSH.IdentityFile, s.Provider.SSH.KnownHostsFile = absolute(s.Provider.SSH.IdentityFile), absolute(s.Provider.SSH.KnownHostsFile)
+	}
+	for _, field := range s.AccessFields() {
+		if *field.Path != "" {
+			*field.Path, _ = filepath.Abs(field.Local())
+		}
 	}
 	return &s
 }

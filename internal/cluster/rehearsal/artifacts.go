@@ -9,7 +9,7 @@ import (
 // chooseArtifacts prefers this machine's bundle to what only the real site may have.
 func (s *standIn) chooseArtifacts() {
 	artifacts := &s.Cluster.Spec.Artifacts
-	_, err := os.Stat(spec.LocalPath(s.Cluster.Spec.At, artifacts.Bundle))
+	_, err := os.Stat(s.Cluster.Spec.BundleField().Local())
 	if isAway := artifacts.Mirror != "" || (artifacts.Bundle != "" && err != nil); isAway && os.Getenv("SLIPWAY_BUNDLE") != "" {
 		s.notes.replacef(artifacts.At, "the bundle of $SLIPWAY_BUNDLE")
 		artifacts.Bundle, artifacts.Mirror = "", ""

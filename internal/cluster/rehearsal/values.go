@@ -15,45 +15,8 @@ import (
 // madeUp is the namespace of the objects that hold stand-in values. No real one has that name.
 const madeUp = "(stand-in)"
 
-// sources lists all that the spec names.
-func (s *standIn) sources() []*spec.Source {
-	c := &s.Cluster.Spec
-	sources := []*spec.Source{c.Registry.CA, c.Registry.Credentials}
-	for _, component := range c.ControlPlane.Components() {
-		for _, file := range component.Files {
-			sources = append(sources, file.From)
-		}
-	}
-	for _, addon := range c.Addons {
-		for i := 0; addon.Helm != nil && i < len(addon.Helm.ValuesFrom); i++ {
-			sources = append(sources, &addon.Helm.ValuesFrom[i].Source)
-		}
-	}
-	for _, block := range s.Blocks() {
-		if block.Proxy != nil {
-			sources = append(sources, block.Proxy.Credentials)
-		}
-		for _, file := range block.Files {
-			sources = append(sources, file.From)
-		}
-		for _, unit := range block.Units {
-			sources = append(sources, unit.From)
-			for _, dropIn := range unit.DropIns {
-				sources = append(sources, dropIn.From)
-			}
-		}
-		for _, part := range block.UserData {
-			sources = append(sources, part.From)
-		}
-		for _, hook := range block.Hooks {
-			sources = append(sources, hook.From)
-		}
-	}
-	return slices.DeleteFunc(sources, func(source *spec.Source) bool { return source == nil })
-}
-
 func (s *standIn) findMissing() {
-	for _, source := range s.sources() {
+	for _, source := range s.Sources() {
 		if what := s.describeIfMissing(source); what != "" {
 			s.missing[source] = what
 		}
@@ -79,7 +42,7 @@ func (s *standIn) describeIfMissing(source *spec.Source) string {
 			return "the variable " + source.Env
 		}
 	case source.SecretFile != "":
-		if _, err := os.Stat(spec.LocalPath(source.At, source.SecretFile)); errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Stat(spec.LocalPath(source.At.Field("secretFile"), source.SecretFile)); errors.Is(err, fs.ErrNotExist) {
 			return "the file " + source.SecretFile
 		}
 	case source.Secret != nil:

@@ -16,7 +16,6 @@ import (
 	"slipway/internal/config/compile"
 	"slipway/internal/config/compile/compiletest"
 	"slipway/internal/config/problem/problemtest"
-	"slipway/internal/config/resolve"
 	"slipway/internal/config/userdata"
 	"slipway/internal/node/versions"
 )
@@ -136,7 +135,7 @@ func TestKarpentersSettingsPassThrough(t *testing.T) {
 func TestKarpentersUserDataChangesOnlyWithTheUsersParts(t *testing.T) {
 	packed := func(script string, kept []byte) []byte {
 		input, problems := compiletest.Load(t, onAWS+"pools: [{name: k, karpenter: true, node: {userData: [{name: a.sh, content: '#!"+script+"'}]}}]")
-		resolve.Resolve(t.Context(), input, nil, problems)
+		compiletest.Resolve(t, input, nil, problems)
 		return compile.Compile(compile.Inputs{Spec: input, Kubernetes: versions.Kubernetes{Minor: 34}, Karpenter: map[string]compile.Kept{"k": {UserData: kept}}}, problems).Pool("k").UserData
 	}
 	earlier := compiletest.Compile(t, onAWS+"pools: [{name: k}]").Pool("k").Parts[0]

@@ -8,12 +8,16 @@ import (
 
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 )
 
 func (b *builder) system() {
 	b.sysctls()
 	b.revision.Packages = slices.Clone(b.node.Packages)
+	if monitoring := b.cluster.Monitoring; monitoring != nil {
+		b.addOwn(paths.MetricsPort, fmt.Appendln(nil, *monitoring.Port))
+	}
 	var hosts []byte
 	for _, host := range b.node.Hosts {
 		hosts = fmt.Appendln(hosts, host.IP, strings.Join(host.Hostnames, " "))

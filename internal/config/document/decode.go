@@ -22,10 +22,24 @@ type Scalar interface {
 // one of type problem.Place is told where its struct stands. Messages never
 // quote a value, so they are safe for Secrets.
 func (d Document) Decode(target any, problems *problem.List) {
-	(&decoder{problems}).decode(d.root, reflect.ValueOf(target).Elem(), d.At)
+	d.decoder(problems).decode(d.root, reflect.ValueOf(target).Elem(), d.At)
 }
 
-type decoder struct{ problems *problem.List }
+type decoder struct {
+	problems *problem.List
+	files    map[*yaml.Node]string
+}
+
+func (d Document) decoder(problems *problem.List) *decoder { return &decoder{problems, d.files} }
+
+// record notes that a key or an item was written where node stands.
+func (d *decoder) record(at problem.Place, node *yaml.Node) {
+	if file, known := d.files[node]; known {
+		at.RecordIn(problem.Position{File: file, Line: node.Line, Column: node.Column})
+	} else {
+		at.Record(node.Line, node.Column)
+	}
+}
 
 func (d *decoder) decode(node *yaml.Node, target reflect.Value, at problem.Place) {
 	node = follow(node)
@@ -43,7 +57,7 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, at problem.Place
 	scalar, readsScalar := target.Addr().Interface().(Scalar)
 	switch {
 	case readsScalar && node.Kind == yaml.ScalarNode:
-		if err := scalar.ParseScalar(node.Value, node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0); err != nil {
+		if err := scalar.ParseScalar(node.Value, isQuoted(node)); err != nil {
 			d.problems.Unreadablef(at, "%v", err)
 		}
 	case target.Kind() == reflect.Interface:
@@ -138,7 +152,7 @@ func (d *decoder) decodeList(node *yaml.Node, target reflect.Value, at problem.P
 	}
 	target.Set(reflect.MakeSlice(target.Type(), len(node.Content), len(node.Content)))
 	for i, item := range node.Content {
-		at.Item(i).Record(item.Line, item.Column)
+		d.record(at.Item(i), item)
 		if isNull(follow(item)) && target.Index(i).Kind() != reflect.Interface {
 			d.problems.Unreadablef(at.Item(i), "is empty; fill it in or remove the dash")
 		}

@@ -33,12 +33,12 @@ func (d *decoder) collect(mapping *yaml.Node, at problem.Place, taken map[string
 			merged = append(merged, value)
 		case repeated:
 			original := at.Field(key.Value).Position()
-			at.Field(key.Value).Record(key.Line, key.Column)
+			d.record(at.Field(key.Value), key)
 			d.problems.Errorf(at.Field(key.Value), "duplicate key; it is already set at line %d", first)
-			at.Field(key.Value).Record(original.Line, original.Column)
+			at.Field(key.Value).RecordIn(original)
 		case !taken[key.Value]:
 			firstLines[key.Value], taken[key.Value] = key.Line, true
-			at.Field(key.Value).Record(key.Line, key.Column)
+			d.record(at.Field(key.Value), key)
 			fields = append(fields, field{key.Value, value})
 		}
 	}

@@ -25,6 +25,8 @@ const (
 type Document struct {
 	At   problem.Place
 	root *yaml.Node
+	// files holds where each key and item was written, if that may be another file than At's.
+	files map[*yaml.Node]string
 }
 
 // Parse splits a file into its documents, leaving out empty ones.
@@ -59,7 +61,7 @@ func Parse(file string, data []byte, problems *problem.List) []Document {
 			problems.Errorf(at, "%v", err)
 			return documents
 		}
-		documents = append(documents, Document{at, root})
+		documents = append(documents, Document{At: at, root: root})
 	}
 }
 
@@ -68,7 +70,7 @@ func (d Document) Scalar(name string) string {
 	if d.root.Kind != yaml.MappingNode {
 		return ""
 	}
-	for _, field := range (&decoder{problems: &problem.List{}}).fields(d.root, d.At) {
+	for _, field := range d.decoder(&problem.List{}).fields(d.root, d.At) {
 		if field.name == name {
 			return follow(field.value).Value
 		}

@@ -36,7 +36,7 @@ type Value struct {
 
 // Tree returns the document in the order written, with aliases and merges resolved.
 func (d Document) Tree(problems *problem.List) Value {
-	return (&decoder{problems}).tree("", d.root, d.At)
+	return d.decoder(problems).tree("", d.root, d.At)
 }
 
 func (d *decoder) tree(key string, node *yaml.Node, at problem.Place) Value {
@@ -53,7 +53,7 @@ func (d *decoder) tree(key string, node *yaml.Node, at problem.Place) Value {
 	case node.Kind == yaml.SequenceNode:
 		value.Shape = List
 		for i, item := range node.Content {
-			at.Item(i).Record(item.Line, item.Column)
+			d.record(at.Item(i), item)
 			value.Children = append(value.Children, d.tree("", item, at.Item(i)))
 		}
 	case !isNull(node):

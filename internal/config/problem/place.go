@@ -7,8 +7,9 @@ import (
 
 // Position is a point in a file. Line 0 stands for the whole file.
 type Position struct {
-	File         string
-	Line, Column int
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Column int    `json:"column"`
 }
 
 func (p Position) String() string {
@@ -53,6 +54,9 @@ func (p Place) Item(i int) Place {
 func (p Place) Record(line, column int) {
 	p.index.fields[p.path] = Position{p.index.start.File, line, column}
 }
+
+// RecordIn is Record for a field that another file has set.
+func (p Place) RecordIn(at Position) { p.index.fields[p.path] = at }
 
 // Path is the field's dotted path, such as spec.pools[0].name.
 func (p Place) Path() string { return p.path }

@@ -23,16 +23,17 @@ type Addons struct {
 }
 
 // ReadAddons reads, builds or renders each add-on of a spec that is resolved.
-func ReadAddons(ctx context.Context, addons []spec.Addon, helm Helm, problems *problem.List) (all Addons) {
+func (reader Reader) ReadAddons(ctx context.Context, addons []spec.Addon, helm Helm, problems *problem.List) (all Addons) {
+	r := reader.resolver(ctx, problems)
 	for _, addon := range addons {
 		switch {
 		case addon.Helm != nil:
-			rendered, objects := helm.render(ctx, addon, problems)
+			rendered, objects := helm.render(ctx, addon, reader.Recorder, problems)
 			all.Charts, all.Objects = append(all.Charts, rendered), append(all.Objects, objects...)
 		case addon.Kustomize != "":
-			all.Objects = append(all.Objects, withoutIdleHooks(kustomize(ctx, addon, problems), problems)...)
+			all.Objects = append(all.Objects, r.objectsOf(addon, r.kustomize)...)
 		default:
-			all.Objects = append(all.Objects, withoutIdleHooks(readManifests(addon, problems), problems)...)
+			all.Objects = append(all.Objects, r.objectsOf(addon, r.readManifests)...)
 		}
 	}
 	checkDistinct(all.Objects, problems)
@@ -40,25 +41,25 @@ func ReadAddons(ctx context.Context, addons []spec.Addon, helm Helm, problems *p
 	return all
 }
 
-func readManifests(addon spec.Addon, problems *problem.List) (manifests []Manifest) {
+func (r *resolver) readManifests(addon spec.Addon) (manifests []Manifest) {
 	for i, written := range addon.Manifests {
 		at := addon.At.Field("manifests").Item(i)
 		files, err := document.Files(spec.LocalPath(at, written))
 		if strings.Contains(written, "://") {
-			problems.Errorf(at, "is an address; save the manifest as a file, so that it cannot change unseen")
+			r.problems.Errorf(at, "is an address; save the manifest as a file, so that it cannot change unseen")
 		} else if err != nil {
-			problems.Errorf(at, "%s: %v", spec.LocalPath(at, written), err)
+			r.problems.Errorf(at, "%s: %v", spec.LocalPath(at, written), err)
 		}
 		if advice := otherFormat(written, files); advice != "" {
-			problems.Errorf(at, "%s", advice)
+			r.problems.Errorf(at, "%s", advice)
 			continue
 		}
 		for _, file := range files {
 			data, err := document.ReadFile(file)
 			if err != nil {
-				problems.Errorf(at, "%s: %v", file, err)
+				r.problems.Errorf(at, "%s: %v", file, err)
 			}
-			manifests = append(manifests, ParseManifests(addon.Name, file, data, problems)...)
+			manifests = append(manifests, ParseManifests(addon.Name, file, data, r.problems)...)
 		}
 	}
 	return manifests
@@ -91,18 +92,18 @@ func holdsObjects(file string) bool {
 	})
 }
 
-func kustomize(ctx context.Context, addon spec.Addon, problems *problem.List) []Manifest {
+func (r *resolver) kustomize(addon spec.Addon) []Manifest {
 	at := addon.At.Field("kustomize")
 	if strings.Contains(addon.Kustomize, "://") {
-		problems.Errorf(at, "is an address; check the directory out, so that it cannot change unseen")
+		r.problems.Errorf(at, "is an address; check the directory out, so that it cannot change unseen")
 		return nil
 	}
 	dir, _ := filepath.Abs(spec.LocalPath(at, addon.Kustomize)) // kustomize would take some relative paths for repositories.
-	printed, err := process.Tool(exec.CommandContext(ctx, "kustomize", "build", dir), process.Kustomize)
+	printed, err := process.Tool(exec.CommandContext(r.ctx, "kustomize", "build", dir), process.Kustomize)
 	if err != nil {
-		problems.Errorf(at, "%v", err)
+		r.problems.Errorf(at, "%v", err)
 	}
-	return parsePrinted(addon.Name, at, string(printed), problems)
+	return parsePrinted(addon.Name, at, string(printed), r.problems)
 }
 
 // withoutIdleHooks is for what was saved from helm template. Applied, a chart's uninstall Job would run at once.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -81,16 +80,27 @@ type release struct {
 	Helm
 	addon  spec.Addon
 	values chartValues
+	local  localChart
 	result Chart
 }
 
-func (h Helm) render(ctx context.Context, addon spec.Addon, problems *problem.List) (Chart, []Manifest) {
+func (h Helm) render(ctx context.Context, addon spec.Addon, recorder *Recorder, problems *problem.List) (Chart, []Manifest) {
 	r := release{Helm: h, addon: addon, values: valuesOf(addon.Helm, problems), result: Chart{Addon: addon.Name, Held: true}}
 	r.result.Mask = revision.MaskOf(r.values.secrets)
 	at := addon.Helm.At
 	if problems.Has(at) {
 		return r.result, nil
 	}
+	scratch, err := os.MkdirTemp("", "slipway-chart-")
+	defer os.RemoveAll(scratch)
+	if err == nil && addon.Helm.IsLocal() {
+		r.local, err = recorder.localChart(addon, scratch)
+	}
+	if err != nil {
+		problems.Errorf(at.Field("chart"), "%v", err)
+		return r.result, nil
+	}
+	defer r.record(ctx, recorder, scratch, problems)
 	stored, err := r.stored(ctx)
 	if err != nil {
 		problems.Warnf(at, "is left as it is until the next apply, since the cluster cannot be asked what it has of it: %v", err)
@@ -109,6 +119,17 @@ func (h Helm) render(ctx context.Context, addon spec.Addon, problems *problem.Li
 	return r.result, objects
 }
 
+// record keeps a local chart for the history of a cluster. An apply can do without that.
+func (r *release) record(ctx context.Context, recorder *Recorder, scratch string, problems *problem.List) {
+	at := r.addon.Helm.At
+	if r.Cluster == nil || !r.addon.Helm.IsLocal() || problems.Has(at) {
+		return
+	}
+	if err := recorder.keepChart(ctx, r.addon.Name, r.local, scratch); err != nil {
+		problems.Warnf(at, "cannot be kept for a rollback: %v", err)
+	}
+}
+
 func (r *release) recordName() string { return "slipway-chart-" + r.addon.Name }
 
 // stored returns the packed Record of the last apply, if there was one.
@@ -121,9 +142,7 @@ func (r *release) stored(ctx context.Context) ([]byte, error) {
 }
 
 func (r *release) objects(ctx context.Context, packed []byte, problems *problem.List) (_ []Manifest, err error) {
-	if err := r.digest(); err != nil {
-		return nil, err
-	}
+	r.digest()
 	var old chart.Record
 	if packed != nil {
 		if old, err = chart.Unpack("the Secret kube-system/"+r.recordName(), packed); err != nil {
@@ -157,30 +176,18 @@ func (r *release) objects(ctx context.Context, packed []byte, problems *problem.
 	return append(objects, secret), nil
 }
 
-func (r *release) localPath() string {
-	path, _ := filepath.Abs(spec.LocalPath(r.addon.Helm.At, r.addon.Helm.Chart)) // helm would take a relative one for REPO/NAME.
-	return path
-}
-
-func (r *release) digest() (err error) {
+func (r *release) digest() {
 	helm := r.addon.Helm
-	content := ChartOf(helm).String()
-	if helm.IsLocal() {
-		if _, err := os.Stat(r.localPath()); err != nil {
-			return fmt.Errorf("there is no chart at %s; for one of a repository, add repo and version", spec.LocalPath(helm.At, helm.Chart))
-		}
-		content, err = chart.Digest(r.localPath())
-	}
+	content := cmp.Or(r.local.digest, ChartOf(helm).String())
 	r.result.Digest = revision.Hash([]any{content, helm.Namespace, r.values.real})
 	r.result.PublicDigest = revision.Hash([]any{content, helm.Namespace, r.values.public})
-	return err
 }
 
 func (r *release) renderAnew(ctx context.Context) (record chart.Record, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	helm := r.addon.Helm
-	decoy := chart.Release{Chart: r.localPath(), Name: r.addon.Name, Namespace: helm.Namespace, Values: r.values.decoy,
+	decoy := chart.Release{Chart: r.local.path, Name: r.addon.Name, Namespace: helm.Namespace, Values: r.values.decoy,
 		Kubernetes: versions.Choose(r.Kubernetes).String()}
 	if !helm.IsLocal() {
 		if decoy.Chart, err = r.Fetch(ctx, ChartOf(helm)); err != nil {

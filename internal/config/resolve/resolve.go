@@ -24,6 +24,7 @@ type resolver struct {
 	ctx      context.Context
 	input    *spec.Input
 	outside  Outside
+	recorder *Recorder
 	problems *problem.List
 	objects  map[spec.ObjectKey]fetched
 }
@@ -33,9 +34,20 @@ type fetched struct {
 	err    error
 }
 
+// Reader reads for one input. Outside may be nil.
+type Reader struct {
+	Input    *spec.Input
+	Outside  Outside
+	Recorder *Recorder
+}
+
+func (reader Reader) resolver(ctx context.Context, problems *problem.List) *resolver {
+	return &resolver{ctx, reader.Input, reader.Outside, reader.Recorder, problems, map[spec.ObjectKey]fetched{}}
+}
+
 // Resolve fills in every Value of the input.
-func Resolve(ctx context.Context, input *spec.Input, outside Outside, problems *problem.List) {
-	r := resolver{ctx, input, outside, problems, map[spec.ObjectKey]fetched{}}
+func (reader Reader) Resolve(ctx context.Context, problems *problem.List) {
+	r, input := reader.resolver(ctx, problems), reader.Input
 	for _, block := range input.Blocks() {
 		r.node(block)
 	}

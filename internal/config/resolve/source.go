@@ -25,7 +25,7 @@ func (r *resolver) body(body *spec.Body) {
 		body.Value = spec.Value{Data: []byte(*body.Content), Known: true}
 	case body.From != nil:
 		body.Value = r.source(body.From)
-		body.Value.Secret, body.Value.IgnoreChange = body.From.IsSecret(), body.From.OnChange == "ignore"
+		body.Value.IgnoreChange = body.From.OnChange == "ignore"
 	}
 }
 
@@ -48,62 +48,91 @@ func (r *resolver) clean(value *spec.Value, at problem.Place) {
 }
 
 func (r *resolver) source(from *spec.Source) spec.Value {
+	read := func(field, origin string, how func(*resolver, problem.Place) spec.Value) spec.Value {
+		at := from.At.Field(field)
+		return r.recorded(at, origin, from.IsSecret(), func(r *resolver) spec.Value { return how(r, at) })
+	}
+	file := func(field, written string) spec.Value {
+		value := read(field, "file "+written, func(r *resolver, at problem.Place) spec.Value { return r.file(at, written) })
+		value.File = spec.LocalPath(from.At.Field(field), written)
+		return value
+	}
+	key := func(field string, ref *spec.KeyRef) spec.Value {
+		object := spec.ObjectKey{Secret: from.IsSecret(), ObjectRef: ref.ObjectRef}
+		return read(field, object.String()+" key "+ref.Key, func(r *resolver, at problem.Place) spec.Value { return r.key(at, object, ref.Key) })
+	}
+	remote := func(field string, remote revision.Remote) spec.Value {
+		remote = r.withRegion(remote)
+		value := read(field, strings.TrimSpace(awsvalue.Describe(remote)+" "+remote.Key), func(r *resolver, at problem.Place) spec.Value { return r.pin(at, remote) })
+		value.Remote = cmp.Or(value.Remote, &remote)
+		return value
+	}
 	switch {
 	case from.File != "":
-		return r.file(from.At.Field("file"), from.File)
+		return file("file", from.File)
 	case from.SecretFile != "":
-		return r.file(from.At.Field("secretFile"), from.SecretFile)
+		return file("secretFile", from.SecretFile)
 	case from.Env != "":
-		text, isSet := os.LookupEnv(from.Env)
-		if !isSet {
-			r.problems.Errorf(from.At.Field("env"), "the variable %s is not set; export it", from.Env)
-		}
-		return spec.Value{Data: []byte(text), Known: isSet, Origin: "variable " + from.Env}
+		return read("env", "variable "+from.Env, func(r *resolver, at problem.Place) spec.Value { return r.variable(at, from.Env) })
 	case from.Secret != nil:
-		return r.key(from.At.Field("secret"), true, from.Secret)
+		return key("secret", from.Secret)
 	case from.ConfigMap != nil:
-		return r.key(from.At.Field("configMap"), false, from.ConfigMap)
+		return key("configMap", from.ConfigMap)
 	case from.AWSSecret != nil:
-		return r.remote(from.At.Field("awsSecret"), revision.Remote{Name: from.AWSSecret.Name, Key: from.AWSSecret.Key, Region: from.AWSSecret.Region})
+		return remote("awsSecret", revision.Remote{Name: from.AWSSecret.Name, Key: from.AWSSecret.Key, Region: from.AWSSecret.Region})
 	case from.AWSParameter != nil:
-		return r.remote(from.At.Field("awsParameter"), revision.Remote{Parameter: true, Name: from.AWSParameter.Name, Region: from.AWSParameter.Region})
+		return remote("awsParameter", revision.Remote{Parameter: true, Name: from.AWSParameter.Name, Region: from.AWSParameter.Region})
 	default:
-		return spec.Value{}
+		return spec.Value{Secret: true}
 	}
 }
 
 func (r *resolver) file(at problem.Place, written string) spec.Value {
 	path := spec.LocalPath(at, written)
+	if replay := r.recorder.replay; replay != nil {
+		path = replay.Locate(path)
+	}
 	data, err := document.ReadFile(path)
 	if err != nil {
 		r.problems.Errorf(at, "%s: %v", path, err)
 	}
-	return spec.Value{Data: data, Known: err == nil, Origin: "file " + written, File: path}
+	return spec.Value{Data: data, Known: err == nil}
 }
 
-func (r *resolver) remote(at problem.Place, remote revision.Remote) spec.Value {
+func (r *resolver) variable(at problem.Place, name string) spec.Value {
+	text, isSet := os.LookupEnv(name)
+	if !isSet {
+		r.problems.Errorf(at, "the variable %s is not set; export it", name)
+	}
+	return spec.Value{Data: []byte(text), Known: isSet}
+}
+
+func (r *resolver) withRegion(remote revision.Remote) revision.Remote {
 	if parsed, err := arn.Parse(remote.Name); err == nil {
 		remote.Region = cmp.Or(remote.Region, parsed.Region)
 	} else if cloud := r.input.Cluster.Spec.Provider.Cloud(); cloud != nil {
 		remote.Region = cmp.Or(remote.Region, cloud.Region)
 	}
+	return remote
+}
+
+func (r *resolver) pin(at problem.Place, remote revision.Remote) spec.Value {
 	if r.outside != nil && remote.Name != "" {
 		var err error
 		if remote, err = r.outside.Pin(r.ctx, remote); err != nil {
 			r.problems.Errorf(at, "%v", err)
 		}
 	}
-	return spec.Value{Remote: &remote, Origin: strings.TrimSpace(awsvalue.Describe(remote) + " " + remote.Key)}
+	return spec.Value{Remote: &remote}
 }
 
-func (r *resolver) key(at problem.Place, secret bool, ref *spec.KeyRef) spec.Value {
-	key := spec.ObjectKey{Secret: secret, ObjectRef: ref.ObjectRef}
-	values, found := r.object(at, key)
-	data, hasKey := values[ref.Key]
+func (r *resolver) key(at problem.Place, object spec.ObjectKey, key string) spec.Value {
+	values, found := r.object(at, object)
+	data, hasKey := values[key]
 	if found && !hasKey {
-		r.problems.Errorf(at.Field("key"), "%s has no key %q; %s", key, ref.Key, problem.Suggest(ref.Key, slices.Sorted(maps.Keys(values))))
+		r.problems.Errorf(at.Field("key"), "%s has no key %q; %s", object, key, problem.Suggest(key, slices.Sorted(maps.Keys(values))))
 	}
-	return spec.Value{Data: data, Known: hasKey, Origin: key.String() + " key " + ref.Key}
+	return spec.Value{Data: data, Known: hasKey}
 }
 
 func (r *resolver) object(at problem.Place, key spec.ObjectKey) (map[string][]byte, bool) {
@@ -133,6 +162,11 @@ func (r *resolver) variables(source *spec.EnvSource) {
 	case source.ConfigMap != nil:
 		key, at = spec.ObjectKey{ObjectRef: *source.ConfigMap}, at.Field("configMap")
 	}
+	source.Value = r.recorded(at, key.String(), key.Secret, func(r *resolver) spec.Value { return r.variablesOf(at, key) })
+	source.Value.IgnoreChange = source.OnChange == "ignore"
+}
+
+func (r *resolver) variablesOf(at problem.Place, key spec.ObjectKey) spec.Value {
 	values, found := r.object(at, key)
 	variables := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
@@ -146,5 +180,5 @@ func (r *resolver) variables(source *spec.EnvSource) {
 		}
 	}
 	data, _ := json.MarshalIndent(variables, "", "  ") // Strings always encode.
-	source.Value = spec.Value{Data: append(data, '\n'), Known: found, Secret: key.Secret, Origin: key.String(), IgnoreChange: source.OnChange == "ignore"}
+	return spec.Value{Data: append(data, '\n'), Known: found}
 }

@@ -8,7 +8,6 @@ import (
 
 	"slipway/internal/config/compile/compiletest"
 	"slipway/internal/config/problem/problemtest"
-	"slipway/internal/config/resolve"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/revision"
 )
@@ -62,7 +61,7 @@ func TestEverySourceIsRead(t *testing.T) {
 		"awsParameter: {name: /prod/a}":                     `"" secret=true`,
 	} {
 		input, problems := compiletest.Load(t, fileFrom(source))
-		resolve.Resolve(t.Context(), input, &outside{}, problems)
+		compiletest.Resolve(t, input, &outside{}, problems)
 		problemtest.Expect(t, problems, "")
 		value := input.Cluster.Spec.Node.Files[0].Value
 		problemtest.Equal(t, fmt.Sprintf("%q secret=%t", value.Data, value.Secret), want)
@@ -80,7 +79,7 @@ warning: c.yaml:5:50: spec.node.hooks[0].envFrom[0].configMap: the key "a.b" of 
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			input, problems := compiletest.Load(t, c.fields)
-			resolve.Resolve(t.Context(), input, &outside{}, problems)
+			compiletest.Resolve(t, input, &outside{}, problems)
 			problemtest.Expect(t, problems, c.want)
 		})
 	}
@@ -88,7 +87,7 @@ warning: c.yaml:5:50: spec.node.hooks[0].envFrom[0].configMap: the key "a.b" of 
 
 func TestOfflineAnObjectOfTheClusterIsOnlyAWarning(t *testing.T) {
 	input, problems := compiletest.Load(t, fileFrom("secret: {name: b, key: token}"))
-	resolve.Resolve(t.Context(), input, nil, problems)
+	compiletest.Resolve(t, input, nil, problems)
 	problemtest.Expect(t, problems, "warning: c.yaml:5:36: spec.node.files[0].from.secret: Secret kube-system/b is not in the input, so the running cluster must have it")
 }
 
@@ -96,7 +95,7 @@ func TestAllPoolsSeeOneReadingOfAnObject(t *testing.T) {
 	const node = "node: {files: [{path: /a, from: {secret: {name: a, key: token}}}]}"
 	input, problems := compiletest.Load(t, "pools: [{name: a, "+node+"}, {name: b, "+node+"}]")
 	var cluster outside
-	if resolve.Resolve(t.Context(), input, &cluster, problems); cluster.reads != 1 {
+	if compiletest.Resolve(t, input, &cluster, problems); cluster.reads != 1 {
 		t.Errorf("the Secret was read %d times", cluster.reads)
 	}
 }

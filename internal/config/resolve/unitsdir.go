@@ -12,43 +12,76 @@ import (
 	"slipway/internal/node/systemd"
 )
 
+// UnitFile is a unit or a drop-in in a unitsDir.
+type UnitFile struct {
+	Path string `json:"path"`
+	// Masked is set for a link to /dev/null.
+	Masked bool `json:"masked,omitempty"`
+	// IsDir is set for NAME.d, which holds the DropIns.
+	IsDir   bool     `json:"isDir,omitempty"`
+	DropIns []string `json:"dropIns,omitempty"`
+}
+
 // unitsDir reads a directory that is laid out like /etc/systemd/system.
-func (r *resolver) unitsDir(node *spec.Node) []spec.Unit {
+func (r *resolver) unitsDir(node *spec.Node) (units []spec.Unit) {
 	at := node.At.Field("unitsDir")
-	dir := spec.LocalPath(at, node.UnitsDir)
-	var units []spec.Unit
-	for _, path := range r.entries(dir, at) {
-		name := filepath.Base(path)
-		unit := spec.Unit{At: placeOf(path), Name: name}
-		target, _ := os.Readlink(path)
-		switch stem, hasDropIns := strings.CutSuffix(name, ".d"); {
-		case hasDropIns && isDir(path):
-			unit.Name, unit.DropIns = stem, r.dropIns(path)
-		case isDir(path) || !slices.Contains(systemd.Types, systemd.Type(name)):
-			r.problems.Warnf(unit.At, "is neither a unit nor a NAME.d directory, and is left out")
-			continue
-		case target == os.DevNull:
-			unit.Mask = new(true)
-		default:
-			unit.From = &spec.Source{At: unit.At, File: name}
-		}
+	var files []UnitFile
+	if replay := r.recorder.replay; replay != nil {
+		files = replay.UnitDirs[keyOf(at)]
+	} else {
+		files = r.unitFiles(spec.LocalPath(at, node.UnitsDir), at)
+	}
+	r.recorder.UnitDirs[keyOf(at)] = files
+	for _, file := range files {
+		unit := file.unit()
 		unit.Validate(r.problems)
 		units = spec.OverlayUnits(units, []spec.Unit{unit})
 	}
+	r.recorder.content = append(r.recorder.content, slices.Clone(units))
 	return units
 }
 
-func (r *resolver) dropIns(dir string) []spec.DropIn {
-	var dropIns []spec.DropIn
-	for _, path := range r.entries(dir, placeOf(dir)) {
-		at, name := placeOf(path), filepath.Base(path)
-		if !strings.HasSuffix(name, ".conf") {
-			r.problems.Warnf(at, "does not end in .conf, and is left out")
-			continue
-		}
-		dropIns = append(dropIns, spec.DropIn{At: at, Name: name, Body: spec.Body{From: &spec.Source{At: at, File: name}}})
+func (f UnitFile) unit() spec.Unit {
+	unit := spec.Unit{At: placeOf(f.Path), Name: filepath.Base(f.Path)}
+	switch {
+	case f.IsDir:
+		unit.Name = strings.TrimSuffix(unit.Name, ".d")
+	case f.Masked:
+		unit.Mask = new(true)
+	default:
+		unit.From = &spec.Source{At: unit.At, File: unit.Name}
 	}
-	return dropIns
+	for _, name := range f.DropIns {
+		at := placeOf(filepath.Join(f.Path, name))
+		unit.DropIns = append(unit.DropIns, spec.DropIn{At: at, Name: name, Body: spec.Body{From: &spec.Source{At: at, File: name}}})
+	}
+	return unit
+}
+
+func (r *resolver) unitFiles(dir string, at problem.Place) (files []UnitFile) {
+	for _, path := range r.entries(dir, at) {
+		target, _ := os.Readlink(path)
+		switch {
+		case strings.HasSuffix(path, ".d") && isDir(path):
+			files = append(files, UnitFile{Path: path, IsDir: true, DropIns: r.dropIns(path)})
+		case isDir(path) || !slices.Contains(systemd.Types, systemd.Type(filepath.Base(path))):
+			r.problems.Warnf(placeOf(path), "is neither a unit nor a NAME.d directory, and is left out")
+		default:
+			files = append(files, UnitFile{Path: path, Masked: target == os.DevNull})
+		}
+	}
+	return files
+}
+
+func (r *resolver) dropIns(dir string) (names []string) {
+	for _, path := range r.entries(dir, placeOf(dir)) {
+		if strings.HasSuffix(path, ".conf") {
+			names = append(names, filepath.Base(path))
+		} else {
+			r.problems.Warnf(placeOf(path), "does not end in .conf, and is left out")
+		}
+	}
+	return names
 }
 
 // entries leaves out hidden files and editors' backups.

@@ -7,7 +7,6 @@ import (
 
 	"slipway/internal/config/compile/compiletest"
 	"slipway/internal/config/problem/problemtest"
-	"slipway/internal/config/resolve"
 )
 
 func TestAUnitsDirectoryIsReadLikeSystemdsOwn(t *testing.T) {
@@ -23,7 +22,7 @@ func TestAUnitsDirectoryIsReadLikeSystemdsOwn(t *testing.T) {
 	if err := os.Symlink(os.DevNull, "units/b.timer"); err != nil {
 		t.Fatal(err)
 	}
-	resolve.Resolve(t.Context(), input, nil, problems)
+	compiletest.Resolve(t, input, nil, problems)
 	problemtest.Expect(t, problems, `warning: units/README.md: is neither a unit nor a NAME.d directory, and is left out
 warning: units/a.service.d/notes.txt: does not end in .conf, and is left out`)
 	got := ""
@@ -38,6 +37,6 @@ service file=false masked=false drop-ins=1
 
 func TestAMissingUnitsDirectoryIsAnError(t *testing.T) {
 	input, problems := compiletest.Load(t, "node: {unitsDir: units}")
-	resolve.Resolve(t.Context(), input, nil, problems)
+	compiletest.Resolve(t, input, nil, problems)
 	problemtest.Expect(t, problems, "c.yaml:5:10: spec.node.unitsDir: units: no such file or directory")
 }

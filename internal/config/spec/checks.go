@@ -122,7 +122,11 @@ func exactlyOne(at problem.Place, problems *problem.List, names []string, set ..
 	if len(given) == 0 {
 		problems.Errorf(at, "needs one of %s", strings.Join(names, ", "))
 	} else if len(given) > 1 {
-		problems.Errorf(at, "has %s; keep one", strings.Join(given, " and "))
+		advice := "keep one"
+		if at.Field(given[0]).Position().File != at.Field(given[1]).Position().File {
+			advice += ", by setting the other to null in the Overlay"
+		}
+		problems.Errorf(at, "has %s; %s", strings.Join(given, " and "), advice)
 	}
 	return len(given) == 1
 }

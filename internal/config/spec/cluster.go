@@ -46,6 +46,7 @@ type ClusterSpec struct {
 	WorkloadRoles      []WorkloadRole    `json:"workloadRoles,omitempty" doc:"On aws and eks: AWS roles for pods."`
 	Addons             []Addon           `json:"addons,omitempty" doc:"Kubernetes objects that are applied to the cluster, and pruned when they leave the spec."`
 	Backup             *Backup           `json:"backup,omitempty" doc:"Backups that each control-plane node writes to /var/backups/slipway, and on aws to S3 too."`
+	Monitoring         *Monitoring       `json:"monitoring,omitempty" doc:"true, or settings: each node's agent serves Prometheus metrics."`
 	ControlPlane       ControlPlane      `json:"controlPlane,omitzero" doc:"The pool named control-plane."`
 	Node               Node              `json:"node,omitzero" doc:"What every node gets. A pool's entry of the same name or path wins."`
 	Pools              []Pool            `json:"pools,omitempty" doc:"The worker pools."`
@@ -85,6 +86,7 @@ func (c *Cluster) check(problems *problem.List) {
 	s.checkAddons(problems)
 	s.checkPlatform(problems)
 	s.checkSecurity(problems)
+	s.checkMonitoring(problems)
 	pools := newUnique("pool", problems)
 	for i := range s.Pools {
 		s.Pools[i].check(problems)

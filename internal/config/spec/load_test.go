@@ -42,7 +42,7 @@ func TestEveryProblemIsListedAtOnce(t *testing.T) {
 func TestDocumentsThatAreNotSlipwaysAreNamed(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
 		{"nothing", "# empty\n", "<stdin>: there is no Cluster document; slipway init writes one"},
-		{"no kind", "hello", "<stdin>:1:1: kind: is required; a document is a Cluster, a Snippet, a Secret or a ConfigMap"},
+		{"no kind", "hello", "<stdin>:1:1: kind: is required; a document is a Cluster, an Overlay, a Snippet, a Secret or a ConfigMap"},
 		{"unknown kind", "kind: cluster", `<stdin>:1:1: kind: unknown kind "cluster"; did you mean Cluster?`},
 		{"another tool's", "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nspec: {channel: stable}", "<stdin>:1:1: apiVersion: must be slipway/v1 for a Cluster"},
 		{"two clusters", header + "\n---\n" + header, "<stdin>:7:1: a second Cluster; the first is at <stdin>:1:1, and one run takes one"},

@@ -24,7 +24,7 @@ const (
 
 <!-- Generated from the types in internal/config/spec by: %s -->
 
-Input is YAML or JSON: one [Cluster](#cluster), any number of [Snippets](#snippet), and ordinary v1
+Input is YAML or JSON: one [Cluster](#cluster), any number of [Overlays](teams.md#environments) and [Snippets](#snippet), and ordinary v1
 Secrets and ConfigMaps. Relative paths start at the file that holds them. Required fields are in bold.
 
 A file may have %d MiB, %d levels of nesting and, with its aliases expanded, %d values.

@@ -18,10 +18,16 @@ func Schema() ([]byte, error) {
 	delete(definitions, "documents")
 	object := &jsonschema.Schema{Type: "object", Required: []string{"kind"}, Properties: jsonschema.NewProperties()}
 	object.Properties.Set("kind", &jsonschema.Schema{Enum: []any{"Secret", "ConfigMap"}})
+	// An Overlay may leave out what is required and write null anywhere, so only its top is described.
+	overlay := &jsonschema.Schema{Type: "object", Required: []string{"apiVersion", "kind"}, Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema}
+	overlay.Properties.Set("apiVersion", &jsonschema.Schema{Enum: []any{APIVersion}})
+	overlay.Properties.Set("kind", &jsonschema.Schema{Enum: []any{"Overlay"}})
+	overlay.Properties.Set("metadata", &jsonschema.Schema{Ref: "#/$defs/Metadata"})
+	overlay.Properties.Set("spec", &jsonschema.Schema{Type: "object", Description: "What to merge over the Cluster's spec."})
 	return json.MarshalIndent(&jsonschema.Schema{
 		Version:     jsonschema.Version,
 		Title:       "Slipway input",
-		OneOf:       []*jsonschema.Schema{{Ref: "#/$defs/Cluster"}, {Ref: "#/$defs/Snippet"}, object},
+		OneOf:       []*jsonschema.Schema{{Ref: "#/$defs/Cluster"}, {Ref: "#/$defs/Snippet"}, overlay, object},
 		Definitions: definitions,
 	}, "", "  ")
 }

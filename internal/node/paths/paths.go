@@ -40,6 +40,8 @@ const (
 	VolumeDir = "/var/lib/slipway-volumes"
 	// ProxyLogin holds the proxy's variables, with its login, as NAME=VALUE lines.
 	ProxyLogin = ConfigDir + "/proxy.env"
+	// MetricsPort holds the port at which the agent serves its metrics. Without it, none are served.
+	MetricsPort = ConfigDir + "/metrics-port"
 	// AuthorizedKeys is how the CLI logs in on EC2.
 	AuthorizedKeys = "/root/.ssh/authorized_keys"
 	// PolicyMark is a directory that exists once platform.networkPolicy has had a pod on the node.

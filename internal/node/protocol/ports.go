@@ -12,4 +12,6 @@ const (
 	HoldingProxyAddress = "127.0.0.1:7447"
 	// IdentityWebhookPort is where each API server on EC2 finds the webhook that gives pods their roles. Its metrics take the next port.
 	IdentityWebhookPort = 7448
+	// DefaultMetricsPort is where an agent serves its metrics, if the spec asks for them.
+	DefaultMetricsPort = 7450
 )

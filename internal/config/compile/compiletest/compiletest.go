@@ -39,12 +39,20 @@ func Load(t *testing.T, text string) (*spec.Input, *problem.List) {
 	return input, problems
 }
 
+// Resolve resolves a loaded input, and returns what read it. outside may be nil.
+func Resolve(t *testing.T, input *spec.Input, outside resolve.Outside, problems *problem.List) resolve.Reader {
+	t.Helper()
+	reader := resolve.Reader{Input: input, Outside: outside, Recorder: resolve.NewRecorder(input, "test", nil)}
+	reader.Resolve(t.Context(), problems)
+	return reader
+}
+
 // Finish resolves and compiles a loaded input. outside may be nil.
 func Finish(t *testing.T, input *spec.Input, outside resolve.Outside, problems *problem.List) *compile.Desired {
 	t.Helper()
-	resolve.Resolve(t.Context(), input, outside, problems)
+	reader := Resolve(t, input, outside, problems)
 	version := versions.Choose(input.Cluster.Spec.Kubernetes.Wanted(), versions.Kubernetes{Minor: 34, Patch: 3})
-	addons := resolve.ReadAddons(t.Context(), input.Cluster.Spec.Addons, resolve.Helm{Kubernetes: version}, problems)
+	addons := reader.ReadAddons(t.Context(), input.Cluster.Spec.Addons, resolve.Helm{Kubernetes: version}, problems)
 	return compile.Compile(compile.Inputs{Spec: input, Addons: addons, Kubernetes: version, DigestKey: "test"}, problems)
 }
 

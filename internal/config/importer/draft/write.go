@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v4"
+
+	"slipway/internal/config/document"
 )
 
 const (
@@ -48,7 +50,7 @@ func write(documents ...*Node) ([]byte, error) {
 	for _, doc := range documents {
 		root := doc.yaml("")
 		root.Style, root.HeadComment = 0, doc.comment()
-		text, err := yaml.Dump(root, yaml.WithIndent(2), yaml.WithCompactSeqIndent(false), yaml.WithLineWidth(-1), yaml.WithQuotePreference(yaml.QuoteDouble))
+		text, err := document.Dump(root)
 		if err != nil {
 			return nil, fmt.Errorf("writing the spec: %w", err)
 		}
@@ -107,13 +109,5 @@ func scalarNode(data any) *yaml.Node {
 	if !isText {
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(data)}
 	}
-	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
-	// A block cannot start with white space, nor hold what an editor would take for a line end.
-	isOdd := strings.TrimLeftFunc(text, unicode.IsSpace) != text || strings.ContainsAny(text, "\r\u0085\u2028\u2029\ufeff")
-	if isOdd || text == "<<" || slices.Contains([]string{"yes", "no", "on", "off"}, strings.ToLower(text)) {
-		node.Style = yaml.DoubleQuotedStyle
-	} else if strings.Contains(text, "\n") {
-		node.Style = yaml.LiteralStyle
-	}
-	return node
+	return document.TextNode(text)
 }
