@@ -3,6 +3,7 @@ package kube
 
 import (
 	"net/http"
+	"sync"
 
 	"k8s.io/client-go/dynamic"
 	certificatesclient "k8s.io/client-go/kubernetes/typed/certificates/v1"
@@ -21,6 +22,8 @@ type Client struct {
 	Certificates certificatesclient.CertificatesV1Interface
 	Coordination coordinationclient.CoordinationV1Interface
 	Dynamic      dynamic.Interface
+
+	evicting sync.Mutex
 }
 
 // New returns a client that leaves rate limits to the server.

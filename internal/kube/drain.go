@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	apps "k8s.io/api/apps/v1"
 	core "k8s.io/api/core/v1"
 	policy "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/errors"
@@ -23,6 +24,15 @@ func (c *Client) Uncordon(ctx context.Context, name string) error {
 		return IgnoreNotFound(err)
 	}
 	return c.setCordon(ctx, name, nil, nil)
+}
+
+// cordon leaves another's as theirs.
+func (c *Client) cordon(ctx context.Context, name string) error {
+	node, err := c.Core.Nodes().Get(ctx, name, meta.GetOptions{})
+	if err != nil || node.Spec.Unschedulable {
+		return err
+	}
+	return c.setCordon(ctx, name, true, "true")
 }
 
 func (c *Client) setCordon(ctx context.Context, name string, unschedulable, annotation any) error {
@@ -51,17 +61,12 @@ func (w Waiver) covers(ctx context.Context, pod core.Pod, cause meta.StatusCause
 // Drain cordons a node and evicts its pods, as far as their disruption budgets
 // allow within the timeout. It tells waiting which pods it is waiting for.
 func (c *Client) Drain(ctx context.Context, name string, timeout time.Duration, waiver Waiver, waiting func(string)) error {
-	node, err := c.Core.Nodes().Get(ctx, name, meta.GetOptions{})
-	if err != nil {
+	if err := c.cordon(ctx, name); err != nil {
 		return IgnoreNotFound(err)
 	}
-	if !node.Spec.Unschedulable {
-		if err := c.setCordon(ctx, name, true, "true"); err != nil {
-			return err
-		}
-	}
-	err = retry.For(ctx, timeout, 500*time.Millisecond, func(ctx context.Context) error {
-		left, err := c.evictAll(ctx, name, waiver)
+	patientUntil := time.Now().Add(min(successorTimeout, timeout/2))
+	err := retry.For(ctx, timeout, 500*time.Millisecond, func(ctx context.Context) error {
+		left, err := c.evictAll(ctx, name, waiver, time.Now().Before(patientUntil))
 		if err != nil || len(left) == 0 {
 			return err
 		}
@@ -74,26 +79,55 @@ func (c *Client) Drain(ctx context.Context, name string, timeout time.Duration, 
 	return err
 }
 
-func (c *Client) evictAll(ctx context.Context, node string, waiver Waiver) (left []string, err error) {
+// successorTimeout is how long a drain lets the last ready pod of a workload wait for another.
+const successorTimeout = 2 * time.Minute
+
+func (c *Client) evictAll(ctx context.Context, node string, waiver Waiver, isPatient bool) (left []string, err error) {
+	// Else two drains could each take one of the last two pods.
+	c.evicting.Lock()
+	defer c.evicting.Unlock()
 	pods, err := c.Core.Pods("").List(ctx, meta.ListOptions{FieldSelector: "spec.nodeName=" + node})
 	if err != nil {
 		return nil, err
 	}
 	for _, pod := range slices.DeleteFunc(pods.Items, kubeobj.StaysInDrain) {
 		state := "is stopping"
-		if pod.DeletionTimestamp == nil {
-			err := c.Core.Pods(pod.Namespace).EvictV1(ctx, &policy.Eviction{ObjectMeta: meta.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace}})
-			cause, isBudget := errors.StatusCause(err, policy.DisruptionBudgetCause)
-			if isBudget && waiver.covers(ctx, pod, cause) {
-				isBudget, err = false, c.Core.Pods(pod.Namespace).Delete(ctx, pod.Name, meta.DeleteOptions{})
-			}
-			if isBudget {
-				state = "is held by a PodDisruptionBudget (" + cause.Message + ")"
-			} else if IgnoreNotFound(err) != nil {
-				state = "cannot be evicted (" + err.Error() + ")"
-			}
+		switch {
+		case pod.DeletionTimestamp != nil:
+		case isPatient && c.awaitsSuccessor(ctx, pod):
+			state = "is the last ready one of its workload, and waits for another"
+		default:
+			state = c.evict(ctx, pod, waiver)
 		}
 		left = append(left, "pod "+pod.Namespace+"/"+pod.Name+" "+state)
 	}
 	return left, nil
+}
+
+// evict says what has become of the pod.
+func (c *Client) evict(ctx context.Context, pod core.Pod, waiver Waiver) string {
+	err := c.Core.Pods(pod.Namespace).EvictV1(ctx, &policy.Eviction{ObjectMeta: meta.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace}})
+	cause, isBudget := errors.StatusCause(err, policy.DisruptionBudgetCause)
+	if isBudget && waiver.covers(ctx, pod, cause) {
+		isBudget, err = false, c.Core.Pods(pod.Namespace).Delete(ctx, pod.Name, meta.DeleteOptions{})
+	}
+	switch {
+	case isBudget:
+		return "is held by a PodDisruptionBudget (" + cause.Message + ")"
+	case IgnoreNotFound(err) != nil:
+		return "cannot be evicted (" + err.Error() + ")"
+	default:
+		return "is stopping"
+	}
+}
+
+// awaitsSuccessor is for Deployments and StatefulSets that have no budget: after one drain, both replicas often lie on one node.
+func (c *Client) awaitsSuccessor(ctx context.Context, pod core.Pod) bool {
+	for _, label := range []string{apps.DefaultDeploymentUniqueLabelKey, apps.StatefulSetRevisionLabel} {
+		if hash := pod.Labels[label]; hash != "" && kubeobj.PodIsReady(pod) {
+			replicas, err := c.Core.Pods(pod.Namespace).List(ctx, meta.ListOptions{LabelSelector: label + "=" + hash})
+			return err == nil && kubeobj.IsLastReady(pod, replicas.Items)
+		}
+	}
+	return false
 }

@@ -40,6 +40,22 @@ func awaitsKubelet(pod core.Pod) bool {
 	return pod.DeletionGracePeriodSeconds != nil && *pod.DeletionGracePeriodSeconds > 0
 }
 
+// IsLastReady reports whether a pod's controller has others among pods, of which none is ready, though each can find a node.
+func IsLastReady(pod core.Pod, pods []core.Pod) (hasOthers bool) {
+	owner := meta.GetControllerOf(&pod)
+	for _, other := range pods {
+		theirs := meta.GetControllerOf(&other)
+		switch {
+		case owner == nil || theirs == nil || theirs.UID != owner.UID || other.UID == pod.UID:
+		case PodIsReady(other) || PodCondition(other, core.PodScheduled).Reason == core.PodReasonUnschedulable:
+			return false
+		case !PodHasEnded(other) || other.DeletionTimestamp != nil:
+			hasOthers = true
+		}
+	}
+	return hasOthers
+}
+
 // EscapeVariables keeps kubelet from expanding $(NAME) in a container's argument.
 func EscapeVariables(value string) string {
 	return strings.NewReplacer("$$", "$$$$", "$(", "$$(").Replace(value)
