@@ -31,6 +31,7 @@ type Agent struct {
 	health  health.Node
 	engine  *engine.Engine
 	link    *Link
+	watcher *watcher
 	// bootConfig is nil off EC2.
 	bootConfig *bootConfig
 	// revision is what the background work follows: the one in force, or on a
@@ -77,7 +78,7 @@ func (a *Agent) Serve(ctx context.Context) error {
 		return err
 	}
 	a.link = NewLink(client, a.machine.Identity.Name, a.machine.Identity.Pool, orderKey)
-	a.engine.Progress = a.progress
+	a.watcher, a.engine.Progress = newWatcher(a, client), a.progress
 	if err := a.publish(); err != nil {
 		return err
 	}
@@ -97,6 +98,7 @@ func (a *Agent) Serve(ctx context.Context) error {
 	go a.beat(ctx)
 	go sweepChecks(ctx)
 	go a.link.Run(ctx)
+	go a.watcher.run(ctx)
 	a.startBackgroundWork(ctx, client)
 	for booted := false; ctx.Err() == nil; {
 		switch err := a.work(ctx, &booted); {
@@ -267,5 +269,6 @@ func (a *Agent) publish() error {
 	}
 	a.revision.Store(ledger.Current)
 	a.link.Publish(ledger.Report)
+	a.watcher.hear(ledger.Report)
 	return nil
 }

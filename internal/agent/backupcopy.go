@@ -2,8 +2,11 @@ package agent
 
 import (
 	"errors"
+	"path/filepath"
+	"strings"
 	"time"
 
+	"slipway/internal/backup"
 	"slipway/internal/node/paths"
 )
 
@@ -20,6 +23,22 @@ type backupCopyRecord struct {
 	File    string    `json:"file"`
 	TriedAt time.Time `json:"triedAt"`
 	Error   string    `json:"error,omitempty"`
+	// Stored is the file of the last try that went well, once a later one has failed.
+	Stored string `json:"stored,omitempty"`
+}
+
+func (r backupCopyRecord) storedFile() string {
+	if r.Error == "" {
+		return r.File
+	}
+	return r.Stored
+}
+
+// lastStored returns when the last backup that reached S3 was made. Its name says, as the file may be gone.
+func (r backupCopyRecord) lastStored() time.Time {
+	stamp, _, _ := strings.Cut(filepath.Base(r.storedFile()), "-")
+	made, _ := time.Parse(backup.TimeLayout, stamp)
+	return made
 }
 
 // read takes a damaged record for none, which costs one more upload.
@@ -37,7 +56,7 @@ func (c backupCopy) ensure(file string, now time.Time, upload func() error) erro
 	record := backupCopyRecord{File: file, TriedAt: now}
 	err := upload()
 	if err != nil {
-		record.Error = err.Error()
+		record.Error, record.Stored = err.Error(), last.storedFile()
 	}
 	return errors.Join(err, writeJSON(string(c), record))
 }

@@ -26,16 +26,37 @@ func (a *Agent) Observe(ctx context.Context) (protocol.Observation, error) {
 	o.Revision = ledger.Current.Redacted()
 	o.Overrides = overrides(os.DirFS("/"), ledger.Current)
 	if ledger.Current.Backup.Every != 0 {
-		o.BackupCopyError = lastBackupCopy.read().Error
+		copied := lastBackupCopy.read()
+		o.BackupCopyError, o.StoredBackup = copied.Error, o.LastBackup
+		if a.bootConfig != nil {
+			o.StoredBackup = copied.lastStored()
+		}
 	}
+	_, _ = readJSON(acknowledgedPath, &o.Acknowledged)
 	o.KubeletExpiry, o.Expiry = a.machine.Expiry(ledger.Current)
 	o.Enrolled, _ = readJSON(enrolledPath, &struct{}{})
 	_, _ = readJSON(bootReportPath, &o.Boot)
 	if o.Report, err = a.report(); err != nil {
 		return o, err
 	}
-	o.Facts, err = a.engine.Facts(ctx, ledger)
+	if o.Facts, err = a.engine.Facts(ctx, ledger); err != nil {
+		return o, err
+	}
+	o.FailedUnits, err = a.failedUnits(ctx, ledger.Current)
 	return o, err
+}
+
+func (a *Agent) failedUnits(ctx context.Context, r *revision.Revision) (failed []string, err error) {
+	for _, declared := range r.Units {
+		unit, err := a.health.Systemd.Inspect(ctx, declared.Name)
+		if err != nil {
+			return nil, err
+		}
+		if unit.Crashed && declared.State != revision.Off {
+			failed = append(failed, declared.Name)
+		}
+	}
+	return failed, nil
 }
 
 func stored() []string {

@@ -29,7 +29,11 @@ func Credential() (credential protocol.Credential, err error) {
 }
 
 // Reboot lets the API server finish its requests, and reboots.
-func (a *Agent) Reboot(ctx context.Context) error {
+func (a *Agent) Reboot(ctx context.Context, bootID string) error {
+	// The command may have waited for the machine while that was rebooting.
+	if bootID != "" && bootID != a.machine.BootID() {
+		return nil
+	}
 	_ = a.StepDown(ctx) // The reboot ends it in any case.
 	return a.machine.Reboot(ctx)
 }

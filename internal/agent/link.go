@@ -35,6 +35,8 @@ type Link struct {
 	ignored string
 	// published is the report that the Node has; nil while there is no Node.
 	published *protocol.Report
+	// conditions are the Node's.
+	conditions []core.NodeCondition
 	// underWay is the hash of a report that was written, until the watch shows it.
 	underWay string
 }
@@ -76,7 +78,7 @@ func (l *Link) see(node *core.Node, listed bool) {
 	if node == nil {
 		return
 	}
-	l.published = &report
+	l.published, l.conditions = &report, node.Status.Conditions
 	signal(l.unsent)
 	l.readOrder(node.Annotations)
 }
@@ -125,6 +127,13 @@ func (l *Link) Order() protocol.Order {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.order
+}
+
+// Conditions returns those of the Node, if there is one.
+func (l *Link) Conditions() (conditions []core.NodeCondition, exists bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.conditions, l.published != nil
 }
 
 // Publish has a report written as soon as the API takes it.

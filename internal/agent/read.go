@@ -18,7 +18,7 @@ import (
 
 // readingCommands change nothing, and give away no key.
 var readingCommands = []string{protocol.CommandObserve, protocol.CommandFollow, protocol.CommandEtcdMembers, protocol.CommandEncryptionUsage,
-	protocol.CommandCoreAddons, protocol.CommandReadAPI, protocol.CommandRelay}
+	protocol.CommandCoreAddons, protocol.CommandReadAPI, protocol.CommandRelay, protocol.CommandDiagnose}
 
 // Read is the forced command of an SSH key that may only read. It runs what the CLI asked for, if that does no more.
 func Read() error {

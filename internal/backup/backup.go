@@ -49,9 +49,12 @@ type Contents struct {
 	State json.RawMessage `json:"state,omitempty"`
 }
 
+// TimeLayout is that of the time at the start of a FileName.
+const TimeLayout = "20060102T150405Z"
+
 // FileName returns a name that sorts by time.
 func (c Contents) FileName() string {
-	return c.Created.UTC().Format("20060102T150405Z") + "-" + c.Cluster + Suffix
+	return c.Created.UTC().Format(TimeLayout) + "-" + c.Cluster + Suffix
 }
 
 var fileNamePattern = regexp.MustCompile(`^\d{8}T\d{6}Z-[^/]+` + regexp.QuoteMeta(Suffix) + `$`)

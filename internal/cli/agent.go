@@ -32,6 +32,7 @@ func agentCommand() *cobra.Command {
 	addEnrolment(add)
 	addEC2(add)
 	addOrders(add)
+	addUpkeep(add)
 	addChecks(add)
 	addControlPlane(add)
 	addKeys(add)
@@ -103,11 +104,26 @@ func addOrders(add adder) {
 		return a.Follow(ctx, sequence, func(report protocol.Report) error { return answer(report, nil) })
 	}))
 	add("rescue", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Rescue(ctx) }))
-	add(protocol.CommandReboot, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Reboot(ctx) }))
+	add(protocol.CommandAcknowledge, cobra.NoArgs, given(func(_ context.Context, sequence int64) error { return agent.Acknowledge(sequence) }))
 	add("guard", cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error {
 		log.SetFlags(0) // The journal has the time.
 		return a.Guard(ctx)
 	}))
+}
+
+func addUpkeep(add adder) {
+	var bootID string
+	add(protocol.CommandReboot, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Reboot(ctx, bootID) })).
+		Flags().StringVar(&bootID, "boot", "", "")
+	add(protocol.CommandUpdates, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return answer(a.Updates(ctx)) }))
+	add(protocol.CommandUpdate, cobra.NoArgs, given(func(ctx context.Context, allowed []protocol.Package) error {
+		a, err := agent.Open()
+		if err != nil {
+			return err
+		}
+		return answer(a.Update(ctx, allowed))
+	}))
+	add(protocol.CommandDiagnose, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return answer(a.Diagnose(ctx)) }))
 }
 
 func addChecks(add adder) {

@@ -166,7 +166,7 @@ func (e *Engine) conclude(ctx context.Context, ledger *Ledger, j *journal, failu
 		for _, warning := range j.Warnings {
 			report.Warnings = append(report.Warnings, mask.Replace(warning))
 		}
-		report.Excused, report.Untried = j.Verdict.Excused, j.Untried
+		report.Excused, report.Untried, report.Undone = j.Verdict.Excused, j.Untried, j.Undoes
 		ledger.Passed = &Trial{Since: time.Now(), Disturbed: j.Disturbed, Excused: report.Excused, Skip: j.Skip, Pods: j.Pods}
 		ledger.adopt(j, true)
 	case !ledger.Joined:

@@ -28,7 +28,7 @@ func (e *Engine) begin(ctx context.Context, ledger *Ledger, order protocol.Order
 		return nil, revision.Change{}, errors.New(revision.NewMask(ledger.Current, next).Replace(err.Error()))
 	}
 	change := revision.Diff(ledger.Current, next, facts)
-	j := &journal{Format: Format, Sequence: order.Sequence, Next: next, Before: newSnapshot(), Readers: slices.Concat(change.Restart, change.Release)}
+	j := &journal{Format: Format, Sequence: order.Sequence, Undoes: order.Undoes, Next: next, Before: newSnapshot(), Readers: slices.Concat(change.Restart, change.Release)}
 	if change.Reboot {
 		j.BeganIn = e.Host.BootID()
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"slipway/internal/node/paths"
@@ -79,6 +80,8 @@ type journal struct {
 	RestoredIn string `json:"restoredIn,omitempty"`
 	// Cause is set once the change is being reverted.
 	Cause string `json:"cause,omitempty"`
+	// Undoes is the order's.
+	Undoes bool `json:"undoes,omitempty"`
 	// Aborted is set once the guard has stepped in.
 	Aborted bool `json:"aborted,omitempty"`
 }
@@ -174,6 +177,20 @@ func keepFirst[V any](first, later map[string]V) {
 }
 
 func (l *Ledger) mask(text string) string { return revision.NewMask(l.Current).Replace(text) }
+
+// Mask hides every secret that the node knows: of its Revision, of the one before, and of a change under way.
+func (e *Engine) Mask() (*strings.Replacer, error) {
+	ledger, err := e.Ledger()
+	if err != nil {
+		return nil, err
+	}
+	var j journal
+	if _, err := e.load(journalPath, &j); err != nil {
+		return nil, err
+	}
+	known := slices.DeleteFunc([]*revision.Revision{ledger.Current, ledger.Previous, j.Next}, func(r *revision.Revision) bool { return r == nil })
+	return revision.NewMask(known...), nil
+}
 
 // tidy drops what a committed change has left without use. None of it matters
 // to the node's state, so a failure here is of no consequence.

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"strings"
 
+	"slipway/internal/agent/apt"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/process"
 )
@@ -15,27 +16,11 @@ func (*Machine) Install(ctx context.Context, r *revision.Revision, packages []st
 	if r.Hosted {
 		return installRPMs(ctx, r, packages)
 	}
-	var missing []string
-	for _, entry := range packages {
-		name, version, _ := strings.Cut(entry, "=")
-		status, _ := process.Output(ctx, "dpkg-query", "--show", "--showformat=${db:Status-Status}=${Version}", name)
-		if state, installed, _ := strings.Cut(string(status), "="); state != "installed" || (version != "" && version != installed) {
-			missing = append(missing, entry)
-		}
-	}
-	if missing == nil {
-		return nil
-	}
-	install := []string{"install", "--yes", "--no-install-recommends", "--allow-downgrades", "--option=Dpkg::Options::=--force-confold"}
-	for _, args := range [][]string{{"update"}, append(install, missing...)} {
-		command := exec.CommandContext(ctx, "apt-get", append([]string{"--quiet", "--option=DPkg::Lock::Timeout=300"}, args...)...)
-		command.Env = append(environment(r), "DEBIAN_FRONTEND=noninteractive")
-		if _, err := process.Run(command); err != nil {
-			return fmt.Errorf("cannot install %s: %w", strings.Join(missing, ", "), err)
-		}
-	}
-	return nil
+	return Apt(r).Install(ctx, packages)
 }
+
+// Apt returns the package manager of a node with that Revision.
+func Apt(r *revision.Revision) apt.Apt { return apt.Apt{Env: environment(r), Declared: r.Packages} }
 
 func installRPMs(ctx context.Context, r *revision.Revision, packages []string) error {
 	var missing []string

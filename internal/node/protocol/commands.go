@@ -31,6 +31,10 @@ const (
 	CommandRead            = "read"
 	CommandReadAPI         = "read-api"
 	CommandRelay           = "relay"
+	CommandAcknowledge     = "acknowledge"
+	CommandUpdates         = "updates"
+	CommandUpdate          = "update"
+	CommandDiagnose        = "diagnose"
 	CommandEncryptionUsage = "encryption-usage"
 )
 

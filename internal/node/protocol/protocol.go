@@ -3,6 +3,7 @@
 package protocol
 
 import (
+	"cmp"
 	"time"
 
 	"slipway/internal/node/revision"
@@ -95,6 +96,8 @@ type Order struct {
 	MayDecline bool `json:"mayDecline,omitempty"`
 	// Skip names the checks to leave out.
 	Skip []string `json:"skip,omitempty"`
+	// Undoes marks the order that takes a change back, because that has failed elsewhere or later.
+	Undoes bool `json:"undoes,omitempty"`
 }
 
 // Delivery is an Order handed over on the node itself, with its Revision.
@@ -135,6 +138,8 @@ type Report struct {
 	Untried []string `json:"untried,omitempty"`
 	// Declined answers MayDecline. The phase is Reverted, and nothing was changed.
 	Declined bool `json:"declined,omitempty"`
+	// Undone answers Undoes.
+	Undone bool `json:"undone,omitempty"`
 }
 
 // Observation is what a node says of itself.
@@ -159,6 +164,8 @@ type Observation struct {
 	// Enrolled is false if the enrolment was interrupted.
 	Enrolled   bool      `json:"enrolled"`
 	LastBackup time.Time `json:"lastBackup,omitzero"`
+	// StoredBackup is when the last backup was made that has reached its store: S3 on EC2, and else the node's disk.
+	StoredBackup time.Time `json:"storedBackup,omitzero"`
 	// BackupCopyError says why copying the last backup to S3 failed.
 	BackupCopyError string `json:"backupCopyError,omitempty"`
 	// KubeletExpiry is when the node loses its way into the API.
@@ -169,6 +176,40 @@ type Observation struct {
 	Rotates bool `json:"rotates,omitempty"`
 	// Expiry is when the first of the node's certificates runs out.
 	Expiry time.Time `json:"expiry,omitzero"`
+	// FailedUnits lists those of the Revision.
+	FailedUnits []string `json:"failedUnits,omitempty"`
+	// Acknowledged is the sequence of the last order whose revert a later apply has made good.
+	Acknowledged int64 `json:"acknowledged,omitempty"`
+}
+
+// Revert says why the node did not keep its last change; "" if it did, or an apply has ended well since.
+func (o Observation) Revert() string {
+	switch report := o.Report; {
+	case report.Declined || report.Sequence <= o.Acknowledged:
+		return ""
+	case report.Phase == Reverted || report.Phase == Failed:
+		return cmp.Or(report.Message, string(report.Phase))
+	case report.Undone:
+		return "the rollout failed, and took the change back"
+	default:
+		return ""
+	}
+}
+
+// Package is one that an update installs. From is empty for a new one.
+type Package struct {
+	Name string `json:"name"`
+	From string `json:"from,omitempty"`
+	To   string `json:"to"`
+}
+
+// Updates is what an update would do to a node.
+type Updates struct {
+	Packages []Package `json:"packages"`
+	// Reboot is set if one is known to be needed. A package may still ask for one as it is installed.
+	Reboot bool `json:"reboot,omitempty"`
+	// Stale says why some package list could not be refreshed.
+	Stale string `json:"stale,omitempty"`
 }
 
 // Member is one member of etcd.
