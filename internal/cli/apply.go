@@ -20,12 +20,30 @@ type applyOptions struct {
 	reviewed *plan.Saved
 }
 
+// limitFlags are those that refuse a costly plan.
+type limitFlags struct {
+	disruption string
+	noOneWay   bool
+}
+
+func (f *limitFlags) addTo(c *cobra.Command) *cobra.Command {
+	c.Flags().StringVar(&f.disruption, "max-disruption", string(plan.Replace), "refuse a plan that needs more than this: reload, restart, reboot or replace")
+	c.Flags().BoolVar(&f.noOneWay, "no-one-way", false, "refuse a plan with a change that cannot be undone")
+	return c
+}
+
+func (f *limitFlags) parse() (plan.Limits, error) {
+	most, err := plan.ParseDisruption(f.disruption)
+	return plan.Limits{MaxDisruption: most, NoOneWay: f.noOneWay}, err
+}
+
 func (a *app) applyCommand() *cobra.Command {
 	var options applyOptions
-	var limit, planFile string
+	var limits limitFlags
+	var planFile string
 	c := command("apply", "Create the cluster, or change it to fit the spec", "sops -d secrets.yaml | slipway apply -f prod.yaml -f - --max-disruption restart",
 		func(ctx context.Context, _ []string) (err error) {
-			if options.MaxDisruption, err = plan.ParseDisruption(limit); err != nil {
+			if options.Limits, err = limits.parse(); err != nil {
 				return err
 			}
 			if err := checkSkipped(a.skip); err != nil {
@@ -42,8 +60,6 @@ func (a *app) applyCommand() *cobra.Command {
 			}
 			return store.Locked(ctx, "apply", func(ctx context.Context) error { return a.apply(ctx, store, in, options) })
 		})
-	c.Flags().StringVar(&limit, "max-disruption", string(plan.Replace), "refuse a plan that needs more than this: reload, restart, reboot or replace")
-	c.Flags().BoolVar(&options.NoOneWay, "no-one-way", false, "refuse a plan with a change that cannot be undone")
 	c.Flags().StringVar(&planFile, "plan", "", "a file from plan --out; refuse if the input or the cluster has moved on since")
 	// An empty variable in a script must not turn the review off.
 	c.PreRunE = func(c *cobra.Command, _ []string) error {
@@ -52,7 +68,7 @@ func (a *app) applyCommand() *cobra.Command {
 		}
 		return nil
 	}
-	return a.withSkip(a.withState(a.withYes(c)))
+	return a.withSkip(a.withState(a.withYes(limits.addTo(c))))
 }
 
 func (a *app) apply(ctx context.Context, store state.Store, in input, options applyOptions) error {
@@ -69,6 +85,7 @@ func (a *app) apply(ctx context.Context, store state.Store, in input, options ap
 		return errors.Join(a.show(change.Plan), refusal)
 	}
 	change.Skip = a.skip
+	noteCommit(ctx, change, in)
 	if err := a.run(ctx, c, change, "Apply this?"); err != nil || change.Plan.IsEmpty() {
 		return err
 	}

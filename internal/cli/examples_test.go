@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
+	"slipway/internal/cli/progress"
 	"slipway/internal/config"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/problem/problemtest"
@@ -35,4 +37,25 @@ func TestTheStartersCommentedFieldsAreValid(t *testing.T) {
 	var problems problem.List
 	spec.Load([]string{"-"}, strings.NewReader(regexp.MustCompile(`(?m)^  # `).ReplaceAllString(starter, "  ")), &problems)
 	problemtest.Expect(t, &problems, "")
+}
+
+func TestTheTeamsExampleIsValidAndItsWorkflowParses(t *testing.T) {
+	t.Setenv("SLIPWAY_BUNDLE", "")
+	t.Chdir("../../examples/team")
+	workflow, err := os.ReadFile("workflow.yml")
+	commands := regexp.MustCompile(`run: slipway (.*)`).FindAllStringSubmatch(string(workflow), -1)
+	if err != nil || len(commands) < 3 {
+		t.Fatalf("the workflow has %d commands: %v", len(commands), err)
+	}
+	for _, command := range commands {
+		err := parseExample(command[0])
+		if args := strings.Fields(command[1]); args[0] == "validate" {
+			root := (&app{board: progress.New(os.Stderr)}).root()
+			root.SetArgs(args)
+			err = root.ExecuteContext(t.Context())
+		}
+		if err != nil {
+			t.Errorf("%s: %v", command[0], err)
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -29,7 +30,9 @@ func (a *app) hasSpec() bool {
 	return len(a.files) > 0 || (err == nil && a.name == "")
 }
 
-func (a *app) load() (input, error) {
+func (a *app) load() (input, error) { return a.loadWith(spec.Load) }
+
+func (a *app) loadWith(load func([]string, io.Reader, *problem.List) *spec.Input) (input, error) {
 	files := a.files
 	if len(files) == 0 {
 		if _, err := os.Stat(defaultFile); err != nil {
@@ -38,7 +41,7 @@ func (a *app) load() (input, error) {
 		files = []string{defaultFile}
 	}
 	problems := &problem.List{}
-	loaded := spec.Load(files, os.Stdin, problems)
+	loaded := load(files, os.Stdin, problems)
 	if loaded == nil {
 		return input{}, problems.Err()
 	}
@@ -56,7 +59,11 @@ func (a *app) warnAbout(in input) {
 
 // offline compiles the spec on its own.
 func (a *app) offline(ctx context.Context) (*config.Target, input, error) {
-	in, err := a.load()
+	load := spec.Load
+	if a.withoutSecrets {
+		load = spec.LoadWithoutSecrets
+	}
+	in, err := a.loadWith(load)
 	if err != nil {
 		return nil, in, err
 	}
@@ -68,7 +75,7 @@ func (a *app) offline(ctx context.Context) (*config.Target, input, error) {
 func (a *app) stateOf(in input) string {
 	location := in.Cluster.Spec.State
 	if !awsname.IsAddress(location) {
-		location = spec.LocalPath(in.Cluster.Spec.At, location)
+		location = spec.LocalPath(in.Cluster.Spec.At.Field("state"), location)
 	}
 	return cmp.Or(a.state, location)
 }
@@ -129,6 +136,15 @@ func (a *app) locate(ctx context.Context) (state.Store, *input, error) {
 	return store, &in, err
 }
 
+// locateToChange is locate for a command that must not hit another cluster than the one meant.
+func (a *app) locateToChange(ctx context.Context) (state.Store, *input, error) {
+	store, in, err := a.locate(ctx)
+	if err == nil && in != nil && in.MayLackOverlay && a.name == "" {
+		err = fmt.Errorf("%w\nthat may be an Overlay for another cluster than %s; mend it, or give --name", in.problems.Err(), in.Cluster.Metadata.Name)
+	}
+	return store, in, err
+}
+
 func (a *app) openAt(ctx context.Context, store state.Store, in *input) (*cluster.Cluster, error) {
 	if _, err := store.Load(); err != nil {
 		return nil, err
@@ -146,12 +162,15 @@ func (a *app) existing(ctx context.Context) (*cluster.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	if in != nil && in.MayLackOverlay && a.name == "" {
+		a.board.Warn("some of the input cannot be read, so this goes to the cluster " + in.Cluster.Metadata.Name + "; slipway validate says why")
+	}
 	return a.openAt(ctx, store, in)
 }
 
 // changing opens an existing cluster under its lock.
 func (a *app) changing(ctx context.Context, operation string, work func(context.Context, *cluster.Cluster, *input) error) error {
-	store, in, err := a.locate(ctx)
+	store, in, err := a.locateToChange(ctx)
 	if err != nil {
 		return err
 	}

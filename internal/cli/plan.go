@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -36,14 +37,20 @@ func (a *app) planCommand() *cobra.Command {
 				return err
 			}
 		}
-		if err := a.show(change.Plan); err != nil || !detailed || change.Plan.IsEmpty() {
+		if a.output == "markdown" {
+			a.board.Clear()
+			change.Plan.WriteMarkdown(os.Stdout, slices.Concat(in.problems.Warnings(), change.Plan.Warnings))
+		} else {
+			err = a.show(change.Plan)
+		}
+		if err != nil || !detailed || change.Plan.IsEmpty() {
 			return err
 		}
 		return provider.ExitError(2)
 	})
 	c.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 if there are changes")
 	c.Flags().StringVar(&out, "out", "", "also write the plan to this file, for apply --plan; it holds no secret")
-	return a.withState(a.withOutput(c))
+	return a.withState(a.withOutput(c, "markdown"))
 }
 
 func savePlan(path string, saved plan.Saved) error {
@@ -95,7 +102,11 @@ func (a *app) show(p *plan.Plan) error {
 	if a.output == "json" {
 		return printJSON(p)
 	}
-	styles := map[diff.Op]progress.Style{"": progress.Bold, diff.Plus: progress.Green, diff.Tilde: progress.Yellow, diff.Minus: progress.Red}
-	p.Write(os.Stdout, func(sign diff.Op, text string) string { return progress.Paint(os.Stdout, styles[sign], text) })
+	p.Write(os.Stdout, paintPlan)
 	return nil
+}
+
+func paintPlan(sign diff.Op, text string) string {
+	styles := map[diff.Op]progress.Style{"": progress.Bold, diff.Plus: progress.Green, diff.Tilde: progress.Yellow, diff.Minus: progress.Red}
+	return progress.Paint(os.Stdout, styles[sign], text)
 }

@@ -46,6 +46,7 @@ func (a *app) restore(ctx context.Context, store state.Store, in input, from *ba
 	if err != nil {
 		return err
 	}
+	noteCommit(ctx, change, in)
 	taken := from.Created.Format(time.RFC3339)
 	if err := a.run(ctx, c, change, "Restore "+from.Cluster+" as it was at "+taken+"?"); err != nil {
 		return err

@@ -10,6 +10,8 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -22,12 +24,13 @@ import (
 
 // app is what all commands share.
 type app struct {
-	files       []string
-	name, state string
-	yes         bool
-	output      string
-	skip        []string
-	board       *progress.Board
+	files          []string
+	name, state    string
+	yes            bool
+	output         string
+	skip           []string
+	withoutSecrets bool
+	board          *progress.Board
 }
 
 // Main runs the command line and returns the exit status.
@@ -67,9 +70,9 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Write a spec", []*cobra.Command{a.initCommand(), a.importCommand(), a.validateCommand(), a.rehearseCommand(), a.renderCommand(), schemaCommand(), a.doctorCommand()}},
-		{"Change a cluster", []*cobra.Command{a.planCommand(), a.applyCommand(), a.nodeCommand(), a.rotateCommand(), a.stopCommand(), a.startCommand(), a.deleteCommand(), a.unlockCommand()}},
-		{"Use a cluster", []*cobra.Command{a.statusCommand(), a.checkCommand(), a.listCommand(), a.addonsCommand(), a.kubeconfigCommand(), a.tokenCommand(), a.accessCommand(), a.execCommand(), a.logsCommand(), a.tunnelCommand()}},
+		{"Write a spec", []*cobra.Command{a.initCommand(), a.importCommand(), a.validateCommand(), a.specCommand(), a.rehearseCommand(), a.renderCommand(), schemaCommand(), a.doctorCommand()}},
+		{"Change a cluster", []*cobra.Command{a.planCommand(), a.applyCommand(), a.rollbackCommand(), a.nodeCommand(), a.rotateCommand(), a.stopCommand(), a.startCommand(), a.deleteCommand(), a.unlockCommand()}},
+		{"Use a cluster", []*cobra.Command{a.statusCommand(), a.historyCommand(), a.checkCommand(), a.diagnoseCommand(), a.listCommand(), a.addonsCommand(), a.kubeconfigCommand(), a.tokenCommand(), a.accessCommand(), a.execCommand(), a.logsCommand(), a.tunnelCommand()}},
 		{"Keep and carry", []*cobra.Command{a.backupCommand(), a.restoreCommand(), a.imagesCommand(), a.bundleCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
@@ -109,11 +112,14 @@ func withOneArg(command *cobra.Command) *cobra.Command {
 	return command
 }
 
-func (a *app) withOutput(command *cobra.Command) *cobra.Command {
-	command.Flags().StringVarP(&a.output, "output", "o", "text", "text or json")
+// withOutput offers text, json, and any further forms.
+func (a *app) withOutput(command *cobra.Command, further ...string) *cobra.Command {
+	forms := append([]string{"text", "json"}, further...)
+	choices := strings.Join(forms[:len(forms)-1], ", ") + " or " + forms[len(forms)-1]
+	command.Flags().StringVarP(&a.output, "output", "o", "text", choices)
 	command.PreRunE = func(*cobra.Command, []string) error {
-		if a.output != "text" && a.output != "json" {
-			return fmt.Errorf("unknown output %q; use text or json", a.output)
+		if !slices.Contains(forms, a.output) {
+			return fmt.Errorf("unknown output %q; use %s", a.output, choices)
 		}
 		return nil
 	}

@@ -30,7 +30,7 @@ func (a *app) rotateCommand() *cobra.Command {
 			if err := checkSkipped(a.skip); err != nil {
 				return err
 			}
-			store, in, err := a.locate(ctx)
+			store, in, err := a.locateToChange(ctx)
 			if err != nil {
 				return err
 			}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -24,7 +25,8 @@ func printTable(rows [][]string) error {
 }
 
 func (a *app) statusCommand() *cobra.Command {
-	return a.withCluster(a.withOutput(command("status", "Show the nodes, their certificates, etcd, DNS and the add-ons", "slipway status --name prod -o json", func(ctx context.Context, _ []string) error {
+	var exitCode bool
+	c := command("status", "Show the nodes, their certificates, etcd, DNS and the add-ons", "slipway status --name prod -o json", func(ctx context.Context, _ []string) error {
 		c, err := a.existing(ctx)
 		if err != nil {
 			return err
@@ -34,10 +36,17 @@ func (a *app) statusCommand() *cobra.Command {
 			return err
 		}
 		if a.output == "json" {
-			return printJSON(status)
+			err = printJSON(status)
+		} else {
+			err = printStatus(status)
 		}
-		return printStatus(status)
-	})))
+		if err != nil || !exitCode || len(status.Troubles) == 0 {
+			return err
+		}
+		return errors.New("x " + strings.Join(status.Troubles, "\nx "))
+	})
+	c.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 1, and say why, if anything needs a look")
+	return a.withCluster(a.withOutput(c))
 }
 
 func printStatus(status *cluster.Status) error {

@@ -10,7 +10,7 @@ import (
 )
 
 func (a *app) validateCommand() *cobra.Command {
-	return command("validate", "Check a spec, offline", "slipway validate -f prod.yaml -f snippets/", func(ctx context.Context, _ []string) error {
+	c := command("validate", "Check a spec, offline", "slipway validate -f prod.yaml -f snippets/", func(ctx context.Context, _ []string) error {
 		target, in, err := a.offline(ctx)
 		if err != nil {
 			return err
@@ -20,6 +20,11 @@ func (a *app) validateCommand() *cobra.Command {
 			nodes += pool.Size
 		}
 		_, err = fmt.Printf("%s is valid: Kubernetes %s on %s, %s.\n", in.Cluster.Metadata.Name, target.Kubernetes, target.Spec.Provider.Name(), plan.Count(nodes, "node"))
+		if unread := len(target.Recorder.Secrets); a.withoutSecrets && unread > 0 {
+			fmt.Printf("Not checked: the content of %s.\n", plan.Count(unread, "secret source"))
+		}
 		return err
 	})
+	c.Flags().BoolVar(&a.withoutSecrets, "without-secrets", false, "read no secret, and miss none; for a pull request")
+	return c
 }

@@ -7,6 +7,7 @@ import (
 
 	"slipway/internal/artifact"
 	"slipway/internal/cluster/apply"
+	"slipway/internal/cluster/history"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/observe"
 	"slipway/internal/cluster/plan"
@@ -16,7 +17,11 @@ import (
 )
 
 // Change is a plan, with all that it takes to run it.
-type Change struct{ apply.Input }
+type Change struct {
+	apply.Input
+	// Origin is for the history.
+	Origin history.Origin
+}
 
 // Plan compares the target with what is really there.
 func (c *Cluster) Plan(ctx context.Context, target *config.Target) (*Change, error) {
@@ -77,7 +82,7 @@ func (c *Cluster) planFor(ctx context.Context, target *config.Target, seen *live
 			return nil, err
 		}
 	}
-	return &Change{apply.Input{Plan: steps, Seen: seen, Target: target, Supply: supply}}, nil
+	return &Change{Input: apply.Input{Plan: steps, Seen: seen, Target: target, Supply: supply}, Origin: history.Origin{Command: "apply"}}, nil
 }
 
 // withWorkloads lists pods, which are many, only for a plan that moves some; it then plans again.
@@ -100,9 +105,29 @@ func (c *Cluster) supplyFor(target *config.Target) (*supply.Supply, error) {
 	return supply.New(target, func(message string) { c.client.Progress(c.Name(), message) })
 }
 
-// Apply runs a plan. The caller holds the lock.
+// Apply runs a plan, and records that in the history. The caller holds the lock.
 func (c *Cluster) Apply(ctx context.Context, change *Change) error {
-	return masked(apply.Run(ctx, c.client, change.Input), change.Target)
+	run := history.NewRun(c.client, change.Origin, change.Plan, change.Target)
+	hasState := c.Exists()
+	if change.Backup != nil { // A restore may take its state from the backup.
+		_, err := c.client.Store.Load()
+		hasState = err == nil
+	}
+	return c.recorded(ctx, run, hasState && run.IsNews(), func() error {
+		return masked(apply.Run(ctx, c.client, change.Input, run), change.Target)
+	})
+}
+
+// recorded leaves it to work to begin the entry of a cluster that may have no state yet.
+func (c *Cluster) recorded(ctx context.Context, run *history.Run, beginsNow bool, work func() error) error {
+	if beginsNow {
+		if err := run.Begin(); err != nil {
+			return fmt.Errorf("%w; nothing was changed", err)
+		}
+	}
+	err := work()
+	run.End(ctx, err)
+	return err
 }
 
 // maskedError is one whose message shows no secret value of a chart.

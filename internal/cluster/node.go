@@ -5,63 +5,109 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"slipway/internal/artifact"
+	"slipway/internal/cluster/agentclient"
 	"slipway/internal/cluster/apply"
+	"slipway/internal/cluster/history"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/observe"
 	"slipway/internal/cluster/payload"
 	"slipway/internal/cluster/plan"
+	"slipway/internal/cluster/rollout"
 	"slipway/internal/config"
 	"slipway/internal/config/compile"
+	"slipway/internal/node/kubeobj"
+	"slipway/internal/node/protocol"
+	"slipway/internal/sys/text"
 )
 
-// observeNode looks at the cluster, and finds a node in it by its name, with or without the cluster's.
-func (c *Cluster) observeNode(ctx context.Context, name string) (*live.Cluster, live.Node, error) {
+// PlanNodes plans a node command. A replacement gets what the last apply gave its pool;
+// fromSpec is asked only if that cannot be had, or is out of date.
+func (c *Cluster) PlanNodes(ctx context.Context, command plan.NodeCommand, fromSpec func() (*config.Target, error)) (*Change, error) {
 	seen, err := observe.Settled(ctx, c.client)
 	if err != nil {
-		return nil, live.Node{}, err
+		return nil, err
 	}
-	i, err := c.indexOf(name, seen.Nodes.Names())
+	if command.Node != "" {
+		i, err := c.indexOf(command.Node, seen.Nodes.Names())
+		if err != nil {
+			return nil, err
+		}
+		command.Node = seen.Nodes[i].Name
+	}
+	choice, err := plan.Choose(command, seen)
 	if err != nil {
-		return nil, live.Node{}, err
+		return nil, err
 	}
-	return seen, seen.Nodes[i], nil
+	change := &Change{Input: apply.Input{Seen: seen}, Origin: history.Origin{Command: command.String()}}
+	switch command.Verb {
+	case plan.VerbReboot:
+		change.Plan, err = c.withWorkloads(ctx, seen, func() (*plan.Plan, error) { return plan.MakeReboots(seen, choice), nil })
+	case plan.VerbUpdate:
+		change.Plan, err = c.planUpdates(ctx, seen, choice)
+	case plan.VerbReplace:
+		err = c.planReplacements(ctx, change, choice, fromSpec)
+	}
+	return change, err
 }
 
-// PlanReboot plans to drain a node and reboot it.
-func (c *Cluster) PlanReboot(ctx context.Context, name string) (*Change, error) {
-	seen, n, err := c.observeNode(ctx, name)
-	if err != nil {
-		return nil, err
+func (c *Cluster) planReplacements(ctx context.Context, change *Change, choice *plan.Choice, fromSpec func() (*config.Target, error)) (err error) {
+	if change.Target, err = c.targetFor(ctx, change.Seen, choice.Node, fromSpec); err != nil {
+		return err
 	}
-	steps, err := c.withWorkloads(ctx, seen, func() (*plan.Plan, error) { return plan.MakeReboot(seen, n) })
-	return &Change{apply.Input{Plan: steps, Seen: seen}}, err
+	if change.Supply, err = c.supplyFor(change.Target); err != nil {
+		return err
+	}
+	change.Plan, err = c.withWorkloads(ctx, change.Seen, func() (*plan.Plan, error) { return plan.MakeReplacements(change.Target, change.Seen, choice) })
+	return err
 }
 
-// PlanReplacement plans to give a node a new machine, with what the last apply gave its pool.
-// fromSpec is asked only if that cannot be had, or is out of date.
-func (c *Cluster) PlanReplacement(ctx context.Context, name string, force bool, fromSpec func() (*config.Target, error)) (*Change, error) {
-	seen, n, err := c.observeNode(ctx, name)
-	if err != nil {
-		return nil, err
+// planUpdates has each node refresh its package lists, and name what is newer.
+func (c *Cluster) planUpdates(ctx context.Context, seen *live.Cluster, choice *plan.Choice) (*plan.Plan, error) {
+	if seen.Hosted {
+		return nil, errors.New("nodes of EKS get their system's updates with a new image; set the pool's image, and apply")
 	}
-	if err := plan.RefuseReplacement(n, force); err != nil {
-		return nil, err
+	type answer struct {
+		protocol.Updates
+		err error
 	}
-	target, err := c.targetFor(ctx, seen, n, fromSpec)
-	if err != nil {
-		return nil, err
+	nodes := choice.Nodes.Where(func(n live.Node) bool { return n.Unreachable == nil })
+	answers := rollout.Map(nodes, func(n live.Node) (a answer) {
+		c.client.Progress(n.Name, "looking for updates")
+		defer c.client.Done(n.Name, "")
+		a.Updates, a.err = c.client.Agent(n.Machine).Updates(ctx)
+		return a
+	})
+	updates, stale := map[string]protocol.Updates{}, []string{}
+	for i, n := range nodes {
+		a := answers[i]
+		_, hasBegun := choice.Turn(n.Name)
+		switch {
+		case agentclient.IsTooOld(a.err):
+			return nil, fmt.Errorf("the agent of %s is older than this command; run slipway apply first", n.Name)
+		case a.err != nil:
+			return nil, fmt.Errorf("%s cannot name its updates: %w", n.Name, a.err)
+		case len(a.Packages) == 0 && !a.Reboot && !hasBegun && !kubeobj.IsCordonedBySlipway(n.Object):
+			choice.Spare(n.Name)
+		}
+		if a.Stale != "" {
+			stale = append(stale, fmt.Sprintf("%s could not refresh all its package lists, so it may miss updates: %s", n.Name, text.Indent(a.Stale)))
+		}
+		updates[n.Name] = a.Updates
 	}
-	supply, err := c.supplyFor(target)
-	if err != nil {
-		return nil, err
+	if len(choice.Nodes) == 0 && len(stale) > 0 {
+		return nil, errors.New(strings.Join(stale, "\n"))
 	}
-	steps, err := c.withWorkloads(ctx, seen, func() (*plan.Plan, error) { return plan.MakeReplacement(target, seen, n, force) })
-	return &Change{apply.Input{Plan: steps, Seen: seen, Target: target, Supply: supply}}, err
+	steps, err := c.withWorkloads(ctx, seen, func() (*plan.Plan, error) { return plan.MakeUpdates(seen, choice, updates), nil })
+	if err == nil {
+		steps.Warnings = append(steps.Warnings, stale...)
+	}
+	return steps, err
 }
 
-func (c *Cluster) targetFor(ctx context.Context, seen *live.Cluster, n live.Node, fromSpec func() (*config.Target, error)) (*config.Target, error) {
+func (c *Cluster) targetFor(ctx context.Context, seen *live.Cluster, node string, fromSpec func() (*config.Target, error)) (*config.Target, error) {
 	hasMovedOn := func(other live.Node) bool {
 		return other.IsMember() && other.Seen.Revision.ID != seen.Record.Pools[other.Pool].Revision
 	}
@@ -77,7 +123,7 @@ func (c *Cluster) targetFor(ctx context.Context, seen *live.Cluster, n live.Node
 		return nil, fmt.Errorf("the API is down or a change is unfinished, so the node's settings must come from the spec: %w", err)
 	}
 	others := *seen
-	others.Nodes = seen.Nodes.Where(func(other live.Node) bool { return other.Name != n.Name })
+	others.Nodes = seen.Nodes.Where(func(other live.Node) bool { return other.Name != node })
 	if inForce := append(others.Nodes.Versions(), seen.Record.Kubernetes); !slices.Contains(inForce, target.Kubernetes) {
 		return nil, fmt.Errorf("the spec asks for Kubernetes %s, which no node runs yet; replace the node at %s, and upgrade afterwards",
 			target.Kubernetes, inForce[0])

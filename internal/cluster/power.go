@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"slipway/internal/cluster/history"
 	"slipway/internal/cluster/live"
+	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/spec"
 	"slipway/internal/provider"
@@ -21,23 +23,28 @@ func (c *Cluster) switchable(ctx context.Context) (provider.Power, []provider.Ma
 }
 
 // Stop switches the machines off, and keeps their disks.
-func (c *Cluster) Stop(ctx context.Context) error {
+func (c *Cluster) Stop(ctx context.Context) error { return c.switchAll(ctx, "stop", c.stop) }
+
+// Start switches the machines on, and returns once the cluster works.
+func (c *Cluster) Start(ctx context.Context) error { return c.switchAll(ctx, "start", c.start) }
+
+func (c *Cluster) switchAll(ctx context.Context, command string, work func(context.Context, provider.Power, []provider.Machine) error) error {
 	power, machines, err := c.switchable(ctx)
 	if err != nil {
 		return err
 	}
+	run := history.NewPlainRun(c.client, command, plan.Count(len(machines), "machine"))
+	return c.recorded(ctx, run, true, func() error { return work(ctx, power, machines) })
+}
+
+func (c *Cluster) stop(ctx context.Context, power provider.Power, machines []provider.Machine) error {
 	c.keepLastSnapshot(ctx)
 	c.client.Progress(c.Name(), "stopping")
 	defer c.client.Done(c.Name(), "")
 	return power.Stop(ctx, machines)
 }
 
-// Start switches the machines on, and returns once the cluster works.
-func (c *Cluster) Start(ctx context.Context) error {
-	power, machines, err := c.switchable(ctx)
-	if err != nil {
-		return err
-	}
+func (c *Cluster) start(ctx context.Context, power provider.Power, machines []provider.Machine) (err error) {
 	c.client.Progress(c.Name(), "starting")
 	defer c.client.Done(c.Name(), "")
 	if err := power.Start(ctx, machines); err != nil {

@@ -105,7 +105,7 @@ func (c *Cluster) PlanRestore(ctx context.Context, from *backup.Backup, target *
 	seen.Record, seen.NodeObjects, seen.APIDown = c.client.Record(), nil, errors.New("the cluster is being restored")
 	change, err := c.planFor(ctx, target, seen, func() (*plan.Plan, error) { return plan.MakeRestore(target, seen, restore) })
 	if err == nil {
-		change.Backup = &apply.Backup{Snapshot: snapshot}
+		change.Backup, change.Origin.Command = &apply.Backup{Snapshot: snapshot}, "restore"
 		change.NewKeys, err = c.keysAfterRestore(from.Keys)
 	}
 	return change, err

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"slipway/internal/cluster/apply"
+	"slipway/internal/cluster/history"
 	"slipway/internal/cluster/observe"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/node/keyring"
@@ -44,7 +45,7 @@ func (c *Cluster) PlanRotation(ctx context.Context, kind keyring.Kind, back bool
 		return nil, err
 	}
 	steps, err := plan.MakeRotation(applied, target, seen, rotation)
-	return &Change{apply.Input{Plan: steps, Seen: seen, Target: target, NewKeys: keys}}, err
+	return &Change{Input: apply.Input{Plan: steps, Seen: seen, Target: target, NewKeys: keys}, Origin: history.Origin{Command: "rotate " + string(kind)}}, err
 }
 
 // nextStage adds to keys what a first stage needs.

@@ -31,6 +31,8 @@ type Status struct {
 	DNS      *addon.DNS    `json:"dns,omitempty"`
 	Addons   []AddonStatus `json:"addons"`
 	Warnings []string      `json:"warnings"`
+	// Troubles is all that somebody should look at, the warnings too.
+	Troubles []string `json:"troubles"`
 }
 
 // NodeStatus is how one node is.
@@ -73,6 +75,9 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 	if c.client.Record().Unfinished {
 		status.Warnings = append(status.Warnings, "the last apply did not finish; run slipway apply")
 	}
+	if roll := c.client.Record().Roll; roll != nil {
+		status.Warnings = append(status.Warnings, fmt.Sprintf("slipway %s has %s left; run it again to go on", roll.Command, plan.Count(len(roll.Left), "node")))
+	}
 	status.Warnings = append(status.Warnings, c.rotationWarnings()...)
 	if status.APIReady {
 		status.Warnings = append(status.Warnings, c.signInWarnings(ctx)...)
@@ -83,6 +88,7 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 			status.Warnings = append(status.Warnings, "DNS and the add-ons cannot be read: "+err.Error())
 		}
 	}
+	status.Troubles = troublesOf(status, seen)
 	return status, nil
 }
 
@@ -124,6 +130,12 @@ func warningsOf(n live.Node) []string {
 	}
 	if strayed := n.Seen.Facts.Drifted; strayed != nil {
 		warnings = append(warnings, fmt.Sprintf("%s has units that are not as declared: %s", n.Name, strings.Join(strayed, ", ")))
+	}
+	if failed := slices.DeleteFunc(slices.Clone(n.Seen.FailedUnits), func(name string) bool { return slices.Contains(n.Seen.Facts.Drifted, name) }); len(failed) > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s has units that have failed: %s", n.Name, strings.Join(failed, ", ")))
+	}
+	if set := slices.Sorted(maps.Keys(n.Seen.Facts.Sysctls)); set != nil {
+		warnings = append(warnings, fmt.Sprintf("%s has kernel settings that are not as declared: %s", n.Name, strings.Join(set, ", ")))
 	}
 	if overrides := n.Seen.Overrides; overrides != nil {
 		warnings = append(warnings, fmt.Sprintf("%s has files of others that change its units: %s", n.Name, strings.Join(overrides, ", ")))

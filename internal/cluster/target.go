@@ -19,13 +19,17 @@ import (
 
 // Target compiles a spec for this cluster.
 func (c *Cluster) Target(ctx context.Context, input *spec.Input, problems *problem.List) (*config.Target, error) {
+	return config.For(ctx, c.running(), input, problems)
+}
+
+func (c *Cluster) running() config.Running {
 	record := c.client.Record()
 	running := config.Running{Kubernetes: record.Kubernetes, DigestKey: record.DigestKey, Defaults: record.Defaults, Etcd: record.Etcd, Keyring: record.Keyring,
 		ReadObject: c.readSource, Releases: &releases{Cluster: c}, Cloud: c.client.Backend.Stacks, Pools: map[string]compile.Kept{}}
 	for name, pool := range record.Pools {
 		running.Pools[name] = compile.Kept{Image: compile.Image{Parameter: pool.ImageParameter, ID: pool.Image}, UserData: pool.UserData}
 	}
-	return config.For(ctx, running, input, problems)
+	return running
 }
 
 const readTimeout = 15 * time.Second

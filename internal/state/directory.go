@@ -46,7 +46,23 @@ func (d *directory) write(name string, data []byte) error {
 	if err := d.checkLock(); err != nil {
 		return err
 	}
+	if dir := filepath.Dir(name); dir != "." {
+		if err := os.MkdirAll(d.path(dir), 0o700); err != nil {
+			return err
+		}
+	}
 	return atomicfile.Write(d.path(name), data, 0o600)
+}
+
+func (d *directory) removeInputs(chosen func(name string) bool) (err error) {
+	atomicfile.Sweep(d.path(inputDir))
+	entries, _ := os.ReadDir(d.path(inputDir)) // There may be none.
+	for _, entry := range entries {
+		if chosen(entry.Name()) {
+			err = errors.Join(err, os.Remove(filepath.Join(d.path(inputDir), entry.Name())))
+		}
+	}
+	return err
 }
 
 func (*directory) forgetOlder(string) error { return nil }
@@ -88,12 +104,16 @@ func (d *directory) Remove() (kept string, err error) {
 			names = append(names, filepath.Join(snapshotDir, snapshot.Name()))
 		}
 	}
-	for _, name := range append(names, recordFile, keysFile, lockFile) {
+	if err := d.removeInputs(isInputFile); err != nil {
+		return "", err
+	}
+	for _, name := range append(names, historyFile, recordFile, keysFile, lockFile) {
 		if err := os.RemoveAll(d.path(name)); err != nil {
 			return "", err
 		}
 	}
 	_ = syscall.Rmdir(d.path(snapshotDir))
+	_ = syscall.Rmdir(d.path(inputDir))
 	_ = os.Remove(d.dir)
 	return "", nil
 }

@@ -76,6 +76,19 @@ func (d *directory) holder() string {
 	return cmp.Or(string(text), "another process")
 }
 
+// Holder tries the lock, as the file of a holder that was killed stays.
+func (d *directory) Holder() string {
+	file, err := os.Open(d.path(lockFile))
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) == nil {
+		return ""
+	}
+	return d.holder()
+}
+
 func (d *directory) Unlock() (string, error) {
 	holder := d.holder()
 	err := os.Remove(d.path(lockFile))

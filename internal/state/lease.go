@@ -124,6 +124,15 @@ func (f *s3Folder) lock(operation string) (heldLock, error) {
 	return held, nil
 }
 
+func (f *s3Folder) Holder() string {
+	ctx, cancel := context.WithTimeout(f.ctx, leaseCallTimeout)
+	defer cancel()
+	if theirs, _, _ := readClaim(ctx, f.objects); time.Now().Before(theirs.Expires) {
+		return theirs.Holder
+	}
+	return ""
+}
+
 func (f *s3Folder) Unlock() (string, error) {
 	ctx, cancel := context.WithTimeout(f.ctx, leaseCallTimeout)
 	defer cancel()

@@ -98,6 +98,20 @@ func (f *s3Folder) forgetOlder(name string) error {
 	return f.objects.PurgeOlder(ctx, name)
 }
 
+func (f *s3Folder) removeInputs(chosen func(name string) bool) error {
+	ctx, cancel := context.WithTimeout(f.ctx, callTimeout)
+	defer cancel()
+	return f.objects.Purge(ctx, inputDir, func(name string) bool {
+		if !chosen(name) {
+			return false
+		}
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		delete(f.tags, path.Join(inputDir, name))
+		return true
+	})
+}
+
 func (f *s3Folder) KeepSnapshot(name string, write func(path string) error) (string, error) {
 	name = path.Join(snapshotDir, name)
 	dir, err := os.MkdirTemp("", "slipway-snapshot-")
@@ -118,8 +132,11 @@ func (f *s3Folder) Remove() (kept string, err error) {
 	if err != nil {
 		return "", err
 	}
+	if err := f.removeInputs(isInputFile); err != nil {
+		return "", err
+	}
 	for _, chosen := range []func(name string) bool{
-		func(name string) bool { return isBootStoreOrBackup(name) && name != newest },
+		func(name string) bool { return name == historyFile || (isBootStoreOrBackup(name) && name != newest) },
 		func(name string) bool { return name == recordFile },
 		func(name string) bool { return name == keysFile || name == lockFile },
 	} {

@@ -40,6 +40,8 @@ type Record struct {
 	Etcd string `json:"etcd,omitempty"`
 	// Spec is that of the last apply that ended well, or of the first one. It holds no secret value.
 	Spec json.RawMessage `json:"spec"`
+	// Input names the recording of what that apply read. The first release made none.
+	Input string `json:"input,omitempty"`
 	// CA, TokenKey and OrderKey are the public halves of keys, for those who may not read keys.json.
 	CA       []byte             `json:"ca,omitempty"`
 	OrderKey protocol.PublicKey `json:"orderKey,omitempty"`
@@ -72,12 +74,18 @@ type Record struct {
 	Unfinished bool `json:"unfinished,omitempty"`
 	// Restoring keeps an apply from taking an interrupted restore for a new cluster.
 	Restoring bool `json:"restoring,omitempty"`
+	// Roll is a node command that has nodes left.
+	Roll *Roll `json:"roll,omitempty"`
 }
 
 // Clone returns a copy whose lists and maps can be changed.
 func (r Record) Clone() Record {
 	r.Objects, r.Adopted, r.AWSAuth = slices.Clone(r.Objects), slices.Clone(r.Adopted), slices.Clone(r.AWSAuth)
 	r.Agents, r.Pools = maps.Clone(r.Agents), maps.Clone(r.Pools)
+	if r.Roll != nil {
+		r.Roll = new(*r.Roll)
+		r.Roll.Left, r.Roll.Begun = slices.Clone(r.Roll.Left), maps.Clone(r.Roll.Begun)
+	}
 	return r
 }
 

@@ -21,6 +21,8 @@ const (
 	keysFile    = "keys.json"
 	lockFile    = "lock"
 	snapshotDir = "snapshots"
+	historyFile = "history.json"
+	inputDir    = "inputs"
 )
 
 // folder is a directory, or a place in S3. Its writes take no context, as an
@@ -31,9 +33,13 @@ type folder interface {
 	write(name string, data []byte) error
 	// forgetOlder removes the earlier versions of a file, where any are kept.
 	forgetOlder(name string) error
+	// removeInputs removes the chosen files of inputDir for good.
+	removeInputs(chosen func(name string) bool) error
 	children() ([]string, error)
 	child(name string) folder
 	lock(operation string) (heldLock, error)
+	// Holder says who has the lock; "" if nobody does.
+	Holder() string
 	// Unlock takes the lock away from its holder, whom it returns; "" if none.
 	Unlock() (string, error)
 	// KeepSnapshot stores the file that write makes, and says where.

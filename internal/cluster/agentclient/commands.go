@@ -73,9 +73,33 @@ func (a Agent) Follow(ctx context.Context, sequence int64, tell func(protocol.Re
 	}
 }
 
-// Reboot may fail only because the reboot cut its answer off.
-func (a Agent) Reboot(ctx context.Context) error {
-	return a.call(ctx, nil, nil, protocol.CommandReboot)
+// Reboot ends the boot of that id, and no later one. It may fail only because the reboot cut its answer off.
+func (a Agent) Reboot(ctx context.Context, bootID string) error {
+	err := a.call(ctx, nil, nil, protocol.CommandReboot, "--boot="+bootID)
+	if IsTooOld(err) {
+		return a.call(ctx, nil, nil, protocol.CommandReboot)
+	}
+	return err
+}
+
+// Updates has the node refresh its package lists, and say what Update would do.
+func (a Agent) Updates(ctx context.Context) (protocol.Updates, error) {
+	return ask[protocol.Updates](ctx, a, nil, protocol.CommandUpdates)
+}
+
+// Update has the node upgrade its packages, unless that takes others than the allowed. It reports whether a reboot must follow.
+func (a Agent) Update(ctx context.Context, allowed []protocol.Package) (bool, error) {
+	return ask[bool](ctx, a, allowed, protocol.CommandUpdate)
+}
+
+// Acknowledge ends the condition of an order's revert.
+func (a Agent) Acknowledge(ctx context.Context, sequence int64) error {
+	return a.tell(ctx, sequence, nil, protocol.CommandAcknowledge)
+}
+
+// Diagnose returns the node's part of a bug report, by file name.
+func (a Agent) Diagnose(ctx context.Context) (map[string]string, error) {
+	return ask[map[string]string](ctx, a, nil, protocol.CommandDiagnose)
 }
 
 // Check has the node judge its services once its boot is done. It returns the warnings.

@@ -3,9 +3,7 @@ package apply
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,7 +20,6 @@ import (
 	"slipway/internal/config"
 	"slipway/internal/kube"
 	"slipway/internal/pki"
-	"slipway/internal/state"
 )
 
 // Input is a plan, with all that it takes to run it.
@@ -41,6 +38,14 @@ type Input struct {
 	NewKeys pki.Keys
 }
 
+// Witness is told how a run goes.
+type Witness interface {
+	// Begin is called once the cluster has state, before anything else changes. It may be called again.
+	Begin() error
+	// Ran is given a step's place in the plan.
+	Ran(ctx context.Context, step int, err error)
+}
+
 // Backup is what a restore starts from.
 type Backup struct {
 	Snapshot artifact.File
@@ -50,9 +55,10 @@ type Backup struct {
 type run struct {
 	*client.Client
 	Input
-	check checks.Checker
-	nodes *roster
-	undo  *undoLog
+	witness Witness
+	check   checks.Checker
+	nodes   *roster
+	undo    *undoLog
 	// apiDown is set from a plan made with no API, until the control plane's change has mended it.
 	apiDown atomic.Bool
 	// lateAccess is a step that failed, and is tried again once the control plane has changed.
@@ -68,16 +74,17 @@ type run struct {
 const apiTimeout = 10 * time.Minute
 
 // Run makes the change. The caller holds the cluster's lock.
-func Run(ctx context.Context, c *client.Client, in Input) error {
+func Run(ctx context.Context, c *client.Client, in Input, witness Witness) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := &run{Client: c, Input: in, check: checks.Checker{Client: c}, nodes: newRoster(in.Plan.Nodes), undo: newUndoLog()}
+	r := &run{Client: c, Input: in, witness: witness, check: checks.Checker{Client: c}, nodes: newRoster(in.Plan.Nodes), undo: newUndoLog()}
 	r.apiDown.Store(in.Seen.APIDown != nil)
 	switch {
+	case in.Plan.NodeCommand:
+		return r.runNodeCommand(ctx)
 	case in.Plan.IsEmpty():
+		r.acknowledgeReverts(ctx)
 		return r.recordSpecIfChanged()
-	case in.Plan.OneNode:
-		return r.runForOneNode(ctx)
 	}
 	for _, phase := range []func(context.Context) error{
 		r.prepare,
@@ -95,42 +102,32 @@ func Run(ctx context.Context, c *client.Client, in Input) error {
 			return err
 		}
 	}
+	r.acknowledgeReverts(ctx)
 	return r.reportUnreachable()
-}
-
-func (r *run) runForOneNode(ctx context.Context) error {
-	if r.Plan.MakesMachines() {
-		if err := r.prepare(ctx); err != nil {
-			return err
-		}
-		if err := r.connect(ctx); err != nil {
-			return err
-		}
-	}
-	defer r.Done(r.Name, "")
-	err := r.stage(plan.Main)(ctx)
-	if err == nil {
-		err = r.check.AwaitDNS(ctx, r.nodes.where(func(n node) bool { return n.isFresh && !n.Absent }).live())
-	}
-	isHalfDone := err != nil && len(r.nodes.where(func(n node) bool { return n.isRetiring })) > 0
-	if isHalfDone || !r.Plan.MakesMachines() || ctx.Err() != nil {
-		return err
-	}
-	return errors.Join(err, r.Update(func(record *state.Record) { record.Unfinished = r.Seen.Record.Unfinished }))
 }
 
 // stage returns what runs the steps of one stage, in the plan's order.
 func (r *run) stage(stage plan.Stage) func(context.Context) error {
-	steps := slices.DeleteFunc(slices.Clone(r.Plan.Steps), func(s plan.Step) bool { return s.Stage != stage })
+	var steps []int
+	for i, step := range r.Plan.Steps {
+		if step.Stage == stage {
+			steps = append(steps, i)
+		}
+	}
+	isTogether := func(i int) bool { return i < len(steps) && r.Plan.Steps[steps[i]].Together }
 	return func(ctx context.Context) error {
 		for len(steps) > 0 {
 			atOnce := 1
-			for steps[0].Together && atOnce < len(steps) && steps[atOnce].Together {
+			for isTogether(0) && isTogether(atOnce) {
 				atOnce++
 			}
 			group, ctx := errgroup.WithContext(ctx)
-			for _, step := range steps[:atOnce] {
-				group.Go(func() error { return r.execute(ctx, step.Work) })
+			for _, i := range steps[:atOnce] {
+				group.Go(func() error {
+					err := r.execute(ctx, r.Plan.Steps[i].Work)
+					r.witness.Ran(ctx, i, err)
+					return err
+				})
 			}
 			if err := group.Wait(); err != nil {
 				return err
@@ -185,8 +182,10 @@ func (r *run) execute(ctx context.Context, work plan.Work) error {
 		return r.replaceNodes(ctx, work)
 	case plan.RemoveNodes:
 		return r.removeNodes(ctx, work)
-	case plan.RebootNode:
-		return r.rebootNode(ctx, work)
+	case plan.RebootNodes:
+		return r.rebootNodes(ctx, work)
+	case plan.UpdateNodes:
+		return r.updateNodes(ctx, work)
 	case plan.MarkNodes:
 		return r.markNodes(ctx, work)
 	case plan.UncordonNodes:

@@ -144,20 +144,3 @@ func (r *run) upgradeAgentFirst(ctx context.Context, name string, order protocol
 	r.nodes.update(name, func(n *node) { n.Seen.Checks = true })
 	return nil
 }
-
-func (r *run) rebootNode(ctx context.Context, work plan.RebootNode) error {
-	n := r.nodes.get(work.Node)
-	err := r.checkQuorum(ctx, n, pausing)
-	if err == nil && work.Drain {
-		err = r.drain(ctx, n.Name, work.DrainTimeout)
-	}
-	if err != nil {
-		return fmt.Errorf("%s was not rebooted: %w", n.Name, err)
-	}
-	_ = r.Agent(n.Machine).Reboot(ctx) // Whether it happened shows in the boot id.
-	if err := r.check.AwaitBoot(ctx, n.Machine, n.Seen.BootID); err != nil {
-		return err
-	}
-	r.nodes.update(n.Name, func(n *node) { n.isFresh = true })
-	return r.uncordon(ctx, n.Name)
-}

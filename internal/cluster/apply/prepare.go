@@ -26,7 +26,10 @@ func (r *run) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := r.begin(); err != nil || !r.Plan.MakesMachines() {
+	if err := r.begin(); err != nil {
+		return err
+	}
+	if err := r.witness.Begin(); err != nil || !r.Plan.MakesMachines() {
 		return err
 	}
 	for arch, store := range stores {
@@ -92,8 +95,11 @@ func (r *run) begin() (err error) {
 		record.Unfinished = record.Unfinished || r.Plan.MakesMachines() || len(r.Seen.Stacks) > 0
 		record.Rewriting = record.Rewriting || plan.Has[plan.RewriteSecrets](r.Plan)
 		record.CA, record.TokenKey, record.Seal = r.keys[pki.ClusterCA+".crt"], r.keys["sa.pub"], sealedTo
-		if !r.Plan.OneNode || record.OrderKey != nil { // Else the stored payloads would no longer verify.
+		if !r.Plan.NodeCommand || record.OrderKey != nil { // Else the stored payloads would no longer verify.
 			record.OrderKey = r.SigningKey().Public()
+		}
+		if record.Roll != nil && !r.Plan.NodeCommand {
+			record.Roll.EndsUnfinished = false
 		}
 		if !record.Founded {
 			record.Kubernetes, record.Etcd, record.Spec, record.Keyring = r.Target.Kubernetes, r.Target.Etcd, given, r.Target.Keyring
@@ -118,7 +124,7 @@ func (r *run) connect(ctx context.Context) (err error) {
 func (r *run) applied(record *state.Record) {
 	record.Spec, _ = json.Marshal(config.Located(r.Target.Spec)) // It was decoded from text.
 	record.Kubernetes, record.Etcd, record.Unfinished, record.Restoring = r.Target.Kubernetes, r.Target.Etcd, false, false
-	record.Keyring, record.Rewriting = r.Target.Keyring, false
+	record.Keyring, record.Rewriting, record.Input = r.Target.Keyring, false, r.Target.Recorder.ID()
 	record.Pools = map[string]state.Pool{}
 	for _, pool := range r.Target.Pools {
 		record.Pools[pool.Name] = state.Pool{Revision: pool.Revision.ID, UserData: pool.UserData, DrainTimeout: pool.DrainTimeout, Marks: pool.Marks,

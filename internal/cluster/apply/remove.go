@@ -26,25 +26,6 @@ func (r *run) removeNodes(ctx context.Context, work plan.RemoveNodes) error {
 	})
 }
 
-func (r *run) replaceNodes(ctx context.Context, work plan.ReplaceNodes) error {
-	pool := r.Target.Pool(work.Pool)
-	if work.Surge {
-		return r.surge(ctx, pool, work)
-	}
-	replace := func(name string) error {
-		began := time.Now()
-		if err := r.retire(ctx, name, pool.DrainTimeout, work.Force); err != nil {
-			return r.failure(name, "was not replaced", began, err)
-		}
-		if !r.IsGrouped(pool.Name) {
-			return r.addNode(ctx, name)
-		}
-		r.Done(name, "removed")
-		return r.fillGroup(ctx, pool, nil)
-	}
-	return rollout.InBatches(work.Nodes, work.Batch, replace)
-}
-
 // retire drains a node and takes it out of etcd, the provider and the API.
 func (r *run) retire(ctx context.Context, name string, drainTimeout time.Duration, force bool) error {
 	n, founded := r.nodes.get(name), r.Record().Founded

@@ -12,6 +12,7 @@ import (
 	"slipway/internal/cluster/observe"
 	"slipway/internal/cluster/payload"
 	"slipway/internal/cluster/plan"
+	"slipway/internal/cluster/rollout"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/sys/retry"
@@ -107,7 +108,7 @@ func (r *run) returnNode(ctx context.Context, change nodeChange) error {
 	}
 	// Going back stops what the change started, and starts what it stopped.
 	limit := change.Limit.Union(protocol.Limit{AnyRestart: true, Stops: true})
-	report, err := r.order(ctx, change.Name, protocol.Order{Revision: change.From, Limit: &limit}, nil, false)
+	report, err := r.order(ctx, change.Name, protocol.Order{Revision: change.From, Limit: &limit, Undoes: true}, nil, false)
 	if err == nil && limit.Drain {
 		err = r.uncordon(ctx, change.Name)
 	}
@@ -117,4 +118,14 @@ func (r *run) returnNode(ctx context.Context, change nodeChange) error {
 	r.undo.update(change.id, func(c *nodeChange) { c.excused = report.Excused })
 	r.Done(change.Name, "went back in "+text.Since(began))
 	return nil
+}
+
+// acknowledgeReverts follows an apply that has ended well: the nodes that had reverted now have what is wanted of them.
+func (r *run) acknowledgeReverts(ctx context.Context) {
+	if !r.Plan.AppliesSpec() {
+		return
+	}
+	reverted := r.Seen.Nodes.Where(func(n live.Node) bool { return n.IsMember() && n.Seen.Revert() != "" })
+	// Best effort: the node's condition would stay until the next apply, and an older agent has none.
+	_ = rollout.Each(reverted, func(n live.Node) error { return r.Agent(n.Machine).Acknowledge(ctx, n.Seen.Report.Sequence) })
 }

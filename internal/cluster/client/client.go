@@ -42,6 +42,12 @@ type Store interface {
 	SaveKeys(pki.Keys, seal.To) error
 	KeepSnapshot(name string, write func(path string) error) (string, error)
 	Remove() (kept string, err error)
+	Holder() string
+	History() (state.History, error)
+	SaveHistory(state.History) error
+	Input(id string) ([]byte, error)
+	SaveInput(id string, data []byte) error
+	PruneInputs(keep []string) error
 }
 
 // Options say where a cluster is.

@@ -180,6 +180,7 @@ func (w *World) finish(m *machine) {
 }
 
 func (w *World) conclude(m *machine, failure error) {
+	m.report.Undone = failure == nil && m.job.Order.Undoes
 	m.job, m.report.Phase, m.report.Message = nil, protocol.Done, ""
 	if m.facts.Joined {
 		m.report.Revision = m.current.ID
@@ -199,7 +200,7 @@ func (w *World) conclude(m *machine, failure error) {
 func (m *machine) observation() protocol.Observation {
 	seen := protocol.Observation{Identity: m.identity, Revision: m.current.Redacted(), Facts: m.facts, Report: m.report, Agent: m.agent,
 		BootID: m.bootID(), Boot: protocol.Report{Phase: protocol.Done}, Store: m.store, Checks: !m.isOld, OrderKey: m.orderKey, Enrolled: true, Overrides: m.overrides,
-		Rotates: !m.isOld, KubeletIssuer: m.issuer}
+		Rotates: !m.isOld, KubeletIssuer: m.issuer, Acknowledged: m.acknowledged}
 	if m.steppedDown {
 		seen.Facts.Drifted = []string{systemd.KubeletUnit}
 	}

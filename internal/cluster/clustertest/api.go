@@ -22,7 +22,7 @@ import (
 
 // kinds lists what the API serves, by group and version. A star marks a kind that has no namespace.
 var kinds = map[string]string{
-	"v1":                              "*Node *Namespace *PersistentVolume Pod Secret ConfigMap Service ServiceAccount",
+	"v1":                              "*Node *Namespace *PersistentVolume Pod Secret ConfigMap Service ServiceAccount Event",
 	"apps/v1":                         "Deployment DaemonSet StatefulSet",
 	"networking.k8s.io/v1":            "NetworkPolicy",
 	"storage.k8s.io/v1":               "*StorageClass",

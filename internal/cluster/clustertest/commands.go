@@ -26,7 +26,8 @@ import (
 )
 
 var writingCommands = []string{"install", "start", protocol.CommandEnrol, protocol.CommandTrust, protocol.CommandReceive, protocol.CommandFetch,
-	protocol.CommandSubmit, protocol.CommandReboot, protocol.CommandStepDown, protocol.CommandEtcdRemove, protocol.CommandKeys, protocol.CommandEtcdScrub}
+	protocol.CommandSubmit, protocol.CommandReboot, protocol.CommandStepDown, protocol.CommandEtcdRemove, protocol.CommandKeys, protocol.CommandEtcdScrub,
+	protocol.CommandAcknowledge, protocol.CommandUpdate}
 
 // Run takes the command lines of package agentclient.
 func (b backend) Run(ctx context.Context, described provider.Machine, command provider.Command) error {
@@ -154,7 +155,16 @@ func (w *World) execute(m *machine, program string, args []string, input []byte)
 			return nil
 		})
 	case protocol.CommandReboot:
-		w.reboot(m)
+		if args[1] == "--boot="+m.bootID() {
+			w.reboot(m)
+		}
+	case protocol.CommandUpdates:
+		return protocol.Updates{Packages: m.updates, Reboot: m.awaitsReboot || hasKernel(m.updates)}, nil
+	case protocol.CommandUpdate:
+		err := decoded(input, func(allowed []protocol.Package) error { return w.update(m, allowed) })
+		return m.awaitsReboot, err
+	case protocol.CommandAcknowledge:
+		return nil, json.Unmarshal(input, &m.acknowledged)
 	case protocol.CommandInspect:
 		return []protocol.Result{w.inspect(m)}, nil
 	case protocol.CommandRecheck:
@@ -259,10 +269,25 @@ func (w *World) reboot(m *machine) {
 	w.disturb(m, "was rebooted", true, func() { m.rebooting = true })
 	time.AfterFunc(2*time.Second, func() {
 		w.do(func() {
-			m.rebooting = false
+			m.rebooting, m.awaitsReboot, m.failsChecks = false, false, m.failsChecks || m.breaksAtBoot
 			m.boots++
 		})
 	})
+}
+
+func hasKernel(packages []protocol.Package) bool {
+	return slices.ContainsFunc(packages, func(p protocol.Package) bool { return p.Name == Kernel })
+}
+
+func (w *World) update(m *machine, allowed []protocol.Package) error {
+	for _, due := range m.updates {
+		if !slices.Contains(allowed, due) {
+			return fmt.Errorf("the update would now install %s", due.Name)
+		}
+		w.demand(w.command.plan, "upgrading "+due.Name+" on "+m.Name, func(step plan.Step) bool { return hasLine(step, "package "+due.Name) })
+	}
+	w.disturb(m, "was updated", true, func() { m.updates, m.awaitsReboot = nil, m.awaitsReboot || hasKernel(m.updates) })
+	return nil
 }
 
 // members answers as etcd does: without a quorum, no member is healthy.

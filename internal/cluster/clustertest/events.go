@@ -5,9 +5,11 @@ import (
 	"crypto/sha256"
 	"io"
 	"maps"
+	"slices"
 	"time"
 
 	"slipway/internal/backup"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/state"
 )
@@ -125,4 +127,36 @@ func (w *World) Backup() (taken *backup.Backup) {
 			Cluster: Name, UID: record.UID, Kubernetes: record.Kubernetes.String(), Created: time.Now(), Keys: keys, State: w.record}}
 	})
 	return taken
+}
+
+// OfferUpdates gives a node's sources newer packages.
+func (w *World) OfferUpdates(node string, names ...string) {
+	w.do(func() {
+		m := w.machines[node]
+		for _, name := range names {
+			m.updates = append(slices.Clip(m.updates), protocol.Package{Name: name, From: "1", To: "2"})
+		}
+	})
+}
+
+// BreakAtBoot has a node fail a check from its next boot on; or, with false, mends it.
+func (w *World) BreakAtBoot(node string, breaks bool) {
+	w.do(func() { w.machines[node].breaksAtBoot, w.machines[node].failsChecks = breaks, false })
+}
+
+// Boots returns, by node, the id of its machine's present boot: the machine's address, and how often it has rebooted.
+func (w *World) Boots() map[string]string {
+	boots := map[string]string{}
+	w.do(func() {
+		for name, m := range w.machines {
+			boots[name] = m.bootID()
+		}
+	})
+	return boots
+}
+
+// MachinesMade counts all that there have been.
+func (w *World) MachinesMade() (count int) {
+	w.do(func() { count = w.made })
+	return count
 }

@@ -70,7 +70,10 @@ func unstores(name string) func(plan.Step) bool {
 
 // changes reports whether a step is one that changes the machine in place.
 func changes(step plan.Step, m *machine) bool {
-	return acts(step, m.Name, plan.Change, plan.Add) || hasLine(step, "order for "+m.Name) ||
+	finishes := func(line diff.Line) bool {
+		return line.What == "node "+m.Name && strings.HasSuffix(line.Note, "the new one is finished")
+	}
+	return acts(step, m.Name, plan.Change, plan.Add) || slices.ContainsFunc(step.Changes, finishes) || hasLine(step, "order for "+m.Name) ||
 		(launches(step, m.Pool) && hasLine(step, "nodes launched before this step"))
 }
 
@@ -128,6 +131,7 @@ func (w *World) demandWrite(stored, next object) {
 	key, p := next.key(), w.command.plan
 	pool, isPoolRight := strings.CutPrefix(key.name, "pool-")
 	switch {
+	case key.kind == "Event": // It is a record, like the history.
 	case key.kind == "Node":
 		w.demandNodeWrite(stored, next)
 	case key.kind == "Secret" && key.namespace == protocol.Namespace:

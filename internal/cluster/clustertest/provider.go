@@ -79,6 +79,7 @@ func (b backend) Prepare(ctx context.Context, _ artifact.Set, _ artifact.File) e
 
 func (w *World) newMachine(described provider.Machine) *machine {
 	w.serial++
+	w.made++
 	described.Address, described.Running, described.Arch = fmt.Sprintf("10.0.%d.%d", w.serial/250, w.serial%250+1), true, arch
 	m := &machine{Machine: described, current: &revision.Revision{}}
 	w.machines[m.Name] = m

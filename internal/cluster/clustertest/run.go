@@ -27,10 +27,13 @@ type Command struct {
 	Skip []string
 	// PlanOnly stops after the plan.
 	PlanOnly bool
-	// Reboot and Replace name a node, for those commands.
+	// Reboot and Replace name a node, for those commands. Nodes is any node command.
 	Reboot, Replace string
 	Force           bool
-	Restore         *backup.Backup
+	Nodes           plan.NodeCommand
+	// Rollback takes nothing of Spec but its Secrets.
+	Rollback *cluster.Rollback
+	Restore  *backup.Backup
 	// Rotate runs one stage of a rotation, or with Undo of its way back.
 	Rotate keyring.Kind
 	Undo   bool
@@ -95,6 +98,11 @@ func (w *World) With(given Command, work func(context.Context, client.Options) e
 
 // Run runs a command to its end.
 func (w *World) Run(given Command) Result {
+	if given.Reboot != "" {
+		given.Nodes = plan.NodeCommand{Verb: plan.VerbReboot, Node: given.Reboot}
+	} else if given.Replace != "" {
+		given.Nodes = plan.NodeCommand{Verb: plan.VerbReplace, Node: given.Replace, Force: given.Force}
+	}
 	var change *cluster.Change
 	result := w.With(given, func(ctx context.Context, options client.Options) error {
 		c, planned, err := w.plan(ctx, given, options)
@@ -134,6 +142,15 @@ func (w *World) plan(ctx context.Context, given Command, options client.Options)
 	if err := problems.Err(); err != nil {
 		return nil, nil, err
 	}
+	if given.Rollback != nil {
+		how := *given.Rollback
+		how.Objects = input.Objects
+		planned, err := cluster.PlanRollback(ctx, options, how)
+		if err != nil {
+			return nil, nil, err
+		}
+		return planned.Cluster, planned.Change, nil
+	}
 	if given.Restore != nil {
 		c, err = cluster.OpenForRestore(ctx, options, given.Restore, &input.Cluster)
 	} else {
@@ -160,10 +177,8 @@ func (w *World) plan(ctx context.Context, given Command, options client.Options)
 		change, err = c.PlanRestore(ctx, given.Restore, target)
 	case given.Rotate != "":
 		change, err = c.PlanRotation(ctx, given.Rotate, given.Undo)
-	case given.Reboot != "":
-		change, err = c.PlanReboot(ctx, given.Reboot)
-	case given.Replace != "":
-		change, err = c.PlanReplacement(ctx, given.Replace, given.Force, func() (*config.Target, error) { return target, nil })
+	case given.Nodes.Verb != "":
+		change, err = c.PlanNodes(ctx, given.Nodes, func() (*config.Target, error) { return target, nil })
 	default:
 		change, err = c.Plan(ctx, target)
 	}

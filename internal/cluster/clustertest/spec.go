@@ -30,6 +30,9 @@ const (
 	BadLater = "bad later"
 )
 
+// Kernel is the package that needs a reboot.
+const Kernel = "linux-image-amd64"
+
 // Spec is the part of a spec that simulations vary. An empty text leaves its field out.
 type Spec struct {
 	// Provider is local, aws or eks.

@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"slipway/internal/cluster/plan"
 	"slipway/internal/pki"
@@ -69,7 +71,58 @@ func (s store) KeepSnapshot(name string, write func(path string) error) (string,
 
 func (s store) Remove() (string, error) {
 	return "", s.call(context.Background(), "remove the state", true, func() error {
-		s.record, s.keys = nil, nil
+		s.record, s.keys, s.history, s.inputs = nil, nil, nil, map[string][]byte{}
 		return nil
 	})
+}
+
+func (store) Holder() string { return "" }
+
+func (s store) History() (state.History, error) {
+	return read(context.Background(), s.World, "load the history", func() (history state.History, err error) {
+		if s.history != nil {
+			err = json.Unmarshal(s.history, &history)
+		}
+		return history, err
+	})
+}
+
+func (s store) SaveHistory(history state.History) error {
+	return s.call(context.Background(), "save the history", true, func() (err error) {
+		if s.record == nil {
+			s.violate("a history was stored for a cluster with no state")
+		}
+		s.history, err = json.Marshal(history)
+		return err
+	})
+}
+
+func (s store) Input(id string) ([]byte, error) {
+	return read(context.Background(), s.World, "load an input", func() ([]byte, error) {
+		if s.inputs[id] == nil {
+			return nil, fs.ErrNotExist
+		}
+		return s.inputs[id], nil
+	})
+}
+
+func (s store) SaveInput(id string, data []byte) error {
+	return s.call(context.Background(), "save an input", true, func() error {
+		s.inputs[id] = data
+		return nil
+	})
+}
+
+func (s store) PruneInputs(keep []string) error {
+	return s.call(context.Background(), "prune the inputs", true, func() error {
+		maps.DeleteFunc(s.inputs, func(id string, _ []byte) bool { return !slices.Contains(keep, id) })
+		return nil
+	})
+}
+
+// History returns the entries as they are stored.
+func (w *World) History() []state.Entry {
+	var history state.History
+	w.do(func() { _ = json.Unmarshal(w.history, &history) })
+	return history.Entries
 }

@@ -34,12 +34,15 @@ type World struct {
 // contents is what Clone copies. What its maps point to is replaced, never changed, but for machines.
 type contents struct {
 	record   []byte
+	history  []byte
+	inputs   map[string][]byte
 	keys     pki.Keys
 	sealedTo seal.To
 
 	machines map[string]*machine
 	// serial numbers machines and versions of objects.
 	serial int
+	made   int
 	// etcd holds the names of its members, by address. objects is its data.
 	etcd    map[string]string
 	objects map[objectKey]object
@@ -77,7 +80,11 @@ type machine struct {
 	overrides         []string
 	report            protocol.Report
 	boots             int
-	job               *job
+	acknowledged      int64
+	// updates are the packages that are newer in its sources. awaitsReboot is set once a kernel among them is installed.
+	updates      []protocol.Package
+	awaitsReboot bool
+	job          *job
 	// firstBootAt is when an instance of a group reads its boot record.
 	firstBootAt time.Time
 
@@ -90,6 +97,8 @@ type machine struct {
 	expired bool
 	// failsChecks says that a check fails on it whatever its Revision. isOld, that its agent is of a release with no checks.
 	failsChecks, isOld bool
+	// breaksAtBoot sets failsChecks with its next boot.
+	breaksAtBoot bool
 }
 
 // NewWorld returns one with no cluster.
@@ -97,7 +106,7 @@ func NewWorld() *World {
 	return &World{changed: make(chan struct{}), contents: contents{
 		machines: map[string]*machine{}, etcd: map[string]string{}, objects: map[objectKey]object{}, stacks: map[string]string{},
 		groups: map[string]group{}, boots: map[string]protocol.Boot{}, payloads: map[[2]string]*revision.Revision{}, files: map[string]bool{},
-		compiled: map[string]compiled{}, orderedBy: map[string]*plan.Plan{}}}
+		inputs: map[string][]byte{}, compiled: map[string]compiled{}, orderedBy: map[string]*plan.Plan{}}}
 }
 
 // Clone returns a copy of a world that has settled.
@@ -107,7 +116,7 @@ func (w *World) Clone() *World {
 	c := w.contents
 	c.etcd, c.objects, c.stacks, c.groups = maps.Clone(c.etcd), maps.Clone(c.objects), maps.Clone(c.stacks), maps.Clone(c.groups)
 	c.boots, c.payloads, c.files, c.orderedBy = maps.Clone(c.boots), maps.Clone(c.payloads), maps.Clone(c.files), maps.Clone(c.orderedBy)
-	c.machines = map[string]*machine{}
+	c.inputs, c.machines = maps.Clone(c.inputs), map[string]*machine{}
 	for name, m := range w.machines {
 		c.machines[name] = new(*m)
 		if m.job != nil {

@@ -58,6 +58,10 @@ func podLine(pod core.Pod, note string, forGood bool) diff.Line {
 	return diff.Line{Op: diff.Minus, What: "pod " + pod.Namespace + "/" + pod.Name, Note: note, OneWay: forGood}
 }
 
+func isPodLine(line diff.Line) bool {
+	return line.Op == diff.Minus && strings.HasPrefix(line.What, "pod ")
+}
+
 // lossOf says what evicting a pod loses for good, if anything.
 func lossOf(pod core.Pod, diskGoes bool) string {
 	if pod.Annotations[safeToEvict] == "true" {

@@ -105,18 +105,16 @@ func (p *planner) planReplacements(pool *compile.Pool) {
 		}
 		p.needWholeStore(n.Arch)
 	}
-	p.addReplacement(step, pool, false)
+	p.addReplacement(step, pool, ReplaceNodes{})
 }
 
 // addReplacement has successors come first where the pool asks for that. A node that is given up cannot wait for one.
-func (p *planner) addReplacement(step Step, pool *compile.Pool, force bool) {
-	work := ReplaceNodes{Pool: pool.Name, Nodes: step.Nodes, Batch: max(step.Batch, 1), Force: force, Surge: pool.MaxSurge != "" && !force}
+func (p *planner) addReplacement(step Step, pool *compile.Pool, work ReplaceNodes) {
+	work.Surge = pool.MaxSurge != "" && !work.Force
 	if work.Surge {
-		if !p.OneNode {
-			work.Batch = pool.MaxSurge.Of(len(p.members(pool.Name)))
-			step.Batch = work.Batch
-		}
+		step.Batch = pool.MaxSurge.Of(len(p.members(pool.Name)))
 		step.Changes = append(step.Changes, diff.Line{Op: diff.Plus, What: "each node's successor", Note: "is Ready before the drain"})
 	}
+	work.Pool, work.Nodes, work.Batch = pool.Name, step.Nodes, step.Batch
 	p.add(step, work)
 }

@@ -1,57 +1,168 @@
 package plan
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"time"
 
 	"slipway/internal/cluster/live"
-	"slipway/internal/config"
-	"slipway/internal/sys/diff"
+	"slipway/internal/config/problem"
+	"slipway/internal/state"
 )
 
-// forOneNode plans for the cluster as it is, so every node stays.
-func forOneNode(target *config.Target, seen *live.Cluster) *planner {
-	p := newPlanner(target, seen)
-	p.OneNode, p.New, p.stage = true, false, Main
-	for _, n := range seen.Nodes {
-		p.Nodes = append(p.Nodes, Node{Node: n, Stays: true, Wanted: n.Machine})
-	}
-	return p
+// Verb is what a node command does.
+type Verb string
+
+// The node commands.
+const (
+	VerbReboot  Verb = "reboot"
+	VerbReplace Verb = "replace"
+	VerbUpdate  Verb = "update"
+)
+
+// NodeCommand is for one node, for a pool, or with neither for all nodes.
+type NodeCommand struct {
+	Verb       Verb
+	Node, Pool string
+	// Force leaves out the drain of a node that is replaced. Anew forgets how far the same command came before.
+	Force, Anew bool
 }
 
-// MakeReboot returns the step that drains and reboots a node.
-func MakeReboot(seen *live.Cluster, n live.Node) (*Plan, error) {
-	if n.Unreachable != nil {
-		return nil, fmt.Errorf("%s is unreachable: %w", n.Name, n.Unreachable)
+func (c NodeCommand) String() string {
+	switch {
+	case c.Node != "":
+		return fmt.Sprint("node ", c.Verb, " ", c.Node)
+	case c.Pool != "":
+		return fmt.Sprint("node ", c.Verb, " --pool ", c.Pool)
+	default:
+		return fmt.Sprint("node ", c.Verb, " --all")
 	}
-	p := forOneNode(nil, seen)
-	work := RebootNode{Node: n.Name, Drain: seen.APIDown == nil, DrainTimeout: p.drainTimeout(n.Pool)}
-	p.add(Step{Action: Change, Pool: n.Pool, Nodes: []string{n.Name}, Disruption: Reboot, Drains: work.Drain, Reason: "as asked",
-		Changes: append([]diff.Line{{Op: diff.Tilde, What: "node " + n.Name}}, p.lostInDrain(n.Name)...)}, work)
-	return p.Plan, nil
 }
 
-// RefuseReplacement says why a node cannot be replaced, if it cannot.
-func RefuseReplacement(n live.Node, force bool) error {
-	if n.Unreachable != nil && !force {
+// Choice is the nodes that a command is for.
+type Choice struct {
+	NodeCommand
+	// Nodes has the control plane first. One whose replacement was interrupted may be Absent.
+	Nodes live.Nodes
+	// Roll is nil for one node.
+	Roll *state.Roll
+
+	unreachable []Unreachable
+	warnings    []string
+	// givesUp is the unfinished Roll of another command.
+	givesUp *state.Roll
+}
+
+// Choose finds a command's nodes. Its Node, if it has one, is the full name of one that was seen.
+func Choose(command NodeCommand, seen *live.Cluster) (*Choice, error) {
+	choice := &Choice{NodeCommand: command}
+	if n, isNamed := seen.Nodes.Find(command.Node); isNamed {
+		choice.Nodes = live.Nodes{n}
+		return choice, refuseUnreachable(command, n)
+	}
+	var pools []string
+	for _, pool := range seen.Applied.AllPools() {
+		pools = append(pools, pool.Name)
+	}
+	if command.Pool != "" && !slices.Contains(pools, command.Pool) {
+		return nil, fmt.Errorf("the cluster %s has no pool %q; %s", seen.Record.Name, command.Pool, problem.Suggest(command.Pool, pools))
+	}
+	choice.beginOrResume(seen)
+	// An interrupted turn of a lone control plane is why the API is down, and comes first.
+	if seen.APIDown != nil && len(choice.Roll.Begun) == 0 {
+		return nil, fmt.Errorf("no node can be drained, as the API is down: %w; mend that first, or name one node", seen.APIDown)
+	}
+	return choice, choice.findLeft(seen)
+}
+
+func refuseUnreachable(command NodeCommand, n live.Node) error {
+	switch {
+	case n.Unreachable == nil || command.Force:
+		return nil
+	case command.Verb == VerbReplace:
 		return fmt.Errorf("%s is unreachable, so it cannot be drained: %w; use --force if it is gone for good", n.Name, n.Unreachable)
+	default:
+		return fmt.Errorf("%s is unreachable: %w", n.Name, n.Unreachable)
 	}
-	return nil
 }
 
-// MakeReplacement returns the step that gives a node a new machine, with what the target has for its pool.
-func MakeReplacement(target *config.Target, seen *live.Cluster, n live.Node, force bool) (*Plan, error) {
-	pool := target.Pool(n.Pool)
-	if pool == nil {
-		return nil, fmt.Errorf("no apply has finished for pool %s; run slipway apply", n.Pool)
+func (c *Choice) beginOrResume(seen *live.Cluster) {
+	earlier := seen.Record.Clone().Roll
+	switch {
+	case earlier == nil:
+	case earlier.Command == c.String() && !c.Anew:
+		c.Roll = earlier
+		c.warnings = append(c.warnings, fmt.Sprintf("this goes on with the run of %s, which has %s left; --anew begins again",
+			earlier.Began.Format(time.RFC3339), Count(len(earlier.Left), "node")))
+		return
+	default:
+		c.givesUp = earlier
 	}
-	p := forOneNode(target, seen)
-	for i := range p.Nodes {
-		if p.Nodes[i].Name == n.Name {
-			p.Nodes[i].Wanted.UserData = pool.UserData
+	// A node that is yet to join is new anyway.
+	chosen := seen.Nodes.Where(func(n live.Node) bool {
+		return (c.Pool == "" || n.Pool == c.Pool) && (n.IsMember() || (n.Unreachable != nil && (n.Object != nil || !seen.IsGrouped(n.Pool))))
+	})
+	c.Roll = &state.Roll{Command: c.String(), Began: seen.Time.UTC().Truncate(time.Second), Left: chosen.Names(),
+		EndsUnfinished: c.Verb == VerbReplace && !seen.Record.Unfinished}
+}
+
+// findLeft drops the nodes that have left the cluster meanwhile. One that is away stays for a later run.
+func (c *Choice) findLeft(seen *live.Cluster) (err error) {
+	var left []string
+	for _, name := range c.Roll.Left {
+		n, exists := seen.Nodes.Find(name)
+		turn, hasBegun := c.Roll.Begun[name]
+		switch {
+		case !exists && turn.Machine == nil:
+			continue
+		case !exists:
+			n.Absent = true
+			err = errors.Join(err, json.Unmarshal(turn.Machine, &n.Machine))
+			n.Seen = live.NodeOn(n.Machine).Seen
+			c.Nodes = append(c.Nodes, n)
+		case n.Unreachable != nil && !hasBegun:
+			c.unreachable = append(c.unreachable, Unreachable{Node: name, Cause: n.Unreachable.Error()})
+		default:
+			c.Nodes = append(c.Nodes, n)
 		}
+		left = append(left, name)
 	}
-	p.needWholeStore(n.Arch)
-	lines := append([]diff.Line{{Op: diff.Tilde, What: "node " + n.Name, Note: "gets a new machine", OneWay: true}}, p.lostWithMachine(n.Name)...)
-	p.addReplacement(Step{Action: Recreate, Pool: n.Pool, Nodes: []string{n.Name}, Disruption: Replace, Drains: !force, Reason: "as asked", Changes: lines}, pool, force)
-	return p.Plan, nil
+	c.Roll.Left = left
+	maps.DeleteFunc(c.Roll.Begun, func(name string, _ state.Turn) bool { return !slices.Contains(left, name) })
+	return err
+}
+
+// Turn returns how a node was when an earlier run began on it, if one did.
+func (c *Choice) Turn(name string) (turn state.Turn, hasBegun bool) {
+	if c.Roll != nil {
+		turn, hasBegun = c.Roll.Begun[name]
+	}
+	return turn, hasBegun
+}
+
+// Spare takes out a node that has nothing to do.
+func (c *Choice) Spare(name string) {
+	c.Nodes = c.Nodes.Where(func(n live.Node) bool { return n.Name != name })
+	if c.Roll != nil {
+		c.Roll.Left = slices.DeleteFunc(c.Roll.Left, func(left string) bool { return left == name })
+	}
+}
+
+// byPool keeps the order of the pools. In each, the nodes whose turn had begun come first.
+func (c *Choice) byPool() (pools []live.Nodes) {
+	hasBegun := func(n live.Node) bool {
+		_, hasBegun := c.Turn(n.Name)
+		return hasBegun
+	}
+	for _, n := range slices.Concat(c.Nodes.Where(hasBegun), c.Nodes.Where(func(n live.Node) bool { return !hasBegun(n) })) {
+		i := slices.IndexFunc(pools, func(nodes live.Nodes) bool { return nodes[0].Pool == n.Pool })
+		if i < 0 {
+			i, pools = len(pools), append(pools, nil)
+		}
+		pools[i] = append(pools[i], n)
+	}
+	return pools
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"slipway/internal/artifact"
+	"slipway/internal/state"
 	"slipway/internal/sys/diff"
 )
 
@@ -22,8 +23,9 @@ type Plan struct {
 	Nodes []Node `json:"-"`
 	// Needs is what some node lacks, by architecture and path.
 	Needs map[string]map[string]artifact.Key `json:"-"`
-	// OneNode marks the plan of a node command, after which the spec does not count as applied.
-	OneNode bool `json:"-"`
+	// NodeCommand marks the plan of one, after which the spec does not count as applied. Roll is set if it is for many nodes.
+	NodeCommand bool        `json:"-"`
+	Roll        *state.Roll `json:"-"`
 	// Rotation is set for a stage of one. It sends no program, and the spec does not count as applied either.
 	Rotation *Rotation `json:"-"`
 }

@@ -12,12 +12,16 @@ func (p *Plan) summary() string {
 	switch {
 	case p.Rotation != nil:
 		return p.Rotation.String() + " If you go ahead, " + p.nodeSummary() + "."
+	case p.IsEmpty() && p.NodeCommand:
+		return "No node has anything to do."
 	case p.IsEmpty():
 		return "No changes. The cluster is as the spec has it."
 	case len(p.Steps) == 0:
 		return "No changes on the nodes that could be reached."
 	case Has[DestroyMachines](p):
 		return fmt.Sprintf("restore will make the cluster %s anew from the backup, with %s.", p.Cluster, Count(p.nodesThat(Add), "new node"))
+	case Has[UpdateNodes](p):
+		return fmt.Sprintf("If you go ahead, %s will be drained and updated, and may reboot.", Count(p.nodesThat(Change), "node"))
 	case p.New:
 		return fmt.Sprintf("apply will create the cluster %s, with %s.", p.Cluster, Count(p.nodesThat(Add), "node"))
 	}

@@ -20,6 +20,14 @@ type Paint func(sign diff.Op, text string) string
 
 // Write prints the plan for people.
 func (p *Plan) Write(w io.Writer, paint Paint) {
+	p.writeSteps(w, paint)
+	if !p.IsEmpty() {
+		fmt.Fprintln(w)
+	}
+	fmt.Fprintln(w, p.summary())
+}
+
+func (p *Plan) writeSteps(w io.Writer, paint Paint) {
 	for _, step := range p.Steps {
 		fmt.Fprintln(w, paint("", columns(step.heading(), step.cost())))
 		for _, line := range step.Changes {
@@ -29,10 +37,6 @@ func (p *Plan) Write(w io.Writer, paint Paint) {
 	for _, node := range p.Unreachable {
 		fmt.Fprintln(w, paint(diff.Minus, columns(node.Node, "unreachable: "+node.Cause)))
 	}
-	if !p.IsEmpty() {
-		fmt.Fprintln(w)
-	}
-	fmt.Fprintln(w, p.summary())
 }
 
 func columns(left, right string) string {

@@ -145,6 +145,8 @@ type ReplaceNodes struct {
 	Surge bool
 	// Force leaves the drain out.
 	Force bool
+	// These two are left by an interrupted node replace: the nodes whose old machines are gone, and a group's new machines.
+	Retired, Successors []string
 }
 
 // RemoveNodes drains nodes and takes them out of the cluster.
@@ -154,11 +156,26 @@ type RemoveNodes struct {
 	DrainTimeout time.Duration
 }
 
-// RebootNode drains a node, if the API is up, and reboots it.
-type RebootNode struct {
-	Node         string
-	Drain        bool
-	DrainTimeout time.Duration
+// Pace is how a node command moves through a pool.
+type Pace struct {
+	Batch int
+	// Drain is unset for one node while the API is down.
+	Drain              bool
+	DrainTimeout, Soak time.Duration
+}
+
+// RebootNodes drains nodes and reboots them.
+type RebootNodes struct {
+	Nodes []string
+	Pace
+}
+
+// UpdateNodes drains nodes, upgrades their packages, and reboots those that then need it.
+type UpdateNodes struct {
+	Nodes []string
+	// Packages holds, by node, the most that it may install.
+	Packages map[string][]protocol.Package
+	Pace
 }
 
 // MarkNodes sets labels and taints, and lifts Slipway's cordon.
@@ -215,7 +232,8 @@ func (AddNodes) kind() string           { return "add-nodes" }
 func (LaunchNodes) kind() string        { return "launch-nodes" }
 func (ReplaceNodes) kind() string       { return "replace-nodes" }
 func (RemoveNodes) kind() string        { return "remove-nodes" }
-func (RebootNode) kind() string         { return "reboot-node" }
+func (RebootNodes) kind() string        { return "reboot-nodes" }
+func (UpdateNodes) kind() string        { return "update-nodes" }
 func (MarkNodes) kind() string          { return "mark-nodes" }
 func (UncordonNodes) kind() string      { return "uncordon-nodes" }
 func (DeleteStaleNodes) kind() string   { return "delete-stale-nodes" }

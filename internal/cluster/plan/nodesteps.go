@@ -1,0 +1,127 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"slipway/internal/cluster/live"
+	"slipway/internal/config"
+	"slipway/internal/node/protocol"
+	"slipway/internal/sys/diff"
+)
+
+// forNodeCommand plans for the cluster as it is, so every node stays.
+func forNodeCommand(target *config.Target, seen *live.Cluster, choice *Choice) *planner {
+	p := newPlanner(target, seen)
+	p.NodeCommand, p.New, p.stage = true, false, Main
+	p.Roll, p.Unreachable, p.Warnings = choice.Roll, choice.unreachable, slices.Clone(choice.warnings)
+	if other := choice.givesUp; other != nil && len(choice.Roll.Left) == 0 {
+		p.Roll = nil // A run with nothing to do leaves the other as it is.
+	} else if other != nil {
+		p.warn("this gives up slipway %s, which has %s left", other.Command, Count(len(other.Left), "node"))
+	}
+	for _, n := range slices.Concat(seen.Nodes, choice.Nodes.Where(func(n live.Node) bool { return n.Absent })) {
+		p.Nodes = append(p.Nodes, Node{Node: n, Stays: true, Wanted: n.Machine})
+	}
+	return p
+}
+
+// paceOf goes by the last applied spec.
+func (p *planner) paceOf(pool string, choice *Choice) Pace {
+	pace := Pace{Batch: 1, Drain: p.seen.APIDown == nil || choice.Roll != nil, DrainTimeout: p.drainTimeout(pool)}
+	for _, applied := range p.seen.Applied.AllPools() {
+		if applied.Name == pool {
+			pace.Batch, pace.Soak = applied.Rollout.MaxUnavailable.Of(len(p.members(pool))), time.Duration(applied.Rollout.Soak)
+		}
+	}
+	return pace
+}
+
+// MakeReboots returns the steps that drain and reboot nodes.
+func MakeReboots(seen *live.Cluster, choice *Choice) *Plan {
+	p := forNodeCommand(nil, seen, choice)
+	for _, nodes := range choice.byPool() {
+		work := RebootNodes{Nodes: nodes.Names(), Pace: p.paceOf(nodes[0].Pool, choice)}
+		step := Step{Action: Change, Pool: nodes[0].Pool, Nodes: work.Nodes, Batch: work.Batch, Disruption: Reboot, Drains: work.Drain, Reason: "as asked"}
+		for _, n := range nodes {
+			line := diff.Line{Op: diff.Tilde, What: "node " + n.Name}
+			if _, hasBegun := choice.Turn(n.Name); hasBegun {
+				line.Note = "only if it has not rebooted since its turn began"
+			}
+			step.Changes = append(append(step.Changes, line), p.lostInDrain(n.Name)...)
+		}
+		p.add(step, work)
+	}
+	return p.Plan
+}
+
+// MakeUpdates returns the steps that drain nodes and upgrade the packages that each has named.
+func MakeUpdates(seen *live.Cluster, choice *Choice, updates map[string]protocol.Updates) *Plan {
+	p := forNodeCommand(nil, seen, choice)
+	for _, nodes := range choice.byPool() {
+		work := UpdateNodes{Nodes: nodes.Names(), Pace: p.paceOf(nodes[0].Pool, choice), Packages: map[string][]protocol.Package{}}
+		step := Step{Action: Change, Pool: nodes[0].Pool, Nodes: work.Nodes, Batch: work.Batch, Disruption: Reboot, Drains: work.Drain,
+			Reason: "only if the packages need it"}
+		for _, n := range nodes {
+			found := updates[n.Name]
+			work.Packages[n.Name] = found.Packages
+			for _, each := range found.Packages {
+				note := each.To
+				if each.From != "" {
+					note = each.From + " to " + each.To
+				}
+				step.addLine(n.Name, diff.Line{Op: opFor(each.From != "", true), What: "package " + each.Name, Note: note, OneWay: true})
+			}
+			if found.Reboot {
+				step.addLine(n.Name, diff.Line{Op: diff.Tilde, What: "a reboot", Note: "is needed"})
+			}
+			if len(found.Packages) == 0 && !found.Reboot {
+				step.addLine(n.Name, diff.Line{Op: diff.Tilde, What: "the cordon of an unfinished run", Note: "is lifted after the checks"})
+			}
+			for _, line := range p.lostInDrain(n.Name) {
+				step.addLine(n.Name, line)
+			}
+		}
+		p.add(step, work)
+	}
+	return p.Plan
+}
+
+// MakeReplacements returns the steps that give nodes new machines, with what the target has for their pools.
+func MakeReplacements(target *config.Target, seen *live.Cluster, choice *Choice) (*Plan, error) {
+	p := forNodeCommand(target, seen, choice)
+	for _, nodes := range choice.byPool() {
+		pool := target.Pool(nodes[0].Pool)
+		if pool == nil {
+			return nil, fmt.Errorf("no apply has finished for pool %s; run slipway apply", nodes[0].Pool)
+		}
+		step := Step{Action: Recreate, Pool: pool.Name, Nodes: nodes.Names(), Batch: p.batchOf(pool), Disruption: Replace, Drains: !choice.Force, Reason: "as asked"}
+		work := ReplaceNodes{Force: choice.Force}
+		for _, n := range nodes {
+			p.Nodes[slices.IndexFunc(p.Nodes, func(other Node) bool { return other.Name == n.Name })].Wanted.UserData = pool.UserData
+			p.needWholeStore(n.Arch)
+			if p.isRetired(n, choice) {
+				work.Retired = append(work.Retired, n.Name)
+				step.Changes = append(step.Changes, diff.Line{Op: diff.Tilde, What: "node " + n.Name, Note: "has lost its old machine; the new one is finished"})
+				continue
+			}
+			step.Changes = append(step.Changes, diff.Line{Op: diff.Tilde, What: "node " + n.Name, Note: "gets a new machine", OneWay: true})
+			step.Changes = append(step.Changes, p.lostWithMachine(n.Name)...)
+		}
+		if _, hasBegun := choice.Turn(nodes[0].Name); hasBegun && seen.IsGrouped(pool.Name) {
+			work.Successors = Names(p.members(pool.Name, func(n Node) bool { return !slices.Contains(choice.Roll.Left, n.Name) }))
+		}
+		p.addReplacement(step, pool, work)
+	}
+	return p.Plan, nil
+}
+
+// isRetired reports whether an earlier run has taken a node's old machine away. A group's successor has another name.
+func (p *planner) isRetired(n live.Node, choice *Choice) bool {
+	turn, hasBegun := choice.Turn(n.Name)
+	if !hasBegun || n.Absent || p.seen.IsGrouped(n.Pool) {
+		return n.Absent
+	}
+	return n.Unreachable == nil && (!n.IsMember() || n.Seen.BootID != turn.BootID)
+}

@@ -1,0 +1,131 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"slipway/internal/cluster/client"
+	"slipway/internal/cluster/history"
+	"slipway/internal/config"
+	"slipway/internal/config/problem"
+	"slipway/internal/config/resolve"
+	"slipway/internal/config/spec"
+	"slipway/internal/state"
+)
+
+// Rollback says where to go back to.
+type Rollback struct {
+	// Number is that of an entry; 0 for the last good one before the present.
+	Number      int
+	CrossOneWay bool
+	// Objects supplies Secrets, as an input does.
+	Objects spec.Objects
+}
+
+// PlannedRollback is a change, with the cluster as the entry's spec reaches it.
+type PlannedRollback struct {
+	*Cluster
+	Change *Change
+	Goal   state.Entry
+}
+
+// PlanRollback plans to apply what an earlier entry of the history did.
+func PlanRollback(ctx context.Context, options client.Options, how Rollback) (*PlannedRollback, error) {
+	record, err := options.Store.Load()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := history.Read(options.Store)
+	if err != nil {
+		return nil, err
+	}
+	planEntry := func(goal state.Entry, err error) (*PlannedRollback, error) {
+		if err == nil && !how.CrossOneWay {
+			err = entries.RefuseCrossing(goal)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return planReplay(ctx, options, goal, how.Objects)
+	}
+	if how.Number != 0 {
+		return planEntry(entries.Goal(how.Number))
+	}
+	last, found := entries.LastGood()
+	if !found {
+		return nil, errors.New("the history has no apply that succeeded, so there is nothing to go back to")
+	}
+	// A run that failed may have left a part of its change, and an older Slipway's leaves no entry. Then that is the present.
+	if last.Input != record.Input || entries.HasTriedSince(last) {
+		if planned, err := planEntry(last, nil); err != nil || !planned.Change.Plan.IsEmpty() {
+			return planned, err
+		}
+	}
+	return planEntry(entries.Before(last))
+}
+
+func planReplay(ctx context.Context, options client.Options, goal state.Entry, objects spec.Objects) (*PlannedRollback, error) {
+	problems := &problem.List{}
+	recording, input, err := reload(options.Store, goal.Input, objects, problems)
+	if err != nil {
+		return nil, fmt.Errorf("cannot go back to entry %d: %w", goal.Number, err)
+	}
+	for _, field := range input.Cluster.Spec.AccessFields() {
+		if *field.Path != "" {
+			*field.Path, _ = filepath.Abs(recording.Locate(field.Local()))
+		}
+	}
+	c, err := Open(ctx, options, &input.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	running := c.running()
+	running.Replay = &resolve.Replay{Recording: recording, Held: sync.OnceValue(func() [][]byte { return c.heldSecrets(ctx) })}
+	target, err := config.For(ctx, running, input, problems)
+	if err != nil {
+		return nil, fmt.Errorf("cannot go back to entry %d; nothing was changed:\n%w", goal.Number, err)
+	}
+	change, err := c.Plan(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	change.Plan.Warnings = slices.Concat(problems.Warnings(), change.Plan.Warnings)
+	change.Origin = history.Origin{Command: fmt.Sprint("rollback ", goal.Number), Commit: goal.Commit, Dirty: goal.Dirty}
+	return &PlannedRollback{Cluster: c, Change: change, Goal: goal}, nil
+}
+
+// reload returns a recording, and the input that its documents make.
+func reload(store client.Store, id string, objects spec.Objects, problems *problem.List) (*resolve.Recording, *spec.Input, error) {
+	packed, err := store.Input(id)
+	if err != nil {
+		return nil, nil, fmt.Errorf("its input cannot be read: %w", err)
+	}
+	recording, err := resolve.UnpackRecording(fmt.Sprintf("the input %s in %s", id, store), packed)
+	if err != nil {
+		return nil, nil, err
+	}
+	input := spec.Reload(recording.Documents, objects, problems)
+	return recording, input, problems.Err()
+}
+
+// heldSecrets returns none if the stored Revisions cannot be read.
+func (c *Cluster) heldSecrets(ctx context.Context) (held [][]byte) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	target, err := c.lastTarget(ctx)
+	if err != nil {
+		return nil
+	}
+	for _, pool := range target.Pools {
+		for _, file := range pool.Revision.Files {
+			if file.Secret && file.Remote == nil {
+				held = append(held, file.Content)
+			}
+		}
+	}
+	return held
+}
