@@ -30,6 +30,14 @@ from_conda() {
 	ln -sf "$root/out/conda/$1/bin/$2" "$root/out/tools/bin/$2"
 }
 
+# unpack PACKAGE does not install it, which would start a server that is open to all.
+unpack() {
+	local dir=$root/out/debian/$1
+	mkdir -p "$root/out/tools/bin" "$dir"
+	(cd "$dir" && { apt-get download -qq "$1" || { apt-get update -qq && apt-get download -qq "$1"; }; } && dpkg-deb -x "$1"_*.deb .)
+	ln -sf "$dir"/usr/bin/* "$root/out/tools/bin/"
+}
+
 module_dir() { go -C / mod download -json "$1" | sed -n 's/.*"Dir": "\(.*\)",/\1/p'; }
 
 # published_crds NAME MODULE@VERSION PREFIX
@@ -66,12 +74,9 @@ e2e)
 	need ssh-keygen openssh-client
 	need ip iproute2
 	install_missing
-	if ! has docker-registry; then
-		# Unpacked, not installed: the package would start a registry that is open to all.
-		mkdir -p "$root/out/tools/bin" "$root/out/registry"
-		(cd "$root/out/registry" && { apt-get download -qq docker-registry || { apt-get update -qq && apt-get download -qq docker-registry; }; } && dpkg-deb -x docker-registry_*.deb .)
-		ln -sf "$root/out/registry/usr/bin/docker-registry" "$root/out/tools/bin/"
-	fi
+	has docker-registry || unpack docker-registry
+	has prometheus || unpack prometheus
+	has promtool || unpack promtool # A package of its own since Debian 13.
 	# The AWS test bed mends the insides of this very version.
 	[ -x "$root/out/conda/moto/bin/moto_server" ] || from_conda moto moto_server moto=5.1.22 flask flask-cors
 	if ! cfn-lint --version >/dev/null 2>&1; then
