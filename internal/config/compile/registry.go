@@ -62,7 +62,10 @@ func hostsFile(addresses []string, hasCA bool) []byte {
 		}
 		if parsed, err := url.Parse(strings.TrimRight(address, "/")); err == nil && parsed.Path != "" {
 			entry["override_path"] = true
-			parsed.Path = path.Join("/v2", strings.TrimPrefix(parsed.Path+"/", "/v2/"))
+			if !strings.Contains(parsed.Path+"/", "/v2/") {
+				parsed.Path = "/v2" + parsed.Path
+			}
+			parsed.Path = path.Clean(parsed.Path)
 			address = parsed.String()
 		}
 		return address, entry

@@ -38,6 +38,13 @@ func TestMirrorsAreTriedInOrderAndUpstreamNever(t *testing.T) {
 	}
 }
 
+func TestAMirrorsPathThatHasItsV2IsUsedAsWritten(t *testing.T) {
+	for _, address := range []string{"https://m.test/v2/hub", "https://m.test/api/docker/hub/v2"} {
+		hosts, _ := hostsOf(t, controlPlane(t, "registry: {mirrors: {docker.io: ['"+address+"', 'https://z.test']}}"), "docker.io")
+		expect(t, hosts.Host, map[string]mirror{address: {OverridePath: true}})
+	}
+}
+
 func TestOnlyAnHTTPAddressTurnsTLSOff(t *testing.T) {
 	for url, want := range map[string]string{"r.test:5000/a": "https://r.test:5000", "http://r.test:5000/a": "http://r.test:5000"} {
 		hosts, _ := hostsOf(t, controlPlane(t, "registry: {url: '"+url+"'}"), "r.test:5000")
