@@ -42,7 +42,7 @@ func checkKind(doc *source.Field) (ok bool) {
 func settleEnvelope(doc *source.Field) {
 	doc.Get("apiVersion").Carry()
 	doc.Get("kind").Carry()
-	doc.Explain(source.Reasons{"metadata status": "it describes the old object"})
+	doc.Explain(source.Reasons{"metadata status": source.Moot})
 }
 
 // unwrap opens the lists that kubectl get and kops get write.

@@ -55,8 +55,7 @@ func Import(paths []string, stdin io.Reader, check draft.Check) (Result, error) 
 	if err != nil {
 		return Result{}, err
 	}
-	input.ListLosses()
-	return Result{spec, input.Problems.Warnings()}, nil
+	return Result{spec, input.Notes()}, nil
 }
 
 func read(docs []*source.Field) *draft.Draft {

@@ -118,7 +118,7 @@ func TestNoFieldIsLostInSilence(t *testing.T) {
 func blockIsListed(lines []string, i int, notes string) bool {
 	depth := func(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
 	isListed := func(line int) bool {
-		return regexp.MustCompile(fmt.Sprintf(`(?m)^<stdin>:%d:.*not carried over`, line+1)).MatchString(notes)
+		return regexp.MustCompile(fmt.Sprintf(`(?m)^<stdin>:%d:.*not carried over|also at .*<stdin>:%[1]d:|^Left out.*(\(|, )%[1]d[,)]`, line+1)).MatchString(notes)
 	}
 	for inner := depth(lines[i]); i >= 0 && lines[i] != "---"; i-- {
 		if isFirst := i == 0 || lines[i-1] == "---"; depth(lines[i]) < inner || isFirst {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"slipway/internal/config/document"
 	"slipway/internal/config/importer/source"
 )
 
@@ -37,7 +36,7 @@ func (d *Draft) VPC(id, cidr *source.Field) {
 	if d.Network().Set("vpcID", d.ID("vpc", id)); id.Text() == "" && d.Network().Get("subnetIDs") == nil {
 		d.Network().Set("cidr", Text(cidr))
 	}
-	cidr.Because("the VPC exists, and has its range")
+	cidr.Because(source.Moot)
 }
 
 // APIAccess sets who may reach the API. If none of a list can be carried over, the API does not fall open.
@@ -46,25 +45,11 @@ func (d *Draft) APIAccess(ranges *source.Field) {
 		if prefix, err := netip.ParsePrefix(item.Text()); err == nil && prefix.Addr().Is4() {
 			d.Network().Add("apiAccess", prefix.Masked().String(), item)
 		}
+		item.MootIf("::/0")
 		item.Because("apiAccess takes IPv4 ranges only")
 	}
 	if ranges != nil {
 		d.Network().Default("apiAccess", placeholder([]string{"192.0.2.0/24"}, "list the ranges that may reach the API"))
-	}
-}
-
-// Policy adds the statements of an IAM policy, or of a bare list of them, to a pool's role.
-func (n *Node) Policy(policy *source.Field) {
-	if policy.Shape() == document.Mapping && policy.Get("Statement") != nil {
-		policy.Get("Version").Carry()
-		policy = policy.Get("Statement")
-	}
-	statements := []*source.Field{policy}
-	if policy.Shape() != document.Mapping {
-		statements = policy.Items()
-	}
-	for _, statement := range statements {
-		n.At("iam").Add("statements", statement)
 	}
 }
 
@@ -73,17 +58,29 @@ var zonePattern = regexp.MustCompile(`^([a-z]{2,4}(?:-[a-z]+)+-\d+)[a-z-]`)
 // IsZone reports whether text is like eu-west-1a.
 func IsZone(text string) bool { return zonePattern.MatchString(text) }
 
-func (d *Draft) completeCloud() {
-	d.Spec.At("provider").fields[d.Provider] = d.cloud
-	d.Spec.Default("state", placeholder("s3://replace-me", "name an S3 bucket of yours"))
-	pools := append([]*Node{d.ControlPlane()}, d.Pools()...)
-	for _, holder := range append([]*Node{d.Network()}, pools...) {
+// region is the provider's, else that of a zone; "" if the sources name neither.
+func (d *Draft) region() string {
+	if region := d.cloud.Get("region"); region != nil {
+		return region.String()
+	}
+	for _, holder := range append([]*Node{d.Network(), d.ControlPlane()}, d.Pools()...) {
 		for _, zone := range holder.Get("zones").Items() {
 			if match := zonePattern.FindStringSubmatch(zone.String()); match != nil {
-				d.cloud.Default("region", Of(match[1]))
+				return match[1]
 			}
 		}
 	}
+	return ""
+}
+
+func (d *Draft) completeCloud() {
+	d.Spec.At("provider").fields[d.Provider] = d.cloud
+	d.Spec.Default("state", placeholder("s3://replace-me", "name an S3 bucket of yours"))
+	if d.Provider == "eks" {
+		d.completeEKS()
+	}
+	pools := append([]*Node{d.ControlPlane()}, d.Pools()...)
+	d.cloud.Default("region", Of(d.region()))
 	d.cloud.Default("region", placeholder("us-east-1", "name the region"))
 	d.completeNetwork(pools)
 	if version := d.Spec.Get("kubernetes", "version"); d.Provider == "eks" && strings.Count(version.String(), ".") == 2 {

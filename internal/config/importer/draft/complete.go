@@ -21,7 +21,7 @@ func (d *Draft) complete() {
 		for _, pool := range d.Pools() {
 			listHosts(pool, pool.name())
 		}
-		if len(d.ControlPlane().Get("hosts").Items()) > 1 {
+		if len(d.ControlPlane().Get("hosts").Items()) > 1 && d.ControlPlane().Get("endpoint", "virtualIP") == nil {
 			d.ControlPlane().At("endpoint").Default("name", placeholder("api.invalid", "give a DNS name that has all control-plane hosts, or a virtualIP"))
 		}
 	}

@@ -19,6 +19,8 @@ type Draft struct {
 	Spec *Node
 	// Provider is aws, eks or ssh, or empty while the sources name no machines.
 	Provider string
+	// Autoscales is set once the source shows that an autoscaler runs. HasOtherVersion, if the spec has another minor than the source.
+	Autoscales, HasOtherVersion bool
 
 	root     *Node
 	cloud    *Node
@@ -71,16 +73,17 @@ func (d *Draft) NewPool(wanted string, from *source.Field) *Node {
 
 var versionPattern = regexp.MustCompile(`^[vV]?1\.(\d{1,3})(\.\d{1,3})?\b`)
 
-// Version sets the Kubernetes version to the supported one nearest to text.
-func (d *Draft) Version(text string, f *source.Field) {
+// Version sets the Kubernetes version to the supported one nearest to text. It returns the minor of text; 0 if that has none.
+func (d *Draft) Version(text string, f *source.Field) int {
 	match := versionPattern.FindStringSubmatch(text)
 	if match == nil {
 		f.Because("it names no version like 1.34, so the cluster gets the newest")
-		return
+		return 0
 	}
 	minor := Of(match[1]).Int()
 	version := Of("1."+match[1]+match[2], f)
 	if nearest := min(max(minor, versions.OldestMinor), versions.NewestMinor); nearest != minor {
+		d.HasOtherVersion = true
 		change := "raised from 1.%d to 1.%d, the oldest that Slipway runs"
 		if nearest < minor {
 			change = "lowered from 1.%d to 1.%d, the newest that Slipway runs"
@@ -88,6 +91,7 @@ func (d *Draft) Version(text string, f *source.Field) {
 		version = Of(fmt.Sprintf("1.%d", nearest), f).Noted(fmt.Sprintf(change, minor, nearest))
 	}
 	d.Spec.At("kubernetes").Set("version", version)
+	return minor
 }
 
 // Mirror adds an address to pull a registry's images from.
@@ -103,6 +107,10 @@ type Check func(spec []byte) error
 
 // Finish returns the spec's text, and marks the fields that are in it as carried over.
 func (d *Draft) Finish(check Check) ([]byte, error) {
+	d.dropRetired()
+	d.dropEmptyRoles()
+	d.settleAutoscaler()
+	d.settleSignIn()
 	d.gatherComponentFiles()
 	d.hideSecrets()
 	if err := d.settle(check); err != nil {
@@ -118,7 +126,7 @@ func (d *Draft) Finish(check Check) ([]byte, error) {
 		if origins := s.origins(); len(origins) > 0 {
 			origins[0].Notef("%s", s.remark())
 		} else {
-			d.first.Notef("%s: %s", s.path, s.remark())
+			d.first.Notef("%s: %s", anyIndex.ReplaceAllString(s.path, "[]"), s.remark())
 		}
 	}
 	d.omitKubeletDefaults()
@@ -128,7 +136,9 @@ func (d *Draft) Finish(check Check) ([]byte, error) {
 
 func (n *Node) remark() string {
 	if n.todo {
-		return "TODO: " + n.note
+		return source.Needed(n.note)
 	}
 	return n.note
 }
+
+var anyIndex = regexp.MustCompile(`\[\d+\]`)

@@ -44,6 +44,14 @@ func (n *Node) Default(key string, value *Node) {
 	}
 }
 
+// Switch writes a mapping of settings that has none as true.
+func (n *Node) Switch(key string) {
+	settings := n.At(key)
+	if settings.tidy(); len(settings.fields) == 0 {
+		n.fields[key] = Of(true)
+	}
+}
+
 // SetEach copies a mapping of single values into the one under a key.
 func (n *Node) SetEach(key string, mapping *source.Field) {
 	for _, entry := range mapping.Entries() {
@@ -80,7 +88,7 @@ func (n *Node) AddEach(key string, list *source.Field) {
 }
 
 func (n *Node) name() string {
-	for _, key := range []string{"name", "path", "arn", "ip"} {
+	for _, key := range []string{"name", "path", "arn", "ip", "serviceAccount"} {
 		if n.fields[key] != nil {
 			return n.fields[key].String()
 		}

@@ -10,10 +10,12 @@ import (
 
 var (
 	// wiring is what joins the old cluster's parts to each other.
-	wiring = regexp.MustCompile(`^(etcd-(servers.*|cafile|certfile|keyfile)|(secure-port|(advertise-|bind-)?address|master|client-ca-file|root-ca-file)` +
+	wiring = regexp.MustCompile(`^(etcd-(servers.*|cafile|certfile|keyfile)|(secure-port|(advertise-)?address|master|client-ca-file|root-ca-file)` +
 		`|kubelet-(client-.*|certificate-authority|preferred-address-types)|proxy-client-.*|requestheader-.*|tls-(cert|private-key)-file|(authentication-|authorization-)?kubeconfig` +
-		`|service-account-(.*key-file|issuer|jwks-uri)|api-audiences|apiserver-count|storage-backend|allow-privileged|cloud-(provider|config)|cluster-name` +
+		`|service-account-.*key-file|apiserver-count|storage-backend|allow-privileged|cloud-(provider|config)|cluster-name` +
 		`|allocate-node-cidrs|configure-cloud-routes|node-cidr-mask-size|cidr-allocator-type|use-service-account-credentials|leader-elect)$`)
+	// issuing names who signs tokens, and for whom.
+	issuing = regexp.MustCompile(`^(service-account-(issuer|jwks-uri)|api-audiences)$`)
 	retired = regexp.MustCompile(`^(insecure-(port|bind-address)|basic-auth-file|authorization-rbac-super-user|etcd-quorum-read|audit-dynamic-configuration|experimental-.*` +
 		`|pod-eviction-timeout|horizontal-pod-autoscaler-(use-rest-clients|(up|down)scale-delay)|admission-control|external-cloud-volume-plugin)$`)
 )
@@ -23,8 +25,10 @@ func (d *Draft) Flag(component, name string, value *Node) {
 	reason := ""
 	name = strings.TrimLeft(name, "-")
 	switch {
-	case wiring.MatchString(name):
-		reason = "Slipway sets " + name + " for the new cluster"
+	case wiring.MatchString(name) || (name == "bind-address" && component == "apiServer"):
+		reason = source.Moot
+	case issuing.MatchString(name) && d.Provider == "aws":
+		reason = "Slipway has an issuer of its own, for volumes and workloadRoles; a role that trusts the old one must trust that"
 	case retired.MatchString(name):
 		reason = "Kubernetes no longer has the flag " + name
 	default:

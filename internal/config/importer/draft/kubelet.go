@@ -25,7 +25,8 @@ var kubeletAliases = map[string]string{
 var kubeletFields = document.Fields(reflect.TypeFor[kubelet.KubeletConfiguration]())
 
 // kubeletWiring names places and addresses of the old cluster.
-var kubeletWiring = []string{"clusterDNS", "resolvConf", "tlsCertFile", "tlsPrivateKeyFile", "providerID", "podCIDR", "cgroupRoot", "kubeletCgroups"}
+var kubeletWiring = []string{"clusterDNS", "resolvConf", "tlsCertFile", "tlsPrivateKeyFile", "providerID", "podCIDR", "cgroupRoot", "kubeletCgroups",
+	"cgroupDriver", "staticPodPath", "rotateCertificates"}
 
 // Kubelet takes a mapping of kubelet's settings, as fields or as flags, into a pool or the whole spec.
 func (n *Node) Kubelet(settings *source.Field) {
@@ -47,7 +48,7 @@ func (n *Node) KubeletSetting(name string, value *source.Field) {
 	}
 	for known, field := range kubeletFields {
 		if strings.EqualFold(known, folded) && slices.Contains(kubeletWiring, known) {
-			value.Because("Slipway sets it for the new cluster")
+			value.Because(source.Moot)
 		} else if strings.EqualFold(known, folded) {
 			setting := typed(field.Type, value)
 			if known == "protectKernelDefaults" && setting.String() == "true" {

@@ -132,6 +132,19 @@ func (n *Node) Todo(note string) *Node {
 	return n
 }
 
+// Copy returns one that can change, or be dropped, by itself.
+func (n *Node) Copy() *Node {
+	twin := *n
+	twin.fields, twin.items, twin.from = maps.Clone(n.fields), slices.Clone(n.items), slices.Clone(n.from)
+	for key, inner := range twin.fields {
+		twin.fields[key] = inner.Copy()
+	}
+	for i, item := range twin.items {
+		twin.items[i] = item.Copy()
+	}
+	return &twin
+}
+
 // Items returns a list's elements.
 func (n *Node) Items() []*Node {
 	if n == nil {

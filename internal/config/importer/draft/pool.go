@@ -16,6 +16,22 @@ func (n *Node) Size(least, most int, from ...*source.Field) {
 	n.Set("max", most)
 }
 
+// Resize raises the least size of a pool that has a range.
+func (n *Node) Resize(least *source.Field) {
+	most, from := n.Get("max").Int(), append(n.Get("min").from, least)
+	delete(n.fields, "min")
+	delete(n.fields, "max")
+	n.Size(least.Int(0), most, from...)
+}
+
+// Spot makes a pool one of Spot Instances, above a base of others that may be missing.
+func (n *Node) Spot(base *source.Field, from ...*source.Field) {
+	n.Set("spot", true, from...)
+	if base.CarryIf("0"); base.Int(0) > 0 {
+		n.Set("onDemandBase", Number(base))
+	}
+}
+
 // Taint adds a taint that is written as a mapping of key, value and effect.
 func (n *Node) Taint(taint *source.Field) {
 	key, value, effect := taint.Get("key"), taint.Get("value"), taint.Get("effect")

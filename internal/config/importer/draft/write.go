@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	machineKeys = "instanceTypes image spot diskGiB diskType zones subnetIDs securityGroupIDs targetGroupARNs iam"
+	machineKeys = "instanceTypes image spot onDemandBase diskGiB diskType diskIOPS diskThroughput kmsKey zones subnetIDs securityGroupIDs targetGroupARNs tags metadataHops instanceProfile iam"
 	nodeKeys    = "snippets kubelet sysctls hosts proxy packages units files mounts hooks userData"
 	cloudKeys   = "region tags network"
 )
@@ -22,7 +22,7 @@ const (
 // keyOrder holds the order of the manual, by the key that a mapping, or its list, stands under. Other keys follow by name.
 var keyOrder = map[string]string{
 	"":     "apiVersion kind metadata spec",
-	"spec": "state deletionProtection provider kubernetes registry artifacts authentication autoscaler controlPlane node pools " + nodeKeys,
+	"spec": "state deletionProtection provider kubernetes registry artifacts authentication security autoscaler platform workloadRoles addons backup controlPlane node pools " + nodeKeys,
 	"aws":  cloudKeys + " backendMode clusterID image identityMappings", "eks": cloudKeys,
 	"network":          "topology cidr vpcID subnetIDs zones skipEndpoints apiAccess",
 	"kubernetes":       "version podCIDR serviceCIDR cni",
@@ -32,17 +32,18 @@ var keyOrder = map[string]string{
 	"controlPlane":     "count hosts " + machineKeys + " labels endpoint apiServer controllerManager scheduler node",
 	"endpoint":         "name internal extraSANs",
 	"apiServer":        "args files", "controllerManager": "args files", "scheduler": "args files",
-	"extraVolumes": "hostPath mountPath readOnly",
-	"pools":        "name count min max hosts " + machineKeys + " karpenter labels taints rollout node",
-	"statements":   "Sid Effect Action NotAction Resource NotResource",
-	"rollout":      "maxUnavailable",
-	"node":         nodeKeys,
-	"files":        "name path flag mode from content",
-	"units":        "name enable mask from content",
-	"mounts":       "path what type options",
-	"hooks":        "name stage run from script container env",
-	"userData":     "name type from content",
-	"container":    "image", "secret": "name", "hosts": "ip",
+	"extraVolumes":  "hostPath mountPath readOnly",
+	"pools":         "name count min max hosts " + machineKeys + " karpenter labels taints rollout node",
+	"statements":    "Sid Effect Action NotAction Resource NotResource",
+	"rollout":       "maxUnavailable",
+	"node":          nodeKeys,
+	"files":         "name path flag mode from content",
+	"units":         "name enable mask from content",
+	"mounts":        "path what type options",
+	"hooks":         "name stage run from script container env",
+	"userData":      "name type from content",
+	"workloadRoles": "serviceAccount", "addons": "name", "helm": "chart version namespace", "requirements": "key operator values", "karpenter": "requirements limits",
+	"container": "image", "secret": "name", "hosts": "ip",
 }
 
 func write(documents ...*Node) ([]byte, error) {
@@ -101,7 +102,7 @@ func (n *Node) fitsOneLine(key string) bool {
 	if n.fields == nil {
 		return !slices.ContainsFunc(n.items, func(item *Node) bool { return item.data == nil })
 	}
-	return slices.Contains([]string{"metadata", "from", "envFrom", "credentials", "labels", "tags", "rollout", "extraVolumes", "hosts", "env"}, key)
+	return slices.Contains([]string{"metadata", "from", "envFrom", "credentials", "labels", "tags", "rollout", "extraVolumes", "hosts", "env", "requirements", "limits", "backup"}, key)
 }
 
 func scalarNode(data any) *yaml.Node {

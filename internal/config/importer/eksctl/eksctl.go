@@ -2,6 +2,7 @@
 package eksctl
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -17,19 +18,21 @@ func Knows(doc *source.Field) bool {
 
 type reader struct {
 	*draft.Draft
-	// subnets are the ids of the VPC's, by the names that node groups use.
+	// subnets are the VPC's, by the names that node groups use.
 	subnets map[string]*source.Field
+	// desired holds the size of each pool that is not its least.
+	desired map[*draft.Node]*source.Field
 }
 
 // Read takes the documents into a draft.
 func Read(d *draft.Draft, docs []*source.Field) {
-	r := reader{d, map[string]*source.Field{}}
+	r := reader{d, map[string]*source.Field{}, map[*draft.Node]*source.Field{}}
 	for _, doc := range docs {
 		d.Claim(doc)
 		d.Provider = "eks"
 		d.Name(doc.Get("metadata.name"))
 		d.Cloud().Set("region", draft.Text(doc.Get("metadata.region")))
-		d.Cloud().SetEach("tags", doc.Get("metadata.tags"))
+		d.Tags(d.Cloud(), doc.Get("metadata.tags"))
 		if version := doc.Get("metadata.version"); version != nil {
 			d.Version(version.Text(), version)
 		}
@@ -41,38 +44,42 @@ func Read(d *draft.Draft, docs []*source.Field) {
 		groups := slices.Concat(doc.Get("nodeGroups").Items(), doc.Get("managedNodeGroups").Items())
 		r.network(doc, groups)
 		for _, group := range groups {
-			r.group(group)
+			r.group(group, doc)
 		}
+		r.addons(doc)
+		r.serviceAccounts(doc.Get("iam"))
+		r.controlPlane(doc)
+		r.keepDesiredSizes()
 		r.access(doc)
+		for _, path := range []string{"autoModeConfig.enabled", "vpc.autoAllocateIPv6", "privateCluster.skipEndpointCreation", "zonalShiftConfig.enabled"} {
+			doc.Get(path).MootIf("false")
+		}
+		doc.Get("autoModeConfig").Because(source.Needed("Slipway has no Auto Mode; describe pools, and turn on platform.karpenter and platform.storage"))
 		doc.Explain(reasons)
 	}
 }
 
 var reasons = source.Reasons{
-	"iam":                       "Slipway makes the cluster's roles; give service accounts their rights under workloadRoles",
-	"addons addonsConfig":       "Slipway installs the add-ons that EKS needs; name others under addons, with eks",
-	"karpenter":                 "set platform.karpenter",
-	"gitops":                    "put its manifests under addons",
-	"fargateProfiles":           "Slipway runs no pods on Fargate; give them a pool",
-	"outpost":                   "Slipway makes clusters in a region only",
-	"identityProviders":         "Slipway signs people in to EKS by IAM only",
-	"vpc.nat":                   "Slipway makes a NAT gateway in each zone; for one, set network.sharedNAT",
-	"vpc.autoAllocateIPv6":      "Slipway's nodes are on IPv4",
-	"privateCluster":            "Slipway makes the VPC endpoints that the cluster needs",
-	"secretsEncryption.keyARN":  "name it in controlPlane.kmsKey",
-	"cloudWatch.clusterLogging": "list the types in controlPlane.logs",
+	"gitops":               source.Needed("put Flux's manifests under addons"),
+	"fargateProfiles":      source.Needed("Slipway runs no pods on Fargate; see that a pool has room for them"),
+	"remoteNetworkConfig":  source.Needed("Slipway has no hybrid nodes on EKS"),
+	"outpost":              "Slipway makes clusters in a region only",
+	"identityProviders":    source.Needed("Slipway signs people in to EKS by IAM only"),
+	"vpc.autoAllocateIPv6": "Slipway's nodes are on IPv4",
+	"privateCluster":       source.Needed("Slipway makes only the VPC endpoints that the cluster itself needs"),
+	"accessConfig.bootstrapClusterCreatorAdminPermissions vpc.manageSharedNodeSecurityGroupRules vpc.extraCIDRs upgradePolicy": source.Moot,
 }
 
 func (r reader) network(doc *source.Field, groups []*source.Field) {
 	vpc := doc.Get("vpc")
 	for _, side := range []string{"private", "public"} {
 		for _, subnet := range vpc.Get("subnets." + side).Entries() {
-			r.subnets[subnet.Name()] = subnet.Get("id")
+			r.subnets[subnet.Name()] = subnet
 			r.Network().Add("subnetIDs", r.ID("subnet", subnet.Get("id")))
-			if subnet.Get("id") == nil && draft.IsZone(subnet.Name()) {
-				r.Network().Add("zones", subnet.Name())
+			if subnet.Get("id") == nil {
+				r.Network().Add("zones", zoneOf(subnet))
 			}
-			subnet.Because("a subnet that exists is named by its id, and Slipway divides a new VPC itself")
+			subnet.Because(source.Moot)
 		}
 	}
 	r.Network().AddEach("zones", doc.Get("availabilityZones"))
@@ -83,8 +90,28 @@ func (r reader) network(doc *source.Field, groups []*source.Field) {
 		r.ControlPlane().At("endpoint").Set("internal", true, public)
 	}
 	vpc.Get("clusterEndpoints.publicAccess").CarryIf("true")
-	vpc.Get("clusterEndpoints.privateAccess").CarryIf("true")
+	vpc.Get("clusterEndpoints.privateAccess").Carry()
+	r.ControlPlane().AddEach("securityGroupIDs", vpc.Get("securityGroup"))
 	r.topology(doc.Get("privateCluster"), groups)
+	r.nat(vpc.Get("nat.gateway"))
+}
+
+// zoneOf returns "" if the subnet does not say.
+func zoneOf(subnet *source.Field) string {
+	if zone := cmp.Or(subnet.Get("az").Text(), subnet.Name()); draft.IsZone(zone) {
+		return zone
+	}
+	return ""
+}
+
+// nat keeps eksctl's default, which is one gateway for all zones.
+func (r reader) nat(gateway *source.Field) {
+	if r.Network().Get("topology") != nil || r.Network().Get("vpcID") != nil || r.Network().Get("subnetIDs") != nil {
+		gateway.Because(source.Moot)
+	} else if gateway.CarryIf("HighlyAvailable"); gateway == nil || gateway.Is("Single") {
+		r.Network().Set("sharedNAT", true, gateway)
+	}
+	gateway.Because("private nodes reach AWS and registries through NAT gateways")
 }
 
 func (r reader) topology(private *source.Field, groups []*source.Field) {
@@ -108,6 +135,8 @@ func (r reader) topology(private *source.Field, groups []*source.Field) {
 func (r reader) access(doc *source.Field) {
 	for _, mapping := range doc.Get("iamIdentityMappings").Items() {
 		switch {
+		case len(mapping.Entries()) == 0:
+			mapping.Refuse(source.Needed("its values are blanked out"))
 		case mapping.Get("account") != nil:
 			mapping.Refuse(awsauth.WholeAccounts)
 		case mapping.Get("serviceName") != nil:
@@ -117,10 +146,7 @@ func (r reader) access(doc *source.Field) {
 			mapping.Get("noDuplicateARNs").Carry()
 		}
 	}
-	doc.Get("accessConfig.authenticationMode").CarryIf("API", "API_AND_CONFIG_MAP")
-	if mode := doc.Get("accessConfig.authenticationMode"); mode.Is("CONFIG_MAP") {
-		r.Spec.At("authentication", "aws").Add("backendMode", "EKSConfigMap", mode)
-	}
+	doc.Get("accessConfig.authenticationMode").Carry() // It follows from the mappings.
 	for _, entry := range doc.Get("accessConfig.accessEntries").Items() {
 		r.accessEntry(entry)
 	}
@@ -135,14 +161,14 @@ func (r reader) accessEntry(entry *source.Field) {
 		entry.Errorf("names no role or user; give it a principalARN")
 		return
 	}
-	mapping := draft.Of(draft.Map{"username": draft.Text(entry.Get("kubernetesUsername"))}, entry.Get("type"))
+	mapping := draft.Of(draft.Map{"username": draft.Text(entry.Get("kubernetesUsername")), "backend": draft.AccessEntries}, entry.Get("type"))
 	mapping.AddEach("groups", entry.Get("kubernetesGroups"))
 	for _, policy := range entry.Get("accessPolicies").Items() {
 		arn, scope := policy.Get("policyARN"), policy.Get("accessScope.type")
 		if strings.HasSuffix(arn.Text(), "/AmazonEKSClusterAdminPolicy") && scope.Is("cluster") {
 			mapping.Add("groups", "system:masters", arn, scope)
 		}
-		policy.Because("of the access policies, only the cluster's admin has a group; bind a group with RBAC under addons")
+		policy.Because(source.Needed("of the access policies, only the cluster's admin has a group; bind a group with RBAC under addons"))
 	}
 	awsauth.AddFor(r.Draft, entry.Get("principalARN"), mapping)
 }

@@ -23,6 +23,15 @@ type class struct {
 func newClass(doc, spec *source.Field) *class {
 	c := &class{doc: doc, spec: spec, family: strings.ToLower(spec.Get("amiFamily").Text())}
 	spec.Get("amiFamily").CarryIf("AL2023")
+	for _, name := range []string{"subnetSelector", "securityGroupSelector"} {
+		selectors := []*source.Field{spec.Get(name)}
+		for _, term := range spec.Get(name + "Terms").Items() {
+			selectors = append(selectors, term.Get("tags"))
+		}
+		for _, selector := range selectors {
+			selector.Key("karpenter.sh/discovery").Because(source.Moot) // It finds the old cluster's own.
+		}
+	}
 	for _, term := range spec.Get("amiSelectorTerms").Items() {
 		if alias := term.Get("alias"); alias != nil {
 			c.family, _, _ = strings.Cut(strings.ToLower(alias.Text()), "@")
@@ -36,12 +45,12 @@ func newClass(doc, spec *source.Field) *class {
 	}
 	spec.Explain(source.Reasons{
 		"amiFamily amiSelectorTerms amiSelector": "nodes get Slipway's stock image; for another, put its AMI id in image",
-		"role instanceProfile":                   "Slipway makes each pool's role; add rights under the pool's iam",
+		"role instanceProfile":                   "Slipway makes each pool's role; give it any further rights of the old one under the pool's iam",
 		"subnetSelectorTerms subnetSelector securityGroupSelectorTerms securityGroupSelector": "" +
 			"nodes get the new cluster's subnets and security group; name others by id",
-		"metadataOptions":     "Slipway demands IMDSv2; the hop limit is metadataHops",
-		"tags":                "write them in the pool's tags",
-		"blockDeviceMappings": "a node has one encrypted disk, with a size and a type",
+		"metadataOptions detailedMonitoring": source.Moot,
+		"blockDeviceMappings":                "a node has one encrypted disk",
+		"instanceStorePolicy":                source.Needed("nodes do not put their pods' data on instance stores; size the disk with diskGiB"),
 	})
 	return c
 }
@@ -64,6 +73,15 @@ func (c *class) addTo(d *draft.Draft, pool *draft.Node) {
 	}
 	if terms := c.spec.Get("amiSelectorTerms").Items(); len(terms) == 1 && c.family == "al2023" && d.Provider == "eks" {
 		pool.Set("image", draft.Text(terms[0].Get("id")).Noted("check that this AMI is for the cluster's version"))
+	}
+	d.Tags(pool, c.spec.Get("tags"))
+	// Before v1, Karpenter let pods reach the metadata.
+	usual := 2
+	if strings.HasSuffix(c.doc.Get("apiVersion").Text(), "/v1") {
+		usual = 1
+	}
+	if hops := c.spec.Get("metadataOptions.httpPutResponseHopLimit"); hops.Int(usual) > 1 {
+		pool.PodsUseNodeRole(hops)
 	}
 	c.addDisk(pool)
 	for _, piece := range c.userData {
@@ -96,6 +114,9 @@ func (c *class) addDisk(pool *draft.Node) {
 		pool.Set("diskGiB", int((quantity.Value()+gib-1)/gib), size, device.Get("deviceName"), device.Get("rootVolume"))
 	}
 	pool.Set("diskType", draft.Text(device.Get("ebs.volumeType")))
-	device.Get("ebs.encrypted").CarryIf("true")
+	pool.Set("diskIOPS", draft.Number(device.Get("ebs.iops")))
+	pool.Set("diskThroughput", draft.Number(device.Get("ebs.throughput")))
+	pool.Set("kmsKey", draft.Text(device.Get("ebs.kmsKeyID")))
+	device.Get("ebs.encrypted").Carry()
 	device.Get("ebs.deleteOnTermination").CarryIf("true")
 }

@@ -21,9 +21,11 @@ var flagNames = map[string]string{
 	"concurrenthorizontalpodaustoscalersyncs": "concurrent-horizontal-pod-autoscaler-syncs", "ignoredaemonsetsutilization": "ignore-daemonsets-utilization",
 }
 
-// notFlags are the fields that shape the pod, or a file of kOps's own.
-var notFlags = strings.Fields("image env cpurequest cpulimit memoryrequest memorylimit podannotations disablebasicauth additionalserviceaccountissuers " +
-	"usepolicyconfigmap maxpersistentvolumes qps burst createpriorityexpanderconfig custompriorityexpanderconfig")
+// notFlags are the fields that shape the pod. notCarried are no flags either, but do something.
+var (
+	notFlags   = strings.Fields("image cpurequest cpulimit memoryrequest memorylimit podannotations disablebasicauth usepolicyconfigmap")
+	notCarried = strings.Fields("env additionalserviceaccountissuers maxpersistentvolumes qps burst createpriorityexpanderconfig custompriorityexpanderconfig")
+)
 
 var wordEnd, acronymEnd = regexp.MustCompile(`([a-z0-9])([A-Z])`), regexp.MustCompile(`([A-Z])([A-Z][a-z])`)
 
@@ -41,8 +43,10 @@ func flags(block *source.Field) []*source.Field {
 		switch name := strings.ToLower(field.Name()); {
 		case name == "leaderelection":
 			found = append(found, field.Entries()...)
+		case slices.Contains(notCarried, name):
+			field.Because("it is no flag, and Slipway shapes the pod and its files itself")
 		case slices.Contains(notFlags, name):
-			field.Because("it is no flag, and Slipway shapes the pod itself")
+			field.Because(source.Moot)
 		default:
 			found = append(found, field)
 		}
@@ -112,14 +116,10 @@ func livePlugins(list *source.Field) []string {
 func (r *reader) autoscaler(block *source.Field) {
 	autoscaler, enabled := r.Spec.At("autoscaler"), block.Get("enabled")
 	if !enabled.True() {
-		// Slipway's is on by default where a pool has a range.
-		if slices.ContainsFunc(r.workers, func(pool *draft.Node) bool { return pool.Get("min") != nil }) && r.Provider == "aws" {
-			autoscaler.Set("enabled", draft.Of(false, enabled).Noted("the source does not run the autoscaler, so pools stay at min"))
-		}
-		enabled.Carry()
-		block.Because("the autoscaler is not enabled")
+		block.Because(source.Moot)
 		return
 	}
+	r.Autoscales = true
 	autoscaler.Set("enabled", true, enabled)
 	for _, field := range flags(block) {
 		if field.Is("priority") {

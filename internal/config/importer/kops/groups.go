@@ -10,6 +10,9 @@ import (
 
 var controlPlaneRoles = []string{"master", "controlplane", "control-plane"}
 
+// groupLabel is the one that kOps gives every node.
+const groupLabel = "kops.k8s.io/instancegroup"
+
 // groups returns the pool that each InstanceGroup became, or nil for one that became none.
 func (r *reader) groups(groups []*source.Field) []*draft.Node {
 	pools := make([]*draft.Node, len(groups))
@@ -37,13 +40,17 @@ func (r *reader) groups(groups []*source.Field) []*draft.Node {
 		case role == nil || role.Is("Node"):
 			pools[i] = r.NewPool(name.Text(), name)
 			r.workers = append(r.workers, pools[i])
-			worker(pools[i], spec)
+			r.worker(pools[i], spec)
+			pools[i].At("labels").Set(groupLabel, name.Text())
 		default:
 			role.Errorf("is no role; the choices are ControlPlane, Master, Node, APIServer, Bastion")
 			continue
 		}
 		spec.Get("role").Carry()
 		owner.Carry()
+		if pools[i] == r.ControlPlane() {
+			spec.Get("nodeLabels").Key(groupLabel).Remove() // One pool takes the place of all its groups.
+		}
 		pools[i].SetEach("labels", spec.Get("nodeLabels"))
 		r.machines(pools[i], spec)
 		spec.Explain(groupReasons)
@@ -51,7 +58,7 @@ func (r *reader) groups(groups []*source.Field) []*draft.Node {
 	if planeSizes != nil {
 		count := draft.Of(min(planeSize|1, 5), planeSizes...)
 		if count.Int() != planeSize {
-			count.Noted("the control plane has " + count.String() + " nodes, since etcd wants 1, 3 or 5")
+			count.Noted("the control plane's count is " + count.String() + ", since etcd wants 1, 3 or 5")
 		}
 		r.ControlPlane().Set("count", count)
 	}
@@ -59,18 +66,18 @@ func (r *reader) groups(groups []*source.Field) []*draft.Node {
 }
 
 var groupReasons = source.Reasons{
-	"associatePublicIp":     "network.topology decides it for all nodes",
-	"iam":                   "Slipway makes each pool's role; add rights under the pool's iam",
-	"cloudLabels":           "write them in the pool's tags",
-	"externalLoadBalancers": "Slipway joins target groups only",
-	"instanceMetadata":      "Slipway demands IMDSv2; the hop limit is metadataHops",
-	"volumes volumeMounts":  "a node has one disk; size it with diskGiB",
+	"associatePublicIp rootVolumeOptimization rootVolumeDeleteOnTermination compressUserData detailedInstanceMonitoring suspendProcesses capacityRebalance " +
+		"mixedInstancesPolicy.spotAllocationStrategy mixedInstancesPolicy.onDemandAllocationStrategy mixedInstancesPolicy.spotInstancePools": source.Moot,
+	"externalLoadBalancers": source.Needed("Slipway joins target groups only"),
+	"volumes volumeMounts":  source.Needed("a node has one disk; size it with diskGiB"),
+	"containerd.nvidiaGPU":  source.Needed(noGPUDriver),
 }
 
-func worker(pool *draft.Node, spec *source.Field) {
+func (r *reader) worker(pool *draft.Node, spec *source.Field) {
 	least, most := spec.Get("minSize"), spec.Get("maxSize")
 	if manager := spec.Get("manager"); manager.Is("Karpenter") {
 		pool.Set("karpenter", true, manager)
+		r.Platform().Set("karpenter", true)
 		pool.Set("max", draft.Number(most))
 		least.Because("Karpenter makes nodes only for pods that wait")
 	} else if size := least.Int(min(2, most.Int(2))); spec.Get("autoscale").False() {
@@ -82,7 +89,33 @@ func worker(pool *draft.Node, spec *source.Field) {
 		manager.CarryIf("CloudGroup")
 	}
 	pool.KubeletSetting("taints", spec.Get("taints"))
-	pool.At("rollout").Set("maxUnavailable", draft.Text(spec.Get("rollingUpdate.maxUnavailable")))
+	rollout(pool, spec.Get("rollingUpdate"))
+}
+
+// rollout fills in what the pool does not have yet. A limit of 0 means that the other one counts.
+func rollout(pool *draft.Node, update *source.Field) {
+	for _, name := range []string{"maxUnavailable", "maxSurge"} {
+		if limit := update.Get(name); limit.Is("0", "0%") || pool.Get("karpenter") != nil {
+			limit.Because(source.Moot)
+		} else {
+			pool.At("rollout").Default(name, draft.Text(limit))
+		}
+	}
+	update.Get("drainAndTerminate").CarryIf("true")
+}
+
+// metadata lets pods take their node's role where they could. Before 1.27, kOps allowed IMDSv1, which knows no limit of hops.
+func (r *reader) metadata(pool *draft.Node, metadata *source.Field) {
+	hops, tokens := metadata.Get("httpPutResponseHopLimit"), metadata.Get("httpTokens")
+	allowsV1 := tokens.Is("optional") || (tokens == nil && r.minor > 0 && r.minor < 27)
+	hasRights := len(pool.Get("iam", "statements").Items())+len(pool.Get("iam", "policyARNs").Items()) > 0 || pool.Get("instanceProfile") != nil
+	if reaches := hops.Int(1) > 1 || (allowsV1 && hasRights); reaches && pool == r.ControlPlane() {
+		hops.Because("pods do not get the control plane's role, which opens the cluster's keys; give them workloadRoles")
+	} else if hops.Carry(); reaches {
+		pool.PodsUseNodeRole(hops)
+	}
+	tokens.CarryIf("required")
+	tokens.Because("Slipway demands IMDSv2")
 }
 
 func (r *reader) machines(pool *draft.Node, spec *source.Field) {
@@ -95,16 +128,17 @@ func (r *reader) machines(pool *draft.Node, spec *source.Field) {
 			pool.Add("instanceTypes", name, spec.Get("machineType"))
 		}
 	}
-	if share := spec.Get("mixedInstancesPolicy.onDemandAboveBase"); share.Is("0") {
-		pool.Set("spot", true, share)
-	} else if price := spec.Get("maxPrice"); price != nil {
-		pool.Set("spot", draft.Of(true, price).Noted("the pool is spot, with no limit on the price"))
+	base, share := spec.Get("mixedInstancesPolicy.onDemandBase"), spec.Get("mixedInstancesPolicy.onDemandAboveBase")
+	if price := spec.Get("maxPrice"); share.Is("0") || (price != nil && spec.Get("mixedInstancesPolicy") == nil) {
+		pool.Spot(base, share, price)
+		price.Refuse("a spot pool has no limit on the price")
 	}
-	spec.Get("mixedInstancesPolicy").Because("a pool is all spot or all on-demand, of the types that it lists")
+	share.CarryIf("100")
+	spec.Get("mixedInstancesPolicy").Because("a pool is on-demand, or spot above its onDemandBase, of the types that it lists")
 	pool.Set("image", image(spec.Get("image")))
-	pool.Set("diskGiB", draft.Number(spec.Get("rootVolumeSize", "rootVolume.size")))
-	pool.Set("diskType", draft.Text(spec.Get("rootVolumeType", "rootVolume.type")))
-	spec.Get("rootVolumeEncryption", "rootVolume.encryption").CarryIf("true")
+	r.disk(pool, spec)
+	r.Tags(pool, spec.Get("cloudLabels"))
+	pool.InstanceProfile(spec.Get("iam.profile"))
 	pool.AddEach("securityGroupIDs", spec.Get("additionalSecurityGroups"))
 	for _, balancer := range spec.Get("externalLoadBalancers").Items() {
 		pool.Add("targetGroupARNs", draft.Text(balancer.Get("targetGroupARN")))
@@ -121,6 +155,22 @@ func (r *reader) machines(pool *draft.Node, spec *source.Field) {
 		}
 		name.Because("the input has no such subnet")
 	}
+}
+
+func (r *reader) disk(pool *draft.Node, spec *source.Field) {
+	get := func(name string) *source.Field { return spec.Get("rootVolume"+name, "rootVolume."+name) }
+	pool.Set("diskGiB", draft.Number(get("Size")))
+	if r.Provider == "aws" && pool == r.ControlPlane() { // kOps's defaults.
+		pool.Default("diskGiB", draft.Of(64))
+	} else if r.Provider == "aws" {
+		pool.Default("diskGiB", draft.Of(128))
+	}
+	pool.Set("diskType", draft.Text(get("Type")))
+	pool.Set("diskIOPS", draft.Number(get("Iops")))
+	pool.Set("diskThroughput", draft.Number(get("Throughput")))
+	pool.Set("kmsKey", draft.Text(get("EncryptionKey")))
+	get("Encryption").CarryIf("true")
+	get("Encryption").Because(source.Moot)
 }
 
 func image(f *source.Field) *draft.Node {

@@ -26,11 +26,15 @@ type reader struct {
 	subnets map[string]*source.Field
 	// workers are the pools that InstanceGroups became.
 	workers []*draft.Node
+	// minor is that of the source's Kubernetes; 0 if it names none.
+	minor int
+	// charts holds the field that asks for each add-on that needs no values.
+	charts map[string]*source.Field
 }
 
 // Read takes the documents into a draft.
 func Read(d *draft.Draft, docs []*source.Field) {
-	r := &reader{Draft: d, subnets: map[string]*source.Field{}}
+	r := &reader{Draft: d, subnets: map[string]*source.Field{}, charts: map[string]*source.Field{}}
 	var specs, groups []*source.Field
 	for _, doc := range docs {
 		if doc.Get("kind").Is("InstanceGroup") {
@@ -43,6 +47,7 @@ func Read(d *draft.Draft, docs []*source.Field) {
 			d.Name(doc.Get("metadata.name"))
 			r.name = doc.Get("metadata.name").Text()
 			r.provider(doc.Get("spec.cloudProvider"))
+			r.unasked(doc.Get("spec"))
 		}
 	}
 	if d.Provider == "" && groups != nil {
@@ -60,6 +65,7 @@ func Read(d *draft.Draft, docs []*source.Field) {
 		if pools[i] != nil {
 			r.node(group.Get("spec"), func(*source.Field) []*draft.Node { return pools[i : i+1] })
 			pools[i].Kubelet(group.Get("spec.kubelet"))
+			r.metadata(pools[i], group.Get("spec.instanceMetadata"))
 		}
 	}
 }
@@ -67,16 +73,26 @@ func Read(d *draft.Draft, docs []*source.Field) {
 func (r *reader) provider(cloud *source.Field) {
 	r.Provider = "aws"
 	if cloud.Shape() == document.Mapping && cloud.Get("aws") != nil {
-		cloud.Because("Slipway installs and configures the parts for AWS itself")
+		cloud.Because(partsForAWS)
+		cloud.Get("aws").MootIfEmpty()
 	} else if cloud.CarryIf("aws"); cloud != nil && !cloud.Is("aws") {
 		r.Provider = "ssh"
 		cloud.Because("Slipway makes machines on AWS only, so the spec is for SSH hosts")
 	}
 }
 
+const partsForAWS = "Slipway configures the parts for AWS itself"
+
+// unasked adds what kOps gives a whole cluster by default.
+func (r *reader) unasked(spec *source.Field) {
+	if r.Provider == "aws" {
+		r.storage(spec)
+	}
+}
+
 func (r *reader) cluster(spec *source.Field) {
 	if version := spec.Get("kubernetesVersion"); version != nil {
-		r.Version(version.Text()[strings.LastIndex(version.Text(), "/")+1:], version)
+		r.minor = r.Version(version.Text()[strings.LastIndex(version.Text(), "/")+1:], version)
 	}
 	r.assets(spec.Get("assets"))
 	for _, mirror := range spec.Get("containerd.registryMirrors").Entries() {
@@ -92,36 +108,40 @@ func (r *reader) cluster(spec *source.Field) {
 	r.ControlPlane().Kubelet(spec.Get("controlPlaneKubelet", "masterKubelet"))
 	r.proxy(spec.Get("egressProxy", "networking.egressProxy"))
 	r.rights(spec)
+	r.addons(spec)
+	r.kubeProxy(spec.Get("kubeProxy"))
+	r.dns(spec.Get("kubeDNS"))
+	r.etcd(spec.Get("etcdClusters"))
 	for _, pool := range r.workers {
-		if pool.Get("rollout", "maxUnavailable") == nil {
-			pool.At("rollout").Set("maxUnavailable", draft.Text(spec.Get("rollingUpdate.maxUnavailable")))
-		}
+		rollout(pool, spec.Get("rollingUpdate"))
+	}
+	if encrypts := spec.Get("encryptionConfig"); encrypts.True() {
+		r.Spec.At("security").Set("encryptSecrets", true, encrypts)
 	}
 	spec.Get("authorization.rbac").Carry()
 	spec.Get("containerRuntime").CarryIf("containerd")
 	spec.Get("clusterDNSDomain").CarryIf("cluster.local")
-	spec.Get("kubeProxy.enabled").CarryIf("true")
+	spec.Get("containerd.nvidiaGPU.enabled").MootIf("false")
 	spec.Explain(clusterReasons)
 }
 
 var clusterReasons = source.Reasons{
-	"configBase configStore keyStore secretStore channel target": "it is kOps's own; Slipway's state is under state",
-	"etcdClusters": "Slipway runs one etcd on the control plane; set its flags under controlPlane.etcd.args, and snapshots under backup",
-	"addons certManager awsLoadBalancerController nodeProblemDetector snapshotController externalDNS": "" +
-		"it is an add-on of kOps; put its manifests under addons",
-	"cloudConfig cloudControllerManager": "Slipway installs and configures the parts for AWS itself",
-	"iam":                                "Slipway makes each pool's role; add rights under the pool's iam",
-	"serviceAccountIssuerDiscovery serviceOIDCProvider podIdentityWebhook": "Slipway sets these up for the first of workloadRoles",
-	"metricsServer karpenter":            "turn it on under platform",
-	"nodeTerminationHandler":             "Slipway's agent drains a node that AWS is about to take away",
+	"configBase configStore keyStore secretStore channel target encryptionConfig useHostCertificates nodeAuthorization gossipConfig dnsControllerGossipConfig " +
+		"podIdentityWebhook cloudControllerManager containerd.version containerd.runc containerd.logLevel containerd.packages ntp": source.Moot,
+	"addons":      source.Needed("it is a channel of kOps; put its manifests under addons"),
+	"externalDns": "Slipway does not run kOps's dns-controller; for the records of Services and Ingresses, add external-dns under addons",
+	"cloudConfig": partsForAWS,
+	"serviceAccountIssuerDiscovery serviceOIDCProvider": "the new cluster has an issuer of its own; a role that was made elsewhere must trust that, and be listed under workloadRoles",
 	"authorization":                      "Slipway always authorizes by Node and RBAC",
-	"sshAccess sshKeyName":               "Slipway has its own SSH key, and reaches nodes through an Instance Connect Endpoint",
-	"encryptionConfig":                   "the keys are in kOps's secret store; declare a file under apiServer.files with flag: encryption-provider-config",
+	"sshAccess sshKeyName":               "no SSH port is open to you; slipway exec reaches a node",
+	"nodePortAccess":                     source.Needed("open the ports in a security group of your own, and name that in the pools' securityGroupIDs"),
+	"updatePolicy":                       "nodes take the system's updates with slipway node update",
 	"containerd docker containerRuntime": "Slipway installs containerd; put its settings in a file in /etc/containerd/conf.d",
-	"kubeProxy":                          "write it under kubernetes.kubeProxy, as fields of KubeProxyConfiguration",
-	"kubeDNS":                            "Slipway runs CoreDNS; its replicas and forwarded domains go under kubernetes.dns",
+	"containerd.nvidiaGPU":               source.Needed(noGPUDriver),
 	"assets.fileRepository":              "it has kOps's files; serve a Slipway bundle, and name it in artifacts.mirror",
 }
+
+const noGPUDriver = "on aws Slipway installs no GPU driver; add NVIDIA's operator under addons"
 
 func (r *reader) assets(assets *source.Field) {
 	if registry := assets.Get("containerRegistry"); registry != nil {
@@ -149,13 +169,11 @@ func (r *reader) signIn(aws *source.Field) {
 // rights reads the policies that kOps adds to the role of each kind of machine.
 func (r *reader) rights(spec *source.Field) {
 	for _, policies := range spec.Get("additionalPolicies").Entries() {
-		documents := []*source.Field{policies}
-		if policies.Shape() == document.Single {
-			documents = policies.Embedded()
-		}
+		rights := draft.Of(draft.Map{})
+		rights.Statements(policies)
 		for _, pool := range r.withRole(policies.Name()) {
-			for _, policy := range documents {
-				pool.Policy(policy)
+			for _, statement := range rights.Get("statements").Items() {
+				pool.At("iam").Add("statements", statement.Copy())
 			}
 		}
 	}
@@ -164,4 +182,14 @@ func (r *reader) rights(spec *source.Field) {
 			pool.At("iam").AddEach("policyARNs", arns)
 		}
 	}
+	iam := spec.Get("iam")
+	for _, account := range iam.Get("serviceAccountExternalPermissions").Items() {
+		role := r.WorkloadRole(account.Get("namespace").Text(), account.Get("name").Text(), account.Get("namespace"), account.Get("name"))
+		role.AddEach("policyARNs", account.Get("aws.policyARNs"))
+		role.Statements(account.Get("aws.inlinePolicy"))
+	}
+	r.Cloud().Set("permissionsBoundary", draft.Text(iam.Get("permissionsBoundary")))
+	iam.Get("legacy").MootIf("false")
+	iam.Explain(source.Reasons{"allowContainerRegistry useServiceAccountExternalPermissions": source.Moot,
+		"legacy": "nodes get only the rights that they need; add others under each pool's iam"})
 }

@@ -14,26 +14,22 @@ func (r *reader) network(spec *source.Field) {
 	get := func(name string) *source.Field { return spec.Get(name, "networking."+name) }
 	r.ranges(get("podCIDR"), get("serviceClusterIPRange"), get("nonMasqueradeCIDR"))
 	r.endpoint(spec)
-	spec.Get("networking.kubenet").Carry()
-	spec.Get("networking").Explain(source.Reasons{
-		"calico canal cilium amazonvpc cni external flannel kindnet kopeio kuberouter weave": "the built-in pod network, " +
-			"which has no NetworkPolicy, takes its place; for another, set kubernetes.cni: none and put it under addons",
-	})
+	r.podNetwork(spec.Get("networking"))
 	if r.Provider != "aws" {
 		return
 	}
-	r.Cloud().SetEach("tags", spec.Get("cloudLabels"))
+	r.Tags(r.Cloud(), spec.Get("cloudLabels"))
 	r.readSubnets(get("subnets"))
 	r.VPC(get("networkID"), get("networkCIDR"))
 	r.APIAccess(spec.Get("kubernetesApiAccess", "api.access"))
-	get("topology").Explain(source.Reasons{"bastion": noBastion, "dns": noDNS, "masters nodes": "the subnets' types decide the topology"})
-	spec.Explain(source.Reasons{"dnsZone masterInternalName api.dns": noDNS, "api.loadBalancer": "Slipway makes the API's load balancer in its own way"})
+	get("topology").Explain(source.Reasons{"bastion": noBastion, "dns masters nodes": source.Moot})
+	balancer := spec.Get("api.loadBalancer")
+	balancer.Explain(source.Reasons{"class idleTimeoutSeconds crossZoneLoadBalancing useForInternalApi subnets": source.Moot,
+		"sslCertificate sslPolicy": "the API shows a certificate of the cluster's own CA"})
+	spec.Explain(source.Reasons{"dnsZone masterInternalName api.dns": source.Moot, "api.loadBalancer": "Slipway makes the API's load balancer in its own way"})
 }
 
-const (
-	noBastion = "Slipway makes no bastion; name one of yours in provider.aws.bastion"
-	noDNS     = "Slipway makes no DNS records"
-)
+const noBastion = "Slipway needs no bastion; slipway exec reaches a node"
 
 func (r *reader) ranges(pods, services, both *source.Field) {
 	kubernetes := r.Spec.At("kubernetes")
@@ -49,9 +45,9 @@ func (r *reader) ranges(pods, services, both *source.Field) {
 func (r *reader) endpoint(spec *source.Field) {
 	endpoint, name := r.ControlPlane().At("endpoint"), spec.Get("masterPublicName", "api.publicName")
 	if !strings.HasSuffix(name.Text(), ".k8s.local") {
-		endpoint.Set("name", draft.Text(name))
+		endpoint.Set("name", draft.Text(name).Todo("Slipway makes no DNS record; point this name at the API, or remove it"))
 	}
-	name.Because("only kOps's gossip resolves it")
+	name.Because(source.Moot)
 	endpoint.AddEach("extraSANs", spec.Get("additionalSANs", "api.additionalSANs"))
 	kind := spec.Get("api.loadBalancer.type")
 	if kind.CarryIf("Public"); kind.Is("Internal") {
@@ -74,7 +70,7 @@ func (r *reader) readSubnets(list *source.Field) {
 		r.Network().Add("zones", draft.Text(subnet.Get("zone")))
 		r.Network().Add("subnetIDs", r.ID("subnet", subnet.Get("id")))
 		subnet.Explain(source.Reasons{
-			"cidr":                    "Slipway divides a new VPC itself",
+			"cidr":                    source.Moot,
 			"ipv6CIDR":                "Slipway's nodes are on IPv4",
 			"egress additionalRoutes": "a new VPC gets its own routes; to keep yours, name vpcID and subnetIDs",
 		})

@@ -25,10 +25,30 @@ func (f *Field) CarryIf(words ...string) {
 	}
 }
 
+// Moot is the reason for a field that does not matter to a new cluster. All such share one note.
+const Moot = "it does not matter to the new cluster"
+
+// Needed makes a reason that of a field without which workloads may not run. Its note is among the first.
+func Needed(reason string) string { return todoMark + reason }
+
 // Because gives the reason for what is not carried over of the field. The first one given stays.
 func (f *Field) Because(reason string) {
 	if f != nil && f.reason == "" {
 		f.reason = reason
+	}
+}
+
+// MootIf is for a field that is switched off, or says what is so anyway.
+func (f *Field) MootIf(words ...string) {
+	if f.Is(words...) {
+		f.Because(Moot)
+	}
+}
+
+// MootIfEmpty is for a mapping that only says that something is there.
+func (f *Field) MootIfEmpty() {
+	if f.Shape() == document.Mapping && len(f.children) == 0 {
+		f.Because(Moot)
 	}
 }
 
@@ -58,24 +78,9 @@ func (f *Field) Refuse(reason string) {
 	}
 }
 
-// Notef says something about the field.
-func (f *Field) Notef(format string, args ...any) {
-	f.file.input.Problems.Warnf(f.At, format, args...)
-}
-
 // Errorf makes the import fail.
 func (f *Field) Errorf(format string, args ...any) {
 	f.file.input.Problems.Unreadablef(f.At, format, args...)
-}
-
-// ListLosses adds a note for all that was not carried over.
-func (in *Input) ListLosses() {
-	for _, doc := range in.Documents {
-		losses, _ := doc.losses("Slipway has no such setting", false)
-		for _, lost := range losses {
-			lost.field.Notef("not carried over: %s", lost.reason)
-		}
-	}
 }
 
 type loss struct {
@@ -90,7 +95,7 @@ func (f *Field) losses(reason string, carried bool) (losses []loss, isWhole bool
 	case f.refused:
 		return []loss{{f, reason}}, true
 	case len(f.children) > 0:
-	case f.Shape() == document.Null, f.Shape() == document.List && f.reason == "":
+	case f.Shape() == document.Null, f.Shape() == document.List && (f.reason == "" || strings.HasPrefix(f.reason, todoMark)):
 		return nil, true // It says nothing.
 	case carried:
 		return nil, false
@@ -101,6 +106,9 @@ func (f *Field) losses(reason string, carried bool) (losses []loss, isWhole bool
 	for _, child := range f.children {
 		inner, whole := child.losses(reason, carried)
 		losses, isWhole = append(losses, inner...), isWhole && whole
+	}
+	if len(losses) == 1 && losses[0].field.reason != "" {
+		return losses, isWhole // The field that has the reason says more than the block around it.
 	}
 	if isWhole && len(losses) > 0 && !slices.ContainsFunc(losses, func(l loss) bool { return l.reason != losses[0].reason }) {
 		return []loss{{f, losses[0].reason}}, true

@@ -12,8 +12,9 @@ import (
 // Input is all the documents of one import, and what there is to say about them.
 type Input struct {
 	Documents []*Field
-	// Problems holds the errors, and the notes as its warnings.
+	// Problems holds the errors.
 	Problems problem.List
+	notes    []note
 }
 
 type file struct {

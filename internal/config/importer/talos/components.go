@@ -26,7 +26,7 @@ func (r *reader) component(name string, settings *source.Field) {
 		file.At("clientConnection").Set("kubeconfig", "/etc/kubernetes/scheduler.conf")
 		r.ConfigFile(name, "config.yaml", "config", file)
 	}
-	settings.Explain(source.Reasons{"env resources": "it is no flag, and Slipway shapes the pod itself"})
+	settings.Explain(source.Reasons{"env": "it is no flag, and Slipway shapes the pod itself", "resources": source.Moot})
 }
 
 const serverConfig = "apiserver.config.k8s.io/v1"

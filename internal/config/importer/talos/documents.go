@@ -26,13 +26,18 @@ func (r *reader) document(doc *source.Field) {
 		r.host(name, doc.Get("hostnames"))
 	case "kubeletconfig":
 		r.kubelet(doc)
-	case "kubeobjconfig":
+	case "kubenodeconfig":
 		r.registration(doc.Get("labels"), doc.Get("taints"))
 	case "registrymirrorconfig":
 		name.Carry()
 		for _, endpoint := range doc.Get("endpoints").Items() {
 			r.mirror(name.Text(), endpoint.Get("url"), endpoint.Get("overridePath"), doc.Get("skipFallback"))
 		}
+	case "kernelmoduleconfig":
+		r.module(doc)
+	case "layer2vipconfig":
+		r.virtualIP(name)
+		doc.Get("link").Carry()
 	case "registryauthconfig":
 		r.login(doc)
 	default:
@@ -64,16 +69,17 @@ func (r *reader) clusterDocument(kind string, doc *source.Field) {
 		r.authorizers.Add("authorizers", draft.Map{"name": doc.Get("name"), "type": doc.Get("type"), "webhook": doc.Get("webhook")})
 	case "registrytlsconfig":
 		doc.Refuse(registryTLS)
-	case "kubeetcdencryptionconfig":
-		doc.Refuse(encryptionKey)
+	case "uservolumeconfig", "existingvolumeconfig", "rawvolumeconfig":
+		doc.Refuse(disks)
 	case "kubeinlinemanifestconfig", "kubeexternalmanifestconfig":
 		doc.Refuse(manifests)
 	case "kubeproxyconfig":
-		doc.Refuse(kubeProxy)
+		r.proxy(doc)
+		doc.Because(kubeProxy)
 	case "kubecorednsconfig":
 		doc.Refuse(coreDNS)
-	case "kubeapiservercaconfig", "kubeaggregatorcaconfig", "kubeserviceaccountconfig":
-		doc.Refuse(oldKey)
+	case "kubeapiservercaconfig", "kubeaggregatorcaconfig", "kubeserviceaccountconfig", "kubeetcdencryptionconfig", "hostnameconfig":
+		doc.Refuse(source.Moot)
 	default:
 		doc.Refuse(ownSystem)
 	}

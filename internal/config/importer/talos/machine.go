@@ -1,6 +1,7 @@
 package talos
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"path"
@@ -27,6 +28,17 @@ func (r *reader) machine(machine *source.Field) {
 	r.registration(machine.Get("nodeLabels"), machine.Get("nodeTaints"))
 	r.holder.At("node").SetEach("sysctls", machine.Get("sysctls"))
 	r.environment(machine.Get("env"))
+	for _, module := range machine.Get("kernel.modules").Items() {
+		r.module(module)
+	}
+	if rules := machine.Get("udev.rules"); len(rules.Items()) > 0 {
+		r.file("/etc/udev/rules.d/99-imported.rules", draft.Of(strings.Join(rules.Texts(), "\n")+"\n", rules), nil)
+	}
+	for _, link := range machine.Get("network.interfaces").Items() {
+		r.virtualIP(link.Get("vip.ip"))
+		link.Get("dhcp").MootIf("true")
+	}
+	machine.Get("network").MootIfEmpty()
 	for _, entry := range machine.Get("network.extraHostEntries").Items() {
 		r.host(entry.Get("ip"), entry.Get("aliases"))
 	}
@@ -38,6 +50,23 @@ func (r *reader) machine(machine *source.Field) {
 	for _, config := range machine.Get("registries.config").Entries() {
 		r.login(config.Get("auth"))
 		config.Get("tls").Because(registryTLS)
+	}
+}
+
+// module has the node load one at each boot, with its parameters.
+func (r *reader) module(module *source.Field) {
+	name, parameters := module.Get("name"), module.Get("parameters")
+	file := draft.EntryName(name.Text()) + ".conf"
+	r.file("/etc/modules-load.d/"+file, draft.Of(name.Text()+"\n", name), nil)
+	if len(parameters.Items()) > 0 {
+		r.file("/etc/modprobe.d/"+file, draft.Of("options "+name.Text()+" "+strings.Join(parameters.Texts(), " ")+"\n", parameters), nil)
+	}
+}
+
+func (r *reader) virtualIP(address *source.Field) {
+	if address != nil {
+		r.Provider = cmp.Or(r.Provider, "ssh")
+		r.ControlPlane().At("endpoint").Set("virtualIP", draft.Text(address).Todo("the old cluster holds this address for as long as it runs; choose another, or stop it first"))
 	}
 }
 
@@ -97,14 +126,19 @@ func (r *reader) host(ip, names *source.Field) {
 	r.holder.At("node").Add("hosts", draft.Map{"ip": draft.Text(ip), "hostnames": names})
 }
 
-// mirror takes the addresses that mean the same to Slipway, which puts /v2 before a path that lacks it.
+// mirror writes the whole path where there is one: Slipway puts /v2 before a path that lacks it, and Talos after it.
 func (r *reader) mirror(host string, endpoint, overridePath, skipFallback *source.Field) {
-	address, err := url.Parse(strings.TrimRight(endpoint.Text(), "/"))
-	if err == nil && address.Path != "" && address.Path != "/v2" && (!overridePath.True() || !strings.HasPrefix(address.Path, "/v2/")) {
-		endpoint.Refuse("Slipway takes a mirror's path only where it follows /v2")
+	text := strings.TrimRight(endpoint.Text(), "/")
+	address, err := url.Parse(text)
+	switch {
+	case err != nil || address.Path == "":
+	case !overridePath.True() && !strings.HasSuffix(text, "/v2"):
+		text += "/v2"
+	case !strings.Contains(address.Path+"/", "/v2/"):
+		endpoint.Refuse(source.Needed("Slipway takes a mirror's path only if it has /v2 in it; write a hosts.toml under files"))
 		return
 	}
-	entry := draft.Of(endpoint.Text(), endpoint, overridePath, skipFallback)
+	entry := draft.Of(text, endpoint, overridePath, skipFallback)
 	if !skipFallback.True() {
 		entry.Noted("nodes do not fall back to the registry itself; for that, list its address last")
 	}
@@ -115,7 +149,7 @@ const registryTLS = "Slipway checks every certificate and shows none; save a CA 
 
 func (r *reader) login(auth *source.Field) {
 	if auth != nil {
-		auth.Refuse("a login is never printed; give it in registry.credentials")
+		auth.Refuse(source.Needed("a login is never printed; give it in registry.credentials"))
 		r.wantsLogin = true
 	}
 }

@@ -2,7 +2,9 @@
 package talos
 
 import (
+	"cmp"
 	"net/url"
+	"path/filepath"
 	"strings"
 
 	"slipway/internal/config/document"
@@ -15,7 +17,7 @@ func Knows(doc *source.Field) bool {
 	if doc.Get("kind") != nil {
 		return doc.Get("apiVersion").Is("v1alpha1")
 	}
-	return doc.Get("machine").Shape() == document.Mapping || doc.Get("cluster").Shape() == document.Mapping
+	return isOperation(doc) || doc.Get("machine").Shape() == document.Mapping || doc.Get("cluster").Shape() == document.Mapping
 }
 
 type reader struct {
@@ -25,11 +27,14 @@ type reader struct {
 	// authorizers and plugins are gathered into one file each.
 	authorizers, plugins *draft.Node
 	wantsLogin           bool
+	// These are settled last, when the pod network and the pools are known.
+	noProxy, usesControlPlane *source.Field
 }
 
 // Read takes the documents into a draft. Those of a file with a machine.type are for that kind of node; the rest are for all.
 func Read(d *draft.Draft, docs []*source.Field) {
 	r := &reader{Draft: d, authorizers: draft.Of(draft.Map{}), plugins: draft.Of(draft.Map{})}
+	applyPatches(docs)
 	holders := map[*source.Field]*draft.Node{}
 	for i, doc := range docs {
 		if holder := r.holderOf(doc.Get("machine.type")); holder != nil {
@@ -40,6 +45,9 @@ func Read(d *draft.Draft, docs []*source.Field) {
 				}
 			}
 		}
+	}
+	if len(holders) == 0 {
+		r.holdersByFile(docs, holders)
 	}
 	for _, doc := range docs {
 		targets := []*draft.Node{d.Spec}
@@ -54,8 +62,34 @@ func Read(d *draft.Draft, docs []*source.Field) {
 		}
 	}
 	r.writeGathered()
+	if r.noProxy != nil {
+		if !r.HasOwnPodNetwork() {
+			r.OwnPodNetwork(r.noProxy) // Only a pod network of the user's can have replaced it.
+		}
+		r.NoKubeProxy(r.noProxy)
+	}
+	r.scheduling()
 	if r.wantsLogin && d.Spec.Get("registry", "mirrors") != nil {
 		d.Spec.At("registry").Set("credentials", draft.SecretPlaceholder("config.json", "give the logins as a Docker config.json, in this Secret or a secretFile"))
+	}
+}
+
+// holdersByFile is for patches that name no machine.type, and stand in files that are named as talosctl names its own.
+func (r *reader) holdersByFile(docs []*source.Field, holders map[*source.Field]*draft.Node) {
+	for _, doc := range docs {
+		name := filepath.Base(doc.At.Position().File)
+		switch strings.TrimSuffix(name, filepath.Ext(name)) {
+		case "controlplane", "control-plane":
+			holders[doc] = r.ControlPlane()
+		case "worker":
+			if len(r.Pools()) == 0 {
+				r.NewPool("workers", nil)
+			}
+			holders[doc] = r.Pools()[0]
+		default:
+			continue
+		}
+		r.Provider = cmp.Or(r.Provider, "ssh")
 	}
 }
 
@@ -65,6 +99,7 @@ func (r *reader) read(doc *source.Field) {
 		return
 	}
 	doc.Get("version").CarryIf("v1alpha1")
+	doc.Get("machine").MootIfEmpty()
 	r.machine(doc.Get("machine"))
 	r.cluster(doc.Get("cluster"))
 	doc.Explain(reasons)
@@ -87,27 +122,51 @@ func (r *reader) holderOf(kind *source.Field) *draft.Node {
 }
 
 const (
-	oldKey        = "it is a key or an identity of the old cluster; the new one makes its own"
-	encryptionKey = "it holds a key; to encrypt Secrets, declare a file under apiServer.files with flag: encryption-provider-config"
-	manifests     = "save the manifests as files, and list them under addons"
-	ownSystem     = "it is about Talos itself; Slipway's hosts run Debian or Ubuntu, which you set up"
-	kubeProxy     = "write it under kubernetes.kubeProxy, as fields of KubeProxyConfiguration"
-	coreDNS       = "Slipway runs CoreDNS; its replicas and forwarded domains go under kubernetes.dns"
+	ownSystem = "it is about Talos itself; Slipway's hosts run Debian or Ubuntu, which you set up"
+	kubeProxy = "write it under kubernetes.kubeProxy, as fields of KubeProxyConfiguration"
+	coreDNS   = "Slipway runs CoreDNS; its replicas and forwarded domains go under kubernetes.dns"
+)
+
+var (
+	manifests = source.Needed("save the manifests as files, and list them under addons")
+	disks     = source.Needed("format the disk yourself, and name it under mounts")
 )
 
 var reasons = source.Reasons{
-	"machine.token machine.ca machine.acceptedCAs cluster.id cluster.secret cluster.token cluster.ca cluster.acceptedCAs cluster.aggregatorCA cluster.serviceAccount cluster.etcd.ca": oldKey,
-
-	"cluster.secretboxEncryptionSecret cluster.aescbcEncryptionSecret":            encryptionKey,
-	"cluster.inlineManifests cluster.extraManifests cluster.extraManifestHeaders": manifests,
-
-	"cluster.etcd":    "set etcd's flags under controlPlane.etcd.args",
+	// The new cluster makes its own keys, that for Secrets too, and has no API but Kubernetes's.
+	"machine.token machine.ca machine.acceptedCAs cluster.id cluster.secret cluster.token cluster.ca cluster.acceptedCAs cluster.aggregatorCA cluster.serviceAccount " +
+		"cluster.etcd.ca cluster.secretboxEncryptionSecret cluster.aescbcEncryptionSecret debug persist machine.features machine.certSANs cluster.discovery " +
+		"machine.install machine.kubelet.extraMounts machine.kubelet.disableManifestsDirectory machine.kubelet.nodeIP machine.kubelet.clusterDNS cluster.etcd.advertisedSubnets " +
+		"cluster.etcd.image cluster.proxy.image cluster.coreDNS.image machine.registries": source.Moot,
+	"cluster.inlineManifests cluster.extraManifests cluster.extraManifestHeaders cluster.externalCloudProvider": manifests,
+	"machine.install.extensions": source.Needed("name the packages that do the same under packages"),
+	"machine.install.extraKernelArgs machine.network machine.time machine.logging machine.systemDiskEncryption machine.sysfs": ownSystem,
+	"machine.disks":   disks,
 	"cluster.proxy":   kubeProxy,
 	"cluster.coreDNS": coreDNS,
+}
 
-	"debug persist machine.install machine.features machine.network machine.disks machine.time machine.certSANs machine.kernel machine.udev machine.logging " +
-		"machine.systemDiskEncryption machine.sysfs cluster.discovery": ownSystem,
-	"machine.kubelet.extraMounts": "kubelet runs on the host, and sees all of it",
+// scheduling notes where the control plane no longer takes workloads.
+func (r *reader) scheduling() {
+	if r.usesControlPlane.True() == (len(r.Pools()) == 0) {
+		r.usesControlPlane.Carry()
+	}
+	r.usesControlPlane.Because("workloads run on the control plane exactly as long as there is no pool that takes them")
+}
+
+func (r *reader) proxy(proxy *source.Field) {
+	if disabled := proxy.Get("disabled"); disabled.True() || proxy.Get("enabled").False() {
+		r.noProxy = proxy.Get("disabled", "enabled")
+		proxy.Because(source.Moot)
+		return
+	}
+	proxy.Get("disabled", "enabled").Carry()
+	settings := r.Spec.At("kubernetes", "kubeProxy")
+	settings.Set("mode", draft.Text(proxy.Get("mode")))
+	settings.Set("metricsBindAddress", draft.Text(proxy.Get("extraArgs.metrics-bind-address")))
+	if strict := proxy.Get("extraArgs.ipvs-strict-arp"); strict != nil {
+		settings.At("ipvs").Set("strictARP", strict.True(), strict)
+	}
 }
 
 func (r *reader) cluster(cluster *source.Field) {
@@ -116,6 +175,10 @@ func (r *reader) cluster(cluster *source.Field) {
 	for _, component := range []string{"apiServer", "controllerManager", "scheduler"} {
 		r.component(component, cluster.Get(component))
 	}
+	r.proxy(cluster.Get("proxy"))
+	r.ControlPlane().At("etcd").SetEach("args", cluster.Get("etcd.extraArgs"))
+	r.usesControlPlane = cmp.Or(cluster.Get("allowSchedulingOnControlPlanes", "allowSchedulingOnMasters"), r.usesControlPlane)
+	cluster.Get("coreDNS.disabled").CarryIf("false")
 	server := cluster.Get("apiServer")
 	r.auditPolicy(server.Get("auditPolicy"))
 	for _, plugin := range server.Get("admissionControl").Items() {
@@ -134,7 +197,7 @@ func (r *reader) identity(name, endpoint *source.Field) {
 	if address, err := url.Parse(endpoint.Text()); err == nil && strings.Trim(address.Hostname(), "0123456789.") != "" && address.User == nil {
 		r.ControlPlane().At("endpoint").Set("name", address.Hostname(), endpoint)
 	}
-	endpoint.Because("it is the old cluster's address")
+	endpoint.Because(source.Moot)
 }
 
 func (r *reader) network(network *source.Field) {
@@ -147,8 +210,14 @@ func (r *reader) network(network *source.Field) {
 		network.Get(field).Because("Slipway's clusters are on IPv4")
 	}
 	network.Get("dnsDomain").CarryIf("cluster.local")
+	if cni := network.Get("cni.name"); cni.Is("none", "custom") {
+		r.OwnPodNetwork(cni)
+	}
 	network.Get("cni.name").CarryIf("flannel")
-	network.Get("cni").Because("the built-in pod network, which has no NetworkPolicy, takes its place; for another, set kubernetes.cni: none and put it under addons")
+	if enforces := network.Get("cni.flannel.kubeNetworkPoliciesEnabled"); enforces.True() {
+		r.Platform().Set("networkPolicy", true, enforces)
+	}
+	network.Explain(source.Reasons{"cni.urls": manifests, "cni.flannel": source.Moot})
 }
 
 // version reads it from the tag of one of Kubernetes's own images.

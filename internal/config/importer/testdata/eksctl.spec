@@ -20,6 +20,7 @@ spec:
     url: 000000000000.dkr.ecr.eu-central-1.amazonaws.com/mirror
   authentication:
     aws:
+      backendMode: [EKSConfigMap, AccessEntries]
       identityMappings:
         - arn: arn:aws:iam::111122223333:user/ana
           username: ana
@@ -27,11 +28,19 @@ spec:
         - arn: arn:aws:iam::111122223333:role/ops/Admin
           username: arn:aws:sts::111122223333:assumed-role/Admin/{{SessionName}}
           groups: ["system:masters"]
+          backend: AccessEntries
+  autoscaler:
+    enabled: false
+  platform:
+    metrics: true
   pools:
     - name: db
       count: 3
       instanceTypes: [r6i.large]
+      diskGiB: 80
       subnetIDs: [subnet-0123456789abcdef1]
+      metadataHops: 2
+      labels: {alpha.eksctl.io/nodegroup-name: db}
       taints: ["db=true:NoSchedule"]
       node:
         kubelet:
@@ -42,13 +51,15 @@ spec:
             stage: beforeJoin
             script: mkdir -p /data
     - name: apps
-      min: 1
+      min: 2
       max: 6
       instanceTypes: [m6i.large, m5.large]
       spot: true
       diskGiB: 80
+      metadataHops: 2
       iam:
         policyARNs: ["arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess"]
+      labels: {alpha.eksctl.io/nodegroup-name: apps, eks.amazonaws.com/nodegroup: apps}
       rollout: {maxUnavailable: 25%}
       node:
         kubelet:

@@ -9,28 +9,41 @@ spec:
   provider:
     eks:
       region: us-west-2
-  node:
-    kubelet:
-      maxPods: 40
+  platform:
+    karpenter: true
   pools:
     - name: jobs
       instanceTypes: [c7i.large, c6i.large]
       spot: true
       diskGiB: 94
+      diskIOPS: 4000
       zones: [us-west-2a]
-      karpenter: true
+      karpenter:
+        limits: {cpu: 200}
       labels: {disk: ssd, tier: jobs}
       taints: ["jobs:NoSchedule"]
       node:
         snippets: [tune]
+        kubelet:
+          maxPods: 40
     - name: graviton
-      # TODO: a placeholder; list the types that Karpenter may choose from
-      instanceTypes: [m6g.large]
       diskGiB: 94
-      karpenter: true
+      diskIOPS: 4000
+      karpenter:
+        requirements:
+          - {key: kubernetes.io/arch, operator: In, values: [arm64]}
+          - {key: karpenter.k8s.aws/instance-generation, operator: Gt, values: ["5"]}
+        disruption:
+          consolidateAfter: Never
+          consolidationPolicy: WhenEmpty
+        expireAfter: Never
       labels: {disk: ssd}
       node:
         snippets: [tune]
+        kubelet:
+          maxPods: 40
+    - name: system
+      count: 2
 ---
 apiVersion: slipway/v1
 kind: Snippet

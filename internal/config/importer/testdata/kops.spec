@@ -31,11 +31,16 @@ spec:
     args:
       expander: least-waste
       skip-nodes-with-local-storage: false
+  platform:
+    networkPolicy: true
+    storage: true
   controlPlane:
     count: 1
     instanceTypes: [m6i.large]
+    diskGiB: 64
     zones: [eu-west-1a]
     endpoint:
+      # TODO: Slipway makes no DNS record; point this name at the API, or remove it
       name: api.shop.example.com
       internal: true
     apiServer:
@@ -86,19 +91,21 @@ spec:
           - Effect: Allow
             Action: secretsmanager:GetSecretValue
             Resource: arn:aws:secretsmanager:*:*:secret:shop/*
-      labels: {tier: web}
+      labels: {kops.k8s.io/instancegroup: web, tier: web}
       node:
         snippets: [agent]
     - name: batch
       count: 3
       instanceTypes: [c6i.large, c5.large]
       spot: true
+      diskGiB: 128
       zones: [eu-west-1b]
       iam:
         statements:
           - Effect: Allow
             Action: secretsmanager:GetSecretValue
             Resource: arn:aws:secretsmanager:*:*:secret:shop/*
+      labels: {kops.k8s.io/instancegroup: batch}
       taints: ["batch=true:NoSchedule"]
       node:
         snippets: [agent]
