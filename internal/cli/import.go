@@ -42,7 +42,10 @@ func (a *app) importCommand() *cobra.Command {
 func validateText(ctx context.Context, text []byte) error {
 	var problems problem.List
 	if loaded := spec.Load([]string{"-"}, bytes.NewReader(text), &problems); loaded != nil {
-		_, err := config.Offline(ctx, loaded, &problems)
+		target, err := config.Offline(ctx, loaded, &problems)
+		if err == nil {
+			_, err = stacksOf(&loaded.Cluster, target)
+		}
 		return err
 	}
 	return problems.Err()

@@ -6,6 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"slipway/internal/cli/render"
+	"slipway/internal/config"
+	"slipway/internal/config/spec"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws"
 )
@@ -17,15 +19,21 @@ func (a *app) renderCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var templates map[string][]byte
-		if target.Spec.Provider.Cloud() != nil {
-			if templates, err = aws.Render(&in.Cluster, provider.NeedsOf(target.Desired)); err != nil {
-				return err
-			}
+		templates, err := stacksOf(&in.Cluster, target)
+		if err != nil {
+			return err
 		}
 		return render.Write(dir, target.Desired, templates)
 	})
 	c.Flags().StringVar(&dir, "out", "", "the directory to write to")
 	_ = c.MarkFlagRequired("out")
 	return c
+}
+
+// stacksOf returns the CloudFormation templates; none off AWS.
+func stacksOf(cluster *spec.Cluster, target *config.Target) (map[string][]byte, error) {
+	if target.Spec.Provider.Cloud() == nil {
+		return nil, nil
+	}
+	return aws.Render(cluster, provider.NeedsOf(target.Desired))
 }

@@ -15,6 +15,9 @@ func (a *app) validateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if _, err := stacksOf(&in.Cluster, target); err != nil {
+			return err
+		}
 		nodes := 0
 		for _, pool := range target.Pools {
 			nodes += pool.Size

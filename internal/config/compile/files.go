@@ -36,6 +36,8 @@ func (b *builder) userFiles() {
 			b.problems.Errorf(at, "%s is managed by Slipway or the kernel; choose another path", file.Path)
 		} else if path.Dir(file.Path) == paths.UserUnitDir && systemd.CheckName(path.Base(file.Path)) == nil {
 			b.problems.Warnf(at, "is a unit, but a file is neither checked nor started; declare it under units")
+		} else if _, isOwn := b.revision.File(file.Path); !isOwn { // checkPaths refuses that one.
+			b.checkFormat(file.Path, declared.Value, declared.At)
 		}
 		b.add(declared.At.Field("path"), file)
 	}

@@ -55,6 +55,7 @@ func (b *builder) checkFlags(p *pod, flags []flag) {
 		} else if slices.Contains(logFlags, f.name) && v == nil && f.value != "-" && f.value != "" {
 			b.problems.Errorf(f.at, "must be an absolute path, or - for the pod's log")
 		}
+		b.checkFlagFormat(p, f)
 		if p.name == versions.APIServer {
 			b.checkAPIServerFlag(p, f, flags)
 		}

@@ -15,6 +15,7 @@ import (
 
 const (
 	kubeletConfig = "/var/lib/kubelet/config.yaml"
+	kubeletDropIn = "00-slipway.conf"
 	clusterCA     = paths.PKIDir + "/ca.crt"
 	clusterDomain = "cluster.local"
 )
@@ -42,7 +43,9 @@ func (b *builder) kubelet() {
 		config = spec.MergeFields(config, b.safeguards())
 	}
 	config = spec.MergeFields(config, b.hardenedKubelet())
-	b.addOwn(kubeletConfig, toYAML(spec.MergeFields(config, b.node.Kubelet)), systemd.KubeletUnit)
+	config = spec.MergeFields(config, b.node.Kubelet)
+	b.checkKubelet(config)
+	b.addOwn(kubeletConfig, toYAML(config), systemd.KubeletUnit)
 	b.addKubeconfig(paths.KubeletKubeconfig, protocol.APIAddress, paths.KubeletCredential, paths.KubeletCredential, systemd.KubeletUnit)
 	b.addService(systemd.KubeletUnit,
 		systemd.Section("Unit", "Description", "kubelet", "Wants", "network-online.target",
@@ -50,7 +53,7 @@ func (b *builder) kubelet() {
 		systemd.Section("Service", "ExecStart", binDir+"/kubelet", "Restart", "always", "RestartSec", "2"))
 	// These are drop-ins so that they hold for a user's own kubelet.service too.
 	readers := []string{systemd.KubeletUnit}
-	b.addDropIn(systemd.KubeletUnit, "00-slipway.conf", readers, systemd.Section("Service",
+	b.addDropIn(systemd.KubeletUnit, kubeletDropIn, readers, systemd.Section("Service",
 		"EnvironmentFile", paths.KubeletNodeEnv, "EnvironmentFile", "-/etc/default/kubelet", "ExecStart", "",
 		"ExecStart", binDir+"/kubelet --config="+kubeletConfig+" --kubeconfig="+paths.KubeletKubeconfig+b.ecrLogin()+" $SLIPWAY_NODE_ARGS $KUBELET_EXTRA_ARGS"))
 	b.add(problem.Place{}, revision.Gate())

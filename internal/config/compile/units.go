@@ -26,6 +26,7 @@ func (b *builder) units() {
 	}
 	for _, unit := range b.node.Units {
 		b.declareUnit(unit, settings, started)
+		b.checkExecStart(unit, settings[unit.Name])
 	}
 	for _, unit := range b.node.Units {
 		b.addUnitFiles(unit)
@@ -79,8 +80,10 @@ func (b *builder) parseUnitFile(kind string, value spec.Value, at problem.Place)
 
 func (b *builder) declareUnit(unit spec.Unit, settings map[string]systemd.File, started map[string]bool) {
 	own := append(slices.Clone(settings[systemd.Template(unit.Name)]), settings[unit.Name]...)
-	isOff := unit.IsMasked() || (unit.Enable != nil && !*unit.Enable)
+	isOff := unit.IsOff()
 	switch {
+	case !slices.Contains(systemd.Types, systemd.Type(unit.Name)) && !systemd.IsFamily(unit.Name):
+		return // Its name is refused, and its content was not read.
 	case unit.Name == systemd.KubeletUnit || unit.Name == systemd.ContainerdUnit:
 		if isOff {
 			b.problems.Errorf(unit.At, "a node cannot run without %s; leave it enabled", unit.Name)

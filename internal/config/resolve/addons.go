@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"context"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/kubeobj"
+	"slipway/internal/node/paths"
 	"slipway/internal/sys/process"
 )
 
@@ -42,6 +44,9 @@ func (reader Reader) ReadAddons(ctx context.Context, addons []spec.Addon, helm H
 }
 
 func (r *resolver) readManifests(addon spec.Addon) (manifests []Manifest) {
+	isListed := func(at problem.Place, folder string) bool {
+		return slices.ContainsFunc(addon.Manifests, func(other string) bool { return paths.Within(spec.LocalPath(at, other), folder) })
+	}
 	for i, written := range addon.Manifests {
 		at := addon.At.Field("manifests").Item(i)
 		files, err := document.Files(spec.LocalPath(at, written))
@@ -54,6 +59,11 @@ func (r *resolver) readManifests(addon spec.Addon) (manifests []Manifest) {
 			r.problems.Errorf(at, "%s", advice)
 			continue
 		}
+		for _, folder := range foldersWithManifests(spec.LocalPath(at, written)) {
+			if !isListed(at, folder) {
+				r.problems.Warnf(at, "its folder %s is not read; to apply that too, list it", filepath.Base(folder))
+			}
+		}
 		for _, file := range files {
 			data, err := document.ReadFile(file)
 			if err != nil {
@@ -63,6 +73,21 @@ func (r *resolver) readManifests(addon spec.Addon) (manifests []Manifest) {
 		}
 	}
 	return manifests
+}
+
+// foldersWithManifests returns those directly in dir that have one at any depth.
+func foldersWithManifests(dir string) (folders []string) {
+	entries, _ := os.ReadDir(dir) // A file has none.
+	for _, entry := range entries {
+		folder := filepath.Join(dir, entry.Name())
+		if !entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		if _, err := document.Files(folder); err == nil || foldersWithManifests(folder) != nil {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
 }
 
 // otherFormat says which field to use for a chart or a kustomization that stands under manifests.

@@ -32,6 +32,9 @@ func TestBadManifestsAreRefused(t *testing.T) {
 		{"no manifests", addon + "-- m/README --\n", "c.yaml:5:34: spec.addons[0].manifests[0]: m: holds no .yaml, .yml or .json file"},
 		{"an address", "addons: [{name: a, manifests: ['https://m.test/a.yaml']}]", "c.yaml:5:34: spec.addons[0].manifests[0]: is an address; save the manifest as a file, so that it cannot change unseen"},
 		{"no object", addon + "-- m/values.yaml --\nreplicas: 2", "m/values.yaml:1:1: is not a Kubernetes object; it needs apiVersion, kind and metadata.name"},
+		{"a folder is named", addon + "-- m/1.yaml --\n" + namespace + "\n-- m/crds/v1/a.yaml --\n-- m/docs/README --\n",
+			"warning: c.yaml:5:34: spec.addons[0].manifests[0]: its folder crds is not read; to apply that too, list it"},
+		{"unless it is listed", "addons: [{name: a, manifests: [m, m/crds]}]\n-- m/1.yaml --\n" + namespace + "\n-- m/crds/a.yaml --\n", ""},
 		{"twice", addon + "-- m/1.yaml --\n" + namespace + "\n-- m/2.yaml --\n" + namespace, "m/2.yaml:1:1: duplicate Namespace a; the first is at m/1.yaml:1:1"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

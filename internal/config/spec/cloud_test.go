@@ -84,7 +84,11 @@ func TestMistakesInProductionSettingsAreNamed(t *testing.T) {
 		onAWS + "platform: {storage: true}\n  controlPlane: {apiServer: {args: {service-account-issuer: x}}}": "controlPlane.apiServer: sets service-account-issuer, " +
 			"but workloadRoles, platform.storage and platform.karpenter need Slipway's issuer; keep one of the two",
 		"pools: [{name: a, rollout: {maxSurge: 1}}]":       "pools[0].rollout.maxSurge: is for the aws and eks providers",
-		onEKS + "kubernetes: {serviceCIDR: 198.18.0.0/16}": "kubernetes.serviceCIDR: must be a private range from /12 to /24 on EKS",
+		onEKS + "kubernetes: {serviceCIDR: 100.64.0.0/16}": "kubernetes.serviceCIDR: must be a private range from /12 to /24 on EKS, within one of 10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16",
+		onEKS + "authentication: {aws: {identityMappings: [{arn: 'arn:aws:iam::111122223333:role/AWSReservedSSO_A_0', username: a}]}}": "authentication.aws.identityMappings[0].arn: " +
+			"EKS refuses an SSO role without its path as an access entry; write the ARN that IAM shows, or use backendMode EKSConfigMap",
+		onAWS + "pools: [{name: a, karpenter: true, labels: {karpenter.sh/team: a, karpenter.sh/capacity-type: spot, kubernetes.io/role: a}}]": "pools[0].labels.karpenter.sh/team: " +
+			"is kept for Karpenter, which refuses it in a NodePool; use a domain of your own",
 		eks("network: {apiAccess: [10.0.0.0/8]}"): "provider.eks.network.apiAccess: has only private ranges, which EKS's public endpoint refuses; " +
 			"add a public one, or set controlPlane.endpoint.internal",
 	})

@@ -61,16 +61,20 @@ var PrivateRanges = []string{"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"}
 
 // IsPrivateRange reports whether a range lies within one that the internet does not route.
 func IsPrivateRange(text string) bool {
+	return liesWithin(text, "100.64.0.0/10") || liesWithin(text, PrivateRanges...)
+}
+
+func liesWithin(text string, ranges ...string) bool {
 	prefix, err := netip.ParsePrefix(text)
-	return err == nil && slices.ContainsFunc(append([]string{"100.64.0.0/10"}, PrivateRanges...), func(private string) bool {
-		outer := netip.MustParsePrefix(private)
+	return err == nil && slices.ContainsFunc(ranges, func(each string) bool {
+		outer := netip.MustParsePrefix(each)
 		return outer.Contains(prefix.Addr()) && prefix.Bits() >= outer.Bits()
 	})
 }
 
 func (s *ClusterSpec) checkEKSRanges(problems *problem.List) {
-	if services, err := netip.ParsePrefix(s.Kubernetes.ServiceCIDR); err == nil && (services.Bits() < 12 || services.Bits() > 24 || !IsPrivateRange(services.String())) {
-		problems.Errorf(s.Kubernetes.At.Field("serviceCIDR"), "must be a private range from /12 to /24 on EKS")
+	if services, err := netip.ParsePrefix(s.Kubernetes.ServiceCIDR); err == nil && (services.Bits() < 12 || services.Bits() > 24 || !liesWithin(services.String(), PrivateRanges...)) {
+		problems.Errorf(s.Kubernetes.At.Field("serviceCIDR"), "must be a private range from /12 to /24 on EKS, within one of %s", strings.Join(PrivateRanges, ", "))
 	}
 	network := s.Provider.EKS.Network
 	if len(network.APIAccess) > 0 && !s.IsPrivate() && !slices.ContainsFunc(network.APIAccess, func(text string) bool { return !IsPrivateRange(text) }) {
@@ -105,6 +109,9 @@ func (s *ClusterSpec) checkEKSAddon(addon Addon, problems *problem.List) {
 // checkAccessEntry refuses what EKS would, half way through an apply.
 func (m *IdentityMapping) checkAccessEntry(problems *problem.List) {
 	const advice = "; use another, or backendMode EKSConfigMap"
+	if strings.Contains(m.ARN, ":role/AWSReservedSSO_") {
+		problems.Warnf(m.At.Field("arn"), "EKS refuses an SSO role without its path as an access entry; write the ARN that IAM shows, or use backendMode EKSConfigMap")
+	}
 	if hasAnyPrefix(m.Username, "system:", "eks:", "aws:", "amazon:", "iam:") {
 		problems.Errorf(m.At.Field("username"), "starts with a prefix that access entries keep for AWS"+advice)
 	}

@@ -112,10 +112,27 @@ func (p Pool) Arch() string {
 	return p.Machines.Arch()
 }
 
+// isKarpentersOwn follows the NodePool's CRD, which lets through only the labels that describe a machine.
+func isKarpentersOwn(label string) bool {
+	switch domain, name, _ := strings.Cut(label, "/"); {
+	case strings.HasSuffix(domain, "karpenter.sh"):
+		return label != "karpenter.sh/capacity-type"
+	case strings.HasSuffix(domain, "karpenter.k8s.aws"):
+		return !hasAnyPrefix(name, "instance-", "capacity-reservation-", "placement-group-", "ec2nodeclass")
+	default:
+		return label == "kubernetes.io/hostname"
+	}
+}
+
 func (p *Pool) checkKarpenter(problems *problem.List) {
 	at := p.At.Field("karpenter")
 	if p.TargetGroupARNs != nil {
 		problems.Errorf(p.At.Field("targetGroupARNs"), "Karpenter adds no instance to a target group; use a pool without karpenter")
+	}
+	for key := range p.Labels {
+		if isKarpentersOwn(key) {
+			problems.Errorf(p.At.Field("labels").Field(key), "is kept for Karpenter, which refuses it in a NodePool; use a domain of your own")
+		}
 	}
 	for i := range p.Karpenter.Requirements {
 		r, at := &p.Karpenter.Requirements[i], at.Field("requirements").Item(i)

@@ -12,7 +12,7 @@ import (
 // spec.node's snippets, spec.node, the pool's snippets, the pool's own block.
 // A snippet's own snippets come before it, and each counts once.
 func (in *Input) NodeOf(pool Pool) Node {
-	var merged Node
+	merged := Node{KubeletAt: map[string]problem.Place{}}
 	included := map[string]bool{}
 	var include func(block Node)
 	include = func(block Node) {
@@ -58,6 +58,9 @@ func (n *Node) overlay(top Node) {
 	n.UserData = overlay(n.UserData, top.UserData, replace)
 	n.Hosts = overlay(n.Hosts, top.Hosts, replace)
 	n.Kubelet = MergeFields(n.Kubelet, top.Kubelet)
+	for name := range top.Kubelet {
+		n.KubeletAt[name] = top.At.Field("kubelet").Field(name)
+	}
 	n.Packages = slices.DeleteFunc(n.Packages, func(old string) bool {
 		return slices.ContainsFunc(top.Packages, func(p string) bool { return packageName(p) == packageName(old) })
 	})

@@ -23,6 +23,9 @@ type Node struct {
 	Hosts        []Host          `json:"hosts,omitempty" doc:"Lines for /etc/hosts."`
 	Proxy        *Proxy          `json:"proxy,omitempty" doc:"The HTTP proxy of containerd, kubelet, the control plane, hooks and packages."`
 	Packages     []string        `json:"packages,omitempty" doc:"The system's packages to install, each NAME or NAME=VERSION. They are never removed."`
+
+	// KubeletAt holds, after NodeOf, where each of Kubelet's fields was last written.
+	KubeletAt map[string]problem.Place `json:"-"`
 }
 
 // File is a file on a node.

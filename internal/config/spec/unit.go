@@ -68,3 +68,6 @@ func checkUnitName(name string, at problem.Place, problems *problem.List) {
 		problems.Unreadablef(at, "%s is Slipway's own and cannot be changed", name)
 	}
 }
+
+// IsOff reports whether the unit is masked or disabled.
+func (u Unit) IsOff() bool { return u.IsMasked() || (u.Enable != nil && !*u.Enable) }
