@@ -110,7 +110,7 @@ func (b *faultBed) nodesTakePods() error {
 			return fmt.Errorf("%s is cordoned", node.Name)
 		}
 		for _, condition := range node.Status.Conditions {
-			if condition.Status != core.ConditionTrue {
+			if condition.Status != core.ConditionTrue || strings.HasPrefix(string(condition.Type), "Slipway") { // Those are its own word, which the probes do not take.
 				continue
 			}
 			if condition.Type != core.NodeReady {
