@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"slices"
 	"strings"
 
 	"slipway/internal/config/importer/source"
@@ -18,7 +19,7 @@ func (n *Node) Size(least, most int, from ...*source.Field) {
 
 // Resize raises the least size of a pool that has a range.
 func (n *Node) Resize(least *source.Field) {
-	most, from := n.Get("max").Int(), append(n.Get("min").from, least)
+	most, from := n.Get("max").Int(), append(slices.Clone(n.Get("min").from), least)
 	delete(n.fields, "min")
 	delete(n.fields, "max")
 	n.Size(least.Int(0), most, from...)
