@@ -70,6 +70,8 @@ type Command struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Terminal       bool
+	// Compress marks an input that is large enough to be compressed on a network.
+	Compress bool
 }
 
 // ExitError is the status of a command that ran and failed.

@@ -64,6 +64,13 @@ func TestOwnHostsOverSSH(t *testing.T) {
 		c.reachesServiceAcrossNodes(t, "busybox:stable")
 		c.planIsEmpty(t)
 	})
+	step(t, "ProgramsTravelCompressed", func(t *testing.T) {
+		var received, stored int
+		_, err := fmt.Sscan(b.inside(t, one, "cat /sys/class/net/eth0/statistics/rx_bytes; du --summarize --bytes /opt/slipway"), &received, &stored)
+		if err != nil || received > stored/2 {
+			t.Errorf("the host received %d bytes, for a store of %d: %v", received, stored, err)
+		}
+	})
 	step(t, "UnitsHooksAndSecretsAreInForce", func(t *testing.T) {
 		c.awaitOn(t, "workers-2", "test -e /run/ticked -a -e /run/greeted-world -a -e /mnt/shared-data/before-kubelet && getent hosts db.example.test")
 		equal(t, "files", c.on(t, "workers-2", "cat /var/greeted; stat -c %a /etc/monitor/token; id -u"), "it's $5\n400\n0")

@@ -63,11 +63,20 @@ func (a Agent) ReadAPI(ctx context.Context) (net.Conn, error) {
 }
 
 func (a Agent) call(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	return a.run(ctx, provider.Command{Args: args, Stdin: stdin, Stdout: stdout})
+}
+
+// upload is call with a large input.
+func (a Agent) upload(ctx context.Context, archive io.Reader, args ...string) error {
+	return a.run(ctx, provider.Command{Args: args, Stdin: archive, Compress: true})
+}
+
+func (a Agent) run(ctx context.Context, command provider.Command) error {
 	const absent = 99
 	var stderr bytes.Buffer
 	script := fmt.Sprintf(`test -x "$0" || exit %d; exec "$0" agent "$@"`, absent)
-	err := a.runner.Run(ctx, a.machine, provider.Command{
-		Args: append([]string{"sh", "-c", script, a.program}, args...), Stdin: stdin, Stdout: stdout, Stderr: &stderr})
+	command.Args, command.Stderr = append([]string{"sh", "-c", script, a.program}, command.Args...), &stderr
+	err := a.runner.Run(ctx, a.machine, command)
 	switch status, ran := errors.AsType[provider.ExitError](err); {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -101,7 +110,7 @@ func ask[T any](ctx context.Context, a Agent, input any, args ...string) (answer
 	return answer, err
 }
 
-// Install puts an agent into the machine's store. It needs nothing there but a shell and coreutils.
+// Install puts an agent into the machine's store. It needs nothing there but a shell, coreutils and gzip.
 func (a Agent) Install(ctx context.Context, program artifact.File) error {
 	content, err := program.Open(ctx)
 	if err != nil {
@@ -111,7 +120,8 @@ func (a Agent) Install(ctx context.Context, program artifact.File) error {
 	target := paths.AgentBinaryPath(program.SHA256)
 	const script = `set -e; mkdir -p "$1"; cat >"$2.part"; echo "$3  $2.part" | sha256sum --check --status; ` +
 		`chmod 755 "$2.part"; sync "$2.part"; mv "$2.part" "$2"`
-	err = a.runner.Run(ctx, a.machine, provider.Command{Args: []string{"sh", "-c", script, "sh", path.Dir(target), target, program.SHA256}, Stdin: content})
+	err = a.runner.Run(ctx, a.machine, provider.Command{
+		Args: []string{"sh", "-c", script, "sh", path.Dir(target), target, program.SHA256}, Stdin: content, Compress: true})
 	if _, ran := errors.AsType[provider.ExitError](err); ran {
 		return fmt.Errorf("the agent did not arrive whole at %s (%w); check that the disk has room", target, err)
 	}

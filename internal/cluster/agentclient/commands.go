@@ -32,7 +32,7 @@ func (a Agent) Trust(ctx context.Context, key protocol.PublicKey) error {
 
 // Receive unpacks a tar into the node's store.
 func (a Agent) Receive(ctx context.Context, archive io.Reader) error {
-	return a.call(ctx, archive, nil, protocol.CommandReceive)
+	return a.upload(ctx, archive, protocol.CommandReceive)
 }
 
 // Fetch has the node copy files from the boot store.
@@ -42,7 +42,7 @@ func (a Agent) Fetch(ctx context.Context, files []protocol.StoreFile) error {
 
 // LoadImages imports the images of an archive.
 func (a Agent) LoadImages(ctx context.Context, archive io.Reader) error {
-	return a.call(ctx, archive, nil, protocol.CommandLoadImages)
+	return a.upload(ctx, archive, protocol.CommandLoadImages)
 }
 
 // Observe asks how the node is.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/klauspost/compress/gzip"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/term"
 
@@ -31,11 +32,15 @@ func Run(ctx context.Context, client *ssh.Client, host string, command provider.
 		defer restore()
 	}
 	session.Stdout, session.Stderr = command.Stdout, command.Stderr
-	unread, err := feed(session, command.Stdin)
+	line, send := Quote(command.Args), copyPlain
+	if command.Compress {
+		line, send = "gzip -dc | "+line, CopyCompressed
+	}
+	unread, err := feed(session, command.Stdin, send)
 	if err != nil {
 		return err
 	}
-	err = session.Run(Quote(command.Args))
+	err = session.Run(line)
 	select {
 	case err := <-unread:
 		return err
@@ -51,7 +56,7 @@ func Run(ctx context.Context, client *ssh.Client, host string, command provider.
 
 // feed copies input apart from the session, which would wait for its end even
 // after the command's. The channel tells why the input could not be read.
-func feed(session *ssh.Session, input io.Reader) (<-chan error, error) {
+func feed(session *ssh.Session, input io.Reader, send func(io.Writer, io.Reader) error) (<-chan error, error) {
 	unread := make(chan error, 1)
 	if input == nil {
 		return unread, nil
@@ -60,12 +65,29 @@ func feed(session *ssh.Session, input io.Reader) (<-chan error, error) {
 	if err == nil {
 		go func() {
 			defer pipe.Close()
-			if _, err := io.Copy(pipe, input); err != nil && !errors.Is(err, io.EOF) {
+			if err := send(pipe, input); err != nil && !errors.Is(err, io.EOF) {
 				unread <- err
 			}
 		}()
 	}
 	return unread, err
+}
+
+func copyPlain(w io.Writer, r io.Reader) error {
+	_, err := io.Copy(w, r)
+	return err
+}
+
+// CopyCompressed writes gzip, which every host can read before it has an agent. The level is one that outruns a network.
+func CopyCompressed(w io.Writer, r io.Reader) error {
+	compressor, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
+	if err != nil {
+		return err
+	}
+	if _, err := io.Copy(compressor, r); err != nil {
+		return err // The stream stays unfinished, so that it cannot pass for whole.
+	}
+	return compressor.Close()
 }
 
 func attachTerminal(session *ssh.Session) (restore func(), err error) {

@@ -1,10 +1,15 @@
 package remote
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 )
 
 func TestQuotedArgumentsReachTheCommandIntact(t *testing.T) {
@@ -12,5 +17,21 @@ func TestQuotedArgumentsReachTheCommandIntact(t *testing.T) {
 	out, err := exec.CommandContext(t.Context(), "sh", "-c", Quote(append([]string{"printf", "%s|"}, args...))).Output()
 	if got := strings.Split(strings.TrimSuffix(string(out), "|"), "|"); err != nil || !slices.Equal(got, args) {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestGzipReadsACompressedInputOnlyIfItWasWhole(t *testing.T) {
+	text := strings.Repeat("a line of a program\n", 100_000)
+	for _, trouble := range []error{nil, errors.New("the bundle is damaged")} {
+		var sent bytes.Buffer
+		if err := CopyCompressed(&sent, io.MultiReader(strings.NewReader(text), iotest.ErrReader(cmp.Or(trouble, io.EOF)))); !errors.Is(err, trouble) {
+			t.Errorf("got %v, want %v", err, trouble)
+		}
+		gzip := exec.CommandContext(t.Context(), "gzip", "-dc")
+		gzip.Stdin = &sent
+		got, err := gzip.Output()
+		if isWhole := err == nil && string(got) == text; isWhole != (trouble == nil) || (err == nil) != isWhole {
+			t.Errorf("with %v, gzip read %d of %d bytes: %v", trouble, len(got), len(text), err)
+		}
 	}
 }
