@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"slipway/internal/node/paths"
-	"slipway/internal/provider"
 )
 
 func (b *bench) kubeadmCluster(ctx context.Context) (err error) {
@@ -39,38 +38,15 @@ func (b *bench) kubeadmCluster(ctx context.Context) (err error) {
 	}
 	b.record("kubeadm create", time.Since(began).Seconds())
 	b.record("kubeadm init and join", time.Since(initBegan).Seconds())
-	// This comes first, since the controllers lose their leases in the outage and would delay it.
-	if b.wants("unit") {
-		seconds, err := c.replaceWorkers(ctx)
-		if err != nil {
-			return err
-		}
-		b.record("kubeadm replacement", seconds)
+	if !b.wants("flag", "revert") {
+		return nil
 	}
-	if b.wants("flag", "revert") {
-		outage, err := c.editFlag(ctx)
-		if err != nil {
-			return err
-		}
-		b.record("kubeadm flag outage", outage)
+	lost, err := c.editFlag(ctx)
+	if err == nil {
+		b.record("kubeadm flag outage", lost.api)
+		b.record("kubeadm flag until a Service", lost.services)
 	}
-	return nil
-}
-
-// replaceWorkers grows the pool to three, and then times replacing them one at a time, as Slipway changes them.
-func (c *kubeadmCluster) replaceWorkers(ctx context.Context) (float64, error) {
-	c.nodes = append(c.nodes, provider.Machine{})
-	if err := c.add(ctx, 3); err != nil {
-		return 0, err
-	}
-	began := time.Now()
-	c.timeline.note("replacing the workers")
-	for place := 1; place <= 3; place++ {
-		if err := c.replace(ctx, place); err != nil {
-			return 0, err
-		}
-	}
-	return time.Since(began).Seconds(), nil
+	return err
 }
 
 const editScript = `cd /etc/kubernetes
@@ -78,15 +54,16 @@ sed 's/^\( *\)- kube-apiserver$/&\n\1- --` + goodFlag + `=2h/' manifests/kube-ap
 mv edited manifests/kube-apiserver.yaml
 timeout 300 bash -c "until ` + runsWithGoodFlag + `; do sleep 0.5; done"`
 
-func (c *kubeadmCluster) editFlag(ctx context.Context) (float64, error) {
+func (c *kubeadmCluster) editFlag(ctx context.Context) (downtime, error) {
 	kubeconfig, err := c.shell(ctx, c.nodes[0], nil, "cat "+paths.AdminKubeconfig)
 	if err != nil {
-		return 0, err
+		return downtime{}, err
 	}
 	api, err := newProber(kubeconfig, c.nodes[0].Address)
 	if err != nil {
-		return 0, err
+		return downtime{}, err
 	}
 	c.timeline.note("editing the static pod")
-	return api.outage(ctx, c.timeline, func() error { return c.run(ctx, 0, "the wait for the new process", editScript) })
+	edit := func() error { return c.run(ctx, 0, "the wait for the new process", editScript) }
+	return api.downtime(ctx, c.timeline, edit, func(address string) error { return c.awaitDNS(ctx, 1, address) })
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"slipway/internal/agent/health"
+	"slipway/internal/node/paths"
 	"slipway/internal/sys/process"
 )
 
@@ -32,29 +34,33 @@ func (c *slipwayCluster) plan(ctx context.Context) error {
 	return err
 }
 
-func (c *slipwayCluster) outage(ctx context.Context, work func() error) (float64, error) {
+func (c *slipwayCluster) prober(ctx context.Context) (*prober, error) {
 	kubeconfig, err := process.Run(c.command(ctx, "kubeconfig", "--name", "bench"))
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	address, err := c.on(ctx, "control-plane-1", "hostname --ip-address")
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	api, err := newProber(string(kubeconfig), address)
-	if err != nil {
-		return 0, err
-	}
-	return api.outage(ctx, c.timeline, work)
+	return newProber(string(kubeconfig), address)
 }
 
 // runsWithGoodFlag is a script that succeeds once the API server's process has the flag.
 const runsWithGoodFlag = "pgrep --full '^[^ ]*kube-apiserver .*--" + goodFlag + "=2h'"
 
 func (c *slipwayCluster) changeFlag(ctx context.Context) error {
+	api, err := c.prober(ctx)
+	if err != nil {
+		return err
+	}
 	c.flag = goodFlag
-	outage, err := c.outage(ctx, func() error {
+	apply := func() error {
 		_, _, err := c.apply(ctx)
+		return err
+	}
+	lost, err := api.downtime(ctx, c.timeline, apply, func(address string) error {
+		_, err := c.on(ctx, "workers-1", paths.AgentPath+" agent await-dns "+address)
 		return err
 	})
 	if err != nil {
@@ -63,15 +69,20 @@ func (c *slipwayCluster) changeFlag(ctx context.Context) error {
 	if _, err := c.on(ctx, "control-plane-1", runsWithGoodFlag); err != nil {
 		return fmt.Errorf("the API server lacks the flag: %w", err)
 	}
-	c.record("flag outage", outage)
+	c.record("flag outage", lost.api)
+	c.record("flag until a Service", lost.services)
 	return nil
 }
 
 func (c *slipwayCluster) revert(ctx context.Context) error {
+	api, err := c.prober(ctx)
+	if err != nil {
+		return err
+	}
 	broken := c.design
 	broken.flag = badFlag
 	var seconds float64
-	outage, err := c.outage(ctx, func() (err error) {
+	outage, err := api.outage(ctx, c.timeline, func() (err error) {
 		var output string
 		if seconds, output, err = c.timed(ctx, broken, "apply", "--yes"); strings.Contains(output, "reverted after") && strings.Contains(output, "The cluster is healthy.") {
 			return nil
@@ -85,21 +96,41 @@ func (c *slipwayCluster) revert(ctx context.Context) error {
 	return err
 }
 
-func (c *slipwayCluster) changeUnit(ctx context.Context) error {
-	c.workers, c.unit = 3, 1
+// changeOneNode times all of `apply` for a file, which has no soak, and for a unit. It records the worse.
+func (c *slipwayCluster) changeOneNode(ctx context.Context) error {
+	c.workers = 1
+	c.file++
+	c.unit++
 	if _, _, err := c.apply(ctx); err != nil {
 		return err
 	}
-	c.unit = 2
-	seconds, _, err := c.apply(ctx)
+	c.file++
+	forFile, _, err := c.apply(ctx)
 	if err != nil {
 		return err
 	}
+	c.unit++
+	forUnit, _, err := c.apply(ctx)
+	if err != nil {
+		return err
+	}
+	if err := c.verifyWorkers(ctx); err != nil {
+		return err
+	}
+	c.record("change of a file", forFile)
+	c.record("change of a unit", forUnit)
+	c.record("change", max(forFile, forUnit-health.Settle.Seconds()))
+	return nil
+}
+
+// verifyWorkers fails unless each has the design's file, and runs its unit.
+func (c *slipwayCluster) verifyWorkers(ctx context.Context) error {
+	inForce := fmt.Sprintf("grep -qx %d %s; grep -qz VERSION=%d /proc/$(systemctl show --value --property=MainPID sleeper)/environ",
+		c.file, plainFile, c.unit)
 	for _, node := range c.nodes()[1:] {
-		if _, err := c.on(ctx, node, "grep -qz VERSION=2 /proc/$(systemctl show --value --property=MainPID sleeper)/environ"); err != nil {
-			return fmt.Errorf("%s does not run the new unit: %w", node, err)
+		if _, err := c.on(ctx, node, inForce); err != nil {
+			return fmt.Errorf("%s lacks the new file or unit: %w", node, err)
 		}
 	}
-	c.record("unit change", seconds)
 	return nil
 }

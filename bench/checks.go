@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 )
 
 // checkNames are all that `apply --skip-check` takes.
@@ -26,12 +25,8 @@ func (c *slipwayCluster) checks(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	inForce := fmt.Sprintf("grep -qx %d %s; grep -qz VERSION=%d /proc/$(systemctl show --value --property=MainPID sleeper)/environ",
-		c.file, plainFile, c.unit)
-	for _, node := range c.nodes()[1:] {
-		if _, err := c.on(ctx, node, inForce); err != nil {
-			return fmt.Errorf("%s lacks the new file or unit: %w", node, err)
-		}
+	if err := c.verifyWorkers(ctx); err != nil {
+		return err
 	}
 	c.record("checks of a file", forFile)
 	c.record("checks of a unit", forUnit)

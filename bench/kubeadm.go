@@ -117,10 +117,14 @@ func (c *kubeadmCluster) join(ctx context.Context, places ...int) error {
 		if err := c.run(ctx, 0, "the wait for "+c.nodes[place].Name, isReady, c.nodes[place].Name); err != nil {
 			return err
 		}
-		// The very question with which `apply` ends.
-		return c.run(ctx, place, "the wait for DNS", `"$1" agent await-dns "$2"`, paths.AgentBinaryPath(c.agent.SHA256), spec.DNSAddress(c.target.Spec.Kubernetes.ServiceCIDR))
+		return c.awaitDNS(ctx, place, spec.DNSAddress(c.target.Spec.Kubernetes.ServiceCIDR))
 	})
 	return errors.Join(err, routing.Wait())
+}
+
+// awaitDNS asks the very question with which `apply` ends.
+func (c *kubeadmCluster) awaitDNS(ctx context.Context, place int, address string) error {
+	return c.run(ctx, place, "the wait for DNS", `"$1" agent await-dns "$2"`, paths.AgentBinaryPath(c.agent.SHA256), address)
 }
 
 func (c *kubeadmCluster) route(ctx context.Context) error {
@@ -134,25 +138,6 @@ func (c *kubeadmCluster) route(ctx context.Context) error {
 		_, err := c.shell(ctx, node, nil, script.String())
 		return err
 	})
-}
-
-// add gives a place a new worker.
-func (c *kubeadmCluster) add(ctx context.Context, place int) error {
-	if err := c.boot(ctx, place); err != nil {
-		return err
-	}
-	return c.join(ctx, place)
-}
-
-func (c *kubeadmCluster) replace(ctx context.Context, place int) error {
-	old := c.nodes[place]
-	if err := c.run(ctx, 0, "the drain of "+old.Name, `kubectl drain --ignore-daemonsets --timeout=5m "$1"`, old.Name); err != nil {
-		return err
-	}
-	if err := errors.Join(c.Destroy(ctx, old, provider.Removal{}), c.run(ctx, 0, "the removal of "+old.Name, `kubectl delete node "$1"`, old.Name)); err != nil {
-		return err
-	}
-	return c.add(ctx, place)
 }
 
 // isReady first waits for the Node, which kubelet may register after kubeadm has ended.

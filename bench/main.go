@@ -35,11 +35,12 @@ type trial struct {
 
 var trials = []trial{
 	{"the binary", []string{"size"}, (*bench).binarySize},
+	{"what is sent", []string{"sent"}, (*bench).bytesSent},
 	{"validate", []string{"validate"}, (*bench).validate},
 	{"large specs", []string{"spec"}, (*bench).specSizes},
 	{"large rollouts", []string{"rollout"}, (*bench).rollouts},
-	{"Slipway's cluster", []string{"create", "flag", "revert", "unit", "checks", "plan", "idle"}, (*bench).slipwayCluster},
-	{"kubeadm's cluster", []string{"create", "flag", "revert", "unit"}, (*bench).kubeadmCluster},
+	{"Slipway's cluster", []string{"create", "flag", "revert", "checks", "change", "plan", "idle"}, (*bench).slipwayCluster},
+	{"kubeadm's cluster", []string{"create", "flag", "revert"}, (*bench).kubeadmCluster},
 }
 
 func main() {

@@ -18,7 +18,7 @@ import (
 // prober makes one authorised request of an API server, on a new connection and past any balancer.
 type prober struct {
 	client *http.Client
-	url    string
+	server string
 }
 
 func newProber(kubeconfig, address string) (*prober, error) {
@@ -28,11 +28,11 @@ func newProber(kubeconfig, address string) (*prober, error) {
 	}
 	tls, err := rest.TLSConfigFor(config)
 	return &prober{&http.Client{Timeout: 2 * time.Second, Transport: &http.Transport{TLSClientConfig: tls, DisableKeepAlives: true}},
-		"https://" + net.JoinHostPort(address, protocol.APIServerPort) + "/api/v1/namespaces/default"}, err
+		"https://" + net.JoinHostPort(address, protocol.APIServerPort)}, err
 }
 
 func (p *prober) ask(ctx context.Context) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.url, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.server+"/api/v1/namespaces/default", nil)
 	if err != nil {
 		return err
 	}

@@ -77,7 +77,7 @@ func (b *bench) slipwayCluster(ctx context.Context) (err error) {
 	for _, step := range []struct {
 		row string
 		do  func(context.Context) error
-	}{{"plan", c.plan}, {"flag", c.changeFlag}, {"revert", c.revert}, {"idle", c.idle}, {"unit", c.changeUnit}, {"checks", c.checks}} {
+	}{{"plan", c.plan}, {"flag", c.changeFlag}, {"revert", c.revert}, {"idle", c.idle}, {"checks", c.checks}, {"change", c.changeOneNode}} {
 		if b.wants(step.row) {
 			if err := step.do(ctx); err != nil {
 				return fmt.Errorf("%s: %w", step.row, err)

@@ -21,8 +21,9 @@ type row struct {
 var table = []row{
 	{"create", "Three nodes until Ready, with DNS", "create", "kubeadm create", "s", 0.7},
 	{"create", "  kubeadm's, from `init` on", "kubeadm init and join", "", "s", 0},
-	{"flag", "API outage for one flag", "flag outage", "kubeadm flag outage", "s", 0.25},
-	{"unit", "A unit on three nodes, against replacing them", "unit change", "kubeadm replacement", "s", 0.2},
+	{"flag", "One flag, until the API and a new Service work", "flag until a Service", "kubeadm flag until a Service", "s", 0.25},
+	{"flag", "  the API alone", "flag outage", "kubeadm flag outage", "s", 0.25},
+	{"change", "A change on one node, beyond its soak", "change", "", "s", 4},
 	{"checks", "What the checks add to a change, for each node", "checks", "", "s", 3},
 	{"revert", "A crashing flag until healthy, against a good one's outage", "revert", "kubeadm flag outage", "s", 1},
 	{"revert", "  the API's outage in that time", "revert outage", "", "s", 0},
@@ -37,6 +38,7 @@ var table = []row{
 	{"rollout", "1,000 agents against 100: the API server's memory", "1000 agents' server", "100 agents' server", "MiB", 12},
 	{"spec", "200 pools against 20: time", "200 pools' time", "20 pools' time", "s", 12},
 	{"spec", "200 pools against 20: memory allocated", "200 pools' memory", "20 pools' memory", "MiB", 12},
+	{"sent", "Bytes sent to an `ssh` host, against their plain size", "sent", "plain size", "MB", 0.5},
 	{"size", "The stripped binary", "binary", "", "MB", 80},
 }
 

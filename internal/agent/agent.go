@@ -64,7 +64,7 @@ func Open() (*Agent, error) {
 	}
 	machine, services := &host.Machine{Identity: identity, Runtime: runtime, OnEC2: bootConfig != nil, NetworkRestored: make(chan struct{}, 1)}, &host.Systemd{}
 	node := health.Node{Machine: machine, Systemd: services}
-	judge := health.Judge{Probes: node.Probes, Census: node.Census, Settle: 3 * time.Second, Interval: 100 * time.Millisecond}
+	judge := health.Judge{Probes: node.Probes, Census: node.Census, Settle: health.Settle, Interval: 100 * time.Millisecond}
 	return &Agent{machine: machine, health: node, bootConfig: bootConfig,
 		engine: &engine.Engine{Disk: engine.Root("/"), Services: services, Host: machine, Judge: judge, Progress: func(int64, string) {}}}, nil
 }

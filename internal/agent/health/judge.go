@@ -41,6 +41,9 @@ type Judge struct {
 	Interval time.Duration
 }
 
+// Settle is that of a real node's Judge.
+const Settle = 3 * time.Second
+
 const (
 	tryTimeout = 5 * time.Second
 	// soakInterval is the pause between the rounds of a soak, and the time after which a wait says what it sees.
