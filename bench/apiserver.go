@@ -30,6 +30,23 @@ type apiServer struct {
 	requests atomic.Int64
 }
 
+// withAPIServer gives work a server of its own.
+func (b *bench) withAPIServer(ctx context.Context, name string, work func(context.Context, *apiServer) error) error {
+	log, err := os.Create(b.logPath("api-server-" + name))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	var server apiServer
+	defer server.stop()
+	if err := server.start(ctx, b.binaries, log); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
+	defer cancel()
+	return work(ctx, &server)
+}
+
 func (s *apiServer) start(ctx context.Context, binaries string, log io.Writer) error {
 	if err := s.makeKeys(); err != nil {
 		return err

@@ -38,6 +38,7 @@ var trials = []trial{
 	{"what is sent", []string{"sent"}, (*bench).bytesSent},
 	{"validate", []string{"validate"}, (*bench).validate},
 	{"large specs", []string{"spec"}, (*bench).specSizes},
+	{"large plans", []string{"fleet"}, (*bench).largePlans},
 	{"large rollouts", []string{"rollout"}, (*bench).rollouts},
 	{"Slipway's cluster", []string{"create", "flag", "revert", "checks", "change", "plan", "idle"}, (*bench).slipwayCluster},
 	{"kubeadm's cluster", []string{"create", "flag", "revert"}, (*bench).kubeadmCluster},

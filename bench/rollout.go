@@ -5,7 +5,6 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -28,7 +27,9 @@ func (b *bench) rollouts(ctx context.Context) error {
 		return err
 	}
 	for _, size := range []int{100, 1000} {
-		if err := b.rollout(ctx, size, target.Pools[1].Revision); err != nil {
+		if err := b.withAPIServer(ctx, fmt.Sprint("rollout-", size), func(ctx context.Context, server *apiServer) error {
+			return b.rollout(ctx, server, size, target.Pools[1].Revision)
+		}); err != nil {
 			return err
 		}
 	}
@@ -38,25 +39,13 @@ func (b *bench) rollouts(ctx context.Context) error {
 // orderKey signs as the CLI does, so that the cost of that is timed.
 var orderKey = protocol.SigningKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
 
-func (b *bench) rollout(ctx context.Context, size int, goal *revision.Revision) error {
-	log, err := os.Create(b.logPath(fmt.Sprint("api-server-", size)))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	var server apiServer
-	defer server.stop()
-	if err := server.start(ctx, b.binaries, log); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
-	defer cancel()
+func (b *bench) rollout(ctx context.Context, server *apiServer, size int, goal *revision.Revision) error {
 	admin, err := server.client("admin", "system:masters")
 	if err != nil {
 		return err
 	}
 	memoryBefore := allocated()
-	nodes, err := startMachines(ctx, &server, admin, size, goal.Pool)
+	nodes, err := startMachines(ctx, server, admin, size, goal.Pool)
 	if err != nil {
 		return err
 	}

@@ -35,8 +35,8 @@ type Link struct {
 	ignored string
 	// published is the report that the Node has; nil while there is no Node.
 	published *protocol.Report
-	// conditions are the Node's.
-	conditions []core.NodeCondition
+	// object is the Node; nil while there is none.
+	object *core.Node
 	// underWay is the hash of a report that was written, until the watch shows it.
 	underWay string
 }
@@ -74,11 +74,11 @@ func (l *Link) see(node *core.Node, listed bool) {
 	if listed || node == nil || revision.Hash(report) == l.underWay {
 		l.underWay = ""
 	}
-	l.published = nil
+	l.published, l.object = nil, node
 	if node == nil {
 		return
 	}
-	l.published, l.conditions = &report, node.Status.Conditions
+	l.published = &report
 	signal(l.unsent)
 	l.readOrder(node.Annotations)
 }
@@ -129,11 +129,11 @@ func (l *Link) Order() protocol.Order {
 	return l.order
 }
 
-// Conditions returns those of the Node, if there is one.
-func (l *Link) Conditions() (conditions []core.NodeCondition, exists bool) {
+// Node returns the Node as it was last seen, only to be read; nil if there is none.
+func (l *Link) Node() *core.Node {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.conditions, l.published != nil
+	return l.object
 }
 
 // Publish has a report written as soon as the API takes it.

@@ -15,8 +15,10 @@ import (
 
 	"slipway/internal/agent/monitor"
 	"slipway/internal/kube"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
+	"slipway/internal/node/revision"
 )
 
 const (
@@ -26,7 +28,7 @@ const (
 	mostUnsent    = 20
 )
 
-// watcher keeps the node's conditions, Events and metrics up to date.
+// watcher keeps the node's conditions, Summary, Events and metrics up to date.
 type watcher struct {
 	agent  *Agent
 	client *kube.Client
@@ -84,7 +86,7 @@ func (w *watcher) round(ctx context.Context) error {
 	if err != nil || !seen.Facts.Joined {
 		return err
 	}
-	return errors.Join(w.serveMetrics(ctx, seen), w.setConditions(ctx, seen), w.sendEvents(ctx))
+	return errors.Join(w.serveMetrics(ctx, seen), w.setConditions(ctx, seen), w.summarize(ctx, seen), w.sendEvents(ctx))
 }
 
 func (w *watcher) look(ctx context.Context) (protocol.Observation, error) {
@@ -107,12 +109,28 @@ func (w *watcher) lastLook() (protocol.Observation, error) {
 }
 
 func (w *watcher) setConditions(ctx context.Context, seen protocol.Observation) error {
-	present, isRegistered := w.agent.link.Conditions()
-	changed := monitor.Conditions(seen, present, time.Now())
-	if !isRegistered || changed == nil {
+	node := w.agent.link.Node()
+	if node == nil {
 		return nil
 	}
-	return w.client.SetConditions(ctx, seen.Identity.Name, changed)
+	changed := monitor.Conditions(seen, node.Status.Conditions, time.Now())
+	if changed == nil {
+		return nil
+	}
+	return w.client.SetConditions(ctx, node.Name, changed)
+}
+
+// summarize lets a plan pass this worker over. It always asks the control plane, and a node that is in a change.
+func (w *watcher) summarize(ctx context.Context, seen protocol.Observation) error {
+	node := w.agent.link.Node()
+	if node == nil || seen.Identity.Pool == revision.ControlPlanePool || !seen.Report.Phase.IsFinal() {
+		return nil
+	}
+	summary := seen.Summarize(time.Now())
+	if !summary.Supersedes(kubeobj.Annotation[protocol.Summary](node, protocol.SummaryAnnotation)) {
+		return nil
+	}
+	return w.client.Annotate(ctx, node.Name, protocol.SummaryAnnotation, summary)
 }
 
 func (w *watcher) sendEvents(ctx context.Context) error {

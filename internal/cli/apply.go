@@ -72,7 +72,11 @@ func (a *app) applyCommand() *cobra.Command {
 }
 
 func (a *app) apply(ctx context.Context, store state.Store, in input, options applyOptions) error {
-	c, change, err := a.planFor(ctx, store, in)
+	c, target, err := a.openFor(ctx, store, in)
+	if err != nil {
+		return err
+	}
+	change, err := c.Plan(ctx, target)
 	if err != nil {
 		return err
 	}

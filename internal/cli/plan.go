@@ -23,12 +23,17 @@ import (
 func (a *app) planCommand() *cobra.Command {
 	var detailed bool
 	var out string
+	var askUpTo uint16
 	c := command("plan", "Show what apply would change", "slipway plan -f prod.yaml -o json", func(ctx context.Context, _ []string) error {
 		in, store, err := a.checked(ctx)
 		if err != nil {
 			return err
 		}
-		_, change, err := a.planFor(ctx, store, in)
+		c, target, err := a.openFor(ctx, store, in)
+		if err != nil {
+			return err
+		}
+		change, err := c.Preview(ctx, target, int(askUpTo))
 		if err != nil {
 			return err
 		}
@@ -50,6 +55,7 @@ func (a *app) planCommand() *cobra.Command {
 	})
 	c.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 if there are changes")
 	c.Flags().StringVar(&out, "out", "", "also write the plan to this file, for apply --plan; it holds no secret")
+	c.Flags().Uint16Var(&askUpTo, "ask-up-to", cluster.DefaultAskUpTo, "ask every worker if there are at most this many; of more, ask only a few of those that the API shows to be alike")
 	return a.withState(a.withOutput(c, "markdown"))
 }
 
@@ -76,7 +82,8 @@ func readPlan(path string) (*plan.Saved, error) {
 	return &saved, err
 }
 
-func (a *app) planFor(ctx context.Context, store state.Store, in input) (*cluster.Cluster, *cluster.Change, error) {
+// openFor opens the cluster of a spec, and compiles the spec for it.
+func (a *app) openFor(ctx context.Context, store state.Store, in input) (*cluster.Cluster, *config.Target, error) {
 	defer a.warnAbout(in)
 	c, err := cluster.Open(ctx, a.at(store), &in.Cluster)
 	if err != nil {
@@ -87,11 +94,7 @@ func (a *app) planFor(ctx context.Context, store state.Store, in input) (*cluste
 		return nil, nil, err
 	}
 	target, err := c.Target(ctx, in.Input, in.problems)
-	if err != nil {
-		return nil, nil, err
-	}
-	change, err := c.Plan(ctx, target)
-	return c, change, err
+	return c, target, err
 }
 
 func (a *app) show(p *plan.Plan) error {

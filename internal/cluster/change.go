@@ -25,6 +25,19 @@ type Change struct {
 
 // Plan compares the target with what is really there.
 func (c *Cluster) Plan(ctx context.Context, target *config.Target) (*Change, error) {
+	return c.plan(ctx, target, func() (*live.Cluster, error) { return observe.Settled(ctx, c.client) })
+}
+
+// DefaultAskUpTo is about as many workers as can be asked in a few seconds.
+const DefaultAskUpTo = 50
+
+// Preview is Plan for a plan that is shown and not applied. With more workers than askUpTo,
+// it learns through the API which of them are alike, and asks only a few of those.
+func (c *Cluster) Preview(ctx context.Context, target *config.Target, askUpTo int) (*Change, error) {
+	return c.plan(ctx, target, func() (*live.Cluster, error) { return observe.Sampled(ctx, c.client, askUpTo) })
+}
+
+func (c *Cluster) plan(ctx context.Context, target *config.Target, look func() (*live.Cluster, error)) (*Change, error) {
 	record := c.client.Record()
 	if record.Restoring {
 		return nil, errors.New("a restore of this cluster was interrupted; run slipway restore again")
@@ -37,7 +50,7 @@ func (c *Cluster) Plan(ctx context.Context, target *config.Target) (*Change, err
 			return nil, fmt.Errorf("%w; without them there is no login to this provider's nodes, unless the cluster has security.stateKeys", err)
 		}
 	}
-	seen, err := observe.Settled(ctx, c.client)
+	seen, err := look()
 	if err != nil {
 		return nil, err
 	}

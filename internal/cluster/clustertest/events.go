@@ -3,6 +3,7 @@ package clustertest
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/json"
 	"io"
 	"maps"
 	"slices"
@@ -44,6 +45,18 @@ func (w *World) EditByHand(node, path string) {
 		m := w.machines[node]
 		m.facts.Edited = maps.Collect(maps.All(m.facts.Edited))
 		m.facts.Edited[path] = revision.Found{Content: []byte("by hand"), Mode: 0o644}
+	})
+}
+
+// Summarize has each worker's agent look at its node, and write the Summary.
+func (w *World) Summarize() {
+	w.do(func() {
+		for _, m := range w.sortedMachines() {
+			if node := w.objects[nodeKey(m.Name)]; node != nil && !m.isControlPlane() {
+				summary, _ := json.Marshal(m.observation().Summarize(time.Now()))
+				w.put(node.merged(map[string]any{"metadata": map[string]any{"annotations": map[string]any{protocol.SummaryAnnotation: string(summary)}}}))
+			}
+		}
 	})
 }
 

@@ -27,6 +27,8 @@ type Command struct {
 	Skip []string
 	// PlanOnly stops after the plan.
 	PlanOnly bool
+	// AskUpTo makes that a preview.
+	AskUpTo *int
 	// Reboot and Replace name a node, for those commands. Nodes is any node command.
 	Reboot, Replace string
 	Force           bool
@@ -179,6 +181,8 @@ func (w *World) plan(ctx context.Context, given Command, options client.Options)
 		change, err = c.PlanRotation(ctx, given.Rotate, given.Undo)
 	case given.Nodes.Verb != "":
 		change, err = c.PlanNodes(ctx, given.Nodes, func() (*config.Target, error) { return target, nil })
+	case given.AskUpTo != nil:
+		change, err = c.Preview(ctx, target, *given.AskUpTo)
 	default:
 		change, err = c.Plan(ctx, target)
 	}

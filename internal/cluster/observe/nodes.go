@@ -24,6 +24,13 @@ const Timeout = 30 * time.Second
 
 // Nodes looks at the state, at every machine and at the API's Nodes.
 func Nodes(ctx context.Context, c *client.Client) (*live.Cluster, error) {
+	return look(ctx, c, askAll)
+}
+
+// asker fills in a cluster's Nodes, NodeObjects and APIDown.
+type asker func(context.Context, *client.Client, *live.Cluster, []provider.Machine)
+
+func look(ctx context.Context, c *client.Client, ask asker) (*live.Cluster, error) {
 	cluster := &live.Cluster{Traits: c.Traits, Time: time.Now(), Exists: c.Exists(), Record: c.Record(), Applied: c.Applied(),
 		APIDown: errors.New("the cluster does not exist yet")}
 	if !cluster.Exists {
@@ -33,14 +40,18 @@ func Nodes(ctx context.Context, c *client.Client) (*live.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	var listing sync.WaitGroup
-	listing.Go(func() { cluster.NodeObjects, cluster.APIDown = NodeObjects(ctx, c) })
-	cluster.Nodes = rollout.Map(machines, func(machine provider.Machine) live.Node { return Node(ctx, c, machine) })
-	listing.Wait()
+	ask(ctx, c, cluster, machines)
 	for i, n := range cluster.Nodes {
 		cluster.Nodes[i].Object = cluster.NodeObjects[n.Name]
 	}
 	return cluster, ctx.Err()
+}
+
+func askAll(ctx context.Context, c *client.Client, cluster *live.Cluster, machines []provider.Machine) {
+	var listing sync.WaitGroup
+	listing.Go(func() { cluster.NodeObjects, cluster.APIDown = NodeObjects(ctx, c) })
+	cluster.Nodes = rollout.Map(machines, func(machine provider.Machine) live.Node { return Node(ctx, c, machine) })
+	listing.Wait()
 }
 
 // NodeObjects returns the API's Nodes, by name.
@@ -87,9 +98,13 @@ func Node(ctx context.Context, c *client.Client, machine provider.Machine) live.
 
 // Settled is Nodes, once no node is in the middle of a change, as one may be after an interrupted apply.
 func Settled(ctx context.Context, c *client.Client) (*live.Cluster, error) {
+	return settled(ctx, c, askAll)
+}
+
+func settled(ctx context.Context, c *client.Client, ask asker) (*live.Cluster, error) {
 	lost := map[string]error{}
 	for {
-		cluster, err := Nodes(ctx, c)
+		cluster, err := look(ctx, c, ask)
 		if err != nil {
 			return nil, err
 		}

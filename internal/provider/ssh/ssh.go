@@ -57,20 +57,21 @@ func New(cluster provider.Cluster, config *spec.ClusterSpec) (*Provider, error) 
 		}
 	}
 	// A host stays the same host when the spec gives it another user.
+	logins := map[string]string{}
 	for _, pool := range config.AllPools() {
 		for _, login := range pool.Hosts {
-			if i := slices.IndexFunc(p.memory.Hosts, func(h host) bool { return sameHost(h.Login, login) }); i >= 0 {
-				p.memory.Hosts[i].Login = login
-			}
+			logins[addressOf(login)] = login
 		}
+	}
+	for i, h := range p.memory.Hosts {
+		p.memory.Hosts[i].Login = cmp.Or(logins[addressOf(h.Login)], h.Login)
 	}
 	return p, nil
 }
 
-func sameHost(a, b string) bool {
-	first, _ := spec.ParseHost(a)
-	second, _ := spec.ParseHost(b)
-	return first.Address() == second.Address()
+func addressOf(login string) string {
+	parsed, _ := spec.ParseHost(login)
+	return parsed.Address()
 }
 
 func (p *Provider) hosts() []host {
@@ -157,7 +158,7 @@ fi`, identityPath, paths.StoreDir, remote.Quote([]string{p.cluster.UID}), paths.
 }
 
 func (p *Provider) isClaimed(login string) bool {
-	return slices.ContainsFunc(p.hosts(), func(h host) bool { return sameHost(h.Login, login) })
+	return slices.ContainsFunc(p.hosts(), func(h host) bool { return addressOf(h.Login) == addressOf(login) })
 }
 
 func (p *Provider) remember(name string, replacement ...host) error {
