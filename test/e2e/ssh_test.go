@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -64,13 +65,6 @@ func TestOwnHostsOverSSH(t *testing.T) {
 		c.reachesServiceAcrossNodes(t, "busybox:stable")
 		c.planIsEmpty(t)
 	})
-	step(t, "ProgramsTravelCompressed", func(t *testing.T) {
-		var received, stored int
-		_, err := fmt.Sscan(b.inside(t, one, "cat /sys/class/net/eth0/statistics/rx_bytes; du --summarize --bytes /opt/slipway"), &received, &stored)
-		if err != nil || received > stored/2 {
-			t.Errorf("the host received %d bytes, for a store of %d: %v", received, stored, err)
-		}
-	})
 	step(t, "UnitsHooksAndSecretsAreInForce", func(t *testing.T) {
 		c.awaitOn(t, "workers-2", "test -e /run/ticked -a -e /run/greeted-world -a -e /mnt/shared-data/before-kubelet && getent hosts db.example.test")
 		equal(t, "files", c.on(t, "workers-2", "cat /var/greeted; stat -c %a /etc/monitor/token; id -u"), "it's $5\n400\n0")
@@ -98,7 +92,13 @@ func TestOwnHostsOverSSH(t *testing.T) {
 		equal(t, "the agent", b.inside(t, two, "test -e /var/lib/slipway || echo gone"), "gone")
 		undo()
 		c.edit(t, "user: admin,", "user: admin, bastion: "+one+",")
+		count := func(script string) int { return must(strconv.Atoi(b.inside(t, two, script))) }
+		const receivedBytes = "cat /sys/class/net/eth0/statistics/rx_bytes"
+		before := count(receivedBytes)
 		c.apply(t)
+		received, stored := count(receivedBytes)-before, count("du --summarize --bytes /opt/slipway | cut -f1")
+		t.Logf("the host received %d bytes, for a store of %d", received, stored)
+		equal(t, "compression halved them", received <= stored/2, true)
 		c.awaitReady(t, 3)
 	})
 	step(t, "DeleteTakesAwayWhatSlipwayPutThere", func(t *testing.T) {
