@@ -147,7 +147,7 @@ func badWorkerChanges(t *testing.T, c *cluster) {
 		reverts(t, c, undo, append(words, "x change-workers-1 reverted after", "The other 2 nodes were not touched.")...)
 	}
 	onCanary(c.edit(t, moreUnits, moreUnits+`          - {name: kubelet.service, dropIns: [{name: bad.conf, content: "[Service]\nEnvironment=KUBELET_EXTRA_ARGS=--no-such-flag\n"}]}`+"\n"), "no-such-flag")
-	onCanary(c.edit(t, "level = 'warn'", "level = "), "containerd")
+	onCanary(c.edit(t, "level = 'warn'", "level = 'loud'"), "containerd")
 	// containerd itself starts with this one; only a new pod would show the fault.
 	onCanary(c.edit(t, "[debug]", `[plugins.'io.containerd.cri.v1.runtime'.containerd.runtimes.runc.options]\nBinaryName = '/no/such/runc'\n[debug]`), "cannot start a pod")
 	onCanary(c.edit(t, "content: two", "content: bad"), "health check app failed")
