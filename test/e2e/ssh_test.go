@@ -135,6 +135,8 @@ func TestVirtualAddressSurvivesAHost(t *testing.T) {
 		id := b.ids[c.kubectl(t, "get", "node", speakers[0], "-o", `jsonpath={.status.addresses[?(@.type=="InternalIP")].address}`)]
 		c.engine(t, "kill", id)
 		c.engine(t, "wait", id)
+		// It may have held the API's address too.
+		c.await(t, time.Minute, kubectlBin, "get", "nodes", "--request-timeout=3s")
 		c.answers(t, "web", "served on")
 		c.powerOn(t, id)
 		c.awaitReady(t, 3)
