@@ -10,14 +10,13 @@ import (
 	"log"
 	"maps"
 	"runtime"
-	"slices"
 	"strings"
 
 	"slipway/internal/artifact"
+	"slipway/internal/cluster/supply"
 	"slipway/internal/config"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/paths"
-	"slipway/internal/node/versions"
 	"slipway/internal/provider"
 	"slipway/internal/provider/local"
 	"slipway/internal/sys/process"
@@ -52,23 +51,16 @@ func (b *bench) newMachines(ctx context.Context) (m *machines, err error) {
 }
 
 // nodeStore returns the programs and images that `apply` bakes into the node image.
-func nodeStore(ctx context.Context, target *config.Target) (store artifact.Set, err error) {
-	store = artifact.Set{}
-	add := func(path string, kind artifact.Kind, name string) {
-		file, trouble := target.Bundle.Get(ctx, target.Kubernetes, artifact.Key{Kind: kind, Arch: runtime.GOARCH, Name: name})
-		store[path], err = file, errors.Join(err, trouble)
+func nodeStore(ctx context.Context, target *config.Target) (artifact.Set, error) {
+	needs := map[string]artifact.Key{}
+	for _, pool := range target.Pools {
+		maps.Copy(needs, target.Needs(pool.Revision, runtime.GOARCH, nil))
 	}
-	for _, name := range versions.Binaries() {
-		add(paths.BinaryPath(target.Kubernetes.String(), name), artifact.Binary, name)
+	files, err := supply.New(target, func(string) {})
+	if err != nil {
+		return nil, err
 	}
-	for _, image := range target.Bundle.Images(runtime.GOARCH) {
-		if !slices.Contains(slices.Collect(maps.Values(target.Kubernetes.Images())), image) {
-			add(paths.ExtraImagePath(image), artifact.Image, image)
-		} else if slices.Contains(target.Images.List(), image) {
-			add(paths.ImagePath(image), artifact.Image, image)
-		}
-	}
-	return store, err
+	return files.Gather(ctx, needs)
 }
 
 // warmCaches builds the node image, so that neither side is timed doing so.
