@@ -12,10 +12,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-const (
-	connectTimeout = 10 * time.Second
-	keepAlive      = 5 * time.Second
-)
+const connectTimeout = 10 * time.Second
 
 // Pool keeps one connection to each host, and makes a new one when it drops.
 // The zero value is ready to use.
@@ -51,7 +48,7 @@ func (p *Pool) Get(host string, connect func() (*ssh.Client, error)) (*ssh.Clien
 	}
 	s.client.Store(client)
 	go func() {
-		watch(client)
+		_ = client.Wait() // The commands that it cut off say why.
 		s.client.CompareAndSwap(client, nil)
 	}()
 	return client, nil
@@ -68,22 +65,6 @@ func (p *Pool) Drop() {
 	}
 }
 
-// watch returns when the connection has ended. It ends one that has gone silent.
-func watch(client *ssh.Client) {
-	ended := make(chan error, 1)
-	go func() { ended <- client.Wait() }()
-	for {
-		select {
-		case <-ended:
-			return
-		case <-time.After(keepAlive):
-			silence := time.AfterFunc(3*keepAlive, func() { client.Close() })
-			_, _, _ = client.SendRequest("keepalive@openssh.com", true, nil)
-			silence.Stop()
-		}
-	}
-}
-
 // Dialer is the way to a host.
 type Dialer = func(ctx context.Context, network, address string) (net.Conn, error)
 
@@ -96,9 +77,11 @@ func Connect(ctx context.Context, dial Dialer, host, address string, config *ssh
 		return nil, fmt.Errorf("host %s is down or cannot be reached: %w", host, err)
 	}
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	secured, channels, requests, err := ssh.NewClientConn(conn, address, config)
+	secured, channels, requests, err := ssh.NewClientConn(closeWhenSilent(conn), address, config)
 	if err != nil {
 		return nil, explain(err)
 	}
-	return ssh.NewClient(secured, channels, requests), nil
+	client := ssh.NewClient(secured, channels, requests)
+	go keepAlive(client)
+	return client, nil
 }
