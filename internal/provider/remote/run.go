@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -80,15 +81,20 @@ func copyPlain(w io.Writer, r io.Reader) error {
 
 // CopyCompressed writes gzip, which every host can read before it has an agent. The level is one that outruns a network.
 func CopyCompressed(w io.Writer, r io.Reader) error {
-	compressor, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
+	// The compressor writes a few hundred bytes at a time, and SSH would make a packet of each write.
+	buffer := bufio.NewWriterSize(w, packetSize)
+	compressor, err := gzip.NewWriterLevel(buffer, gzip.BestSpeed)
 	if err != nil {
 		return err
 	}
 	if _, err := io.Copy(compressor, r); err != nil {
 		return err // The stream stays unfinished, so that it cannot pass for whole.
 	}
-	return compressor.Close()
+	return cmp.Or(compressor.Close(), buffer.Flush())
 }
+
+// packetSize is the most that sshd takes in one packet.
+const packetSize = 32 << 10
 
 func attachTerminal(session *ssh.Session) (restore func(), err error) {
 	terminal := int(os.Stdin.Fd())

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os/exec"
 	"slices"
@@ -33,5 +34,24 @@ func TestGzipReadsACompressedInputOnlyIfItWasWhole(t *testing.T) {
 		if isWhole := err == nil && string(got) == text; isWhole != (trouble == nil) || (err == nil) != isWhole {
 			t.Errorf("with %v, gzip read %d of %d bytes: %v", trouble, len(got), len(text), err)
 		}
+	}
+}
+
+// writeCounter counts calls and bytes.
+type writeCounter struct{ writes, bytes int }
+
+func (c *writeCounter) Write(p []byte) (int, error) {
+	c.writes, c.bytes = c.writes+1, c.bytes+len(p)
+	return len(p), nil
+}
+
+func TestACompressedInputGoesInFullPackets(t *testing.T) {
+	var text strings.Builder
+	for i := range 200_000 {
+		fmt.Fprintln(&text, i*i)
+	}
+	var sent writeCounter
+	if err := CopyCompressed(&sent, strings.NewReader(text.String())); err != nil || sent.writes > sent.bytes/packetSize+1 {
+		t.Errorf("%d bytes took %d writes: %v", sent.bytes, sent.writes, err)
 	}
 }
