@@ -21,6 +21,7 @@ import (
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/stored"
 	"slipway/internal/node/systemd"
 	"slipway/internal/sys/retry"
 )
@@ -51,7 +52,7 @@ func Open() (*Agent, error) {
 	} else if !found {
 		return nil, ErrNotEnrolled
 	}
-	if err := revision.CheckFormat(identityPath, identity.Format, revision.Format); err != nil {
+	if err := stored.CheckFormat(identityPath, identity.Format, revision.Format); err != nil {
 		return nil, err
 	}
 	runtime, err := cri.New()

@@ -15,6 +15,7 @@ import (
 	"slipway/internal/aws/bucket"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/stored"
 	"slipway/internal/sys/retry"
 )
 
@@ -29,25 +30,25 @@ type bootConfig struct {
 
 // readBootConfig returns nil off EC2.
 func readBootConfig() (*bootConfig, error) {
-	var h bootConfig
-	if found, err := readJSON(bootConfigPath, &h); !found {
+	var config bootConfig
+	if found, err := readJSON(bootConfigPath, &config); !found {
 		return nil, err
 	}
-	return &h, revision.CheckFormat(bootConfigPath, h.Format, revision.Format)
+	return &config, stored.CheckFormat(bootConfigPath, config.Format, revision.Format)
 }
 
-func (h *bootConfig) open(ctx context.Context) (bootstore.Store, aws.Config, error) {
-	cfg, err := awsapi.InstanceConfig(ctx, h.Folder.Region)
-	return bootstore.Store{Folder: bucket.New(cfg, h.Folder)}, cfg, err
+func (config *bootConfig) open(ctx context.Context) (bootstore.Store, aws.Config, error) {
+	cfg, err := awsapi.InstanceConfig(ctx, config.Folder.Region)
+	return bootstore.Store{Folder: bucket.New(cfg, config.Folder)}, cfg, err
 }
 
 func openBootStore(ctx context.Context) (store bootstore.Store, cfg aws.Config, pool string, err error) {
-	h, err := readBootConfig()
-	if err != nil || h == nil {
+	config, err := readBootConfig()
+	if err != nil || config == nil {
 		return store, cfg, "", errors.Join(errors.New("this machine knows no boot store"), err)
 	}
-	store, cfg, err = h.open(ctx)
-	return store, cfg, h.Pool, err
+	store, cfg, err = config.open(ctx)
+	return store, cfg, config.Pool, err
 }
 
 func (a *Agent) fetchRevision(ctx context.Context, id string) (r *revision.Revision, err error) {

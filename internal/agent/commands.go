@@ -17,7 +17,7 @@ import (
 
 // Observe says how the node is, with no secret in it.
 func (a *Agent) Observe(ctx context.Context) (protocol.Observation, error) {
-	o := protocol.Observation{Identity: a.machine.Identity, Agent: installedAgent(), BootID: a.machine.BootID(), Store: stored(), LastBackup: a.lastBackup(),
+	o := protocol.Observation{Identity: a.machine.Identity, Agent: installedAgent(), BootID: a.machine.BootID(), Store: storeFiles(), LastBackup: a.lastBackup(),
 		Checks: true, OrderKey: orderKey(), Rotates: true, KubeletIssuer: host.KubeletIssuer()}
 	ledger, err := a.engine.Ledger()
 	if err != nil {
@@ -59,7 +59,7 @@ func (a *Agent) failedUnits(ctx context.Context, r *revision.Revision) (failed [
 	return failed, nil
 }
 
-func stored() []string {
+func storeFiles() []string {
 	var files []string
 	_ = filepath.WalkDir(paths.StoreDir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {

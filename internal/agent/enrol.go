@@ -26,7 +26,7 @@ const newKeyFile = "slipway-enrolment.key"
 
 // Introduce makes the node's key, once the machine has finished booting.
 func Introduce(ctx context.Context) (protocol.Introduction, error) {
-	introduction := protocol.Introduction{Store: stored()}
+	introduction := protocol.Introduction{Store: storeFiles()}
 	if err := os.MkdirAll(string(host.KubeletPKI), 0o700); err != nil {
 		return introduction, err
 	}

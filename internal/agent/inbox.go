@@ -9,6 +9,7 @@ import (
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/stored"
 )
 
 // The inbox has a file for each order, so that removing an old one never races
@@ -18,7 +19,7 @@ const inboxDir = paths.DataDir + "/inbox"
 // Submit hands the service an order without the API.
 func Submit(ctx context.Context, delivery protocol.Delivery) error {
 	if delivery.Revision != nil {
-		if err := revision.CheckFormat("the Revision", delivery.Revision.Format, revision.Format); err != nil {
+		if err := stored.CheckFormat("the Revision", delivery.Revision.Format, revision.Format); err != nil {
 			return err
 		}
 	}
@@ -38,11 +39,11 @@ func putInInbox(delivery *protocol.Delivery) error {
 // readInbox returns the newest order, and removes those that have been answered,
 // with the secrets in them.
 func readInbox(answered int64) (newest protocol.Delivery, err error) {
-	paths, _ := filepath.Glob(inboxDir + "/[0-9]*.json")
-	for i, path := range paths {
+	files, _ := filepath.Glob(inboxDir + "/[0-9]*.json")
+	for i, path := range files {
 		if path <= inboxPath(answered) {
 			_ = os.Remove(path)
-		} else if i == len(paths)-1 {
+		} else if i == len(files)-1 {
 			_, err = readJSON(path, &newest)
 		}
 	}

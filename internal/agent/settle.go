@@ -23,8 +23,8 @@ func Settle(ctx context.Context, region, address, pool string) error {
 	if err != nil {
 		return err
 	}
-	h := &bootConfig{Format: revision.Format, Folder: folder, Pool: pool}
-	if err := errors.Join(os.MkdirAll(paths.DataDir, 0o700), writeJSON(bootConfigPath, h)); err != nil {
+	config := &bootConfig{Format: revision.Format, Folder: folder, Pool: pool}
+	if err := errors.Join(os.MkdirAll(paths.DataDir, 0o700), writeJSON(bootConfigPath, config)); err != nil {
 		return err
 	}
 	self, err := moveIntoStore()
@@ -33,7 +33,7 @@ func Settle(ctx context.Context, region, address, pool string) error {
 	}
 	var boot protocol.Boot
 	if err := retry.For(ctx, 15*time.Minute, 2*time.Second, func(ctx context.Context) error {
-		store, _, err := h.open(ctx)
+		store, _, err := config.open(ctx)
 		if err == nil {
 			boot, err = store.Boot(ctx, pool)
 		}

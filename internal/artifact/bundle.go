@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/stored"
 	"slipway/internal/node/versions"
 )
 
@@ -83,7 +83,7 @@ func Open(ctx context.Context, location string) (*Bundle, error) {
 	if err = errors.Join(err, json.Unmarshal(data, &header)); err != nil {
 		return nil, b.damaged(err)
 	}
-	if err := revision.CheckFormat("the bundle "+b.Location, header.Format, Format); err != nil {
+	if err := stored.CheckFormat("the bundle "+b.Location, header.Format, Format); err != nil {
 		return nil, err
 	}
 	if err := json.Unmarshal(data, &b.index); err != nil {

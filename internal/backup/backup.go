@@ -20,7 +20,8 @@ import (
 
 	"filippo.io/age"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/stored"
+	"slipway/internal/node/versions"
 	"slipway/internal/pki"
 	"slipway/internal/seal"
 	"slipway/internal/sys/atomicfile"
@@ -45,8 +46,9 @@ type Contents struct {
 	Kubernetes string    `json:"kubernetes"`
 	Created    time.Time `json:"created"`
 	Keys       pki.Keys  `json:"keys"`
-	// State is the state's record. A backup that a node made has none.
-	State json.RawMessage `json:"state,omitempty"`
+	// State is the state's record. A backup that a node made has none, but its Defaults.
+	State    json.RawMessage   `json:"state,omitempty"`
+	Defaults versions.Defaults `json:"defaults,omitempty"`
 }
 
 // TimeLayout is that of the time at the start of a FileName.
@@ -176,7 +178,7 @@ func Open(path, identityFile string) (*Backup, error) {
 		return nil, err
 	}
 	if err = b.unpack(plain); b.Format > Format {
-		err = revision.CheckFormat(path, b.Format, Format)
+		err = stored.CheckFormat(path, b.Format, Format)
 	} else if err != nil {
 		err = fmt.Errorf("%s is damaged or is no Slipway backup: %w", path, err)
 	}

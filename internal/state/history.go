@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"slipway/internal/node/stored"
 	"slipway/internal/sys/diff"
 )
 
@@ -73,7 +74,7 @@ func (s Store) History() (history History, err error) {
 	} else if err != nil {
 		return history, err
 	}
-	if err := decode(s.child(historyFile).String(), data, HistoryFormat, &history); err != nil {
+	if err := stored.Decode(s.child(historyFile).String(), data, HistoryFormat, &history); err != nil {
 		return history, fmt.Errorf("%w; to begin a new history, move it away", err)
 	}
 	return history, nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"slipway/internal/node/stored"
 	"slipway/internal/pki"
 	"slipway/internal/seal"
 )
@@ -28,26 +29,26 @@ func (s Store) Keys() (pki.Keys, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the cluster's keys: %w", err)
 	}
-	var stored storedKeys
+	var file storedKeys
 	source := s.child(keysFile).String()
-	if err := decode(source, data, sealedFormat, &stored); err != nil {
+	if err := stored.Decode(source, data, sealedFormat, &file); err != nil {
 		return nil, err
 	}
-	if stored.Format == sealedFormat {
+	if file.Format == sealedFormat {
 		ctx, cancel := context.WithTimeout(context.Background(), sealTimeout)
 		defer cancel()
-		if data, err = seal.Open(ctx, stored.Sealed); err == nil {
-			err = json.Unmarshal(data, &stored.Files)
+		if data, err = seal.Open(ctx, file.Sealed); err == nil {
+			err = json.Unmarshal(data, &file.Files)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot open the cluster's keys in %s: %w", source, err)
 		}
 	}
-	if len(stored.Files) == 0 {
+	if len(file.Files) == 0 {
 		return nil, fmt.Errorf("%s is damaged: it holds no key", source)
 	}
-	stored.Files.PinLoginKey()
-	return stored.Files, nil
+	file.Files.PinLoginKey()
+	return file.Files, nil
 }
 
 // SaveKeys stores them, encrypted if to names any key. No plain version then stays in a bucket.

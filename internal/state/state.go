@@ -19,6 +19,7 @@ import (
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/stored"
 	"slipway/internal/node/versions"
 	"slipway/internal/seal"
 )
@@ -141,26 +142,11 @@ func ParseRecord(source string, data []byte) (*Record, error) {
 
 func parseRecord(source string, data []byte, release string) (*Record, error) {
 	var record Record
-	if err := decode(source, data, Format, &record); err != nil {
+	if err := stored.Decode(source, data, Format, &record); err != nil {
 		return nil, err
 	}
 	if versions.IsOlder(release, record.Slipway) {
 		return nil, fmt.Errorf("%s was written by Slipway %s, but this is %s; use a newer Slipway", source, record.Slipway, release)
 	}
 	return &record, nil
-}
-
-// decode checks the format first, as a later one may not fit the target at all.
-func decode(source string, data []byte, newest int, target any) error {
-	var header struct{ Format int }
-	if err := json.Unmarshal(data, &header); err != nil {
-		return fmt.Errorf("%s is damaged: %w", source, err)
-	}
-	if err := revision.CheckFormat(source, header.Format, newest); err != nil {
-		return err
-	}
-	if err := json.Unmarshal(data, target); err != nil {
-		return fmt.Errorf("%s is damaged: %w", source, err)
-	}
-	return nil
 }

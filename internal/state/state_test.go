@@ -54,7 +54,8 @@ func TestStateReadsBackAndOnlyItsOwnerCan(t *testing.T) {
 func TestMissingStateSaysWhereItWasSought(t *testing.T) {
 	dir := t.TempDir()
 	_, err := Store{newDirectory(dir)}.Load()
-	if problemtest.ExpectError(t, err, "no such cluster: there is no state in "+dir+"; check the name, --state and SLIPWAY_HOME"); !errors.Is(err, ErrNotFound) {
+	problemtest.ExpectError(t, err, "no such cluster: there is no state in "+dir+"; check the name, --state and SLIPWAY_HOME")
+	if !errors.Is(err, ErrNotFound) {
 		t.Error("it is no ErrNotFound")
 	}
 }

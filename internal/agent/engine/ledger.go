@@ -2,7 +2,6 @@ package engine
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/stored"
 )
 
 // Format is the version of the ledger and the journal.
@@ -207,7 +207,8 @@ func (e *Engine) tidy(ledger *Ledger) {
 			kept = append(kept, dir)
 		}
 	}
-	if slices.Reverse(kept); len(kept) != len(ledger.Originals.Dirs) {
+	slices.Reverse(kept)
+	if len(kept) != len(ledger.Originals.Dirs) {
 		ledger.Originals.Dirs = kept
 		_ = e.save(ledgerPath, ledger)
 	}
@@ -219,14 +220,8 @@ func (e *Engine) load(path string, target any) (found bool, err error) {
 	if err != nil || !entry.Exists {
 		return false, err
 	}
-	var header struct{ Format int }
-	if err := json.Unmarshal(entry.Content, &header); err != nil {
-		return false, fmt.Errorf("%s is damaged: %w", path, err)
-	}
-	if err := revision.CheckFormat(path, header.Format, Format); err != nil {
-		return false, err
-	}
-	return true, json.Unmarshal(entry.Content, target)
+	err = stored.Decode(path, entry.Content, Format, target)
+	return err == nil, err
 }
 
 func (e *Engine) save(path string, value any) error {

@@ -13,6 +13,7 @@ import (
 	"slipway/internal/aws/bucket"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/stored"
 )
 
 // Store is the boot store of one cluster.
@@ -29,7 +30,7 @@ func (s Store) Boot(ctx context.Context, pool string) (boot protocol.Boot, err e
 	if err := json.Unmarshal(data, &boot); err != nil {
 		return boot, fmt.Errorf("%s is damaged: %w", s.Sub(bootName(pool)), err)
 	}
-	return boot, revision.CheckFormat(s.Sub(bootName(pool)).String(), boot.Format, revision.Format)
+	return boot, stored.CheckFormat(s.Sub(bootName(pool)).String(), boot.Format, revision.Format)
 }
 
 // PutBoot changes what new nodes of a pool become.

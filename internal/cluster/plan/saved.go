@@ -16,6 +16,7 @@ import (
 	"slipway/internal/config/builtin"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/stored"
 	"slipway/internal/sys/diff"
 )
 
@@ -103,7 +104,7 @@ func ParseSaved(source string, data []byte) (saved Saved, err error) {
 		return saved, fmt.Errorf("%s is no plan file: %w; %s", source, err, remedy)
 	}
 	if header.Format > SavedFormat {
-		return saved, revision.CheckFormat(source, header.Format, SavedFormat)
+		return saved, stored.CheckFormat(source, header.Format, SavedFormat)
 	}
 	if err := json.Unmarshal(data, &saved); err != nil || saved.Format < 1 || saved.Plan == nil || saved.Inputs == nil {
 		return saved, fmt.Errorf("%s is no plan file; %s", source, remedy)

@@ -1,13 +1,10 @@
 package chart
 
 import (
-	"bytes"
-	"compress/gzip"
-	"encoding/json"
 	"errors"
 	"fmt"
 
-	"slipway/internal/node/revision"
+	"slipway/internal/node/stored"
 )
 
 // RecordFormat is the version of a stored Record.
@@ -30,25 +27,18 @@ type Record struct {
 // Pack returns the Record as it is stored.
 func (r Record) Pack() ([]byte, error) {
 	r.Format = RecordFormat
-	var packed bytes.Buffer
-	zipper := gzip.NewWriter(&packed)
-	if err := errors.Join(json.NewEncoder(zipper).Encode(r), zipper.Close()); err != nil {
-		return nil, err
+	packed, err := stored.Pack(r)
+	if len(packed) > mostRecordBytes {
+		return nil, fmt.Errorf("its objects are %d KiB compressed, above the limit of %d KiB; turn its CRDs off, and put them under manifests", len(packed)>>10, mostRecordBytes>>10)
 	}
-	if packed.Len() > mostRecordBytes {
-		return nil, fmt.Errorf("its objects are %d KiB compressed, above the limit of %d KiB; turn its CRDs off, and put them under manifests", packed.Len()>>10, mostRecordBytes>>10)
-	}
-	return packed.Bytes(), nil
+	return packed, err
 }
 
 // Unpack reads a stored Record; source names it in errors.
 func Unpack(source string, packed []byte) (record Record, err error) {
-	unzipper, err := gzip.NewReader(bytes.NewReader(packed))
-	if err == nil {
-		err = json.NewDecoder(unzipper).Decode(&record)
+	err = stored.Unpack(source, packed, RecordFormat, &record)
+	if errors.Is(err, stored.ErrDamaged) {
+		err = fmt.Errorf("%w; delete it, and the chart is installed anew", err)
 	}
-	if err != nil {
-		return record, fmt.Errorf("%s is damaged: %w; delete it, and the chart is installed anew", source, err)
-	}
-	return record, revision.CheckFormat(source, record.Format, RecordFormat)
+	return record, err
 }

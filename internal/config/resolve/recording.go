@@ -1,17 +1,11 @@
 package resolve
 
 import (
-	"bytes"
-	"cmp"
-	"compress/gzip"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
-	"slipway/internal/node/revision"
+	"slipway/internal/node/stored"
 )
 
 // RecordingFormat is the version of a stored Recording.
@@ -45,30 +39,13 @@ type RecordedChart struct {
 }
 
 // Pack returns the Recording as it is stored.
-func (r *Recording) Pack() ([]byte, error) {
-	var packed bytes.Buffer
-	zipper := gzip.NewWriter(&packed)
-	err := errors.Join(json.NewEncoder(zipper).Encode(r), zipper.Close())
-	return packed.Bytes(), err
-}
+func (r *Recording) Pack() ([]byte, error) { return stored.Pack(r) }
 
 // UnpackRecording reads a stored one; source names it in errors.
 func UnpackRecording(source string, packed []byte) (*Recording, error) {
-	var header struct{ Format int }
-	var data []byte
-	unzipper, err := gzip.NewReader(bytes.NewReader(packed))
-	if err == nil {
-		data, err = io.ReadAll(unzipper)
-	}
-	if err = cmp.Or(err, json.Unmarshal(data, &header)); err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", source, err)
-	}
-	if err := revision.CheckFormat(source, header.Format, RecordingFormat); err != nil {
-		return nil, err
-	}
 	var recording Recording
-	if err := json.Unmarshal(data, &recording); err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", source, err)
+	if err := stored.Unpack(source, packed, RecordingFormat, &recording); err != nil {
+		return nil, err
 	}
 	return &recording, nil
 }
