@@ -33,13 +33,13 @@ func (a *Agent) Snapshot(ctx context.Context, w io.Writer) error {
 // backups lists the scheduled backups, the oldest first.
 // Other clusters' may share the directory.
 func (a *Agent) backups() []string {
-	paths, _ := filepath.Glob(filepath.Join(paths.BackupDir, "????????T??????Z-"+a.machine.Identity.Cluster+backup.Suffix))
-	return paths
+	files, _ := filepath.Glob(filepath.Join(paths.BackupDir, "????????T??????Z-"+a.machine.Identity.Cluster+backup.Suffix))
+	return files
 }
 
 func (a *Agent) lastBackup() time.Time {
-	if paths := a.backups(); len(paths) > 0 {
-		if info, err := os.Stat(paths[len(paths)-1]); err == nil {
+	if files := a.backups(); len(files) > 0 {
+		if info, err := os.Stat(files[len(files)-1]); err == nil {
 			return info.ModTime()
 		}
 	}
@@ -59,7 +59,7 @@ func (a *Agent) backUpIfDue(ctx context.Context, r *revision.Revision) error {
 
 func (a *Agent) writeBackup(ctx context.Context, r *revision.Revision) (err error) {
 	identity := a.machine.Identity
-	contents := backup.Contents{Cluster: identity.Cluster, UID: identity.ClusterUID, Kubernetes: r.Kubernetes, Created: time.Now().UTC()}
+	contents := backup.Contents{Cluster: identity.Cluster, UID: identity.ClusterUID, Kubernetes: r.Kubernetes, Created: time.Now().UTC(), Defaults: r.Backup.Defaults}
 	if contents.Keys, err = host.KeysForBackup(r); err != nil {
 		return err
 	}
@@ -71,8 +71,8 @@ func (a *Agent) writeBackup(ctx context.Context, r *revision.Revision) (err erro
 		return err
 	}
 	// Old ones go only once there is a new one.
-	for paths := a.backups(); len(paths) > r.Backup.Keep; paths = paths[1:] {
-		if err := os.Remove(paths[0]); err != nil {
+	for files := a.backups(); len(files) > r.Backup.Keep; files = files[1:] {
+		if err := os.Remove(files[0]); err != nil {
 			return err
 		}
 	}
@@ -81,11 +81,11 @@ func (a *Agent) writeBackup(ctx context.Context, r *revision.Revision) (err erro
 
 // copyLastBackup is for EC2, where the node's disk goes with the instance.
 func (a *Agent) copyLastBackup(ctx context.Context, r *revision.Revision) error {
-	paths := a.backups()
-	if a.bootConfig == nil || len(paths) == 0 {
+	files := a.backups()
+	if a.bootConfig == nil || len(files) == 0 {
 		return nil
 	}
-	path := paths[len(paths)-1]
+	path := files[len(files)-1]
 	return lastBackupCopy.ensure(path, time.Now(), func() error {
 		store, _, err := a.bootConfig.open(ctx)
 		if err != nil {

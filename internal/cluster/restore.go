@@ -41,7 +41,7 @@ func OpenForRestore(ctx context.Context, options client.Options, from *backup.Ba
 		}
 	case errors.Is(err, state.ErrNotFound):
 		record, err = state.NewRecord(from.Cluster), nil
-		record.UID, record.Defaults = from.UID, 0 // Only the first release's backups hold no state.
+		record.UID, record.Defaults = from.UID, from.Defaults
 	}
 	if err != nil {
 		return nil, err

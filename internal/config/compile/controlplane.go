@@ -94,7 +94,8 @@ func (b *builder) endpoint(endpoint spec.Endpoint) {
 func (b *builder) backups() {
 	const defaultKeep = 24
 	if schedule := b.cluster.Backup; schedule != nil && schedule.Every != 0 {
-		b.revision.Backup = revision.Backup{Every: time.Duration(schedule.Every), Keep: *cmp.Or(schedule.Keep, new(defaultKeep)), Recipients: b.cluster.BackupRecipients()}
+		b.revision.Backup = revision.Backup{Every: time.Duration(schedule.Every), Keep: *cmp.Or(schedule.Keep, new(defaultKeep)),
+			Recipients: b.cluster.BackupRecipients(), Defaults: b.cluster.Defaults}
 	}
 }
 

@@ -74,6 +74,8 @@ type Backup struct {
 	Every      time.Duration `json:"every"`
 	Keep       int           `json:"keep"`
 	Recipients []string      `json:"recipients,omitempty"`
+	// Defaults are the cluster's, for a restore that finds no state.
+	Defaults versions.Defaults `json:"defaults,omitempty"`
 }
 
 // File is a file or a symbolic link.
