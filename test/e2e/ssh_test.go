@@ -3,7 +3,7 @@
 package e2e
 
 import (
-	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -123,16 +123,17 @@ func TestVirtualAddressSurvivesAHost(t *testing.T) {
 	step(t, "AServiceOutlivesTheHostThatAnswersForIt", func(t *testing.T) {
 		c.kubectl(t, "rollout", "status", "daemonset/web", "--timeout=2m")
 		c.answers(t, "web", "served on")
-		var speakers []string
-		// The address may still be moving to the host that joined last.
-		eventually(t, time.Minute, func() error {
-			speakers = strings.Fields(c.kubectl(t, "get", "servicel2statuses", "-A", "-o", "jsonpath={.items[*].status.node}"))
-			if len(speakers) != 1 {
-				return fmt.Errorf("the nodes that announce the Service are %q", speakers)
-			}
-			return nil
+		equal(t, "restarts of the speakers", c.kubectl(t, "get", "pods", "-n", "metallb-system", "-l", "app.kubernetes.io/name=metallb-speaker",
+			"-o", "jsonpath={.items[*].status.containerStatuses[0].restartCount}"), "0 0 0")
+		// A ServiceL2Status would not do: a speaker that has just started may take it over, and then delete it.
+		neighbour := c.try("ip", "neighbour", "show", c.kubectl(t, "get", "service", "web", "-o", "jsonpath={.status.loadBalancer.ingress[0].ip}")).ok(t)
+		speaker := slices.IndexFunc(hosts, func(host string) bool {
+			return strings.Contains(neighbour, b.inside(t, host, "cat /sys/class/net/eth0/address"))
 		})
-		id := b.ids[c.kubectl(t, "get", "node", speakers[0], "-o", `jsonpath={.status.addresses[?(@.type=="InternalIP")].address}`)]
+		if speaker < 0 {
+			t.Fatalf("no host answers ARP for the Service: %q", neighbour)
+		}
+		id := b.ids[hosts[speaker]]
 		c.engine(t, "kill", id)
 		c.engine(t, "wait", id)
 		// It may have held the API's address too.

@@ -82,7 +82,7 @@ func metalLBSpeaker(in Inputs) []fields {
 			// Control-plane nodes have that label, and may be all that there is.
 			"ignore-exclude-lb": {"true"}},
 		container: fields{"readinessProbe": probe(health), "livenessProbe": patientProbe(health),
-			"env": []fields{fromPod("METALLB_NODE_NAME", "spec.nodeName"), fromPod("METALLB_POD_NAME", "metadata.name"), fromPod("METALLB_ML_BIND_ADDR", "status.podIP")},
+			"env": append(viaOwnBalancer(), fromPod("METALLB_NODE_NAME", "spec.nodeName"), fromPod("METALLB_POD_NAME", "metadata.name"), fromPod("METALLB_ML_BIND_ADDR", "status.podIP")),
 			"securityContext": fields{"readOnlyRootFilesystem": true, "allowPrivilegeEscalation": false,
 				"capabilities": fields{"drop": []string{"ALL"}, "add": []string{"NET_RAW"}}},
 			"volumeMounts": []fields{{"name": "gossip", "mountPath": "/gossip", "readOnly": true}}},

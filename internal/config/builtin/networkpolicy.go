@@ -28,7 +28,7 @@ func networkPolicyObjects(in Inputs) []fields {
 	w := workload{name: protocol.PolicyDaemonSet, namespace: systemNamespace, image: in.image(firewallImage), cpu: "25m", memory: "48Mi",
 		args: map[string]spec.Values{"run-firewall": {"true"}, "run-router": {"false"}, "run-service-proxy": {"false"}, "enable-cni": {"false"},
 			"health-addr": {"127.0.0.1"}, "service-cluster-ip-range": {in.Cluster.Kubernetes.ServiceCIDR}},
-		container: fields{"env": []fields{fromPod("NODE_NAME", "spec.nodeName")}, "readinessProbe": probe(health), "livenessProbe": patientProbe(health),
+		container: fields{"env": append(viaOwnBalancer(), fromPod("NODE_NAME", "spec.nodeName")), "readinessProbe": probe(health), "livenessProbe": patientProbe(health),
 			"securityContext": fields{"capabilities": fields{"add": []string{"NET_ADMIN", "NET_RAW"}}},
 			"volumeMounts":    []fields{{"name": "lock", "mountPath": "/run/xtables.lock"}, {"name": "mark", "mountPath": "/mark", "readOnly": true}}},
 		pod: fields{"volumes": []fields{{"name": "lock", "hostPath": fields{"path": "/run/xtables.lock", "type": "FileOrCreate"}},

@@ -41,7 +41,7 @@ func podIdentityObjects(in Inputs) []fields {
 			"port": {strconv.Itoa(port)}, "metrics-port": {strconv.Itoa(port + 1)}, "tls-cert": {"/tls/tls.crt"}, "tls-key": {"/tls/tls.key"},
 			"aws-default-region": {in.Cluster.Provider.AWS.Region}},
 		container: fields{"command": []string{"/webhook"}, "readinessProbe": probe(health), "livenessProbe": patientProbe(health),
-			"env":          []fields{{"name": "KUBERNETES_SERVICE_HOST", "value": "127.0.0.1"}, {"name": "KUBERNETES_SERVICE_PORT", "value": protocol.BalancerPort}},
+			"env":          viaOwnBalancer(),
 			"volumeMounts": []fields{{"name": "tls", "mountPath": "/tls", "readOnly": true}}},
 		pod: fields{"nodeSelector": fields{protocol.ControlPlaneRole: ""}, "volumes": []fields{{"name": "tls", "secret": fields{"secretName": name}}}}}
 	encode := base64.StdEncoding.EncodeToString

@@ -99,3 +99,8 @@ func patientProbe(request fields) fields {
 func fromPod(variable, field string) fields {
 	return fields{"name": variable, "valueFrom": fields{"fieldRef": fields{"fieldPath": field}}}
 }
+
+// viaOwnBalancer has a pod on the node's network call the API as kubelet does. On a new node it starts before kube-proxy has a rule for the Service.
+func viaOwnBalancer() []fields {
+	return []fields{{"name": "KUBERNETES_SERVICE_HOST", "value": "127.0.0.1"}, {"name": "KUBERNETES_SERVICE_PORT", "value": protocol.BalancerPort}}
+}
