@@ -101,8 +101,10 @@ func kubeletRuns(ctx context.Context) bool {
 
 // hasCgroup reports whether kubelet has yet to clear a pod away.
 func hasCgroup(c cri.Container) bool {
-	return slices.ContainsFunc([]string{"/sys/fs/cgroup", "/sys/fs/cgroup/memory"}, func(root string) bool {
-		found, _ := filepath.Glob(root + "/kubepods.slice/*/*-pod" + c.PodUID + ".slice")
+	const v2, v1 = "/sys/fs/cgroup/kubepods.slice", "/sys/fs/cgroup/memory/kubepods.slice"
+	// A Guaranteed pod has no slice of its class around it.
+	return slices.ContainsFunc([]string{v2, v2 + "/*", v1, v1 + "/*"}, func(parent string) bool {
+		found, _ := filepath.Glob(parent + "/*-pod" + c.PodUID + ".slice")
 		return len(found) > 0
 	})
 }
