@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"slipway/internal/sys/process"
 	"slipway/internal/sys/retry"
 )
@@ -143,14 +145,10 @@ func (e engine) creation(verb string) []string {
 // hardLimits returns this process's limits, if it lacks the right to raise them.
 func hardLimits() map[string]uint64 {
 	limits := map[string]uint64{}
-	table, _ := os.ReadFile("/proc/self/limits")
-	for line := range strings.Lines(string(table)) {
-		for prefix, name := range map[string]string{"Max open files": "nofile", "Max processes": "nproc"} {
-			if rest, ok := strings.CutPrefix(line, prefix); ok && !mayRaiseLimits() {
-				if limit, err := strconv.ParseUint(strings.Fields(rest)[1], 10, 64); err == nil {
-					limits[name] = limit
-				}
-			}
+	for name, resource := range map[string]int{"nofile": unix.RLIMIT_NOFILE, "nproc": unix.RLIMIT_NPROC} {
+		var limit unix.Rlimit
+		if !mayRaiseLimits() && unix.Getrlimit(resource, &limit) == nil && limit.Max != unix.RLIM_INFINITY {
+			limits[name] = limit.Max
 		}
 	}
 	// podman lowers its own limit to pid_max before it starts a container.
