@@ -2,11 +2,9 @@ package main
 
 import (
 	"context"
-)
 
-// checkNames are all that `apply --skip-check` takes.
-var checkNames = []string{"running-pods", "pressure", "new-pod", "dns", "service", "pod-network", "logs", "exec",
-	"secrets", "deployment", "kubelets", "new-service"}
+	"slipway/internal/node/protocol"
+)
 
 // checks records what the checks add to each node's change. A unit's change has a wait that may hide
 // them and a file's has none, so it times both and takes the worse.
@@ -38,7 +36,7 @@ func (c *slipwayCluster) checks(ctx context.Context) error {
 // It returns the difference, in seconds a node.
 func (c *slipwayCluster) costOfChecks(ctx context.Context, version *int) (float64, error) {
 	args := []string{"apply", "--yes"}
-	for _, name := range checkNames {
+	for _, name := range protocol.CheckNames {
 		args = append(args, "--skip-check", name)
 	}
 	*version++

@@ -15,6 +15,7 @@ import (
 	"slipway/internal/artifact"
 	"slipway/internal/cluster/supply"
 	"slipway/internal/config"
+	"slipway/internal/config/compile"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/paths"
 	"slipway/internal/provider"
@@ -38,7 +39,7 @@ func (b *bench) newMachines(ctx context.Context) (m *machines, err error) {
 	if m.target.Bundle == nil {
 		return nil, fmt.Errorf("%s is no bundle; run make bundle", b.bundle)
 	}
-	if m.store, err = nodeStore(ctx, m.target); err != nil {
+	if m.store, err = nodeStore(ctx, m.target, m.target.Pools); err != nil {
 		return nil, err
 	}
 	if m.agent, err = artifact.LocalFile(b.slipway); err != nil {
@@ -50,10 +51,10 @@ func (b *bench) newMachines(ctx context.Context) (m *machines, err error) {
 	return m, err
 }
 
-// nodeStore returns the programs and images that `apply` bakes into the node image.
-func nodeStore(ctx context.Context, target *config.Target) (artifact.Set, error) {
+// nodeStore returns the programs and images that `apply` gives the nodes of some pools.
+func nodeStore(ctx context.Context, target *config.Target, pools []compile.Pool) (artifact.Set, error) {
 	needs := map[string]artifact.Key{}
-	for _, pool := range target.Pools {
+	for _, pool := range pools {
 		maps.Copy(needs, target.Needs(pool.Revision, runtime.GOARCH, nil))
 	}
 	files, err := supply.New(target, func(string) {})

@@ -1,13 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"io"
-	"runtime"
 
 	"slipway/internal/artifact"
-	"slipway/internal/cluster/supply"
 	"slipway/internal/node/paths"
 	"slipway/internal/provider/remote"
 )
@@ -18,11 +15,7 @@ func (b *bench) bytesSent(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	files, err := supply.New(target, func(string) {})
-	if err != nil {
-		return err
-	}
-	set, err := files.Gather(ctx, target.Needs(target.Pool("workers").Revision, runtime.GOARCH, nil))
+	set, err := nodeStore(ctx, target, target.Pools[1:])
 	if err != nil {
 		return err
 	}
@@ -33,11 +26,19 @@ func (b *bench) bytesSent(ctx context.Context) error {
 	set[paths.AgentBinaryPath(agent.SHA256)] = agent
 	archive := set.Tar(ctx)
 	defer archive.Close()
-	var plain, sent bytes.Buffer
+	var plain, sent byteCount
 	if err := remote.CopyCompressed(&sent, io.TeeReader(archive, &plain)); err != nil {
 		return err
 	}
-	b.record("plain size", float64(plain.Len())/1e6)
-	b.record("sent", float64(sent.Len())/1e6)
+	b.record("plain size", float64(plain)/1e6)
+	b.record("sent", float64(sent)/1e6)
 	return nil
+}
+
+// byteCount is a writer that only counts.
+type byteCount int
+
+func (c *byteCount) Write(p []byte) (int, error) {
+	*c += byteCount(len(p))
+	return len(p), nil
 }
