@@ -33,8 +33,6 @@ type Link struct {
 	report protocol.Report
 	// ignored is the last order that did not verify, so that it is logged once.
 	ignored string
-	// published is the report that the Node has; nil while there is no Node.
-	published *protocol.Report
 	// object is the Node; nil while there is none.
 	object *core.Node
 	// underWay is the hash of a report that was written, until the watch shows it.
@@ -70,17 +68,20 @@ func (l *Link) Run(ctx context.Context) {
 func (l *Link) see(node *core.Node, listed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	report := kubeobj.Annotation[protocol.Report](node, protocol.ReportAnnotation)
-	if listed || node == nil || revision.Hash(report) == l.underWay {
+	l.object = node
+	if listed || node == nil || l.published() == l.underWay {
 		l.underWay = ""
 	}
-	l.published, l.object = nil, node
 	if node == nil {
 		return
 	}
-	l.published = &report
 	signal(l.unsent)
 	l.readOrder(node.Annotations)
+}
+
+// published returns the hash of the report that the Node has.
+func (l *Link) published() string {
+	return revision.Hash(kubeobj.Annotation[protocol.Report](l.object, protocol.ReportAnnotation))
 }
 
 // readOrder does not answer a forged order: an answer would use its sequence number up.
@@ -103,7 +104,7 @@ func (l *Link) send(ctx context.Context) error {
 	l.mu.Lock()
 	report, hash := l.report, revision.Hash(l.report)
 	// A watch that is behind means a busy server, which a second write would only make busier.
-	due := l.published != nil && report.Sequence != 0 && hash != revision.Hash(*l.published) && hash != l.underWay
+	due := l.object != nil && report.Sequence != 0 && hash != l.published() && hash != l.underWay
 	if due {
 		l.underWay = hash
 	}

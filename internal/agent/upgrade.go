@@ -55,8 +55,7 @@ func undoUpgrade(root, digest string) error {
 
 var sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
-// verifyAgent lets an order name only a program that root has put into the
-// store. Whoever may patch a Node can write an order.
+// verifyAgent lets an order name only a program that root has put into the store.
 func verifyAgent(root, digest string) error {
 	if !sha256Pattern.MatchString(digest) {
 		return fmt.Errorf("the order names the agent %.80q, which is no SHA-256 digest", digest)

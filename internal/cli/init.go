@@ -25,7 +25,8 @@ func (a *app) initCommand() *cobra.Command {
 	c := command("init", "Print a commented starter spec, which editors check and complete", "slipway init --name dev > slipway.yaml", func(context.Context, []string) error {
 		text := strings.Replace(starter, "name: dev", "name: "+name, 1)
 		var problems problem.List
-		if spec.Load([]string{"-"}, strings.NewReader(text), &problems); problems.Err() != nil {
+		spec.Load([]string{"-"}, strings.NewReader(text), &problems)
+		if problems.Err() != nil {
 			return fmt.Errorf("%q is not a valid name; use at most 30 lower-case letters, digits and inner dashes", name)
 		}
 		if path, err := saveSchema(); err == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"slipway/internal/artifact"
 	"slipway/internal/cluster/apply"
@@ -25,7 +26,7 @@ type Change struct {
 
 // Plan compares the target with what is really there.
 func (c *Cluster) Plan(ctx context.Context, target *config.Target) (*Change, error) {
-	return c.plan(ctx, target, func() (*live.Cluster, error) { return observe.Settled(ctx, c.client) })
+	return c.Preview(ctx, target, math.MaxInt)
 }
 
 // DefaultAskUpTo is about as many workers as can be asked in a few seconds.
@@ -34,10 +35,6 @@ const DefaultAskUpTo = 50
 // Preview is Plan for a plan that is shown and not applied. With more workers than askUpTo,
 // it learns through the API which of them are alike, and asks only a few of those.
 func (c *Cluster) Preview(ctx context.Context, target *config.Target, askUpTo int) (*Change, error) {
-	return c.plan(ctx, target, func() (*live.Cluster, error) { return observe.Sampled(ctx, c.client, askUpTo) })
-}
-
-func (c *Cluster) plan(ctx context.Context, target *config.Target, look func() (*live.Cluster, error)) (*Change, error) {
 	record := c.client.Record()
 	if record.Restoring {
 		return nil, errors.New("a restore of this cluster was interrupted; run slipway restore again")
@@ -50,7 +47,7 @@ func (c *Cluster) plan(ctx context.Context, target *config.Target, look func() (
 			return nil, fmt.Errorf("%w; without them there is no login to this provider's nodes, unless the cluster has security.stateKeys", err)
 		}
 	}
-	seen, err := look()
+	seen, err := observe.Sampled(ctx, c.client, askUpTo)
 	if err != nil {
 		return nil, err
 	}

@@ -14,8 +14,8 @@ import (
 
 // switchable returns the machines, and what switches them off and on.
 func (c *Cluster) switchable(ctx context.Context) (provider.Power, []provider.Machine, error) {
-	power, ok := c.client.Backend.Machines.(provider.Power)
-	if !ok {
+	power := c.client.Backend.Power
+	if power == nil {
 		return nil, nil, fmt.Errorf("the %s provider cannot switch machines off or on; do that yourself, and they come back by themselves", c.client.Applied().Provider.Name())
 	}
 	machines, err := c.client.Machines(ctx)

@@ -11,11 +11,11 @@ import (
 )
 
 // A reader takes the header of an if or a switch for a question, and misses a change of state in it.
-func TestNoConditionHidesAnAssignment(t *testing.T) {
+func TestNoConditionHidesAChange(t *testing.T) {
 	files := token.NewFileSet()
 	inspect := func(node ast.Node) bool {
 		if changesState(headerOf(node)) {
-			t.Errorf("%s: put the assignment on a line of its own", files.Position(node.Pos()))
+			t.Errorf("%s: put the assignment or the call on a line of its own", files.Position(node.Pos()))
 		}
 		return true
 	}
@@ -50,7 +50,7 @@ func headerOf(node ast.Node) ast.Stmt {
 // changesState allows a declaration, and a call whose error is kept.
 func changesState(statement ast.Stmt) bool {
 	switch statement := statement.(type) {
-	case *ast.IncDecStmt:
+	case *ast.IncDecStmt, *ast.ExprStmt:
 		return true
 	case *ast.AssignStmt:
 		last, isName := statement.Lhs[len(statement.Lhs)-1].(*ast.Ident)

@@ -76,7 +76,8 @@ func (p prometheus) await(t *testing.T, query, nodes string) {
 		for _, series := range answer.Data.Result {
 			found = append(found, series.Metric["node"])
 		}
-		if slices.Sort(found); answer.Status != "success" || strings.Join(found, " ") != nodes {
+		slices.Sort(found)
+		if answer.Status != "success" || strings.Join(found, " ") != nodes {
 			return fmt.Errorf("%s is not for %q: %s", query, nodes, text)
 		}
 		return nil

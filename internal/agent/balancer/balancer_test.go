@@ -27,7 +27,8 @@ func newAPIServer(t *testing.T, name string) *apiServer {
 	s := &apiServer{}
 	s.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/readyz" {
-			if s.checks.Add(1); s.unready.Load() {
+			s.checks.Add(1)
+			if s.unready.Load() {
 				w.WriteHeader(http.StatusInternalServerError)
 			}
 		}
@@ -77,7 +78,8 @@ func serve(t *testing.T, preferred, other *apiServer) (wantAnswers func(name str
 				t.Fatal(err)
 			}
 			got, _ := io.ReadAll(response.Body)
-			if response.Body.Close(); string(got) != name {
+			response.Body.Close()
+			if string(got) != name {
 				t.Fatalf("%s answered, want %s", got, name)
 			}
 		}

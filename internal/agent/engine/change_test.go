@@ -107,7 +107,8 @@ func TestSectionLeavesOthersLinesAlone(t *testing.T) {
 		{build(section("/etc/shared", "2\n")), "theirs\n" + sectionStart + "2\n" + sectionEnd + "added later\n"},
 		{build(), "theirs\nadded later\n"},
 	} {
-		if n.mustApply(t, c.r, protocol.Done, ""); n.content("/etc/shared") != c.want {
+		n.mustApply(t, c.r, protocol.Done, "")
+		if n.content("/etc/shared") != c.want {
 			t.Errorf("got %q, want %q", n.content("/etc/shared"), c.want)
 		}
 	}

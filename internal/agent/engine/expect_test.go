@@ -39,7 +39,8 @@ func ideal(r *revision.Revision) *node {
 	}
 	install()
 	for _, u := range r.Units {
-		if delete(n.enabled, u.Name); u.State == revision.On {
+		delete(n.enabled, u.Name)
+		if u.State == revision.On {
 			n.enabled[u.Name] = true
 		}
 	}

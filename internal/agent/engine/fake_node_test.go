@@ -180,7 +180,8 @@ func (n *node) SetEnabled(_ context.Context, name string, enabled bool) error {
 		delete(n.enabled, name)
 		return nil
 	}
-	if n.step("enable " + name); !n.files[unitPath(name)].Exists {
+	n.step("enable " + name)
+	if !n.files[unitPath(name)].Exists {
 		return fmt.Errorf("cannot enable %s", name)
 	}
 	n.enabled[name] = true
@@ -236,7 +237,8 @@ func (n *node) Prepare(context.Context, *revision.Revision) error {
 }
 
 func (n *node) RunHook(_ context.Context, _ *revision.Revision, hook revision.Hook) error {
-	if n.step("hook " + hook.Name); strings.Contains(hook.Script, "bad") {
+	n.step("hook " + hook.Name)
+	if strings.Contains(hook.Script, "bad") {
 		return errors.New("failed: " + hook.Script)
 	}
 	return nil

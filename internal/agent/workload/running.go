@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,16 +62,9 @@ func (n Node) Census(ctx context.Context, mustReachAll bool) (pods []engine.Pod,
 	}
 	trying.Wait()
 	if mustReachAll {
-		return pods, firstOf(troubles)
+		return pods, cmp.Or(troubles...)
 	}
 	return pods, nil
-}
-
-func firstOf(troubles []error) error {
-	if i := slices.IndexFunc(troubles, func(err error) bool { return err != nil }); i >= 0 {
-		return troubles[i]
-	}
-	return nil
 }
 
 // isSteady leaves out pods that may end or fail whatever happens to the node. The
@@ -101,7 +95,7 @@ func (n Node) reach(ctx context.Context, pod engine.Pod, routes []route) (reache
 			reached = append(reached, route.name)
 		}
 	}
-	return reached, firstOf(troubles)
+	return reached, cmp.Or(troubles...)
 }
 
 // StillReach demands that each pod reaches what it did at the census.
@@ -147,7 +141,7 @@ func (n Node) StillRun(ctx context.Context, pods []engine.Pod, lenient bool) err
 	if lenient && len(troubles)*2 <= steady {
 		return nil
 	}
-	return firstOf(troubles)
+	return cmp.Or(troubles...)
 }
 
 // isTurnedOut tells an eviction or a refusal by kubelet from a pod's own end.

@@ -280,7 +280,8 @@ func TestAWSAuthKeepsTheEntriesOfOthers(t *testing.T) {
 		s.Contains(entries(), "role/Ours", "role/Theirs")
 		s.Spec.More = ""
 		s.Converge()
-		if s.Contains(entries(), "role/Theirs"); strings.Contains(entries(), "Ours") {
+		s.Contains(entries(), "role/Theirs")
+		if strings.Contains(entries(), "Ours") {
 			s.T.Error(entries())
 		}
 	})

@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +15,6 @@ import (
 	"slipway/internal/node/protocol"
 	"slipway/internal/state"
 	"slipway/internal/sys/retry"
-	"slipway/internal/sys/text"
 )
 
 func (r *run) runNodeCommand(ctx context.Context) error {
@@ -120,12 +118,8 @@ func (r *run) failingChecks(ctx context.Context, n node) (names []string) {
 func (r *run) prove(ctx context.Context, nodes live.Nodes, excused []string, soak time.Duration) (passedAll bool, err error) {
 	skip := slices.Concat(r.Skip, slices.DeleteFunc(slices.Clone(excused), func(name string) bool { return !slices.Contains(protocol.CheckNames, name) }))
 	results := r.check.Inspect(ctx, nodes, checks.Options{Owner: "apply", Skip: skip})
-	for _, result := range checks.Failures(results) {
-		if !slices.Contains(excused, result.Check) {
-			err = errors.Join(err, fmt.Errorf("x %s is not healthy: %s", cmp.Or(result.Node, "the cluster"), text.Indent(result.Message)))
-		}
-	}
-	if err = errors.Join(err, ctx.Err()); err != nil || soak == 0 || len(nodes) == 0 {
+	health := checks.Health{Results: slices.DeleteFunc(slices.Clone(results), func(result checks.Result) bool { return slices.Contains(excused, result.Check) })}
+	if err = errors.Join(health.Err(), ctx.Err()); err != nil || soak == 0 || len(nodes) == 0 {
 		return len(excused) == 0 && !slices.ContainsFunc(results, func(result checks.Result) bool { return result.Outcome != protocol.Passed }), err
 	}
 	r.Progress(nodes[0].Name, "soaking for "+soak.String())

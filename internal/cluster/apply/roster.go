@@ -64,7 +64,11 @@ func (r *roster) put(n node) {
 func (r *roster) update(name string, change func(*node)) node {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	n := &r.nodes[r.index[name]]
+	i, isKnown := r.index[name]
+	if !isKnown {
+		panic("the plan has no node " + name) // Any other node in its place could be drained or destroyed.
+	}
+	n := &r.nodes[i]
 	change(n)
 	return *n
 }

@@ -62,7 +62,7 @@ func hostsFile(addresses []string, hasCA bool) []byte {
 		}
 		if parsed, err := url.Parse(strings.TrimRight(address, "/")); err == nil && parsed.Path != "" {
 			entry["override_path"] = true
-			if !strings.Contains(parsed.Path+"/", "/v2/") {
+			if !spec.IsWholeMirrorPath(parsed.Path) {
 				parsed.Path = "/v2" + parsed.Path
 			}
 			parsed.Path = path.Clean(parsed.Path)
@@ -87,7 +87,8 @@ func DockerConfig(registry spec.Registry, problems *problem.List) []byte {
 	login := strings.TrimSpace(string(registry.Login.Data))
 	var config struct{ Auths map[string]fields }
 	if json.Unmarshal([]byte(login), &config) == nil && len(config.Auths) > 0 {
-		if maps.DeleteFunc(config.Auths, func(_ string, entry fields) bool { return len(entry) == 0 }); len(config.Auths) == 0 {
+		maps.DeleteFunc(config.Auths, func(_ string, entry fields) bool { return len(entry) == 0 })
+		if len(config.Auths) == 0 {
 			problems.Errorf(registry.Credentials.At, "%s leaves its logins to a credential helper, which nodes do not have; give USER:PASSWORD", registry.Login.Origin)
 		}
 		return toJSON(fields{"auths": config.Auths})

@@ -24,7 +24,8 @@ func FuzzImport(f *testing.F) {
 			return
 		}
 		var problems problem.List
-		if document.Parse("spec", []byte(specText), &problems); problems.Err() != nil {
+		document.Parse("spec", []byte(specText), &problems)
+		if problems.Err() != nil {
 			t.Fatalf("%v in\n%s", problems.Err(), specText)
 		}
 		if err := load([]byte(specText)); err != nil && !strings.Contains(notes, "validate refuses this") {

@@ -76,7 +76,8 @@ func read(docs []*source.Field) *draft.Draft {
 		}
 	}
 	for _, doc := range others {
-		if doc.Refuse(unknown); checkKind(doc) && len(others) == len(docs) {
+		doc.Refuse(unknown)
+		if checkKind(doc) && len(others) == len(docs) {
 			doc.Errorf("nothing to import: %s", unknown)
 		}
 	}

@@ -95,7 +95,8 @@ func TestAllPoolsSeeOneReadingOfAnObject(t *testing.T) {
 	const node = "node: {files: [{path: /a, from: {secret: {name: a, key: token}}}]}"
 	input, problems := compiletest.Load(t, "pools: [{name: a, "+node+"}, {name: b, "+node+"}]")
 	var cluster outside
-	if compiletest.Resolve(t, input, &cluster, problems); cluster.reads != 1 {
+	compiletest.Resolve(t, input, &cluster, problems)
+	if cluster.reads != 1 {
 		t.Errorf("the Secret was read %d times", cluster.reads)
 	}
 }

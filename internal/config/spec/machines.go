@@ -108,7 +108,8 @@ func (m *Machines) check(at problem.Place, provider Provider, problems *problem.
 	types := newUnique("instance type", problems)
 	for i, name := range m.InstanceTypes {
 		place := at.Field("instanceTypes").Item(i)
-		if types.add(name, place); !typePattern.MatchString(name) {
+		types.add(name, place)
+		if !typePattern.MatchString(name) {
 			problems.Errorf(place, "%q is not an instance type; write one like m7i.large", name)
 		} else if archOf(name) != m.Arch() {
 			problems.Errorf(place, "%s is %s, but %s is %s; give each architecture a pool", name, archOf(name), m.InstanceTypes[0], m.Arch())

@@ -81,3 +81,6 @@ func isRegistryAddress(address string) bool {
 	named, err := reference.ParseNormalizedNamed(address + "/team/image")
 	return err == nil && reference.Domain(named) == host && host == strings.ToLower(host)
 }
+
+// IsWholeMirrorPath reports whether nodes take a mirror's path as it is. They put /v2 before any other.
+func IsWholeMirrorPath(path string) bool { return strings.Contains(path+"/", "/v2/") }

@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -27,9 +26,8 @@ var IssuerFlags = []string{"service-account-issuer", "service-account-jwks-uri",
 
 // OwnIssuerFlag returns one of IssuerFlags that the spec sets; "" if it sets none.
 func (s *ClusterSpec) OwnIssuerFlag() string {
-	apiServer := s.ControlPlane.APIServer
 	for _, name := range IssuerFlags {
-		if apiServer.Args[name] != nil || slices.ContainsFunc(apiServer.Files, func(f ComponentFile) bool { return f.Flag == name }) {
+		if s.ControlPlane.APIServer.Sets(name) {
 			return name
 		}
 	}

@@ -152,7 +152,8 @@ func (a *account) serveStacks(calls *api) {
 		return a.put(*in.StackName, in.TemplateBody, in.TemplateURL, in.Tags, "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE")
 	})
 	calls.continueRollback = serve(a, func(in *cfn.ContinueUpdateRollbackInput, _ *cfn.ContinueUpdateRollbackOutput) error {
-		if a.note("roll back", *in.StackName); !a.fails(*in.StackName) {
+		a.note("roll back", *in.StackName)
+		if !a.fails(*in.StackName) {
 			a.stacks[*in.StackName].StackStatus = cfntypes.StackStatusUpdateRollbackComplete
 		}
 		return nil

@@ -84,7 +84,8 @@ func (s *survey) wantedShape(pool spec.Pool, has map[string]string) map[string]s
 			values[key] = has[key]
 		}
 	}
-	if choose(shape.InstanceType, pool.Types()); pool.Name != revision.ControlPlanePool {
+	choose(shape.InstanceType, pool.Types())
+	if pool.Name != revision.ControlPlanePool {
 		var subnets []string
 		for _, subnet := range s.SubnetsOf(pool.Machines) {
 			subnets = append(subnets, subnet.ID)

@@ -31,7 +31,8 @@ func (a *account) serveVPC(calls *api) {
 				VpcEndpointType: "Interface", PrivateDnsEnabled: new(tables == nil), RouteTableIds: tables})
 		}
 		add("vpce-1", "sts")
-		if add("vpce-2", "s3", "rtb-a"); a.stacks["slipway-dev-network"] != nil {
+		add("vpce-2", "s3", "rtb-a")
+		if a.stacks["slipway-dev-network"] != nil {
 			add("id-EndpointEc2", "ec2")
 		}
 		return nil

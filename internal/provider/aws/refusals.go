@@ -32,7 +32,8 @@ func (p *Provider) checkLayout(s *survey, problems *problem.List) {
 		return
 	}
 	fixed(network.At.Field("topology"), old.Topology, s.layout.Topology)
-	if fixed(network.At.Field("vpcID"), cmp.Or(old.VPCID, "none"), cmp.Or(network.VPCID, "none")); old.VPCID+network.VPCID == "" {
+	fixed(network.At.Field("vpcID"), cmp.Or(old.VPCID, "none"), cmp.Or(network.VPCID, "none"))
+	if old.VPCID+network.VPCID == "" {
 		fixed(network.At.Field("cidr"), old.CIDR, network.CIDR)
 	}
 	s.layout.Zones = old.Zones

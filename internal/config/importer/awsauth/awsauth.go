@@ -39,7 +39,8 @@ func Read(d *draft.Draft, docs []*source.Field) {
 		switch kind := doc.Get("kind"); {
 		case kind.Is("IAMIdentityMapping"):
 			doc.Get("metadata.name").Carry()
-			if Add(d, doc.Get("spec")); doc.Get("spec") == nil {
+			Add(d, doc.Get("spec"))
+			if doc.Get("spec") == nil {
 				doc.Errorf("has no spec")
 			}
 		case kind.Is("ConfigMap"):

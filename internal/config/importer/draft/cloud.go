@@ -33,7 +33,8 @@ func (d *Draft) Network() *Node { return d.cloud.At("network") }
 
 // VPC sets the VPC that exists, or else the range of a new one.
 func (d *Draft) VPC(id, cidr *source.Field) {
-	if d.Network().Set("vpcID", d.ID("vpc", id)); id.Text() == "" && d.Network().Get("subnetIDs") == nil {
+	d.Network().Set("vpcID", d.ID("vpc", id))
+	if id.Text() == "" && d.Network().Get("subnetIDs") == nil {
 		d.Network().Set("cidr", Text(cidr))
 	}
 	cidr.Because(source.Moot)

@@ -126,7 +126,7 @@ func (d *Draft) Finish(check Check) ([]byte, error) {
 		if origins := s.origins(); len(origins) > 0 {
 			origins[0].Notef("%s", s.remark())
 		} else {
-			d.first.Notef("%s: %s", anyIndex.ReplaceAllString(s.path, "[]"), s.remark())
+			d.first.Notef("%s: %s", source.WithoutIndexes(s.path), s.remark())
 		}
 	}
 	d.omitKubeletDefaults()
@@ -140,5 +140,3 @@ func (n *Node) remark() string {
 	}
 	return n.note
 }
-
-var anyIndex = regexp.MustCompile(`\[\d+\]`)

@@ -47,7 +47,8 @@ func (n *Node) Default(key string, value *Node) {
 // Switch writes a mapping of settings that has none as true.
 func (n *Node) Switch(key string) {
 	settings := n.At(key)
-	if settings.tidy(); len(settings.fields) == 0 {
+	settings.tidy()
+	if len(settings.fields) == 0 {
 		n.fields[key] = Of(true)
 	}
 }

@@ -22,8 +22,6 @@ var kubeletAliases = map[string]string{
 	"volumeplugindirectory": "volumePluginDir", "rotateservercertificates": "serverTLSBootstrap", "memoryswapbehavior": "memorySwap.swapBehavior",
 }
 
-var kubeletFields = document.Fields(reflect.TypeFor[kubelet.KubeletConfiguration]())
-
 // kubeletWiring names places and addresses of the old cluster.
 var kubeletWiring = []string{"clusterDNS", "resolvConf", "tlsCertFile", "tlsPrivateKeyFile", "providerID", "podCIDR", "cgroupRoot", "kubeletCgroups",
 	"cgroupDriver", "staticPodPath", "rotateCertificates"}
@@ -46,7 +44,7 @@ func (n *Node) KubeletSetting(name string, value *source.Field) {
 		n.At("node", "kubelet").At(keys[:len(keys)-1]...).Set(keys[len(keys)-1], guessType(value.Text()), value)
 		return
 	}
-	for known, field := range kubeletFields {
+	for known, field := range document.Fields(reflect.TypeFor[kubelet.KubeletConfiguration]()) {
 		if strings.EqualFold(known, folded) && slices.Contains(kubeletWiring, known) {
 			value.Because(source.Moot)
 		} else if strings.EqualFold(known, folded) {

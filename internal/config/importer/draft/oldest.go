@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"slipway/internal/node/versions"
 
@@ -15,11 +16,12 @@ import (
 var oldestText []byte
 
 // OldestTakes returns a program's flags, or the feature-gates, in the oldest Kubernetes that Slipway runs.
-func OldestTakes(what string) []string {
-	var lists map[string]string
+func OldestTakes(what string) []string { return strings.Fields(oldestLists()[what]) }
+
+var oldestLists = sync.OnceValue(func() (lists map[string]string) {
 	_ = yaml.Load(oldestText, &lists) // A test reads it.
-	return strings.Fields(lists[what])
-}
+	return lists
+})
 
 // dropRetired is for a spec of the oldest version, to which every older one is raised. A program does not start with a flag or a gate that it lacks.
 func (d *Draft) dropRetired() {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"slipway/internal/config/iam"
 	"slipway/internal/config/importer/source"
 )
 
@@ -99,18 +100,15 @@ func (d *Draft) completeEKS() {
 	}
 }
 
-// AccessEntries is the backend of the mappings that were such in the source.
-const AccessEntries = "AccessEntries"
-
 // settleSignIn keeps the mappings of aws-auth there. An access entry takes neither each user name and group, nor an SSO role without its path.
 func (d *Draft) settleSignIn() {
 	signIn := d.Spec.Get("authentication", "aws")
 	mappings := signIn.Get("identityMappings").Items()
 	isEntry := func(mapping *Node) bool { return mapping.Get("backend") != nil }
 	if d.Provider == "eks" && signIn.Get("backendMode") == nil && slices.ContainsFunc(mappings, func(m *Node) bool { return !isEntry(m) }) {
-		signIn.Add("backendMode", "EKSConfigMap")
+		signIn.Add("backendMode", iam.EKSConfigMap)
 		if slices.ContainsFunc(mappings, isEntry) {
-			signIn.Add("backendMode", AccessEntries)
+			signIn.Add("backendMode", iam.AccessEntries)
 			return
 		}
 	}

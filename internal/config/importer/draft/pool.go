@@ -28,7 +28,8 @@ func (n *Node) Resize(least *source.Field) {
 // Spot makes a pool one of Spot Instances, above a base of others that may be missing.
 func (n *Node) Spot(base *source.Field, from ...*source.Field) {
 	n.Set("spot", true, from...)
-	if base.CarryIf("0"); base.Int(0) > 0 {
+	base.CarryIf("0")
+	if base.Int(0) > 0 {
 		n.Set("onDemandBase", Number(base))
 	}
 }

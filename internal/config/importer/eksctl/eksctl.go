@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"slipway/internal/config/iam"
 	"slipway/internal/config/importer/awsauth"
 	"slipway/internal/config/importer/draft"
 	"slipway/internal/config/importer/source"
@@ -106,19 +107,23 @@ func zoneOf(subnet *source.Field) string {
 
 // nat keeps eksctl's default, which is one gateway for all zones.
 func (r reader) nat(gateway *source.Field) {
-	if r.Network().Get("topology") != nil || r.Network().Get("vpcID") != nil || r.Network().Get("subnetIDs") != nil {
+	switch {
+	case r.Network().Get("topology") != nil || r.Network().Get("vpcID") != nil || r.Network().Get("subnetIDs") != nil:
 		gateway.Because(source.Moot)
-	} else if gateway.CarryIf("HighlyAvailable"); gateway == nil || gateway.Is("Single") {
+	case gateway == nil || gateway.Is("Single"):
 		r.Network().Set("sharedNAT", true, gateway)
+	default:
+		gateway.CarryIf("HighlyAvailable")
+		gateway.Because("private nodes reach AWS and registries through NAT gateways")
 	}
-	gateway.Because("private nodes reach AWS and registries through NAT gateways")
 }
 
 func (r reader) topology(private *source.Field, groups []*source.Field) {
 	isPrivate := func(group *source.Field) bool { return group.Get("privateNetworking").True() }
 	switch skip := private.Get("skipEndpointCreation"); {
 	case private.Get("enabled").True():
-		if r.Network().Set("topology", "isolated", private.Get("enabled")); skip.True() {
+		r.Network().Set("topology", "isolated", private.Get("enabled"))
+		if skip.True() {
 			r.Network().Set("skipEndpoints", true, skip)
 		}
 	case len(groups) > 0 && !slices.ContainsFunc(groups, isPrivate):
@@ -126,7 +131,8 @@ func (r reader) topology(private *source.Field, groups []*source.Field) {
 	}
 	private.Get("enabled").CarryIf("false")
 	for _, group := range groups {
-		if group.Get("privateNetworking").Carry(); !isPrivate(group) && slices.ContainsFunc(groups, isPrivate) {
+		group.Get("privateNetworking").Carry()
+		if !isPrivate(group) && slices.ContainsFunc(groups, isPrivate) {
 			group.Notef("its nodes become private like the others', since all pools share one topology")
 		}
 	}
@@ -161,7 +167,7 @@ func (r reader) accessEntry(entry *source.Field) {
 		entry.Errorf("names no role or user; give it a principalARN")
 		return
 	}
-	mapping := draft.Of(draft.Map{"username": draft.Text(entry.Get("kubernetesUsername")), "backend": draft.AccessEntries}, entry.Get("type"))
+	mapping := draft.Of(draft.Map{"username": draft.Text(entry.Get("kubernetesUsername")), "backend": iam.AccessEntries}, entry.Get("type"))
 	mapping.AddEach("groups", entry.Get("kubernetesGroups"))
 	for _, policy := range entry.Get("accessPolicies").Items() {
 		arn, scope := policy.Get("policyARN"), policy.Get("accessScope.type")

@@ -89,7 +89,8 @@ func (r reader) keepDesiredSizes() {
 }
 
 func (r reader) machines(pool *draft.Node, group *source.Field) {
-	if group.Get("instanceType").CarryIf("mixed"); !group.Get("instanceType").Is("mixed") {
+	group.Get("instanceType").CarryIf("mixed")
+	if !group.Get("instanceType").Is("mixed") {
 		pool.AddEach("instanceTypes", group.Get("instanceType"))
 	}
 	pool.AddEach("instanceTypes", group.Get("instanceTypes", "instancesDistribution.instanceTypes"))
@@ -105,7 +106,8 @@ func (r reader) machines(pool *draft.Node, group *source.Field) {
 	group.Get("instancesDistribution.onDemandPercentageAboveBaseCapacity").CarryIf("100")
 	group.Get("spot").CarryIf("false")
 	family := group.Get("amiFamily")
-	if family.CarryIf("AmazonLinux2023"); family.Is("AmazonLinux2023") && strings.HasPrefix(group.Get("ami").Text(), "ami-") {
+	family.CarryIf("AmazonLinux2023")
+	if family.Is("AmazonLinux2023") && strings.HasPrefix(group.Get("ami").Text(), "ami-") {
 		pool.Set("image", draft.Text(group.Get("ami")).Noted("check that this AMI is for the cluster's version"))
 	}
 	pool.Set("diskGiB", draft.Number(group.Get("volumeSize")))

@@ -7,12 +7,10 @@ import (
 
 	"slipway/internal/config/importer/draft"
 	"slipway/internal/config/importer/source"
+	"slipway/internal/config/spec"
 )
 
-const (
-	archLabel     = "kubernetes.io/arch"
-	capacityLabel = "karpenter.sh/capacity-type"
-)
+const capacityLabel = "karpenter.sh/capacity-type"
 
 // require turns a requirement into a field of the pool where one says the same, and else passes it through.
 func require(pool *draft.Node, requirement *source.Field) {
@@ -25,9 +23,9 @@ func require(pool *draft.Node, requirement *source.Field) {
 		pool.AddEach("zones", values)
 	case isList && key.Is(capacityLabel) && only(requirement, "spot"):
 		pool.Set("spot", true, values)
-	case isList && (only(requirement, "on-demand") || (key.Is("kubernetes.io/os") && only(requirement, "linux")) || (key.Is(archLabel) && only(requirement, "amd64"))):
+	case isList && (only(requirement, "on-demand") || (key.Is("kubernetes.io/os") && only(requirement, "linux")) || (key.Is(spec.ArchLabel) && only(requirement, "amd64"))):
 		values.Carry()
-	case key.Is(archLabel) && !only(requirement, "arm64"):
+	case key.Is(spec.ArchLabel) && !only(requirement, "arm64"):
 		requirement.Because("a pool has one architecture, which is amd64 unless its instance types say otherwise; for the other, add a pool")
 		return
 	default:

@@ -146,7 +146,8 @@ func (r *reader) dns(dns *source.Field) {
 // etcd reads the main cluster. Events go there too.
 func (r *reader) etcd(clusters *source.Field) {
 	for _, cluster := range clusters.Items() {
-		if cluster.Because(source.Moot); !cluster.Get("name").Is("main") {
+		cluster.Because(source.Moot)
+		if !cluster.Get("name").Is("main") {
 			continue
 		}
 		if r.Provider == "aws" {

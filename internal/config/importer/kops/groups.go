@@ -109,9 +109,13 @@ func (r *reader) metadata(pool *draft.Node, metadata *source.Field) {
 	hops, tokens := metadata.Get("httpPutResponseHopLimit"), metadata.Get("httpTokens")
 	allowsV1 := tokens.Is("optional") || (tokens == nil && r.minor > 0 && r.minor < 27)
 	hasRights := len(pool.Get("iam", "statements").Items())+len(pool.Get("iam", "policyARNs").Items()) > 0 || pool.Get("instanceProfile") != nil
-	if reaches := hops.Int(1) > 1 || (allowsV1 && hasRights); reaches && pool == r.ControlPlane() {
+	switch reaches := hops.Int(1) > 1 || (allowsV1 && hasRights); {
+	case !reaches:
+		hops.Carry()
+	case pool == r.ControlPlane():
 		hops.Because("pods do not get the control plane's role, which opens the cluster's keys; give them workloadRoles")
-	} else if hops.Carry(); reaches {
+	default:
+		hops.Carry()
 		pool.PodsUseNodeRole(hops)
 	}
 	tokens.CarryIf("required")

@@ -72,10 +72,13 @@ func Read(d *draft.Draft, docs []*source.Field) {
 
 func (r *reader) provider(cloud *source.Field) {
 	r.Provider = "aws"
-	if cloud.Shape() == document.Mapping && cloud.Get("aws") != nil {
+	switch {
+	case cloud == nil || cloud.Is("aws"):
+		cloud.Carry()
+	case cloud.Shape() == document.Mapping && cloud.Get("aws") != nil:
 		cloud.Because(partsForAWS)
 		cloud.Get("aws").MootIfEmpty()
-	} else if cloud.CarryIf("aws"); cloud != nil && !cloud.Is("aws") {
+	default:
 		r.Provider = "ssh"
 		cloud.Because("Slipway makes machines on AWS only, so the spec is for SSH hosts")
 	}

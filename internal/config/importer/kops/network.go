@@ -50,7 +50,8 @@ func (r *reader) endpoint(spec *source.Field) {
 	name.Because(source.Moot)
 	endpoint.AddEach("extraSANs", spec.Get("additionalSANs", "api.additionalSANs"))
 	kind := spec.Get("api.loadBalancer.type")
-	if kind.CarryIf("Public"); kind.Is("Internal") {
+	kind.CarryIf("Public")
+	if kind.Is("Internal") {
 		endpoint.Set("internal", true, kind)
 	}
 }

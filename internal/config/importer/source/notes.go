@@ -99,7 +99,7 @@ func (f *Field) kind() string {
 
 // subject is the path with no index.
 func (f *Field) subject() string {
-	return cmp.Or(index.ReplaceAllString(f.At.Path(), "[]"), strings.TrimSuffix(f.kind(), ": "), "a document")
+	return cmp.Or(WithoutIndexes(f.At.Path()), strings.TrimSuffix(f.kind(), ": "), "a document")
 }
 
 // fold names each path once, with no index, and the lines at which it stands.
@@ -123,3 +123,6 @@ func fold(fields []*Field) []string {
 }
 
 var index = regexp.MustCompile(`\[\d+\]`)
+
+// WithoutIndexes returns a path that stands for every item of its lists, as pools[].name does.
+func WithoutIndexes(path string) string { return index.ReplaceAllString(path, "[]") }

@@ -10,6 +10,7 @@ import (
 
 	"slipway/internal/config/importer/draft"
 	"slipway/internal/config/importer/source"
+	"slipway/internal/config/spec"
 	"slipway/internal/node/paths"
 )
 
@@ -107,7 +108,8 @@ func (r *reader) registration(labels, taints *source.Field) {
 		pools = append([]*draft.Node{r.ControlPlane()}, r.Pools()...)
 	}
 	for _, pool := range pools {
-		if pool.SetEach("labels", labels); pool != r.ControlPlane() {
+		pool.SetEach("labels", labels)
+		if pool != r.ControlPlane() {
 			pool.TaintPairs(taints)
 		}
 	}
@@ -134,7 +136,7 @@ func (r *reader) mirror(host string, endpoint, overridePath, skipFallback *sourc
 	case err != nil || address.Path == "":
 	case !overridePath.True() && !strings.HasSuffix(text, "/v2"):
 		text += "/v2"
-	case !strings.Contains(address.Path+"/", "/v2/"):
+	case !spec.IsWholeMirrorPath(address.Path):
 		endpoint.Refuse(source.Needed("Slipway takes a mirror's path only if it has /v2 in it; write a hosts.toml under files"))
 		return
 	}

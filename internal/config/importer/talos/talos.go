@@ -109,7 +109,8 @@ func (r *reader) holderOf(kind *source.Field) *draft.Node {
 	if kind == nil {
 		return nil
 	}
-	if kind.Carry(); r.Provider == "" {
+	kind.Carry()
+	if r.Provider == "" {
 		r.Provider = "ssh"
 	}
 	if kind.Is("controlplane", "init") {
