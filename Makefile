@@ -17,7 +17,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CGO_ENABLED,GOFL
 BUNDLE := $(if $(filter 1.34,$(KUBERNETES)),out/bundle,out/bundle-$(KUBERNETES))
 E2E := $(AS_ROOT) env SLIPWAY_E2E_BUNDLE=$(CURDIR)/$(BUNDLE) 'FOCUS=$(FOCUS)' out/e2e.test -test.v -test.timeout 180m
 
-.PHONY: build setup bundle demo test unit race e2e e2e-long e2e-bed e2e-faults e2e-tools aws-programs conformance lint docs bench dist install clean
+.PHONY: build setup bundle demo test unit race e2e e2e-long e2e-bed e2e-faults e2e-vm e2e-tools aws-programs conformance lint docs bench dist install clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/slipway ./cmd/slipway
@@ -59,7 +59,7 @@ FAULTS := TestFaults|TestGoodChangesUnderLoad|TestChecksOnAnotherPodNetwork
 # that `make test` runs; on another version of Kubernetes, the main ones.
 RUN ?= $(if $(filter 1.34,$(KUBERNETES)),,TestClusterLife|TestChangesInPlace|TestVersionTable)
 e2e: bundle e2e-tools out/e2e.test
-	$(E2E) $(if $(RUN),-test.run '$(RUN)',-test.skip '^(TestClusterLife|TestConformance|$(LONG)|$(FAULTS))$$')
+	$(E2E) $(if $(RUN),-test.run '$(RUN)',-test.skip '^(TestClusterLife|TestConformance|TestVM.*|$(LONG)|$(FAULTS))$$')
 
 e2e-long: e2e-bed aws-programs
 	$(MAKE) e2e RUN='$(LONG)'
@@ -72,6 +72,11 @@ e2e-bed: bundle e2e-tools
 # RUN picks cases too, as in RUN=TestFaults/WrongClusterDNS.
 e2e-faults: bundle out/e2e.test
 	$(E2E) -test.run '$(if $(filter command line,$(origin RUN)),$(RUN),^($(FAULTS))$$)'
+
+# Under cgroup v2, in an emulated machine. RUN picks, as in RUN=TestVMRunsALocalNode/docker.
+e2e-vm: bundle out/e2e.test
+	hack/setup.sh vm
+	$(E2E) -test.run '$(if $(filter command line,$(origin RUN)),$(RUN),^TestVM)'
 
 # Kubernetes' own tests. FOCUS picks some by name, as in FOCUS=DNS; and RUN a suite, as in RUN=Serial.
 conformance: bundle out/e2e.test

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian or Ubuntu: for a local cluster, or with
-# "platform", "charts", "e2e", "race" or "lint" for those too.
+# "platform", "charts", "e2e", "vm", "race" or "lint" for those too.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -89,6 +89,13 @@ e2e)
 	# CloudFormation's resource schemas. cfn-lint's copies lack the lists of permissions.
 	[ -d "$root/out/schemas/cloudformation/" ] ||
 		ln -sfn "$(module_dir github.com/aws-cloudformation/rain@v1.24.4)/internal/aws/cfn/schemas" "$root/out/schemas/cloudformation"
+	;;
+vm)
+	need qemu-system-x86_64 qemu-system-x86
+	need mkfs.ext4 e2fsprogs
+	need ssh-keygen openssh-client
+	need ip iproute2
+	install_missing
 	;;
 race)
 	need gcc gcc libc6-dev
