@@ -4,18 +4,17 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"slipway/internal/artifact"
+	"slipway/internal/aws/awsapi/awstest"
 )
 
 func TestMissingECRRepositoriesAreCreated(t *testing.T) {
 	repositories := []string{"mirror/pause"}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	awstest.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var asked struct {
 			RegistryID, RepositoryName string
 			RepositoryNames            []string
@@ -33,11 +32,6 @@ func TestMissingECRRepositoriesAreCreated(t *testing.T) {
 			http.Error(w, `{"__type":"RepositoryNotFoundException"}`, http.StatusBadRequest)
 		}
 	}))
-	defer server.Close()
-	for name, value := range map[string]string{"AWS_ENDPOINT_URL": server.URL, "AWS_EC2_METADATA_DISABLED": "true", "AWS_PROFILE": "",
-		"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull} {
-		t.Setenv(name, value)
-	}
 	for _, host := range []string{"111122223333.dkr.ecr.eu-west-1.amazonaws.com", "registry.example.com"} {
 		images := []string{host + "/mirror/pause:3.10", host + "/mirror/coredns/coredns:v1", host + "/mirror/coredns/coredns:v2", host + "/" + host[:3] + ":1"}
 		if err := (artifact.Registry{Host: host}).CreateRepositories(t.Context(), images); err != nil {

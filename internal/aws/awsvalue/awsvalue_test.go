@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"os"
 	"strings"
 	"testing"
 
+	"slipway/internal/aws/awsapi/awstest"
 	"slipway/internal/node/revision"
 )
 
@@ -17,7 +16,7 @@ import (
 // operation, name and version.
 func serveAWS(t *testing.T, answers map[string]string) {
 	t.Helper()
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	awstest.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var in struct {
 			SecretID, VersionID, Name string
 			WithDecryption            bool
@@ -38,16 +37,7 @@ func serveAWS(t *testing.T, answers map[string]string) {
 		}
 		fmt.Fprint(w, answer)
 	}))
-	t.Cleanup(server.Close)
-	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
-			t.Setenv(name, "")
-		}
-	}
-	for name, value := range map[string]string{"AWS_ENDPOINT_URL": server.URL, "AWS_EC2_METADATA_DISABLED": "true", "AWS_REGION": "eu-west-1",
-		"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull} {
-		t.Setenv(name, value)
-	}
+	t.Setenv("AWS_REGION", "eu-west-1")
 }
 
 func TestReadPicksTheValue(t *testing.T) {

@@ -7,13 +7,13 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"net/http/httptest"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
+
+	"slipway/internal/aws/awsapi/awstest"
 )
 
 // S3 has one bucket, of whatever name. Set its fields only between calls.
@@ -38,12 +38,7 @@ type version struct {
 func Start(t *testing.T) *S3 {
 	t.Helper()
 	s := &S3{Settings: map[string]string{}, versions: map[string][]version{}}
-	server := httptest.NewServer(s)
-	t.Cleanup(server.Close)
-	for name, value := range map[string]string{"AWS_ENDPOINT_URL": server.URL, "AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "key", "AWS_PROFILE": "",
-		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull} {
-		t.Setenv(name, value)
-	}
+	awstest.Serve(t, s)
 	return s
 }
 
