@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"log"
+	"math/rand"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -71,8 +72,8 @@ func publish(t *testing.T) published {
 	t.Cleanup(server.Close)
 	p := published{server: server, repository: server.Listener.Addr().String() + "/coredns/coredns", byArch: map[string]v1.Hash{}}
 	var index v1.ImageIndex = empty.Index
-	for _, arch := range []string{"amd64", "arm64"} {
-		image, err := random.Image(256, 2)
+	for i, arch := range []string{"amd64", "arm64"} {
+		image, err := random.Image(256, 2, random.WithSource(rand.NewSource(int64(i))))
 		must(t, err)
 		p.byArch[arch] = digestOf(t, image)
 		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: arch}}})

@@ -80,6 +80,7 @@ func (r releases) apply(t *testing.T, target *config.Target) {
 
 func (r releases) target(t *testing.T, text string) (*config.Target, *problem.List) {
 	t.Helper()
+	t.Setenv("SLIPWAY_BUNDLE", "")
 	input, problems := compiletest.Load(t, text)
 	target, _ := config.For(t.Context(), config.Running{Kubernetes: versions.Kubernetes{Minor: 34, Patch: 3}, Releases: r}, input, problems)
 	return target, problems
@@ -196,6 +197,7 @@ func publish(t *testing.T) (repository, oci *httptest.Server) {
 	for _, name := range []string{"HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"} {
 		t.Setenv(name, t.TempDir())
 	}
+	t.Setenv("SLIPWAY_BUNDLE", "")
 	compiletest.Load(t, "pools: []"+chartFiles)
 	dir, _ := os.Getwd()
 	repository, oci = httptest.NewServer(http.FileServer(http.Dir(dir))), newRegistry(t)

@@ -21,9 +21,12 @@ func TestWhoseSecretsAreEncrypted(t *testing.T) {
 		"released":              {released, "security: {}", ""},
 		"released and hardened": {released, "security: {profile: hardened}", keyring.First},
 		"no longer told to":     {rotated, "security: {}", "second"},
-		"with a config":         {rotated, own + "\nsecurity: {encryptSecrets: true}", ""},
+		"with a config":         {rotated, own + "\n  security: {encryptSecrets: true}", ""},
 	} {
-		input, _ := compiletest.Load(t, c.fields)
+		input, problems := compiletest.Load(t, c.fields)
+		if err := problems.Err(); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
 		if key := keysFor(&input.Cluster.Spec, c.cluster)[keyring.Encryption].Current.ID; key != c.key {
 			t.Errorf("%s: the key is %q, not %q", name, key, c.key)
 		}

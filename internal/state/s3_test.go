@@ -101,7 +101,7 @@ func TestFailedRenewalsAreBorneUntilTheLeaseRunsOut(t *testing.T) {
 	must(t, held.keep())
 }
 
-func TestStateInS3IsNotWrittenOverUnseen(t *testing.T) {
+func TestStateInS3ThatChangedSinceItWasSeenIsNotWrittenOver(t *testing.T) {
 	buckettest.Start(t).Made = true
 	first, second := inS3(t), inS3(t)
 	must(t, first.Save(NewRecord("prod")))

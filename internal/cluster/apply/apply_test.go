@@ -302,7 +302,7 @@ func TestARestoreDropsTheNodesOfMachinesThatAreGone(t *testing.T) {
 	})
 }
 
-func TestANodeThatEndsBeforeItsCommandIsNamed(t *testing.T) {
+func TestANodeCommandNamesAnUnknownNodeAndListsMachinesOnce(t *testing.T) {
 	sim.Simulate(t, onLocal(1, 1), func(s *sim.Sim) {
 		s.Fails(sim.Command{Reboot: "web-2"}, `the cluster sim has no node "web-2"`)
 		for _, call := range s.Must(sim.Command{Reboot: "web-1", PlanOnly: true}).Calls {

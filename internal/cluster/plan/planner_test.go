@@ -84,15 +84,15 @@ tidy-boot-store boot store: reload`},
 		"an upgrade of EKS": {on("eks", sim.Pool{Name: "web"}), func(s *sim.Sim) { s.Spec.Upgraded = true }, `deploy-stack stack shared: restart
 launch-nodes new nodes of web: restart
 tidy-boot-store boot store: reload`},
-		"a label":             {local(1), func(s *sim.Sim) { s.Spec.Pools[0].Label = "new" }, "mark-nodes web: reload"},
-		"a NoSchedule taint":  {local(1), func(s *sim.Sim) { s.Spec.Pools[0].More = `taints: ["a=b:PreferNoSchedule"]` }, "mark-nodes web: reload"},
-		"deletionProtection":  {local(1), func(s *sim.Sim) { s.Spec.More = "deletionProtection: true" }, "record-spec state: reload"},
-		"more replicas":       {withApp, func(s *sim.Sim) { s.Spec.Addon = []string{withApp.Addon[0], fmt.Sprintf(deployment, 3, "one")} }, "apply-objects add-ons: reload"},
-		"fewer replicas":      {withApp, func(s *sim.Sim) { s.Spec.Addon = []string{withApp.Addon[0], fmt.Sprintf(deployment, 1, "one")} }, "apply-objects add-ons: restart"},
-		"another image":       {withApp, func(s *sim.Sim) { s.Spec.Addon = []string{withApp.Addon[0], fmt.Sprintf(deployment, 2, "two")} }, "apply-objects add-ons: restart"},
-		"a workload is gone":  {withApp, func(s *sim.Sim) { s.Spec.Addon = withApp.Addon[:1] }, "apply-objects add-ons: restart"},
-		"a namespace is gone": {withApp, func(s *sim.Sim) { s.Spec.Addon = withApp.Addon[1:] }, "apply-objects add-ons: replace"},
-		"kube-proxy is gone":  {local(1), func(s *sim.Sim) { s.Delete("DaemonSet", "kube-system", "kube-proxy") }, "apply-core-addons cluster DNS and proxy: reload"},
+		"a label":                  {local(1), func(s *sim.Sim) { s.Spec.Pools[0].Label = "new" }, "mark-nodes web: reload"},
+		"a PreferNoSchedule taint": {local(1), func(s *sim.Sim) { s.Spec.Pools[0].More = `taints: ["a=b:PreferNoSchedule"]` }, "mark-nodes web: reload"},
+		"deletionProtection":       {local(1), func(s *sim.Sim) { s.Spec.More = "deletionProtection: true" }, "record-spec state: reload"},
+		"more replicas":            {withApp, func(s *sim.Sim) { s.Spec.Addon = []string{withApp.Addon[0], fmt.Sprintf(deployment, 3, "one")} }, "apply-objects add-ons: reload"},
+		"fewer replicas":           {withApp, func(s *sim.Sim) { s.Spec.Addon = []string{withApp.Addon[0], fmt.Sprintf(deployment, 1, "one")} }, "apply-objects add-ons: restart"},
+		"another image":            {withApp, func(s *sim.Sim) { s.Spec.Addon = []string{withApp.Addon[0], fmt.Sprintf(deployment, 2, "two")} }, "apply-objects add-ons: restart"},
+		"a workload is gone":       {withApp, func(s *sim.Sim) { s.Spec.Addon = withApp.Addon[:1] }, "apply-objects add-ons: restart"},
+		"a namespace is gone":      {withApp, func(s *sim.Sim) { s.Spec.Addon = withApp.Addon[1:] }, "apply-objects add-ons: replace"},
+		"kube-proxy is gone":       {local(1), func(s *sim.Sim) { s.Delete("DaemonSet", "kube-system", "kube-proxy") }, "apply-core-addons cluster DNS and proxy: reload"},
 		"DNS is tuned": {local(1), func(s *sim.Sim) {
 			s.Put("{apiVersion: apps/v1, kind: Deployment, metadata: {name: coredns, namespace: kube-system}, spec: {replicas: 5}}")
 			s.Put("{apiVersion: v1, kind: ConfigMap, metadata: {name: coredns, namespace: kube-system}, data: {Corefile: mine}}")
@@ -237,7 +237,7 @@ func TestAWSAuthIsComparedEntryByEntry(t *testing.T) {
 	})
 }
 
-func TestARestoreNamesTheMachinesThatItDestroys(t *testing.T) {
+func TestTheStepsOfARestoreAndTheirOrder(t *testing.T) {
 	sim.Simulate(t, local(1), func(s *sim.Sim) {
 		s.Spec.Pools[0].File = "new"
 		problemtest.Equal(s.T, outline(s.Must(sim.Command{Restore: s.Backup(), PlanOnly: true}).Plan), `destroy-machines old machines: replace

@@ -7,7 +7,7 @@ import (
 	"slipway/internal/config/compile/compiletest"
 )
 
-// busy uses every field that is a map, where order could creep in.
+// busy uses several fields that are maps, where order could creep in.
 const busy = `registry: {url: r.test, mirrors: {docker.io: 'https://a.test', quay.io: 'https://b.test', ghcr.io: 'https://c.test'}}
   authentication: {aws: {backendMode: [DynamicFile, CRD]}}
   controlPlane: {apiServer: {args: {v: 2, profiling: false, event-ttl: 1h}}}
@@ -52,7 +52,7 @@ func TestAnEditDisturbsOnlyWhatReadsIt(t *testing.T) {
 	}
 }
 
-func TestFlagsSurviveAnUpgrade(t *testing.T) {
+func TestFlagsAreSetInEachVersion(t *testing.T) {
 	for _, version := range []string{"1.33", "1.34"} {
 		r := controlPlane(t, apiServer("args: {event-ttl: 2h}")+"  kubernetes: {version: "+version+"}")
 		expect(t, apiServerOf(t, r).flag("event-ttl"), []string{"2h"})

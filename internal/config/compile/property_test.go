@@ -81,7 +81,7 @@ func FuzzASpecCompilesOrSaysWhy(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, fields string) {
-		for _, reads := range []string{"file", "File", "Dir", "manifests"} {
+		for _, reads := range []string{"file", "File", "Dir", "manifests", "kustomize", "helm"} {
 			if strings.Contains(fields, reads+":") {
 				t.Skip("it may name any file of this machine")
 			}

@@ -7,7 +7,6 @@ import (
 	"slipway/internal/config/problem/problemtest"
 )
 
-// These take lines 5 and 6.
 const (
 	onAWS = "state: s3://acme\n  provider: {aws: {region: eu-west-1}}\n  "
 	onEKS = "state: s3://acme\n  provider: {eks: {region: eu-west-1}}\n  pools: [{name: a}]\n  "

@@ -133,11 +133,14 @@ func TestEachPathStartsAtItsOwnFile(t *testing.T) {
 // What is printed, from the input or from the state, is read back as the same spec.
 func TestAPrintedSpecMeansTheSame(t *testing.T) {
 	examples, _ := filepath.Glob("../../../examples/*.yaml")
+	if len(examples) == 0 {
+		t.Fatal("no example was found")
+	}
 	texts := []string{strings.TrimPrefix(baseHeader, "-- base.yaml --\n") + `
   kubernetes: {version: 1.34, certificateLifetime: 36h}
   controlPlane: {apiServer: {args: {v: 2, profiling: no, audit-log-maxage: "010"}}}
   node:
-    kubelet: {maxPods: 50, failSwapOn: false, clusterDomain: "true"}
+    kubelet: {maxPods: 50, failSwapOn: false, providerID: "true"}
     files:
       - {path: /a, mode: 0600, content: "  indented\n\ttab \r\nlast"}
       - {path: /b, mode: "0755", content: "a\n\n"}
@@ -151,20 +154,25 @@ func TestAPrintedSpecMeansTheSame(t *testing.T) {
 		}
 		texts = append(texts, string(text))
 	}
+	load := func(text string, problems *problem.List) (*spec.Input, string) {
+		input := spec.Load([]string{"-"}, strings.NewReader(text), problems)
+		stored, _ := json.Marshal(input.Cluster)
+		return input, string(stored)
+	}
 	for _, text := range texts {
-		load := func(text string) (*spec.Input, string) {
-			input := spec.Load([]string{"-"}, strings.NewReader(text), &problem.List{})
-			stored, _ := json.Marshal(input.Cluster)
-			return input, string(stored)
+		problems := &problem.List{}
+		input, want := load(text, problems)
+		_, got := load(printed(t, input), problems)
+		if err := problems.Err(); err != nil {
+			t.Fatal(err)
 		}
-		input, want := load(text)
-		_, got := load(printed(t, input))
 		problemtest.Equal(t, got, want)
 		stored, err := spec.PrintStored(input.Cluster.Metadata.Name, &input.Cluster.Spec)
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, got = load(string(stored))
+		// A stored spec comes without the Snippets that it names, so its problems are not counted.
+		_, got = load(string(stored), &problem.List{})
 		problemtest.Equal(t, got, want)
 	}
 }

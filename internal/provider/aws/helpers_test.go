@@ -66,7 +66,7 @@ type rig struct {
 	t      *testing.T
 	memory []byte
 	sshd   string
-	// trail lists where connections went, and the commands that ran.
+	// trail lists where connections went, and each mount of etcd's volume.
 	trail       []string
 	mountStatus uint32
 	warnings    []string

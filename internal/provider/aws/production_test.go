@@ -22,12 +22,14 @@ func TestAnOlderClusterKeepsItsWays(t *testing.T) {
 		"network InstanceConnectEndpoint":                                                   "null",
 		"pool-a Group P LifecycleHookSpecificationList":                                     "null",
 	})
-	r.apply("provider: {aws: {region: eu-west-1, sshAccess: instanceConnect}}\n  pools: [{name: a, drainOnTermination: true}]")
+	p := r.apply("provider: {aws: {region: eu-west-1, sshAccess: instanceConnect}}\n  pools: [{name: a, drainOnTermination: true}]")
 	r.deployed().expect(t, map[string]string{
 		"control-plane SSHListener":                                            "null",
 		"network InstanceConnectEndpoint P SubnetId":                           "{Ref: PrivateSubnetA}",
 		"pool-a Group P LifecycleHookSpecificationList CONTINUE DefaultResult": "CONTINUE",
 	})
+	must(t, p.Teardown(t.Context()))
+	expect(t, slices.Contains(r.changes, "unhook pool-a"), true)
 }
 
 func TestAnAccountsRulesReachEveryTemplate(t *testing.T) {

@@ -1,10 +1,10 @@
 package aws
 
 import (
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -130,7 +130,7 @@ func TestTopologies(t *testing.T) {
 	isolated := render(t, topology("aws", "isolated")+"pools: [{name: a}]", nil)
 	text, _ := json.Marshal(isolated)
 	for _, word := range []string{"InternetGateway\"", "NatGateway", "EIP", "0.0.0.0/0", "internet-facing", `PublicIpOnLaunch":true`, `PublicIpAddress":true`, "SSHListener"} {
-		if strings.Contains(strings.ReplaceAll(string(text), "10.0.0.0/8", ""), word) {
+		if strings.Contains(string(text), word) {
 			t.Errorf("an isolated cluster has %s", word)
 		}
 	}
@@ -242,7 +242,7 @@ func TestEKSTemplates(t *testing.T) {
 func TestUserDataOverTheLimitIsRefused(t *testing.T) {
 	cluster, needs := load(t, onEKS+"pools: [{name: a}]")
 	noise := make([]byte, userdata.EC2Limit)
-	_, _ = rand.Read(noise)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	needs.Pools["a"] = provider.PoolNeeds{Parts: []userdata.Part{{Name: "noise", Type: "text/x-shellscript", Body: noise}}}
 	_, err := Render(cluster, needs)
 	_, advice, _ := strings.Cut(fmt.Sprint(err), " bytes ")
