@@ -12,26 +12,33 @@ import (
 	"testing"
 )
 
-// releasedCommit is the release whose clusters are taken over.
-const releasedCommit = "0beec4b"
+// releases are those whose clusters are taken over.
+var releases = []release{{version: "0.1", commit: "0beec4b"}, {version: "0.2", commit: "de71940"}}
 
 // release is an earlier Slipway, built from this repository's history.
-type release struct{ dir, program, bundle string }
+type release struct{ version, commit, dir, program, bundle string }
 
-// buildRelease keeps the program and its bundle under out/, as they never change.
-func buildRelease(t *testing.T) release {
+// fromEachRelease runs a scenario once for every release.
+func fromEachRelease(t *testing.T, scenario func(*testing.T, release)) {
+	for _, r := range releases {
+		t.Run(r.version, func(t *testing.T) { scenario(t, r.build(t)) })
+	}
+}
+
+// build keeps the program and its bundle under out/, as they never change.
+func (r release) build(t *testing.T) release {
 	t.Helper()
-	dir := filepath.Join(root, "out", "released", releasedCommit)
-	r := release{dir: dir, program: filepath.Join(dir, "slipway"), bundle: filepath.Join(dir, "bundle")}
+	dir := filepath.Join(root, "out", "released", r.commit)
+	r.dir, r.program, r.bundle = dir, filepath.Join(dir, "slipway"), filepath.Join(dir, "bundle")
 	build := exec.Command("bash", "-euo", "pipefail", "-c", `
 		test ! -e "$0/built" || exit 0
 		rm -rf "$0" && mkdir -p "$0/source"
 		git archive "$1" | tar -x -C "$0/source"
 		go -C "$0/source" build -buildvcs=false -ldflags '-s -w' -o ../slipway ./cmd/slipway
 		"$0/slipway" bundle create --from-binaries out/binaries/1.34 --out "$0/bundle"
-		touch "$0/built"`, dir, releasedCommit)
+		touch "$0/built"`, dir, r.commit)
 	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("building %s, which needs the repository's history: %v\n%s", releasedCommit, err, output)
+		t.Fatalf("building %s, which needs the repository's history: %v\n%s", r.commit, err, output)
 	}
 	return r
 }

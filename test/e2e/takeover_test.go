@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
@@ -42,8 +43,10 @@ const takeoverSpec = `
 // bootedAt changes with a reboot and with a replacement. A container shares its host's boot id.
 const bootedAt = "cat /etc/machine-id; cut -d' ' -f22 /proc/1/stat"
 
-func TestReleasedClusterIsTakenOver(t *testing.T) {
-	old, c := buildRelease(t), newCluster(t, "heir", 31)
+func TestReleasedClusterIsTakenOver(t *testing.T) { fromEachRelease(t, takeOver) }
+
+func takeOver(t *testing.T, old release) {
+	c := newCluster(t, "heir", 31)
 	c.env = append(c.env, "SLIPWAY_BUNDLE="+old.bundle)
 	c.extend(t, takeoverSpec)
 	c.write(t, "audit.yaml", auditPolicy)
@@ -51,6 +54,9 @@ func TestReleasedClusterIsTakenOver(t *testing.T) {
 	c.writeWebServer(t, 1)
 
 	step(t, "TheReleaseMakesIt", func(t *testing.T) { madeByRelease(t, old, c) })
+	if old.version != "0.1" {
+		step(t, "TheReleaseStoresItsLaterFormats", func(t *testing.T) { storeLaterFormats(t, old, c) })
+	}
 	step(t, "NothingRebootsOrRunsAgain", func(t *testing.T) {
 		undisturbed := func() string {
 			return c.on(t, "control-plane-1", bootedAt) + c.pids(t, "control-plane-1", "etcd") +
@@ -65,6 +71,13 @@ func TestReleasedClusterIsTakenOver(t *testing.T) {
 		c.slipway(t, "check")
 		c.reachesServiceAcrossNodes(t, "busybox:stable")
 	})
+	if old.version != "0.1" {
+		step(t, "TheReleasesCommandIsFinished", func(t *testing.T) {
+			done := c.on(t, "workers-1", bootedAt)
+			contains(t, c.slipway(t, "node", "reboot", "--pool", "workers", "--yes"), "workers (1 node)")
+			equal(t, "the boot of the node that was done", c.on(t, "workers-1", bootedAt), done)
+		})
+	}
 	step(t, "ABadChangeUndoesItself", func(t *testing.T) {
 		reverts(t, c, c.edit(t, "maxPods: 60", "maxPods: 60, clusterDNS: [10.96.0.53]"), "reverted after", "check dns failed")
 	})
@@ -120,8 +133,50 @@ func madeByRelease(t *testing.T, old release, c *cluster) {
 	old.recordInterface(t, c)
 }
 
-func TestReleasedClusterOnEC2IsTakenOver(t *testing.T) {
-	old, c := buildRelease(t), newCloudCluster(t, "aws", "heir", awsbed.Options{Network: 2})
+// storeLaterFormats has the release store what 0.1 did not: a chart's record, a reviewed plan, the history with
+// a recording, encrypted keys, and the state of a command that was interrupted.
+func storeLaterFormats(t *testing.T, old release, c *cluster) {
+	stored := func(name string) string { return c.read(filepath.Join("state", c.name, name)) }
+	c.write(t, "notes/Chart.yaml", "{apiVersion: v2, name: notes, version: 1.0.0}")
+	c.write(t, "notes/templates/all.yaml", `{apiVersion: v1, kind: Secret, metadata: {name: notes}, stringData: {key: "{{ randAlpha 12 }}"}}`)
+	c.edit(t, "manifests: [web.yaml]}", "manifests: [web.yaml]}, {name: notes, helm: {chart: ./notes, namespace: default}}")
+	old.run(t, c, "plan", "--out", "reviewed.json")
+	old.run(t, c, "apply", "--plan", "reviewed.json", "--yes")
+	old.record(t, "reviewed.json", c.read("reviewed.json"))
+	record := c.kubectl(t, "-n", "kube-system", "get", "secret", "slipway-chart-notes", "-o", "jsonpath={.data.record}")
+	old.record(t, "chart-record.gz", string(must(base64.StdEncoding.DecodeString(record))))
+	old.record(t, "state/local/history.json", stored("history.json"))
+	old.recordOutput(t, c, "output/history.json", "history", "-o", "json")
+	for _, input := range must(os.ReadDir(c.path("state", c.name, "inputs"))) {
+		old.record(t, "state/local/inputs/"+input.Name(), stored("inputs/"+input.Name()))
+	}
+
+	plain := c.read("slipway.yaml")
+	c.extend(t, "  security: {encryptSecrets: true}\n")
+	c.sealKeys(t, "encryptSecrets:")
+	old.run(t, c, "apply", "--yes")
+	old.record(t, "state/sealed/keys.json", stored("keys.json"))
+	old.record(t, "state/sealed/age.txt", c.read("age.txt"))
+	c.write(t, "slipway.yaml", plain)
+	old.run(t, c, "apply", "--yes")
+
+	// This Slipway finishes the command, once it has taken the cluster over.
+	roll := c.command(old.program, "node", "reboot", "--pool", "workers", "--yes")
+	check(t, roll.Start())
+	t.Cleanup(func() { _ = roll.Process.Kill() })
+	c.await(t, 3*time.Minute, "grep", "-q", `"begun"`, c.path("state", c.name, "state.json"))
+	c.await(t, 3*time.Minute, "sh", "-c", `! grep -q '"begun"' "$0"`, c.path("state", c.name, "state.json"))
+	check(t, roll.Process.Kill())
+	_ = roll.Wait()
+	old.record(t, "state/interrupted/state.json", stored("state.json"))
+	c.kubectl(t, "uncordon", "--selector=tier=web")
+	c.kubectl(t, "rollout", "status", "deployment/web", "--timeout=2m")
+}
+
+func TestReleasedClusterOnEC2IsTakenOver(t *testing.T) { fromEachRelease(t, takeOverOnEC2) }
+
+func takeOverOnEC2(t *testing.T, old release) {
+	c := newCloudCluster(t, "aws", "heir", awsbed.Options{Network: 2})
 	c.extend(t, "  pools: [{name: workers, count: 1, node: {snippets: [monitoring]}}]\n")
 	c.writeMonitoring(t)
 	boots := func(t *testing.T) string {
