@@ -5,7 +5,6 @@ import (
 	"log"
 	"time"
 
-	"slipway/internal/agent/host"
 	"slipway/internal/kube"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
@@ -26,7 +25,6 @@ func (a *Agent) startBackgroundWork(ctx context.Context, client *kube.Client) {
 		return
 	}
 	go a.every(ctx, 15*time.Second, "renewing certificates", func(_ context.Context, r *revision.Revision) error { return a.machine.EnsureCertificates(r) })
-	go a.every(ctx, 5*time.Second, "watching etcd's data", func(context.Context, *revision.Revision) error { return host.NoteEtcdData() })
 	go a.every(ctx, 15*time.Second, "backing up", a.backUpIfDue)
 	go func() {
 		// The administrator's certificate is issued with the first Revision.

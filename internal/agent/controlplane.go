@@ -1,10 +1,12 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"slipway/internal/agent/engine"
+	"slipway/internal/agent/etcd"
 	"slipway/internal/agent/host"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/systemd"
@@ -15,6 +17,21 @@ import (
 // CoreAddons returns the objects of cluster DNS and kube-proxy.
 func (a *Agent) CoreAddons(ctx context.Context, version string, config []byte) ([]byte, error) {
 	return a.machine.CoreAddons(ctx, version, config)
+}
+
+// EtcdMembers lists them as this node's member knows them. If that does not answer, the error says why.
+func (a *Agent) EtcdMembers(ctx context.Context) (members []protocol.Member, err error) {
+	if err := a.machine.LostEtcdData(); err != nil {
+		return nil, err
+	}
+	err = a.WithEtcd(func(client *etcd.Client) (err error) {
+		members, err = client.Members(ctx)
+		return err
+	})
+	if err == nil {
+		return members, nil
+	}
+	return nil, cmp.Or(a.health.Crash(ctx, versions.Etcd), err)
 }
 
 // Credential issues a short-lived administrator's certificate, on a control-plane node.

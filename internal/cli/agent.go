@@ -165,7 +165,7 @@ func addControlPlane(add adder) {
 		return err
 	}))
 	add(protocol.CommandEtcdMembers, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error {
-		return a.WithEtcd(func(client *etcd.Client) error { return answer(client.Members(ctx)) })
+		return answer(a.EtcdMembers(ctx))
 	}))
 	add(protocol.CommandEtcdRemove, cobra.ExactArgs(1), onNode(func(ctx context.Context, a *agent.Agent, args []string) error {
 		return a.WithEtcd(func(client *etcd.Client) error { return client.Remove(ctx, args[0]) })

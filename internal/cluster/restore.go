@@ -102,6 +102,7 @@ func (c *Cluster) PlanRestore(ctx context.Context, from *backup.Backup, target *
 	for i := range seen.Nodes {
 		seen.Nodes[i].Object = nil
 	}
+	seen.Etcd = nil
 	seen.Record, seen.NodeObjects, seen.APIDown = c.client.Record(), nil, errors.New("the cluster is being restored")
 	change, err := c.planFor(ctx, target, seen, func() (*plan.Plan, error) { return plan.MakeRestore(target, seen, restore) })
 	if err == nil {

@@ -69,8 +69,13 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 		status.Nodes = append(status.Nodes, statusOf(n))
 		status.Warnings = append(status.Warnings, warningsOf(n)...)
 	}
-	if members, _, err := c.client.EtcdMembers(ctx, seen.Nodes.ControlPlane()); err == nil {
-		status.Etcd = members
+	if len(seen.Etcd) == 0 {
+		seen.Etcd = c.client.EtcdViews(ctx, seen.Nodes.ControlPlane())
+	}
+	if err := seen.Etcd.Disagreement(); err != nil {
+		status.Warnings = append(status.Warnings, err.Error())
+	} else if best, err := seen.Etcd.Best(); err == nil {
+		status.Etcd = best.Members
 	}
 	if c.client.Record().Unfinished {
 		status.Warnings = append(status.Warnings, "the last apply did not finish; run slipway apply")

@@ -24,12 +24,26 @@ func awaitEtcd(t *testing.T, c *cluster, members int) {
 	})
 }
 
+// staysDownWithoutData moves a member's data aside and kills it, as one does with a damaged member.
+func staysDownWithoutData(t *testing.T, c *cluster, node string) {
+	t.Helper()
+	c.on(t, node, "mv /var/lib/etcd/member /var/lib/etcd/aside; kill -KILL $(pgrep --oldest --exact etcd)")
+	c.awaitOn(t, node, "grep -rq 'cannot fetch cluster info' /var/log/pods/kube-system_etcd-*")
+	c.on(t, node, "test ! -e /var/lib/etcd/member/wal")
+}
+
 func TestThreeControlPlaneNodes(t *testing.T) {
 	c := newCluster(t, "ha", 8)
 	c.extend(t, "  controlPlane:\n    count: 1\n    apiServer: {args: {event-ttl: 1h}}\n")
 	c.apply(t)
 	w := startWriter(t, c)
 
+	step(t, "TheFounderStartsNoEmptyEtcd", func(t *testing.T) {
+		staysDownWithoutData(t, c, "control-plane-1")
+		c.on(t, "control-plane-1", "rm -rf /var/lib/etcd/member; mv /var/lib/etcd/aside /var/lib/etcd/member; systemctl restart kubelet")
+		w.getsThrough(t)
+		c.await(t, 3*time.Minute, slipwayBin, "check")
+	})
 	step(t, "OneGrowsToThree", func(t *testing.T) {
 		c.edit(t, "count: 1", "count: 3")
 		c.apply(t)
@@ -79,6 +93,10 @@ func TestThreeControlPlaneNodes(t *testing.T) {
 		awaitEtcd(t, c, 3)
 		w.getsThrough(t)
 		equal(t, "addresses", c.kubectl(t, "get", "nodes", "-o", "jsonpath={..addresses[0].address}"), addresses)
+	})
+	step(t, "AMemberWithoutDataStaysDown", func(t *testing.T) {
+		staysDownWithoutData(t, c, "control-plane-3")
+		w.getsThrough(t)
 	})
 	step(t, "ThreeShrinkToOne", func(t *testing.T) {
 		c.edit(t, "count: 3", "count: 1")

@@ -59,7 +59,7 @@ func takeOver(t *testing.T, old release) {
 	}
 	step(t, "NothingRebootsOrRunsAgain", func(t *testing.T) {
 		undisturbed := func() string {
-			return c.on(t, "control-plane-1", bootedAt) + c.pids(t, "control-plane-1", "etcd") +
+			return c.on(t, "control-plane-1", bootedAt) +
 				c.on(t, "workers-1", bootedAt+"; cat /var/hooks") + c.pids(t, "workers-1", "sleep 5006d") + c.on(t, "workers-2", bootedAt) +
 				c.kubectl(t, "get", "pods", "-l", "app=web", "-o", "jsonpath={.items[*].metadata.uid} {.items[*].metadata.ownerReferences[*].uid}") + workloads(t, c)
 		}
@@ -67,6 +67,7 @@ func takeOver(t *testing.T, old release) {
 		c.awaitReady(t, 3)
 		t.Log(c.apply(t, "--max-disruption=restart"))
 		equal(t, "boots, processes, hooks and pods", undisturbed(), before)
+		contains(t, c.on(t, "control-plane-1", "pgrep -af '^etcd '"), "--initial-cluster-state=existing")
 		c.planIsEmpty(t)
 		c.slipway(t, "check")
 		c.reachesServiceAcrossNodes(t, "busybox:stable")

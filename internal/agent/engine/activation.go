@@ -85,7 +85,11 @@ func (a *activation) prepare(ctx context.Context) error {
 	if err := a.Host.Prepare(ctx, a.revision); err != nil {
 		return err
 	}
-	return a.runHooks(ctx, revision.BeforeJoin)
+	// A hook may mount etcd's disk, or open its ports.
+	if err := a.runHooks(ctx, revision.BeforeJoin); err != nil || !a.trial.First {
+		return err
+	}
+	return a.Host.SeedEtcd(ctx, a.revision)
 }
 
 func (a *activation) startKubernetes(ctx context.Context) error {

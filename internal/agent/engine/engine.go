@@ -68,6 +68,8 @@ type Host interface {
 	StopComponent(ctx context.Context, name string, before time.Time) error
 	// ReplacePods calls write, which changes their manifests, once the components' old pods are gone.
 	ReplacePods(ctx context.Context, names []string, before time.Time, write func() error) error
+	// SeedEtcd gives a new control-plane node's member its data, before kubelet starts it.
+	SeedEtcd(ctx context.Context, r *revision.Revision) error
 	// Join makes a new node a full member, once its kubelet runs.
 	Join(ctx context.Context, r *revision.Revision) error
 	// EtcdIsAt reports whether etcd's members have agreed on a minor, such as 3.6.

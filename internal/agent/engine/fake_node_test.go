@@ -255,6 +255,11 @@ func (*node) ReplacePods(_ context.Context, _ []string, _ time.Time, write func(
 	return write()
 }
 
+func (n *node) SeedEtcd(context.Context, *revision.Revision) error {
+	n.step("seed etcd")
+	return nil
+}
+
 func (n *node) Join(context.Context, *revision.Revision) error {
 	n.step("join")
 	return nil

@@ -61,6 +61,25 @@ func (c *Client) list(ctx context.Context, address string) (all []*etcdserverpb.
 	return answer.Members, at, nil
 }
 
+// Serves returns nil if the member at an address takes requests, which it does only once its cluster knows it.
+func Serves(ctx context.Context, address string) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	// gRPC would wait a second after a refusal.
+	conn, err := (&net.Dialer{}).DialContext(ctx, "tcp", net.JoinHostPort(address, "2379"))
+	if err != nil {
+		return err
+	}
+	conn.Close()
+	c, err := Connect([]string{address})
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	_, err = c.client.Status(ctx, c.client.Endpoints()[0])
+	return err
+}
+
 // AddLearner announces a member that has no vote yet, and so cannot cost the
 // quorum. It returns the --initial-cluster to start it with.
 func (c *Client) AddLearner(ctx context.Context, name, address string) (string, error) {

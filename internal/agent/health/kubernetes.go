@@ -53,6 +53,12 @@ func (n Node) component(r *revision.Revision, component revision.Component, tria
 	}}
 }
 
+// Crash says why a component exited; nil unless its newest container has.
+func (n Node) Crash(ctx context.Context, name string) error {
+	containers, _ := n.Machine.Runtime.Component(ctx, name) // With no runtime there is no log to quote.
+	return n.crashOf(ctx, name, containers, false, time.Time{})
+}
+
 // crashOf looks at the last container to end even if another runs already,
 // since kubelet restarts a pod's first crash at once.
 func (n Node) crashOf(ctx context.Context, name string, containers []cri.Container, isNew bool, fairSince time.Time) error {

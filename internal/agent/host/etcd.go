@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ import (
 
 const (
 	etcdData    = paths.EtcdDir + "/member"
+	etcdLog     = etcdData + "/wal"
 	hadDataMark = paths.DataDir + "/etcd-had-data"
 	etcdTimeout = 3 * time.Minute
 )
@@ -32,26 +34,21 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// etcdFlags says how the member starts if it has no data; with data, etcd
-// ignores them. Only the founder may ever start an empty cluster.
-func (m *Machine) etcdFlags(ctx context.Context, r *revision.Revision) ([]string, error) {
-	cluster := m.Identity.Name + "=" + etcd.PeerURL(m.Identity.Address)
-	if m.Identity.Founder && !exists(etcdData) && !exists(hadDataMark) {
-		return []string{"--initial-cluster=" + cluster, "--initial-cluster-state=new"}, nil
-	}
-	// A lone node's data may lie on a mount that is not up yet.
-	if exists(etcdData) || exists(hadDataMark) || len(m.otherMembers()) == 0 {
-		return []string{"--initial-cluster=" + cluster, "--initial-cluster-state=existing"}, nil
-	}
-	// Only a node that has never joined gets here. Its next order finds the same learner, and its removal removes that.
-	if err := m.EnsureCertificates(r); err != nil {
-		return nil, err
-	}
-	err := m.withEtcdPeers(ctx, func(ctx context.Context, peers *etcd.Client) (err error) {
-		cluster, err = peers.AddLearner(ctx, m.Identity.Name, m.Identity.Address)
-		return err
-	})
-	return []string{"--initial-cluster=" + cluster, "--initial-cluster-state=existing"}, err
+// hasEtcdData goes by the log: an etcd that refuses to start leaves a member directory without one.
+func hasEtcdData() bool {
+	logs, _ := filepath.Glob(etcdLog + "/*.wal") // The pattern is valid.
+	return len(logs) > 0
+}
+
+// withInitialCluster replaces the flags that say how a member starts if it has no data. With data, etcd ignores them.
+func withInitialCluster(command []string, members, state string) []string {
+	command = slices.DeleteFunc(slices.Clone(command), func(arg string) bool { return strings.HasPrefix(arg, "--initial-cluster") })
+	return append(command, "--initial-cluster="+members, "--initial-cluster-state="+state)
+}
+
+// onlyMember is an --initial-cluster that names no other node.
+func (m *Machine) onlyMember() string {
+	return m.Identity.Name + "=" + etcd.PeerURL(m.Identity.Address)
 }
 
 func (m *Machine) otherMembers() []string {
@@ -89,16 +86,24 @@ func (m *Machine) EtcdIsAt(ctx context.Context, minor string) bool {
 	return strings.Contains(string(metrics), `etcd_cluster_version{cluster_version="`+minor+`"} 1`)
 }
 
-// NoteEtcdData remembers that the member has data, if it has.
-func NoteEtcdData() error {
-	if !exists(etcdData) || exists(hadDataMark) {
+// noteEtcdData remembers that the member has data, if it has.
+func noteEtcdData() error {
+	if !hasEtcdData() || exists(hadDataMark) {
 		return nil
 	}
 	return atomicfile.Write(hadDataMark, nil, 0o600)
 }
 
-// prepareEtcd keeps kubelet from starting a member whose data is gone, which on
-// the founder would be a new, empty cluster behind every balancer.
+// LostEtcdData returns an error if the member lacks its data, and is not about to get its first.
+func (m *Machine) LostEtcdData() error {
+	if hasEtcdData() || (!exists(hadDataMark) && (m.Identity.Founder || len(m.otherMembers()) > 0)) {
+		return nil
+	}
+	return fmt.Errorf("%s has lost etcd's data; use slipway node replace --force if another control-plane node has it, "+
+		"and else slipway restore", paths.EtcdDir)
+}
+
+// prepareEtcd restores a snapshot that was sent, and says so if the member's data is gone.
 func (m *Machine) prepareEtcd(ctx context.Context, r *revision.Revision) error {
 	// A volume that is mounted there comes with a mode of its own.
 	if err := errors.Join(os.MkdirAll(paths.EtcdDir, 0o700), os.Chmod(paths.EtcdDir, 0o700)); err != nil {
@@ -107,10 +112,7 @@ func (m *Machine) prepareEtcd(ctx context.Context, r *revision.Revision) error {
 	if exists(paths.SnapshotPath) {
 		return m.restoreSnapshot(ctx, r)
 	}
-	if !exists(etcdData) && (exists(hadDataMark) || (!m.Identity.Founder && len(m.otherMembers()) == 0)) {
-		return fmt.Errorf("%s has lost etcd's data; use slipway node replace --force if another control-plane node has it, and else slipway restore", paths.EtcdDir)
-	}
-	return NoteEtcdData()
+	return cmp.Or(m.LostEtcdData(), noteEtcdData())
 }
 
 func (m *Machine) restoreSnapshot(ctx context.Context, r *revision.Revision) error {

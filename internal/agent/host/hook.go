@@ -126,17 +126,25 @@ func runContainer(ctx context.Context, hook revision.Hook, env []string) (string
 
 // RunImage runs a command in an image on the node's network, outside Kubernetes.
 func RunImage(ctx context.Context, image string, env, options, command []string) (string, error) {
-	id := "slipway-" + strings.ToLower(rand.Text())
+	return runNamed(ctx, "slipway-"+strings.ToLower(rand.Text()), image, env, options, command)
+}
+
+func runNamed(ctx context.Context, id, image string, env, options, command []string) (string, error) {
 	args := slices.Concat([]string{"--namespace", "k8s.io", "run", "--rm", "--net-host", "--env-file", "/dev/stdin"}, options, []string{image, id}, command)
 	run := exec.CommandContext(ctx, "ctr", args...)
 	run.Env = append(os.Environ(), "CONTAINERD_SUPPRESS_DEPRECATION_WARNINGS=true")
 	run.Stdin = strings.NewReader(strings.Join(env, "\n"))
 	output, err := capture(run)
 	if ctx.Err() != nil {
-		cleanUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
-		defer cancel()
-		_, _ = ctr(cleanUp, "tasks", "delete", "--force", id)
-		_, _ = ctr(cleanUp, "containers", "delete", id)
+		removeContainer(ctx, id)
 	}
 	return output, err
+}
+
+// removeContainer kills and removes a container, if it is there.
+func removeContainer(ctx context.Context, id string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	defer cancel()
+	_, _ = ctr(ctx, "tasks", "delete", "--force", id)
+	_, _ = ctr(ctx, "containers", "delete", id)
 }

@@ -65,11 +65,7 @@ func (m *Machine) manifest(ctx context.Context, r *revision.Revision, component 
 		probe.InitialDelaySeconds, probe.PeriodSeconds, probe.FailureThreshold = 0, 1, 250
 	}
 	if component.Name == versions.Etcd {
-		flags, err := m.etcdFlags(ctx, r)
-		if err != nil {
-			return nil, err
-		}
-		container.Command = append(slices.DeleteFunc(container.Command, func(arg string) bool { return strings.HasPrefix(arg, "--initial-cluster") }), flags...)
+		container.Command = withInitialCluster(container.Command, m.onlyMember(), "existing") // See SeedEtcd.
 	}
 	return yaml.Marshal(pod)
 }

@@ -37,11 +37,11 @@ func (r *run) checkQuorum(ctx context.Context, n node, how absence) error {
 		return nil
 	}
 	return retry.For(ctx, 15*time.Second, time.Second, func(ctx context.Context) error {
-		members, _, err := r.EtcdMembers(ctx, peers)
+		etcd, err := r.Etcd(ctx, peers)
 		if err != nil {
 			return fmt.Errorf("etcd has no quorum without it: %w; bring the other control-plane nodes back, or use slipway restore", err)
 		}
-		return quorumWithout(members, n.Address, how)
+		return quorumWithout(etcd.Members, n.Address, how)
 	})
 }
 
@@ -72,8 +72,8 @@ func (r *run) removeMember(ctx context.Context, n node) error {
 	steppedDown := false
 	// etcd refuses for some seconds after any member has come back.
 	err := retry.For(ctx, time.Minute, 500*time.Millisecond, func(ctx context.Context) error {
-		members, via, err := r.EtcdMembers(ctx, r.peersOf(n))
-		i := slices.IndexFunc(members, func(m protocol.Member) bool { return m.Name == n.Name || m.Address == n.Address })
+		etcd, err := r.Etcd(ctx, r.peersOf(n))
+		i := slices.IndexFunc(etcd.Members, func(m protocol.Member) bool { return m.Name == n.Name || m.Address == n.Address })
 		if err != nil || i < 0 {
 			return err
 		}
@@ -83,7 +83,7 @@ func (r *run) removeMember(ctx context.Context, n node) error {
 			_ = r.Agent(n.Machine).StepDown(ctx)
 			steppedDown = true
 		}
-		return r.Agent(via.Machine).RemoveEtcdMember(ctx, members[i].Address)
+		return r.Agent(etcd.Node.Machine).RemoveEtcdMember(ctx, etcd.Members[i].Address)
 	})
 	if err == nil || !steppedDown {
 		return err

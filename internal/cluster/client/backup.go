@@ -17,11 +17,11 @@ type Keeper func(name string, write func(path string) error) (string, error)
 
 // BackUp takes a snapshot of etcd on one of the nodes, and hands it to keep with the keys and the state.
 func (c *Client) BackUp(ctx context.Context, nodes live.Nodes, recipients []string, keep Keeper) error {
-	_, via, err := c.EtcdMembers(ctx, nodes.ControlPlane())
+	etcd, err := c.Etcd(ctx, nodes.ControlPlane())
 	if err != nil {
 		return fmt.Errorf("cannot take a snapshot: %w", err)
 	}
-	contents := backup.Contents{Cluster: c.Name, UID: c.Record().UID, Kubernetes: via.Seen.Revision.Kubernetes, Created: time.Now().UTC()}
+	contents := backup.Contents{Cluster: c.Name, UID: c.Record().UID, Kubernetes: etcd.Node.Seen.Revision.Kubernetes, Created: time.Now().UTC()}
 	if contents.Keys, err = c.Keys(); err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (c *Client) BackUp(ctx context.Context, nodes live.Nodes, recipients []stri
 	c.Progress(c.Name, "taking a snapshot")
 	path, err := keep(contents.FileName(), func(path string) error {
 		return backup.Write(path, contents, recipients, func(w io.Writer) error {
-			return c.Agent(via.Machine).Snapshot(ctx, w)
+			return c.Agent(etcd.Node.Machine).Snapshot(ctx, w)
 		})
 	})
 	if err != nil {

@@ -10,13 +10,14 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"time"
 
 	"slipway/internal/cluster/agentclient"
 	"slipway/internal/cluster/live"
+	"slipway/internal/cluster/rollout"
 	"slipway/internal/config"
 	"slipway/internal/config/spec"
 	"slipway/internal/kube"
-	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/pki"
 	"slipway/internal/provider"
@@ -184,22 +185,19 @@ func (c *Client) Machines(ctx context.Context) ([]provider.Machine, error) {
 	return machines, err
 }
 
-// EtcdMembers asks the given nodes in turn, until one that has a quorum answers. It returns the last that answered.
-func (c *Client) EtcdMembers(ctx context.Context, nodes live.Nodes) (members []protocol.Member, via live.Node, err error) {
-	err = errors.New("no control-plane node can be reached")
-	for _, n := range nodes {
-		if n.Unreachable != nil {
-			continue
-		}
-		answer, askErr := c.Agent(n.Machine).EtcdMembers(ctx)
-		if askErr == nil {
-			members, via, err = answer, n, nil
-		} else if err != nil {
-			err = askErr
-		}
-		if slices.ContainsFunc(answer, func(m protocol.Member) bool { return m.Address == n.Address && m.Healthy }) {
-			break
-		}
-	}
-	return members, via, err
+// EtcdViews asks each of the nodes that can be reached what it knows of etcd.
+func (c *Client) EtcdViews(ctx context.Context, nodes live.Nodes) live.Etcd {
+	ctx, cancel := context.WithTimeoutCause(ctx, 30*time.Second, errors.New("the node does not answer"))
+	defer cancel()
+	return rollout.Map(nodes.Where(func(n live.Node) bool { return n.Unreachable == nil }), func(n live.Node) live.EtcdView {
+		members, err := c.Agent(n.Machine).EtcdMembers(ctx)
+		return live.EtcdView{Node: n, Members: members, Err: err}
+	})
+}
+
+// Etcd returns the best view that the nodes have, unless they disagree.
+func (c *Client) Etcd(ctx context.Context, nodes live.Nodes) (live.EtcdView, error) {
+	views := c.EtcdViews(ctx, nodes)
+	best, err := views.Best()
+	return best, cmp.Or(views.Disagreement(), err)
 }

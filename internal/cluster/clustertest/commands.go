@@ -292,7 +292,12 @@ func (w *World) update(m *machine, allowed []protocol.Package) error {
 
 // members answers as etcd does: without a quorum, no member is healthy.
 func (w *World) members(asked *machine) (members []protocol.Member, _ error) {
-	if !w.votes(asked) {
+	switch {
+	case asked.startedEmptyEtcd:
+		return []protocol.Member{{Name: asked.Name, Address: asked.Address, Healthy: true}}, nil
+	case asked.lostEtcdData:
+		return nil, errors.New("/var/lib/etcd has lost etcd's data")
+	case !w.votes(asked):
 		return nil, errors.New("etcd does not answer")
 	}
 	for _, address := range slices.Sorted(maps.Keys(w.etcd)) {

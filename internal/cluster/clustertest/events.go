@@ -71,6 +71,14 @@ func (w *World) Expire(node string) { w.do(func() { w.machines[node].expired = t
 // BreakChecks makes a check fail on a node, whatever its Revision.
 func (w *World) BreakChecks(node string) { w.do(func() { w.machines[node].failsChecks = true }) }
 
+// LoseEtcdData removes a member's data directory. Its etcd stays down.
+func (w *World) LoseEtcdData(node string) { w.do(func() { w.machines[node].lostEtcdData = true }) }
+
+// StartEmptyEtcd is LoseEtcdData for a founder that still has the manifest of 0.2.
+func (w *World) StartEmptyEtcd(node string) {
+	w.do(func() { w.machines[node].lostEtcdData, w.machines[node].startedEmptyEtcd = true, true })
+}
+
 // BreakAPI stops every API server, until its node's next change.
 func (w *World) BreakAPI() {
 	w.do(func() {

@@ -97,6 +97,8 @@ type machine struct {
 	expired bool
 	// failsChecks says that a check fails on it whatever its Revision. isOld, that its agent is of a release with no checks.
 	failsChecks, isOld bool
+	// lostEtcdData says that its member's directory is gone. startedEmptyEtcd says that it then founded a cluster of its own.
+	lostEtcdData, startedEmptyEtcd bool
 	// breaksAtBoot sets failsChecks with its next boot.
 	breaksAtBoot bool
 }
@@ -172,7 +174,7 @@ func (m *machine) isControlPlane() bool { return m.Pool == revision.ControlPlane
 func (m *machine) bootID() string       { return fmt.Sprint(m.Address, "-", m.boots) }
 
 func (w *World) votes(m *machine) bool {
-	return w.etcd[m.Address] == m.Name && m.isUp() && !m.etcdPaused && m.current.ID != ""
+	return w.etcd[m.Address] == m.Name && m.isUp() && !m.etcdPaused && !m.lostEtcdData && m.current.ID != ""
 }
 
 func (w *World) hasQuorum() bool { return w.count(w.votes) > len(w.etcd)/2 }

@@ -43,6 +43,8 @@ type Cluster struct {
 	NodeObjects map[string]*core.Node
 	// APIDown says why the API could not be asked.
 	APIDown error
+	// Etcd is empty for a lone member whose API answers.
+	Etcd Etcd
 
 	Compared
 	// Workloads is read only for a plan that moves pods.
@@ -60,8 +62,6 @@ type Compared struct {
 	Stacks []provider.Stack
 	// Agents holds the digest of this Slipway's agent, by architecture.
 	Agents map[string]string
-	// Etcd is nil for a lone member, and if no member answered.
-	Etcd []protocol.Member
 
 	// Addons has an entry for each of the target's objects.
 	Addons []Object

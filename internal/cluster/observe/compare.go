@@ -38,7 +38,7 @@ func Compare(ctx context.Context, c *client.Client, cluster *live.Cluster, targe
 	if err := o.assign(ctx); err != nil {
 		return live.Compared{}, err
 	}
-	parts := []func(context.Context) error{o.agents, o.etcd, o.encryption, o.addons, o.coreAddons, o.unwantedProxy, o.policies,
+	parts := []func(context.Context) error{o.agents, o.encryption, o.addons, o.coreAddons, o.unwantedProxy, o.policies,
 		o.access, o.awsAuth, o.boots, o.payloads}
 	err := rollout.Each(parts, func(part func(context.Context) error) error { return part(ctx) })
 	if ctx.Err() != nil {
@@ -81,20 +81,6 @@ func (o *comparison) agents(ctx context.Context) error {
 			return err
 		}
 		o.found.Agents[arch] = agent.SHA256
-	}
-	return nil
-}
-
-// etcd trusts only a member that has a quorum: one that was removed remembers an old list.
-func (o *comparison) etcd(ctx context.Context) error {
-	if len(o.cluster.Nodes.Where(live.Node.IsControlPlane)) < 2 {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
-	defer cancel()
-	members, via, _ := o.EtcdMembers(ctx, o.cluster.Nodes.ControlPlane())
-	if slices.ContainsFunc(members, func(m protocol.Member) bool { return m.Address == via.Address && m.Healthy }) {
-		o.found.Etcd = members
 	}
 	return nil
 }

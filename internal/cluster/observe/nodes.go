@@ -44,6 +44,9 @@ func look(ctx context.Context, c *client.Client, ask asker) (*live.Cluster, erro
 	for i, n := range cluster.Nodes {
 		cluster.Nodes[i].Object = cluster.NodeObjects[n.Name]
 	}
+	if len(cluster.Nodes.Where(live.Node.IsControlPlane)) > 1 || !cluster.HasAPI() {
+		cluster.Etcd = c.EtcdViews(ctx, cluster.Nodes.ControlPlane())
+	}
 	return cluster, ctx.Err()
 }
 
@@ -106,6 +109,9 @@ func settled(ctx context.Context, c *client.Client, ask asker) (*live.Cluster, e
 	for {
 		cluster, err := look(ctx, c, ask)
 		if err != nil {
+			return nil, err
+		}
+		if err := cluster.Etcd.Disagreement(); err != nil {
 			return nil, err
 		}
 		for i, n := range cluster.Nodes {

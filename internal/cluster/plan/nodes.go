@@ -156,7 +156,7 @@ func (p *planner) isFounding(n Node) bool { return p.New && n.Name == p.seen.Rec
 
 // hasLeftEtcd is true of a control-plane node whose removal or replacement was interrupted halfway.
 func (p *planner) hasLeftEtcd(n Node) bool {
-	return n.IsControlPlane() && p.seen.Etcd != nil && !slices.ContainsFunc(p.seen.Etcd, func(m protocol.Member) bool { return m.Address == n.Address })
+	return n.IsControlPlane() && p.seen.Etcd.Lacks(n.Address)
 }
 
 func (p *planner) needsNewMachine(n Node) bool {

@@ -53,7 +53,7 @@ func (b *builder) controlPlane() {
 	b.endpoint(plane.Endpoint)
 	b.backups()
 	b.addKubeconfig(paths.AdminKubeconfig, protocol.APIAddress, clientDir+"/admin.crt", clientDir+"/admin.key")
-	b.addComponent(versions.Etcd, "http://127.0.0.1:2381/health?serializable=true", "", etcdSettings(plane.Etcd))
+	b.addComponent(versions.Etcd, "http://127.0.0.1:2381/health?serializable=true", etcdNote, etcdSettings(plane.Etcd))
 
 	apiServer := &pod{name: versions.APIServer, declared: &plane.APIServer, args: map[string][]string{
 		// Without these two, open watches hold up a restart for 30 seconds.
@@ -128,6 +128,9 @@ func extraArgs[V ~[]string](flags map[string]V) (args []fields) {
 	}
 	return args
 }
+
+// etcdNote changes etcd's digest from that of 0.1 and 0.2, so that their manifests, which can start an empty etcd, are made again.
+const etcdNote = "# This member does not start without its data.\n"
 
 // etcdSettings is empty with no flags, so that such a spec restarts no etcd.
 func etcdSettings(etcd spec.Etcd) fields {

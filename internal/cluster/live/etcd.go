@@ -1,0 +1,77 @@
+package live
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"slipway/internal/node/protocol"
+)
+
+// EtcdView is what one control-plane node says of etcd.
+type EtcdView struct {
+	Node    Node
+	Members []protocol.Member
+	// Err says why the node's member did not answer.
+	Err error
+}
+
+func (v EtcdView) find(address string) (protocol.Member, bool) {
+	i := slices.IndexFunc(v.Members, func(m protocol.Member) bool { return m.Address == address })
+	if i < 0 {
+		return protocol.Member{}, false
+	}
+	return v.Members[i], true
+}
+
+// IsHealthy reports whether the node's own member has a leader and no alarm.
+func (v EtcdView) IsHealthy() bool {
+	own, _ := v.find(v.Node.Address)
+	return own.Healthy
+}
+
+// Etcd holds the view of each control-plane node that was asked.
+type Etcd []EtcdView
+
+// Best returns the view of a healthy member, else of any that answered.
+func (e Etcd) Best() (EtcdView, error) {
+	if len(e) == 0 {
+		return EtcdView{}, errors.New("no control-plane node can be reached")
+	}
+	i := slices.IndexFunc(e, EtcdView.IsHealthy)
+	if i < 0 {
+		i = max(slices.IndexFunc(e, func(v EtcdView) bool { return v.Err == nil }), 0)
+	}
+	return e[i], e[i].Err
+}
+
+// Lacks reports whether etcd is known to have no member at an address.
+// Only a healthy member can tell, since any other may remember an old list.
+func (e Etcd) Lacks(address string) bool {
+	best, _ := e.Best()
+	_, isMember := best.find(address)
+	return best.IsHealthy() && !isMember
+}
+
+// Disagreement returns an error if a member runs that a healthy one does not know. One that was removed has stopped,
+// so these two belong to different clusters, and nothing says which of them has the data.
+func (e Etcd) Disagreement() error {
+	for _, healthy := range e {
+		for _, other := range e {
+			if _, isKnown := healthy.find(other.Node.Address); healthy.IsHealthy() && other.Err == nil && !isKnown {
+				return fmt.Errorf("etcd's members disagree on their cluster: %s, and %s; one side may be empty, "+
+					`so follow the runbook "etcd's members disagree"`, healthy.describe(), other.describe())
+			}
+		}
+	}
+	return nil
+}
+
+func (v EtcdView) describe() string {
+	var names []string
+	for _, member := range v.Members {
+		names = append(names, cmp.Or(member.Name, member.Address))
+	}
+	return fmt.Sprintf("%s is in one of %v", v.Node.Name, names)
+}
