@@ -41,21 +41,15 @@ func (o *Objects) resourceOf(ctx context.Context, kind schema.GroupVersionKind) 
 	if resource, ok := o.kinds[kind]; ok {
 		return resource, nil
 	}
-	root := "/apis"
-	if kind.Group == "" {
-		root = "/api"
-	}
-	var list meta.APIResourceList
-	if err := o.Client.Core.RESTClient().Get().AbsPath(root, kind.GroupVersion().String()).Do(ctx).Into(&list); IgnoreNotFound(err) != nil {
+	resources, err := o.resourcesIn(ctx, kind.GroupVersion())
+	if err != nil {
 		return meta.APIResource{}, err
 	}
 	if o.kinds == nil {
 		o.kinds = map[schema.GroupVersionKind]meta.APIResource{}
 	}
-	for _, resource := range list.APIResources {
-		if !strings.Contains(resource.Name, "/") {
-			o.kinds[kind.GroupVersion().WithKind(resource.Kind)] = resource
-		}
+	for _, resource := range resources {
+		o.kinds[kind.GroupVersion().WithKind(resource.Kind)] = resource
 	}
 	if resource, ok := o.kinds[kind]; ok {
 		return resource, nil

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"slipway/internal/kube"
 	"slipway/internal/node/kubeobj"
 )
 
@@ -21,7 +20,12 @@ import (
 type Reader interface {
 	// Get returns nil for an object that is not there.
 	Get(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error)
+	// Find is Get in whichever version of its kind the API serves. With none, the object is not there.
+	Find(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error)
 	List(ctx context.Context, apiVersion, kind, namespace string, options meta.ListOptions) ([]unstructured.Unstructured, error)
+	ListAll(ctx context.Context, apiVersion, kind string, options meta.ListOptions) ([]unstructured.Unstructured, error)
+	// Contents lists all that deleting a namespace deletes.
+	Contents(ctx context.Context, namespace string) ([]unstructured.Unstructured, error)
 }
 
 // API is what it takes to change them.
@@ -48,15 +52,6 @@ func Refusal(object *unstructured.Unstructured, err error) error {
 	return fmt.Errorf("%s: %w", kubeobj.Describe(object), err)
 }
 
-// get counts an object of a kind that the cluster lacks as not there.
-func get(ctx context.Context, api Reader, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	live, err := api.Get(ctx, object)
-	if _, isUnknown := errors.AsType[kube.UnknownKindError](err); isUnknown {
-		return nil, nil
-	}
-	return live, err
-}
-
 func list[T any](ctx context.Context, api Reader, apiVersion, kind, namespace string, options meta.ListOptions) ([]T, error) {
 	objects, err := api.List(ctx, apiVersion, kind, namespace, options)
 	if err != nil {
@@ -73,11 +68,6 @@ func list[T any](ctx context.Context, api Reader, apiVersion, kind, namespace st
 
 func listNodes(ctx context.Context, api Reader) ([]core.Node, error) {
 	return list[core.Node](ctx, api, "v1", "Node", "", meta.ListOptions{})
-}
-
-// kindOf includes the group, as in "Deployment.apps": a custom kind may share a built-in one's name.
-func kindOf(object *unstructured.Unstructured) string {
-	return object.GroupVersionKind().GroupKind().String()
 }
 
 func textAt(fields map[string]any, path ...string) string {

@@ -8,8 +8,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"slipway/internal/config/builtin"
+	"slipway/internal/node/kubeobj"
+	"slipway/internal/state"
 	"slipway/internal/sys/retry"
 )
 
@@ -26,11 +29,13 @@ type Action int
 
 // Watch leaves an object as it is, but demands that it stays ready. Hook
 // applies a chart's hook; a Job or a Pod is made anew, and must end well.
+// Shrink is the last Apply of a StatefulSet that deletes claims as it shrinks.
 const (
 	Apply Action = iota
 	Prune
 	Watch
 	Hook
+	Shrink
 )
 
 // Change is one object's part in an Update.
@@ -56,6 +61,8 @@ type Change struct {
 type Update struct {
 	API     API
 	Changes []Change
+	// MayLose lists what the plan names as going with the Changes. Nothing else does.
+	MayLose []state.Object
 	// Own puts an object into the inventory of those that Slipway may prune, or takes it out.
 	Own func(change Change, owned bool) error
 	// Verify checks the cluster. It may be nil.
@@ -69,6 +76,8 @@ type Update struct {
 
 	items []*item
 	began time.Time
+	// oldData holds the claims and volumes that were there before.
+	oldData map[types.UID]bool
 	// stage is the last one whose objects may be written.
 	stage int
 }
@@ -89,14 +98,16 @@ func (u *Update) Run(ctx context.Context) error {
 	if err := u.survey(ctx); err != nil {
 		return err
 	}
+	if failure := u.refuseLosses(ctx, u.items); failure != nil {
+		return failure
+	}
 	u.began = time.Now()
 	failure := u.advance(ctx)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if failure == nil {
-		// The cluster is well without them, and they could not be brought back.
-		if failure := u.write(ctx, u.where(func(it *item) bool { return it.Action == Prune })); failure != nil {
+		if failure := u.finish(ctx); failure != nil {
 			return failure
 		}
 		return nil
@@ -113,7 +124,7 @@ func (u *Update) survey(ctx context.Context) error {
 		it := &item{Change: change, done: change.Action == Watch}
 		u.items = append(u.items, it)
 		err := retry.For(ctx, apiPatience, interval, func(ctx context.Context) (err error) {
-			it.before, err = get(ctx, u.API, it.Object)
+			it.before, err = u.API.Find(ctx, it.Object)
 			if apierrors.IsServiceUnavailable(err) && slices.ContainsFunc(u.Changes, isAPIService) {
 				return nil // This change may be what mends the server of its kind.
 			}
@@ -128,13 +139,13 @@ func (u *Update) survey(ctx context.Context) error {
 			return it.refusal(err)
 		}
 	}
-	if u.New && u.Nodes > 0 {
-		return nil
+	if err := u.noteOldData(ctx); err != nil || (u.New && u.Nodes > 0) {
+		return err
 	}
 	return u.waiveWithoutNodes(ctx)
 }
 
-func isAPIService(change Change) bool { return kindOf(change.Object) == apiServiceKind }
+func isAPIService(change Change) bool { return kubeobj.KindOf(change.Object) == apiServiceKind }
 
 func (u *Update) waiveWithoutNodes(ctx context.Context) error {
 	needsNodes := func(it *item) bool { return it.Timeout > 0 && (hasPods(it.Object) || IsGate(it.Object)) }
@@ -156,7 +167,7 @@ func (u *Update) waiveWithoutNodes(ctx context.Context) error {
 
 // advance does all that can be undone, and runs the hooks.
 func (u *Update) advance(ctx context.Context) *Failure {
-	if failure := u.write(ctx, u.prunes(IsGate)); failure != nil {
+	if failure := u.remove(ctx, u.where(func(it *item) bool { return it.Action == Prune && !it.Last && IsGate(it.Object) })); failure != nil {
 		return failure
 	}
 	u.stage = -1
@@ -207,7 +218,7 @@ func (u *Update) advanceTo(ctx context.Context, stage int) *Failure {
 	if failure := u.write(ctx, inStage(Apply, func(object *unstructured.Unstructured) bool { return !IsGate(object) })); failure != nil {
 		return failure
 	}
-	return u.write(ctx, inStage(Prune, func(object *unstructured.Unstructured) bool { return !isOneWay(object) }))
+	return u.remove(ctx, inStage(Prune, func(object *unstructured.Unstructured) bool { return !IsGate(object) }))
 }
 
 // settle waits until the objects are ready, and applies the gates among them.
@@ -225,10 +236,6 @@ func (u *Update) where(keep func(*item) bool) []*item {
 	return slices.DeleteFunc(slices.Clone(u.items), func(it *item) bool { return !keep(it) })
 }
 
-func (u *Update) prunes(keep func(*unstructured.Unstructured) bool) []*item {
-	return u.where(func(it *item) bool { return it.Action == Prune && keep(it.Object) })
-}
-
 func (u *Update) addons() []string {
 	var names []string
 	for _, it := range u.items {
@@ -237,12 +244,6 @@ func (u *Update) addons() []string {
 		}
 	}
 	return names
-}
-
-// isOneWay reports whether making an object again would not undo its deletion. A Job would run twice.
-func isOneWay(object *unstructured.Unstructured) bool {
-	return slices.Contains([]string{"Namespace", "CustomResourceDefinition.apiextensions.k8s.io", "PersistentVolumeClaim",
-		"PersistentVolume", jobKind}, kindOf(object))
 }
 
 func (it *item) refusal(err error) error {

@@ -17,7 +17,7 @@ const apiServiceKind = "APIService.apiregistration.k8s.io"
 // IsGate reports whether an object makes the API server call a backend: a webhook configuration or an APIService.
 func IsGate(object *unstructured.Unstructured) bool {
 	return slices.Contains([]string{apiServiceKind, "ValidatingWebhookConfiguration.admissionregistration.k8s.io",
-		"MutatingWebhookConfiguration.admissionregistration.k8s.io"}, kindOf(object))
+		"MutatingWebhookConfiguration.admissionregistration.k8s.io"}, kubeobj.KindOf(object))
 }
 
 // failingOpen returns a gate whose webhooks refuse nothing while their backend is away.
@@ -70,7 +70,7 @@ func hasEndpoint(ctx context.Context, api Reader, namespace, name string) (bool,
 
 func judgeGate(ctx context.Context, api Reader, live *unstructured.Unstructured) (verdict, error) {
 	cause, err := missingBackend(ctx, api, live)
-	if err != nil || cause != "" || kindOf(live) != apiServiceKind {
+	if err != nil || cause != "" || kubeobj.KindOf(live) != apiServiceKind {
 		return verdict{cause: cause}, err
 	}
 	for _, c := range mappingsAt(live, "status", "conditions") {

@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode"
 
+	"slipway/internal/node/kubeobj"
+
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,7 +29,7 @@ func (u *Update) lastWords(ctx context.Context, o *watched) []string {
 	var words string
 	kind, name := o.Object.GetKind(), o.Object.GetName()
 	if pod := cmp.Or(worstOf(o.pods), o.restarted); pod != nil {
-		kind, name = podKind, pod.Name
+		kind, name = kubeobj.PodKind, pod.Name
 		words = u.outputOf(ctx, *pod)
 	}
 	if words == "" {
@@ -85,7 +87,7 @@ func (u *Update) lastWarning(ctx context.Context, kind, namespace, name string) 
 func (u *Update) secretValues(ctx context.Context, namespace string) ([]string, error) {
 	secrets, err := u.API.List(ctx, "v1", "Secret", namespace, meta.ListOptions{})
 	for _, it := range u.items {
-		if it.before != nil && kindOf(it.before) == "Secret" {
+		if it.before != nil && kubeobj.KindOf(it.before) == "Secret" {
 			secrets = append(secrets, *it.before)
 		}
 	}

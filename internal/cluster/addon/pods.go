@@ -14,16 +14,9 @@ import (
 	"slipway/internal/node/kubeobj"
 )
 
-const (
-	deploymentKind  = "Deployment.apps"
-	daemonSetKind   = "DaemonSet.apps"
-	statefulSetKind = "StatefulSet.apps"
-	jobKind         = "Job.batch"
-	podKind         = "Pod"
-)
-
+// hasPods is false of the kinds whose readiness does not go by their pods.
 func hasPods(object *unstructured.Unstructured) bool {
-	return slices.Contains([]string{deploymentKind, daemonSetKind, statefulSetKind, "ReplicaSet.apps", jobKind, podKind}, kindOf(object))
+	return kubeobj.RunsPods(object) && !slices.Contains([]string{"CronJob", "ReplicationController"}, object.GetKind())
 }
 
 // podsOf lists a workload's pods, the newest first.
@@ -31,7 +24,7 @@ func podsOf(ctx context.Context, api Reader, live *unstructured.Unstructured) ([
 	if !hasPods(live) {
 		return nil, nil
 	}
-	if kindOf(live) == podKind {
+	if kubeobj.KindOf(live) == kubeobj.PodKind {
 		pods := make([]core.Pod, 1)
 		return pods, runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &pods[0])
 	}
@@ -40,9 +33,9 @@ func podsOf(ctx context.Context, api Reader, live *unstructured.Unstructured) ([
 	if len(labels) > 0 {
 		options.LabelSelector = meta.FormatLabelSelector(&meta.LabelSelector{MatchLabels: labels})
 	}
-	pods, err := list[core.Pod](ctx, api, "v1", podKind, live.GetNamespace(), options)
+	pods, err := list[core.Pod](ctx, api, "v1", kubeobj.PodKind, live.GetNamespace(), options)
 	pods = slices.DeleteFunc(pods, func(pod core.Pod) bool {
-		isLeftOver := kubeobj.PodHasEnded(pod) && kindOf(live) != jobKind // As after an eviction by kubelet.
+		isLeftOver := kubeobj.PodHasEnded(pod) && kubeobj.KindOf(live) != kubeobj.JobKind // As after an eviction by kubelet.
 		return isLeftOver || !controls(live, pod)
 	})
 	slices.SortStableFunc(pods, func(a, b core.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
@@ -51,7 +44,7 @@ func podsOf(ctx context.Context, api Reader, live *unstructured.Unstructured) ([
 
 func controls(workload *unstructured.Unstructured, pod core.Pod) bool {
 	kind, name := workload.GetKind(), workload.GetName()
-	if kindOf(workload) == deploymentKind {
+	if kubeobj.KindOf(workload) == kubeobj.DeploymentKind {
 		kind, name = "ReplicaSet", name+"-"+pod.Labels["pod-template-hash"]
 	}
 	owner := meta.GetControllerOf(&pod)

@@ -29,13 +29,13 @@ func Cause(ctx context.Context, api Reader, object *unstructured.Unstructured) (
 }
 
 func look(ctx context.Context, api Reader, object *unstructured.Unstructured) (verdict, error) {
-	live, err := get(ctx, api, object)
+	live, err := api.Find(ctx, object)
 	switch {
 	case err != nil:
 		return verdict{}, err
 	case live != nil:
 		return judge(ctx, api, live)
-	case kindOf(object) == jobKind:
+	case kubeobj.KindOf(object) == kubeobj.JobKind:
 		return verdict{}, nil // ttlSecondsAfterFinished removes it.
 	default:
 		return verdict{cause: "it is missing"}, nil
@@ -56,18 +56,18 @@ func judge(ctx context.Context, api Reader, live *unstructured.Unstructured) (ve
 	}
 	v := byStatus(live)
 	v.pods = pods
-	switch kindOf(live) {
-	case jobKind:
+	switch kubeobj.KindOf(live) {
+	case kubeobj.JobKind:
 		// To kstatus a Job is ready once it has begun, even if no pod of it runs.
 		if v.cause == "" && textAt(live.Object, "status", "completionTime") == "" && !slices.ContainsFunc(pods, kubeobj.PodIsReady) {
 			v.cause = "no pod of it runs"
 		}
-	case podKind:
+	case kubeobj.PodKind:
 		v.hopeless = pods[0].Status.Phase == core.PodFailed
 		if v.hopeless {
 			v.cause = "it has failed"
 		}
-	case daemonSetKind:
+	case kubeobj.DaemonSetKind:
 		if v.cause != "" {
 			caveat, err := heldByNodesThatAreDown(ctx, api, live, pods)
 			if err != nil || caveat != "" {
@@ -108,14 +108,14 @@ func byStatus(live *unstructured.Unstructured) verdict {
 // isAtRest reports whether an object waits for someone else to act. A claim that
 // cannot be bound shows in the pod that needs it.
 func isAtRest(live *unstructured.Unstructured) bool {
-	switch kindOf(live) {
+	switch kubeobj.KindOf(live) {
 	case "PersistentVolumeClaim":
 		return textAt(live.Object, "status", "phase") != string(core.ClaimLost)
-	case deploymentKind:
+	case kubeobj.DeploymentKind:
 		return isSet(live, "spec", "paused")
-	case daemonSetKind, statefulSetKind:
+	case kubeobj.DaemonSetKind, kubeobj.StatefulSetKind:
 		return textAt(live.Object, "spec", "updateStrategy", "type") == "OnDelete"
-	case jobKind:
+	case kubeobj.JobKind:
 		return isSet(live, "spec", "suspend")
 	default:
 		return false

@@ -29,7 +29,7 @@ func AdvanceRestart(ctx context.Context, api API, object *unstructured.Unstructu
 		return "", nil
 	}
 	if !slices.ContainsFunc(pods, isStopping) {
-		err = api.Delete(ctx, kubeobj.Reference("v1", podKind, pods[next].Namespace, pods[next].Name))
+		err = api.Delete(ctx, kubeobj.Reference("v1", kubeobj.PodKind, pods[next].Namespace, pods[next].Name))
 	}
 	return "pod " + placeOf(pods[next]) + " is yet to restart", err
 }

@@ -111,9 +111,13 @@ func (u *Update) putAllBack(ctx context.Context, items []*item) error {
 	var refused []error
 	err := retry.For(ctx, apiPatience+time.Duration(len(items))*time.Second, interval, func(ctx context.Context) error {
 		var passing []error
+		dependents := u.dependents()
 		items = slices.DeleteFunc(slices.Clone(items), func(it *item) bool {
-			err := u.putBack(ctx, it)
-			if err != nil && kube.IsPassing(err) {
+			err := u.refuseRestoreLoss(ctx, dependents, it)
+			if err == nil {
+				err = u.putBack(ctx, it)
+			}
+			if err != nil && kube.IsPassing(err) && !errors.Is(err, errKept) {
 				passing = append(passing, Refusal(it.Object, err))
 				return false
 			} else if err != nil {
@@ -193,7 +197,7 @@ func (u *Update) awaitRestored(ctx context.Context, restored []*item, failure *F
 			if it.before != nil || it.Action != Apply {
 				continue
 			}
-			if live, err := get(ctx, u.API, it.Object); err == nil && live != nil && live.GetDeletionTimestamp() != nil {
+			if live, err := u.API.Find(ctx, it.Object); err == nil && live != nil && live.GetDeletionTimestamp() != nil {
 				u.Progress("waiting for " + kubeobj.Describe(it.Object) + " to go")
 				return errors.New("it is still there")
 			}
@@ -211,7 +215,7 @@ func (w *wait) replaceStuckPods(ctx context.Context, o *watched) {
 	}
 	for _, pod := range o.pods {
 		if !kubeobj.PodIsReady(pod) && !isStopping(pod) && pod.Labels["controller-revision-hash"] != textAt(live.Object, "status", "updateRevision") {
-			_ = w.API.Delete(ctx, kubeobj.Reference("v1", podKind, pod.Namespace, pod.Name)) // Else the next round does it.
+			_ = w.API.Delete(ctx, kubeobj.Reference("v1", kubeobj.PodKind, pod.Namespace, pod.Name)) // Else the next round does it.
 		}
 	}
 }

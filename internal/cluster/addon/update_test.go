@@ -70,6 +70,21 @@ func (f *fake) List(_ context.Context, _, kind, namespace string, options meta.L
 	return found, err
 }
 
+func (f *fake) Find(ctx context.Context, o *object) (*object, error) { return f.Get(ctx, o) }
+
+func (f *fake) ListAll(ctx context.Context, apiVersion, kind string, options meta.ListOptions) ([]object, error) {
+	return f.List(ctx, apiVersion, kind, "d", options)
+}
+
+func (f *fake) Contents(_ context.Context, namespace string) (found []object, _ error) {
+	for _, o := range f.objects {
+		if o.GetNamespace() == namespace {
+			found = append(found, *o.DeepCopy())
+		}
+	}
+	return found, nil
+}
+
 func (f *fake) store(verb string, o *object) (*object, error) {
 	if o.GetName() == "refused" {
 		return nil, apierrors.NewBadRequest("bad value hunter2")
@@ -168,7 +183,8 @@ func TestUpdate(t *testing.T) {
 					Verify: func(context.Context) error { f.writes = append(f.writes, "verify"); return nil }}
 				for action, objects := range [][]*object{Apply: c.apply, Prune: c.prune} {
 					for _, o := range objects {
-						u.Changes = append(u.Changes, Change{Action: Action(action), Addon: "a", Object: o, Timeout: 5 * time.Minute, Owned: owned[kubeobj.Describe(o)]})
+						u.Changes = append(u.Changes, Change{Action: Action(action), Addon: "a", Object: o, Timeout: 5 * time.Minute, Owned: owned[kubeobj.Describe(o)],
+							Last: Action(action) == Prune && kubeobj.HoldsData(o)})
 					}
 				}
 				ctx := t.Context()

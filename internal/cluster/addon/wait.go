@@ -115,7 +115,7 @@ func (w *wait) observe(ctx context.Context) {
 			v = verdict{cause: "it cannot be read: " + err.Error()}
 		}
 		o.note(v)
-		if w.restoring && o.cause != "" && kindOf(o.Object) == statefulSetKind {
+		if w.restoring && o.cause != "" && kubeobj.KindOf(o.Object) == kubeobj.StatefulSetKind {
 			w.replaceStuckPods(ctx, o)
 		}
 		if o.cause != "" && !o.excused && !IsGate(o.Object) && o.stuckSince.IsZero() && o.mostRestarts() == 0 {
@@ -207,9 +207,9 @@ func (w *wait) reasonToGiveUp(o *watched) string {
 	switch {
 	case o.excused || isSettling:
 		return ""
-	case o.hopeless && !w.restoring && (!w.joining || kindOf(o.Object) != deploymentKind): // A restore still sees the failed pods.
+	case o.hopeless && !w.restoring && (!w.joining || kubeobj.KindOf(o.Object) != kubeobj.DeploymentKind): // A restore still sees the failed pods.
 		return "has failed"
-	case o.mostRestarts() >= mostRestarts && o.restartedAt.After(w.busy) && kindOf(o.Object) != jobKind:
+	case o.mostRestarts() >= mostRestarts && o.restartedAt.After(w.busy) && kubeobj.KindOf(o.Object) != kubeobj.JobKind:
 		return "keeps crashing"
 	case !o.stuckSince.IsZero() && min(time.Since(o.stuckSince), time.Since(w.busy)) >= stuckFor && !w.mayGetBackend(o):
 		return "is not ready"

@@ -57,7 +57,7 @@ func (u *Update) write(ctx context.Context, items []*item) (failure *Failure) {
 func (u *Update) advanceGates(ctx context.Context) *Failure {
 	for _, it := range u.where(func(it *item) bool { return it.Action == Apply && it.Stage <= u.stage && !it.done && IsGate(it.Object) }) {
 		missing, err := missingBackend(ctx, u.API, it.Object)
-		isNewWebhook := it.before == nil && kindOf(it.Object) != apiServiceKind
+		isNewWebhook := it.before == nil && kubeobj.KindOf(it.Object) != apiServiceKind
 		switch {
 		case err != nil:
 		case missing == "" || it.Timeout == 0:
@@ -105,13 +105,13 @@ func (u *Update) writeOne(ctx context.Context, it *item, object *unstructured.Un
 
 // prune spares an object that somebody else has made anew under the same name.
 func (u *Update) prune(ctx context.Context, it *item) error {
-	live, err := get(ctx, u.API, it.Object)
+	live, err := u.API.Find(ctx, it.Object)
 	if err != nil {
 		return err
 	}
 	it.touched = true
 	if live != nil && IsOurs(live) {
-		if err := u.API.Delete(ctx, it.Object); err != nil {
+		if err := u.API.Delete(ctx, live); err != nil {
 			return err
 		}
 	} else if live != nil {

@@ -19,7 +19,7 @@ func (r *run) applyObjects(ctx context.Context, work plan.ApplyObjects) error {
 	}
 	defer r.Done(work.Subject, "")
 	update := r.newUpdate(work.Subject)
-	update.Own = r.setInventory
+	update.Own, update.MayLose = r.setInventory, work.MayLose
 	var applied []resolve.Manifest
 	for stage, round := range work.Rounds {
 		add := func(action addon.Action, manifests []resolve.Manifest) {
@@ -30,6 +30,7 @@ func (r *run) applyObjects(ctx context.Context, work plan.ApplyObjects) error {
 		add(addon.Hook, round.Hooks)
 		add(addon.Apply, round.Apply)
 		add(addon.Prune, round.Prune)
+		add(addon.Shrink, round.Shrink)
 		applied = append(applied, round.Apply...)
 	}
 	if !slices.ContainsFunc(update.Changes, func(change addon.Change) bool { return change.Addon != builtin.SignIn }) {
@@ -58,7 +59,7 @@ func (r *run) settleInventory(record *state.Record) {
 	for _, m := range r.Target.Addons {
 		i := slices.IndexFunc(record.Objects, entryOf(m).Matches)
 		if i >= 0 && !m.Keep {
-			record.Objects[i].Addon, record.Objects[i].Hook = m.Addon, false
+			record.Objects[i].Addon, record.Objects[i].APIVersion, record.Objects[i].Hook = m.Addon, m.Object.GetAPIVersion(), false
 			continue
 		}
 		record.Objects = slices.DeleteFunc(record.Objects, entryOf(m).Matches)

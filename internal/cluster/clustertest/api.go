@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"reflect"
@@ -20,43 +19,21 @@ import (
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// kinds lists what the API serves, by group and version. A star marks a kind that has no namespace.
-var kinds = map[string]string{
-	"v1":                              "*Node *Namespace *PersistentVolume Pod Secret ConfigMap Service ServiceAccount Event",
-	"apps/v1":                         "Deployment DaemonSet StatefulSet",
-	"networking.k8s.io/v1":            "NetworkPolicy",
-	"storage.k8s.io/v1":               "*StorageClass",
-	"policy/v1":                       "PodDisruptionBudget",
-	"discovery.k8s.io/v1":             "EndpointSlice",
-	"rbac.authorization.k8s.io/v1":    "Role RoleBinding *ClusterRole *ClusterRoleBinding",
-	"karpenter.sh/v1":                 "*NodePool",
-	"karpenter.k8s.aws/v1":            "*EC2NodeClass",
-	"admissionregistration.k8s.io/v1": "*ValidatingWebhookConfiguration",
-}
-
-func resourcesOf(groupVersion string) (resources []meta.APIResource) {
-	for word := range strings.FieldsSeq(kinds[groupVersion]) {
-		kind, isGlobal := strings.CutPrefix(word, "*")
-		resources = append(resources, meta.APIResource{Name: strings.NewReplacer("sss", "sses", "ys", "ies").Replace(strings.ToLower(kind) + "s"), Kind: kind, Namespaced: !isGlobal})
-	}
-	return resources
-}
-
 // request is what a request to the API is about.
 type request struct {
 	*http.Request
 	objectKey
-	groupVersion, subresource string
-	body                      object
+	groupVersion, resource, subresource string
+	body                                object
 }
 
 func parseRequest(r *http.Request) (parsed request, err error) {
 	parsed.Request = r
 	words := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
-	switch words[0] {
-	case "api":
+	switch {
+	case words[0] == "api":
 		parsed.groupVersion, words = words[1], words[2:]
-	case "apis":
+	case words[0] == "apis" && len(words) > 2:
 		parsed.groupVersion, words = words[1]+"/"+words[2], words[3:]
 	default:
 		return parsed, nil
@@ -65,14 +42,7 @@ func parseRequest(r *http.Request) (parsed request, err error) {
 		parsed.namespace, words = words[1], words[2:]
 	}
 	words = append(words, "", "", "")
-	for _, resource := range resourcesOf(parsed.groupVersion) {
-		if resource.Name == words[0] {
-			parsed.kind, parsed.name, parsed.subresource = resource.Kind, words[1], words[2]
-		}
-	}
-	if parsed.kind == "" && words[0] != "" {
-		return parsed, fmt.Errorf("the simulation does not serve %s", r.URL.Path)
-	}
+	parsed.resource, parsed.name, parsed.subresource = words[0], words[1], words[2]
 	if r.Body == nil {
 		return parsed, nil
 	}
@@ -93,7 +63,7 @@ func (s apiServer) RoundTrip(httpRequest *http.Request) (*http.Response, error) 
 	}
 	writes := r.Method != http.MethodGet && !r.URL.Query().Has("dryRun")
 	name := r.Method + " " + r.URL.Path
-	if r.kind == "Secret" && r.namespace != "default" {
+	if r.resource == "secrets" && r.namespace != "default" {
 		name = r.Method + " a payload" // Its name depends on a random key.
 	}
 	var answer any
@@ -129,13 +99,18 @@ func notFound(key objectKey) error {
 }
 
 func (s apiServer) serve(r request) (any, error) {
+	for _, resource := range s.resourcesOf(r.groupVersion) {
+		if resource.Name == r.resource {
+			r.kind = resource.Kind
+		}
+	}
 	if r.Method == http.MethodPost && r.name == "" {
 		r.name = r.body.meta().GetName()
 	}
 	stored := s.objects[r.objectKey]
 	switch isApply := r.Header.Get("Content-Type") == "application/apply-patch+yaml"; {
 	case r.kind == "":
-		return meta.APIResourceList{TypeMeta: meta.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"}, APIResources: resourcesOf(r.groupVersion)}, nil
+		return s.discover(r)
 	case r.name == "":
 		return s.serveList(r)
 	case isApply:
@@ -145,7 +120,7 @@ func (s apiServer) serve(r request) (any, error) {
 	case stored == nil:
 		return nil, notFound(r.objectKey)
 	case r.Method == http.MethodGet:
-		return stored, nil
+		return stored.merged(map[string]any{"apiVersion": r.groupVersion}), nil
 	case r.Method == http.MethodPatch:
 		return s.write(r, stored.merged(r.body))
 	case r.Method == http.MethodPut && r.kind == "Secret" && reflect.DeepEqual(stored.data(), r.body.data()):
@@ -155,7 +130,7 @@ func (s apiServer) serve(r request) (any, error) {
 		return s.write(r, r.body)
 	case r.Method == http.MethodDelete || r.subresource == "eviction":
 		s.demandDeletion(stored)
-		s.remove(r.objectKey)
+		s.collect(r.objectKey)
 		return meta.Status{TypeMeta: meta.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: meta.StatusSuccess}, nil
 	default:
 		return nil, apierrors.NewConflict(schema.GroupResource{Resource: r.kind}, r.name, errors.New("it has changed"))
@@ -198,7 +173,9 @@ func (s apiServer) write(r request, next object) (object, error) {
 		return next, nil
 	}
 	s.demandWrite(stored, next)
-	return s.put(s.runController(next)), nil
+	next = s.put(s.runController(next))
+	s.runStorage(next)
+	return next, nil
 }
 
 // watch is the body of a watch on Nodes.

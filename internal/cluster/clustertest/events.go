@@ -115,7 +115,7 @@ func (w *World) ScaleUp(pool string, more int) {
 func (w *World) Put(yaml string) {
 	w.do(func() {
 		patch := parse("%s", yaml)
-		w.put(w.runController(w.objects[patch.key()].merged(patch).clone()))
+		w.runStorage(w.put(w.runController(w.objects[patch.key()].merged(patch).clone())))
 	})
 }
 

@@ -83,7 +83,8 @@ func (w *World) put(o object) object {
 		return o
 	}
 	w.serial++
-	o = o.merged(map[string]any{"metadata": map[string]any{"resourceVersion": fmt.Sprint(w.serial), "uid": key.name}})
+	uid := cmp.Or(string(w.objects[key].meta().GetUID()), string(o.meta().GetUID()), fmt.Sprint("uid-", w.serial))
+	o = o.merged(map[string]any{"metadata": map[string]any{"resourceVersion": fmt.Sprint(w.serial), "uid": uid}})
 	w.objects[key] = o
 	w.tell("MODIFIED", o)
 	return o
@@ -207,6 +208,8 @@ func (w *World) runController(o object) object {
 		o["status"] = map[string]any{"observedGeneration": int64(1), "desiredNumberScheduled": int64(0), "currentNumberScheduled": int64(0),
 			"updatedNumberScheduled": int64(0), "numberAvailable": int64(0), "numberReady": int64(0)}
 		o.meta().SetGeneration(1)
+	case "StatefulSet":
+		o["status"] = map[string]any{"replicas": replicas, "readyReplicas": replicas, "currentReplicas": replicas, "updatedReplicas": replicas}
 	case "Deployment":
 		o["status"] = map[string]any{"replicas": replicas, "updatedReplicas": replicas, "readyReplicas": replicas, "availableReplicas": replicas,
 			"conditions": []any{map[string]any{"type": "Available", "status": "True"}}}

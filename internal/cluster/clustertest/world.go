@@ -46,6 +46,8 @@ type contents struct {
 	// etcd holds the names of its members, by address. objects is its data.
 	etcd    map[string]string
 	objects map[objectKey]object
+	// data holds what workloads have stored, by claim.
+	data map[objectKey]datum
 	// secretsUnder lists the keys under which Secrets may be stored.
 	secretsUnder []string
 	// hosted is set once a cloud runs the control plane.
@@ -108,7 +110,7 @@ func NewWorld() *World {
 	return &World{changed: make(chan struct{}), contents: contents{
 		machines: map[string]*machine{}, etcd: map[string]string{}, objects: map[objectKey]object{}, stacks: map[string]string{},
 		groups: map[string]group{}, boots: map[string]protocol.Boot{}, payloads: map[[2]string]*revision.Revision{}, files: map[string]bool{},
-		inputs: map[string][]byte{}, compiled: map[string]compiled{}, orderedBy: map[string]*plan.Plan{}}}
+		data: map[objectKey]datum{}, inputs: map[string][]byte{}, compiled: map[string]compiled{}, orderedBy: map[string]*plan.Plan{}}}
 }
 
 // Clone returns a copy of a world that has settled.
@@ -118,7 +120,7 @@ func (w *World) Clone() *World {
 	c := w.contents
 	c.etcd, c.objects, c.stacks, c.groups = maps.Clone(c.etcd), maps.Clone(c.objects), maps.Clone(c.stacks), maps.Clone(c.groups)
 	c.boots, c.payloads, c.files, c.orderedBy = maps.Clone(c.boots), maps.Clone(c.payloads), maps.Clone(c.files), maps.Clone(c.orderedBy)
-	c.inputs, c.machines = maps.Clone(c.inputs), map[string]*machine{}
+	c.data, c.inputs, c.machines = maps.Clone(c.data), maps.Clone(c.inputs), map[string]*machine{}
 	for name, m := range w.machines {
 		c.machines[name] = new(*m)
 		if m.job != nil {

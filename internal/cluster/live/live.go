@@ -65,6 +65,8 @@ type Compared struct {
 
 	// Addons has an entry for each of the target's objects.
 	Addons []Object
+	// Obsolete holds the objects that Slipway made and the target no longer has, the newest first.
+	Obsolete []Object
 	// CoreAddons is nil if the API is down, or no node has the target's kubeadm yet.
 	CoreAddons []Object
 	// UnwantedProxy is what there still is of kube-proxy, if the target turns it off.
@@ -114,6 +116,8 @@ type Object struct {
 	UnknownKind bool
 	// NotReady says what is wrong with Live, if anything is.
 	NotReady string
+	// TakesAlong names what Kubernetes deletes if the object is pruned, or becomes Next.
+	TakesAlong []state.Object
 }
 
 // Payload is a stored Revision.

@@ -13,12 +13,17 @@ import (
 	"slipway/internal/config/builtin"
 	"slipway/internal/config/resolve"
 	"slipway/internal/kube"
+	"slipway/internal/state"
 )
 
 func (o *comparison) addons(ctx context.Context) error {
 	if !o.cluster.HasAPI() {
+		const why = "cannot be compared while the API is down"
 		for _, manifest := range o.target.Addons {
-			o.found.Addons = append(o.found.Addons, live.Object{Manifest: manifest, Uncompared: "cannot be compared while the API is down"})
+			o.found.Addons = append(o.found.Addons, live.Object{Manifest: manifest, Uncompared: why})
+		}
+		for _, entry := range o.obsolete() {
+			o.found.Obsolete = append(o.found.Obsolete, live.Object{Manifest: manifestOf(entry), Uncompared: why})
 		}
 		return nil
 	}
@@ -33,7 +38,55 @@ func (o *comparison) addons(ctx context.Context) error {
 		}
 		return object
 	})
+	o.found.Obsolete = rollout.Map(o.obsolete(), func(entry state.Object) live.Object {
+		object := live.Object{Manifest: manifestOf(entry)}
+		if object.Live, object.Refusal = api.Find(ctx, object.Object); object.Refusal != nil {
+			object.Uncompared = "cannot be compared now"
+		}
+		return object
+	})
+	o.findDependents(ctx, api)
 	return nil
+}
+
+// obsolete lists the entries of the inventory that the target no longer has, the newest first.
+func (o *comparison) obsolete() (entries []state.Object) {
+	for _, entry := range slices.Backward(o.cluster.Record.Objects) {
+		chart, isOfChart := o.target.Chart(entry.Addon)
+		isWanted := slices.ContainsFunc(o.target.Addons, func(m resolve.Manifest) bool { return state.ObjectOf(m.Addon, m.Object).Matches(entry) })
+		if !isWanted && (!isOfChart || (!chart.Held && !entry.Hook)) {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// manifestOf has what a hook has left go last, as a restore would run its pod again.
+func manifestOf(entry state.Object) resolve.Manifest {
+	return resolve.Manifest{Addon: entry.Addon, Object: entry.Reference(), Last: entry.Hook}
+}
+
+// findDependents does not fail: the run looks again, and deletes nothing that the plan did not name.
+func (o *comparison) findDependents(ctx context.Context, api *kube.Objects) {
+	dependents := addon.Dependents{API: api, Pruned: o.obsolete()}
+	for _, objects := range [][]live.Object{o.found.Addons, o.found.Obsolete} {
+		for i, object := range objects {
+			var found []*unstructured.Unstructured
+			var err error
+			switch {
+			case object.Next != nil:
+				found, err = dependents.OfChange(ctx, object.Live, object.Next)
+			case object.Live != nil && object.Refusal == nil && object.Uncompared == "" && addon.IsOurs(object.Live):
+				found, err = dependents.OfDeletion(ctx, object.Live)
+			}
+			if err != nil {
+				objects[i].Uncompared = "cannot be compared now"
+			}
+			for _, dependent := range found {
+				objects[i].TakesAlong = append(objects[i].TakesAlong, state.ObjectOf("", dependent))
+			}
+		}
+	}
 }
 
 // dryRun asks the API what it has of an object, and what it would store.

@@ -13,7 +13,6 @@ import (
 	"slipway/internal/config/compile"
 	"slipway/internal/config/resolve"
 	"slipway/internal/node/kubeobj"
-	"slipway/internal/state"
 	"slipway/internal/sys/diff"
 )
 
@@ -21,6 +20,8 @@ import (
 type objectChange struct {
 	seen live.Object
 	line diff.Line
+	// waits is set for a prune that comes after the checks.
+	waits bool
 }
 
 // compareAddons keeps the objects of IAM sign-in apart from the others.
@@ -33,14 +34,14 @@ func (p *planner) compareAddons() (signIn, others []objectChange, err error) {
 		case err != nil:
 			return nil, nil, fmt.Errorf("%s: %w", object.At, err)
 		case line.Op != "" && object.Addon == builtin.SignIn:
-			signIn = append(signIn, objectChange{object, line})
+			signIn = append(signIn, objectChange{seen: object, line: line})
 		case line.Op != "":
-			others = append(others, objectChange{object, line})
+			others = append(others, objectChange{seen: object, line: line})
 		}
 	}
-	others = append(others, p.obsoleteObjects()...)
+	others = append(others, p.prunes()...)
 	for _, object := range p.seen.UnwantedProxy {
-		others = append(others, objectChange{object, diff.Line{Op: diff.Minus, What: kubeobj.Describe(object.Object)}})
+		others = append(others, objectChange{seen: object, line: diff.Line{Op: diff.Minus, What: kubeobj.Describe(object.Object)}})
 	}
 	p.warnOfPolicies(others)
 	return signIn, others, nil
@@ -63,7 +64,7 @@ func (p *planner) compareObject(object live.Object) (diff.Line, error) {
 	default:
 		line.Diff = diffFields(object.Hidden.MaskBoth(withoutBookkeeping(object.Live), withoutBookkeeping(object.Next)))
 		if line.Diff != nil {
-			line.Op = diff.Tilde
+			line.Op, line.OneWay = diff.Tilde, object.TakesAlong != nil
 		} else if object.NotReady != "" {
 			// An apply that was interrupted, or that created the cluster, has restored nothing.
 			p.warn("add-on %s: %s is not ready: %s", object.Addon, line.What, object.NotReady)
@@ -122,34 +123,6 @@ func withoutBookkeeping(object *unstructured.Unstructured) map[string]any {
 	return object.Object
 }
 
-func (p *planner) obsoleteObjects() (changes []objectChange) {
-	for _, entry := range slices.Backward(p.seen.Record.Objects) {
-		if slices.ContainsFunc(p.target.Addons, func(m resolve.Manifest) bool { return state.ObjectOf(m.Addon, m.Object).Matches(entry) }) {
-			continue
-		}
-		if chart, isOfChart := p.target.Chart(entry.Addon); isOfChart && (chart.Held || entry.Hook) {
-			continue
-		}
-		// A restore would run a hook's pod again, so that goes last.
-		object := live.Object{Manifest: resolve.Manifest{Addon: entry.Addon, Object: entry.Reference(), Last: entry.Hook}}
-		line := diff.Line{Op: diff.Minus, What: kubeobj.Describe(object.Object)}
-		if holdsData(object.Object) {
-			line.Note, line.OneWay = "with all that is in it", true
-		}
-		changes = append(changes, objectChange{object, line})
-	}
-	return changes
-}
-
-func holdsData(object *unstructured.Unstructured) bool {
-	return slices.Contains([]string{"Namespace", "CustomResourceDefinition", "PersistentVolumeClaim", "PersistentVolume"}, object.GetKind())
-}
-
-func runsPods(object *unstructured.Unstructured) bool {
-	return slices.Contains([]string{"Pod", "ReplicationController", "Deployment.apps", "DaemonSet.apps", "StatefulSet.apps", "ReplicaSet.apps",
-		"Job.batch", "CronJob.batch"}, object.GroupVersionKind().GroupKind().String())
-}
-
 // differsAt reports whether a dry run changed a field.
 func differsAt(object live.Object, path ...string) bool {
 	before, _, _ := unstructured.NestedFieldNoCopy(object.Live.Object, path...)
@@ -160,7 +133,7 @@ func differsAt(object live.Object, path ...string) bool {
 // stopsPods reports whether a change to an object that stays may end some of its pods.
 func stopsPods(object live.Object) bool {
 	switch {
-	case !runsPods(object.Object):
+	case !kubeobj.RunsPods(object.Object):
 		return false
 	case object.Next == nil:
 		return true
@@ -174,9 +147,13 @@ func stopsPods(object live.Object) bool {
 func (s *Step) include(change objectChange) {
 	s.Changes = append(s.Changes, change.line)
 	switch op, what := change.line.Op, change.line.What; {
-	case op == diff.Minus && holdsData(change.seen.Object):
+	case op == diff.Minus && kubeobj.HoldsData(change.seen.Object):
 		s.raise(Replace, what+" is deleted, with all that is in it")
-	case op == diff.Minus && runsPods(change.seen.Object) && !change.seen.Last:
+	case change.seen.TakesAlong != nil:
+		s.raise(Replace, "claims of "+what+" are deleted")
+	case op == diff.Minus && change.line.OneWay && kubeobj.IsCustom(change.seen.Object):
+		s.raise(Restart, "whatever runs for "+what+" may stop")
+	case op == diff.Minus && kubeobj.RunsPods(change.seen.Object) && !change.seen.Last:
 		s.raise(Restart, "the pods of "+what+" stop")
 	case op == diff.Tilde && stopsPods(change.seen):
 		s.raise(Restart, "pods of "+what+" stop")

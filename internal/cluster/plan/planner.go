@@ -40,7 +40,7 @@ func Make(target *config.Target, seen *live.Cluster) (*Plan, error) {
 // plan adds the steps in the order in which they run.
 func (p *planner) plan(restore *Restore) (*Plan, error) {
 	p.assign()
-	if err := errors.Join(p.refuseMachines(), p.refuseEncryption(), p.refuseSwitch()); err != nil {
+	if err := errors.Join(p.refuseMachines(), p.refuseEncryption(), p.refuseSwitch(), p.refuseOrphans()); err != nil {
 		return nil, err
 	}
 	p.stage = Foundation

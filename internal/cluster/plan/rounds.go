@@ -30,16 +30,30 @@ func (p *planner) planObjects(subject string, changes []objectChange) {
 		}
 		for _, change := range r.changes {
 			step.include(change)
-			if change.line.Op == diff.Minus {
-				planned.Prune = append(planned.Prune, change.seen.Manifest)
-			} else {
-				planned.Apply = append(planned.Apply, change.seen.Manifest)
-			}
+			planned.include(change)
+			work.MayLose = append(work.MayLose, change.seen.TakesAlong...)
 		}
 		work.Rounds = append(work.Rounds, planned)
 	}
+	for _, change := range changes {
+		step.Changes = append(step.Changes, takenAlong(change)...)
+	}
 	p.includeKarpenter(&step, changes)
 	p.add(step, work)
+}
+
+func (r *Round) include(change objectChange) {
+	manifest := change.seen.Manifest
+	switch {
+	case change.line.Op == diff.Minus:
+		manifest.Last = change.waits
+		r.Prune = append(r.Prune, manifest)
+	case change.seen.TakesAlong != nil:
+		manifest.Last = true
+		r.Apply, r.Shrink = append(r.Apply, unshrunk(change.seen)), append(r.Shrink, manifest)
+	default:
+		r.Apply = append(r.Apply, manifest)
+	}
 }
 
 // inRounds cuts the spec's list of add-ons at each hook. With none, all change in one round.

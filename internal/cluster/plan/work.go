@@ -55,11 +55,15 @@ type GrantAccess struct {
 type ApplyObjects struct {
 	Subject string
 	Rounds  []Round
+	// MayLose lists what the plan names as going with the objects.
+	MayLose []state.Object
 }
 
 // Round is what is done once the objects of the rounds before it are ready. It has hooks, or objects.
 type Round struct {
 	Hooks, Apply, Prune []resolve.Manifest
+	// Shrink holds the StatefulSets that delete claims as they shrink. Apply has them at their old size.
+	Shrink []resolve.Manifest
 }
 
 // ApplyCoreAddons changes the objects of cluster DNS and kube-proxy.

@@ -1,0 +1,118 @@
+package clustertest
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"slipway/internal/cluster/plan"
+	"slipway/internal/node/paths"
+	"slipway/internal/sys/diff"
+)
+
+// The data of workloads: claims, their volumes, and the garbage collector that takes them along.
+
+// datum is what a workload has written to a claim's volume.
+type datum struct {
+	// node has it on its disk, in dir. It is empty for a volume on the network.
+	node, dir string
+}
+
+// Store gives a claim a volume with data. With a node, that is a directory of it, as local-path makes one.
+// owner, as in "Database orders", may be empty.
+func (w *World) Store(namespace, claim, node, owner string) {
+	w.StoreIn(paths.VolumeDir, namespace, claim, node, owner)
+}
+
+// StoreIn is Store with another path for the node's volumes.
+func (w *World) StoreIn(dir, namespace, claim, node, owner string) {
+	w.do(func() {
+		name := "pvc-" + claim
+		made := parse("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: %s, name: %s}, spec: {volumeName: %s}}", namespace, claim, name)
+		made = w.objects[made.key()].merged(made).clone()
+		if kind, ownerName, isOwned := strings.Cut(owner, " "); isOwned {
+			made = ownedBy(made, w.objects[objectKey{kind, namespace, ownerName}])
+		}
+		volume := parse(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: %s, annotations: {pv.kubernetes.io/provisioned-by: sim}},
+  spec: {persistentVolumeReclaimPolicy: Delete, claimRef: {namespace: %s, name: %s, uid: %s}}}`, name, namespace, claim, w.put(made).meta().GetUID())
+		if node != "" {
+			volume = volume.merged(parse(`{kind: PersistentVolume, spec: {local: {path: %s/%s}, nodeAffinity: {required: {nodeSelectorTerms:
+  [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [%s]}]}]}}}}`, dir, name, node))
+		}
+		w.put(volume)
+		w.data[made.key()] = datum{node, dir}
+	})
+}
+
+// HasData reports whether a claim still has what Store gave it.
+func (w *World) HasData(namespace, claim string) (has bool) {
+	w.do(func() { _, has = w.data[objectKey{"PersistentVolumeClaim", namespace, claim}] })
+	return has
+}
+
+func ownedBy(o, owner object) object {
+	return o.merged(map[string]any{"metadata": map[string]any{"ownerReferences": []any{map[string]any{
+		"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner.key().name, "uid": owner.at("metadata", "uid")}}}})
+}
+
+// collect deletes an object, and all that Kubernetes deletes with it.
+func (w *World) collect(key objectKey) {
+	gone := w.objects[key]
+	w.remove(key)
+	switch key.kind {
+	case "Pod", "Node", "Secret": // They own nothing here, and are deleted often.
+		return
+	case "PersistentVolumeClaim":
+		w.loseClaim(key)
+		w.remove(objectKey{"PersistentVolume", "", fmt.Sprint(gone.at("spec", "volumeName"))})
+	}
+	for _, other := range slices.Collect(maps.Keys(w.objects)) {
+		isHeld := (key.kind == "Namespace" && other.namespace == key.name) ||
+			(key.kind == "CustomResourceDefinition" && other.kind == gone.at("spec", "names", "kind"))
+		isOwned := slices.ContainsFunc(w.objects[other].meta().GetOwnerReferences(), func(owner meta.OwnerReference) bool {
+			return owner.UID == gone.meta().GetUID()
+		})
+		if isHeld && w.objects[other] != nil && other.kind != "PersistentVolumeClaim" && w.objects[other].meta().GetOwnerReferences() == nil {
+			w.lose(other.String())
+		}
+		if (isHeld || isOwned) && w.objects[other] != nil {
+			w.collect(other)
+		}
+	}
+}
+
+// runStorage plays the retention policy of a StatefulSet that has been written.
+func (w *World) runStorage(set object) {
+	if set["kind"] != "StatefulSet" {
+		return
+	}
+	policy := func(when string) any { return set.at("spec", "persistentVolumeClaimRetentionPolicy", when) }
+	for _, claim := range w.list("PersistentVolumeClaim", set.key().namespace) {
+		suffix, isOfSet := strings.CutPrefix(claim.key().name, "data-"+set.key().name+"-")
+		ordinal, _ := strconv.ParseInt(suffix, 10, 64)
+		switch replicas, _ := set.at("spec", "replicas").(int64); {
+		case isOfSet && ordinal >= replicas && policy("whenScaled") == "Delete":
+			w.collect(claim.key())
+		case isOfSet && policy("whenDeleted") == "Delete":
+			w.put(ownedBy(claim, set))
+		}
+	}
+}
+
+func (w *World) loseClaim(key objectKey) {
+	if _, hasData := w.data[key]; hasData {
+		delete(w.data, key)
+		w.lose(key.String(), "the data of claim "+key.namespace+"/"+key.name)
+	}
+}
+
+// lose holds data that goes against the plan, which must name it by one of its names.
+func (w *World) lose(names ...string) {
+	w.demand(w.command.plan, "the loss of "+names[0], func(step plan.Step) bool {
+		return slices.ContainsFunc(step.Changes, func(line diff.Line) bool { return line.OneWay && slices.Contains(names, line.What) })
+	})
+}
