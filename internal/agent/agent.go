@@ -47,12 +47,12 @@ var ErrNotEnrolled = errors.New("this machine is not a Slipway node")
 // Open returns the agent of this node.
 func Open() (*Agent, error) {
 	var identity protocol.Identity
-	if found, err := readJSON(identityPath, &identity); err != nil {
+	if found, err := readJSON(paths.Identity, &identity); err != nil {
 		return nil, err
 	} else if !found {
 		return nil, ErrNotEnrolled
 	}
-	if err := stored.CheckFormat(identityPath, identity.Format, revision.Format); err != nil {
+	if err := stored.CheckFormat(paths.Identity, identity.Format, revision.Format); err != nil {
 		return nil, err
 	}
 	runtime, err := cri.New()

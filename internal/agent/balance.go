@@ -8,6 +8,7 @@ import (
 
 	"slipway/internal/agent/balancer"
 	"slipway/internal/agent/host"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/retry"
@@ -20,7 +21,7 @@ func Balance(ctx context.Context, addresses []string) error {
 	listen := ":" + protocol.BalancerPort
 	if len(addresses) == 0 {
 		var identity protocol.Identity
-		if _, err := readJSON(identityPath, &identity); err != nil {
+		if _, err := readJSON(paths.Identity, &identity); err != nil {
 			return err
 		}
 		b.Backends = func() []string { return apiServers(host.ControlPlane()) }

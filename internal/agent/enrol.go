@@ -66,7 +66,7 @@ func awaitBoot(ctx context.Context) (warnings []string, err error) {
 // repeated, to replace a certificate that has run out.
 func Enrol(ctx context.Context, enrolment protocol.Enrolment) error {
 	var known protocol.Identity
-	if found, err := readJSON(identityPath, &known); err != nil {
+	if found, err := readJSON(paths.Identity, &known); err != nil {
 		return err
 	} else if found && known.ClusterUID != enrolment.Identity.ClusterUID {
 		return fmt.Errorf("this machine is node %s of another cluster, %s; delete it there first", known.Name, known.Cluster)
@@ -104,7 +104,7 @@ func storeIdentity(enrolment protocol.Enrolment) error {
 	if err := errors.Join(os.MkdirAll(paths.DataDir, 0o700), os.Chmod(paths.DataDir, 0o700)); err != nil {
 		return err
 	}
-	return errors.Join(Trust(enrolment.OrderKey), writeJSON(identityPath, enrolment.Identity))
+	return errors.Join(Trust(enrolment.OrderKey), writeJSON(paths.Identity, enrolment.Identity))
 }
 
 func storeCredentials(enrolment protocol.Enrolment) error {

@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	identityPath   = paths.DataDir + "/identity.json"
 	upgradePath    = paths.DataDir + "/upgrade.json"
 	runDir         = "/run/slipway"
 	progressPath   = runDir + "/progress.json"

@@ -34,6 +34,8 @@ type Backend struct {
 	// ServiceAddresses returns a range that is free for LoadBalancer Services, once a machine exists.
 	ServiceAddresses func() string
 	Doctor           func(context.Context) []Finding
+	// Inspect is for machines that the user brought, which may be put to another use at any time. It returns a ForeignError then.
+	Inspect func(context.Context, Machine) error
 	// VerifiesStore is set if Prepare reads all its files, which verifies them.
 	VerifiesStore bool
 }

@@ -79,6 +79,15 @@ type ExitError int
 
 func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
+// ForeignError says why a machine is not the cluster's to change.
+type ForeignError string
+
+func (e ForeignError) Error() string { return string(e) }
+
+// StateIsMissing is the advice for finding the machines of a cluster that has no state here.
+const StateIsMissing = "if that is this cluster, its state is missing here: name the right one with --state or SLIPWAY_HOME, " +
+	"or if it is lost, use slipway restore; if it is another, give this one another name"
+
 // Cluster is what a provider knows of its cluster.
 type Cluster struct {
 	Name, UID string

@@ -28,6 +28,9 @@ func (r *run) enrol(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+	if err := r.InspectHost(ctx, n.Machine); err != nil {
+		return err
+	}
 	r.Progress(name, "booting")
 	agent := r.Agent(n.Machine).Stored(program.SHA256)
 	introduction, err := agent.Introduce(ctx)

@@ -170,6 +170,14 @@ func (c *Client) Agent(machine provider.Machine) agentclient.Agent {
 	return agentclient.New(c.Backend.Machines, machine)
 }
 
+// InspectHost returns a provider.ForeignError if a machine has been put to another use.
+func (c *Client) InspectHost(ctx context.Context, machine provider.Machine) error {
+	if c.Backend.Inspect == nil {
+		return nil
+	}
+	return c.Backend.Inspect(ctx, machine)
+}
+
 // Machines lists them with the control plane first, and each pool by number.
 func (c *Client) Machines(ctx context.Context) ([]provider.Machine, error) {
 	machines, err := c.Backend.Machines.List(ctx)

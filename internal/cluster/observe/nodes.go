@@ -89,6 +89,7 @@ func Node(ctx context.Context, c *client.Client, machine provider.Machine) live.
 	defer cancel()
 	switch seen, err := c.Agent(machine).Observe(ctx); {
 	case errors.Is(err, agentclient.ErrNoAgent):
+		n.Unreachable = c.InspectHost(ctx, machine)
 	case err != nil:
 		n.Unreachable = err
 	case seen.Identity.ClusterUID != c.Record().UID:

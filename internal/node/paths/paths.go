@@ -17,6 +17,8 @@ const (
 	SystemUnitDir = "/usr/local/lib/systemd/system"
 	ManifestDir   = "/etc/kubernetes/manifests"
 	PKIDir        = "/etc/kubernetes/pki"
+	// Identity says which node of which cluster the machine is.
+	Identity = DataDir + "/identity.json"
 	// KubeletGate exists once all that kubelet waits for is done in this boot.
 	KubeletGate       = "/run/slipway/prepared"
 	KubeletKubeconfig = "/etc/kubernetes/kubelet.conf"

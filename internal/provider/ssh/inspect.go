@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 
 	"slipway/internal/config/spec"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
+	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 )
 
@@ -31,40 +33,70 @@ func (p *Provider) inspect(ctx context.Context, host string) (provider.Machine, 
 	if machine.Arch == "" {
 		return machine, fmt.Errorf("host %s is %s; nodes are amd64 or arm64", host, words[0])
 	}
-	finding, err := p.script(ctx, host, true, `if [ ! -d /run/systemd/system ]; then echo no-systemd
-elif [ -e `+identityPath+` ]; then cat `+identityPath+`
-elif [ -e /etc/kubernetes/kubelet.conf ]; then echo foreign
-elif [ -S `+paths.ContainerdSocket+` ] || [ -e /var/lib/containerd ]; then echo containerd
-elif [ -e `+paths.EtcdDir+`/member ]; then echo etcd
-fi`)
-	if _, ran := errors.AsType[provider.ExitError](err); ran {
-		return machine, fmt.Errorf("%w; its user must be root, or be allowed sudo without a password", err)
-	} else if err != nil {
-		return machine, err
-	}
-	return machine, p.judge(host, finding)
+	return machine, p.Inspect(ctx, machine)
 }
 
-const identityPath = paths.DataDir + "/identity.json"
+// etcdOwner names the cluster whose data a member's directory has, while the host has no identity.
+const etcdOwner = paths.EtcdDir + "/member/slipway-cluster"
 
-func (p *Provider) judge(host, finding string) error {
+// findOccupant prints what a host is used for, as a kind and a detail; nothing if it is free. $1 is the root directory.
+// The distributions come first: they share /var/lib/kubelet, so they may be there beside a node of Slipway's.
+const findOccupant = `root=$1
+found() { echo "$@"; exit; }
+any() { [ -e "$1" ]; }
+[ -d "$root/run/systemd/system" ] || found no-systemd
+for dir in /var/lib/rancher/k3s /var/lib/rancher/rke2 /run/k3s /var/lib/k0s /var/snap/microk8s; do
+	[ ! -e "$root$dir" ] || found kubernetes "it has $dir"
+done
+[ ! -e "$root` + paths.Identity + `" ] || found identity "$(cat "$root` + paths.Identity + `")"
+[ ! -e "$root` + paths.KubeletKubeconfig + `" ] || found kubernetes "it has ` + paths.KubeletKubeconfig + `"
+! any "$root"/var/lib/kubelet/pods/* || found kubernetes "it has pods in /var/lib/kubelet"
+for port in 10250 6443 2379; do
+	! grep -Eqs "^ *[0-9]+: [0-9A-F]+:$(printf %04X $port) [0-9A-F:]+ 0A " "$root/proc/net/tcp" "$root/proc/net/tcp6" || found port $port
+done
+[ ! -S "$root` + paths.ContainerdSocket + `" ] && [ ! -e "$root/var/lib/containerd" ] || found containerd
+[ ! -e "$root` + paths.EtcdDir + `/member" ] || found etcd "$(cat "$root` + etcdOwner + `" 2>/dev/null)"`
+
+// Inspect returns a provider.ForeignError for a host that is neither free nor this cluster's.
+func (p *Provider) Inspect(ctx context.Context, machine provider.Machine) error {
+	finding, err := p.script(ctx, machine.Host, true, findOccupant)
+	if _, ran := errors.AsType[provider.ExitError](err); ran {
+		return fmt.Errorf("%w; its user must be root, or be allowed sudo without a password", err)
+	} else if err != nil {
+		return err
+	}
+	if objection := p.objection(machine.Host, finding); objection != "" {
+		return provider.ForeignError("host " + machine.Host + " " + objection)
+	}
+	return nil
+}
+
+// objection says why the cluster must leave a host alone, if it must.
+func (p *Provider) objection(login, finding string) string {
 	var identity protocol.Identity
-	_ = json.Unmarshal([]byte(finding), &identity)
+	kind, detail, _ := strings.Cut(finding, " ")
+	_ = json.Unmarshal([]byte(detail), &identity) // One that is damaged names no cluster.
+	// The reset of a worker never touches etcd's directory.
+	isWorker := slices.ContainsFunc(p.hosts(), func(h host) bool { return h.Login == login && h.Pool != revision.ControlPlanePool })
 	switch {
-	case finding == "" || (identity.ClusterUID != "" && identity.ClusterUID == p.cluster.UID):
-		return nil
-	case finding == "etcd" && p.isClaimed(host):
-		return nil
-	case finding == "etcd":
-		return fmt.Errorf("host %s has etcd data in %s that is not this cluster's; move it away, or use another host", host, paths.EtcdDir)
-	case finding == "no-systemd":
-		return fmt.Errorf("host %s does not run systemd", host)
-	case finding == "containerd":
-		return fmt.Errorf("host %s has a containerd of its own, which Slipway's would clash with; remove it and /var/lib/containerd, or use another host", host)
+	case kind == "", kind == "identity" && identity.ClusterUID == p.cluster.UID, kind == "etcd" && (detail == p.cluster.UID || isWorker):
+		return ""
+	case kind == "no-systemd":
+		return "does not run systemd"
+	case kind == "etcd":
+		return "has etcd data in " + paths.EtcdDir + " that is not this cluster's; move it away, or use another host"
+	case kind == "containerd":
+		return "has a containerd of its own, which Slipway's would clash with; remove it and /var/lib/containerd, or use another host"
+	case kind == "port":
+		return "has a program on port " + detail + ", as a cluster that Slipway did not make would; use another host"
+	case kind == "kubernetes":
+		return "belongs to a cluster that Slipway did not make: " + detail + "; use another host, or take it out of that cluster with its own tool"
+	case identity.Cluster == p.cluster.Name:
+		return "is node " + identity.Name + " of a running cluster of this name; " + provider.StateIsMissing
 	case identity.Cluster != "":
-		return fmt.Errorf("host %s belongs to another cluster: it is node %s of %s; remove it from that one first", host, identity.Name, identity.Cluster)
+		return fmt.Sprintf("belongs to another cluster: it is node %s of %s; use another host, or take it out of that one's spec", identity.Name, identity.Cluster)
 	default:
-		return fmt.Errorf("host %s belongs to a cluster that Slipway did not make; reset it first", host)
+		return "has a damaged " + paths.Identity + ", so its cluster is not known"
 	}
 }
 

@@ -125,9 +125,6 @@ func (*Provider) Teardown(context.Context) error { return nil }
 // Create implements provider.Provider. It claims a host, and clears what is
 // left on one that was given up while it was down.
 func (p *Provider) Create(ctx context.Context, m provider.Machine) (provider.Machine, error) {
-	if _, err := p.inspect(ctx, m.Host); err != nil {
-		return m, err
-	}
 	if err := p.reset(ctx, m, p.isClaimed(m.Host)); err != nil {
 		return m, err
 	}
@@ -140,20 +137,34 @@ func (p *Provider) Destroy(ctx context.Context, machine provider.Machine, how pr
 	if !slices.ContainsFunc(p.hosts(), func(h host) bool { return h.Name == machine.Name }) {
 		return nil
 	}
-	// A host that holds etcd's data stays claimed, whatever happens next.
-	if err := p.reset(ctx, machine, how.KeepEtcd); how.KeepEtcd || (err != nil && (!how.Force || ctx.Err() != nil)) {
+	err := p.reset(ctx, machine, how.KeepEtcd)
+	_, isForeign := errors.AsType[provider.ForeignError](err)
+	switch {
+	case how.KeepEtcd: // A host that holds etcd's data stays claimed, whatever happens next.
 		return err
-	} else if err != nil {
+	case isForeign:
+		p.cluster.Warn(fmt.Sprintf("%s leaves the cluster, and nothing on its host is touched: %v", machine.Name, err))
+	case err != nil && (!how.Force || ctx.Err() != nil):
+		return err
+	case err != nil:
 		p.cluster.Warn(fmt.Sprintf("%s keeps Slipway's files, and any secrets in them: %v", machine.Name, err))
 	}
 	return p.remember(machine.Name)
 }
 
-// reset leaves a host alone that has since become another cluster's.
+// reset inspects the host first, and leaves it alone if it is not the cluster's.
 func (p *Provider) reset(ctx context.Context, machine provider.Machine, keepEtcd bool) error {
-	_, err := p.script(ctx, machine.Host, true, fmt.Sprintf(`if [ ! -e %[1]s ]; then rm -rf %[2]s /var/lib/kubelet/pki/slipway-*; %[6]t || rm -rf %[7]s/member
-elif grep -q %[3]s %[1]s; then for agent in %[4]s %[5]s; do if [ -x "$agent" ]; then exec "$agent" agent reset --keep-etcd=%[6]t; fi; done
-fi`, identityPath, paths.StoreDir, remote.Quote([]string{p.cluster.UID}), paths.AgentPath, paths.AgentBinaryPath("*"), keepEtcd || machine.Pool != revision.ControlPlanePool, paths.EtcdDir))
+	if err := p.Inspect(ctx, machine); err != nil {
+		return err
+	}
+	isMember := machine.Pool == revision.ControlPlanePool
+	_, err := p.script(ctx, machine.Host, true, fmt.Sprintf(`set -e
+if [ ! -e %[1]s ]; then rm -rf %[2]s /var/lib/kubelet/pki/slipway-*; %[3]t || rm -rf %[4]s/member; exit; fi
+if %[5]t && [ -d %[4]s/member ]; then echo %[6]s >%[7]s; fi
+for agent in %[8]s %[9]s; do if [ -x "$agent" ]; then exec "$agent" agent reset --keep-etcd=%[3]t; fi; done
+echo "its agent is missing; slipway apply puts it back" >&2; exit 1`,
+		paths.Identity, paths.StoreDir, keepEtcd || !isMember, paths.EtcdDir,
+		keepEtcd && isMember, remote.Quote([]string{p.cluster.UID}), etcdOwner, paths.AgentPath, paths.AgentBinaryPath("*")))
 	return err
 }
 
