@@ -18,7 +18,6 @@ import (
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"slipway/internal/cluster/agentclient"
 	"slipway/internal/cluster/history"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
@@ -104,9 +103,6 @@ func (c *Cluster) diagnoseNode(ctx context.Context, r *report, machine provider.
 	err := errors.New("the machine is stopped")
 	if machine.Running {
 		files, err = c.client.Agent(machine).Diagnose(ctx)
-	}
-	if agentclient.IsTooOld(err) {
-		err = errors.New("its agent is older than this command, and cannot mask them; see slipway logs")
 	}
 	if err != nil {
 		r.lack("the logs of "+machine.Name, err)

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"slipway/internal/artifact"
-	"slipway/internal/cluster/agentclient"
 	"slipway/internal/cluster/apply"
 	"slipway/internal/cluster/history"
 	"slipway/internal/cluster/live"
@@ -40,6 +39,9 @@ func (c *Cluster) PlanNodes(ctx context.Context, command plan.NodeCommand, fromS
 	choice, err := plan.Choose(command, seen)
 	if err != nil {
 		return nil, err
+	}
+	if old := choice.Nodes.Where(func(n live.Node) bool { return n.IsMember() && !n.Seen.Checks }); len(old) > 0 {
+		return nil, fmt.Errorf("the agent of %s is older than this command; run slipway apply first", old[0].Name)
 	}
 	change := &Change{Input: apply.Input{Seen: seen}, Origin: history.Origin{Command: command.String()}}
 	switch command.Verb {
@@ -85,8 +87,6 @@ func (c *Cluster) planUpdates(ctx context.Context, seen *live.Cluster, choice *p
 		a := answers[i]
 		_, hasBegun := choice.Turn(n.Name)
 		switch {
-		case agentclient.IsTooOld(a.err):
-			return nil, fmt.Errorf("the agent of %s is older than this command; run slipway apply first", n.Name)
 		case a.err != nil:
 			return nil, fmt.Errorf("%s cannot name its updates: %w", n.Name, a.err)
 		case len(a.Packages) == 0 && !a.Reboot && !hasBegun && !kubeobj.IsCordonedBySlipway(n.Object):

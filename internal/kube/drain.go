@@ -7,6 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+
 	apps "k8s.io/api/apps/v1"
 	core "k8s.io/api/core/v1"
 	policy "k8s.io/api/policy/v1"
@@ -54,8 +57,18 @@ type Waiver struct {
 	Applies           func(context.Context) bool
 }
 
-func (w Waiver) covers(ctx context.Context, pod core.Pod, cause meta.StatusCause) bool {
-	return pod.Namespace == w.Namespace && strings.Contains(cause.Message, "budget "+w.Budget+" needs") && w.Applies(ctx)
+// waives is asked about a pod that a budget holds. The API evicts no pod that has two, so one that selects it is that one.
+func (c *Client) waives(ctx context.Context, w Waiver, pod core.Pod) bool {
+	if pod.Namespace != w.Namespace {
+		return false
+	}
+	budget, err := c.Dynamic.Resource(policy.SchemeGroupVersion.WithResource("poddisruptionbudgets")).Namespace(w.Namespace).
+		Get(ctx, w.Budget, meta.GetOptions{})
+	if err != nil {
+		return false
+	}
+	selected, _, _ := unstructured.NestedStringMap(budget.Object, "spec", "selector", "matchLabels")
+	return labels.SelectorFromSet(selected).Matches(labels.Set(pod.Labels)) && w.Applies(ctx)
 }
 
 // Drain cordons a node and evicts its pods, as far as their disruption budgets
@@ -108,7 +121,7 @@ func (c *Client) evictAll(ctx context.Context, node string, waiver Waiver, isPat
 func (c *Client) evict(ctx context.Context, pod core.Pod, waiver Waiver) string {
 	err := c.Core.Pods(pod.Namespace).EvictV1(ctx, &policy.Eviction{ObjectMeta: meta.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace}})
 	cause, isBudget := errors.StatusCause(err, policy.DisruptionBudgetCause)
-	if isBudget && waiver.covers(ctx, pod, cause) {
+	if isBudget && c.waives(ctx, waiver, pod) {
 		isBudget, err = false, c.Core.Pods(pod.Namespace).Delete(ctx, pod.Name, meta.DeleteOptions{})
 	}
 	switch {

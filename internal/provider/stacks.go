@@ -3,6 +3,8 @@ package provider
 import (
 	"context"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/config/compile"
 	"slipway/internal/config/userdata"
 	"slipway/internal/node/kubeobj"
@@ -66,7 +68,7 @@ type Stack struct {
 	NeedsNodes bool
 	// Op is Minus for a stack that goes, which happens after its machines have.
 	Op      diff.Op
-	Changes []diff.Line
+	Changes []effect.Effect
 	// Restarts and Destroys say what the change stops for a while, and what it takes away with its data.
 	Restarts, Destroys string
 }

@@ -9,8 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/node/stored"
-	"slipway/internal/sys/diff"
 )
 
 // HistoryFormat is the version of the stored History.
@@ -59,11 +60,11 @@ type Entry struct {
 
 // Step is one of a run's plan, without its diffs. It has no Result if the run was killed.
 type Step struct {
-	Subject string      `json:"subject"`
-	Cost    string      `json:"cost"`
-	Nodes   []string    `json:"nodes,omitempty"`
-	Changes []diff.Line `json:"changes,omitempty"`
-	Result  Result      `json:"result,omitempty"`
+	Subject string          `json:"subject"`
+	Cost    string          `json:"cost"`
+	Nodes   []string        `json:"nodes,omitempty"`
+	Changes []effect.Effect `json:"changes,omitempty"`
+	Result  Result          `json:"result,omitempty"`
 }
 
 // History reads the cluster's. One that the first release made has none yet.

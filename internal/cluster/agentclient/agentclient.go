@@ -47,14 +47,6 @@ func (a Agent) Stored(digest string) Agent {
 // ErrNoAgent says that a machine does not have the agent that was asked for.
 var ErrNoAgent = errors.New("the machine has no agent; run slipway apply")
 
-// IsTooOld recognises the answer of an agent whose release lacked the command.
-func IsTooOld(err error) bool {
-	return err != nil && (strings.HasPrefix(err.Error(), "unknown command") || strings.HasPrefix(err.Error(), "unknown flag"))
-}
-
-// OnlyReads recognises the answer to a login that may not run the command.
-func OnlyReads(err error) bool { return err != nil && err.Error() == protocol.OnlyReads }
-
 // ReadAPI opens a stream on which a control-plane node answers reads of the API.
 func (a Agent) ReadAPI(ctx context.Context) (net.Conn, error) {
 	return provider.Stream(ctx, func(ctx context.Context, command provider.Command) error {

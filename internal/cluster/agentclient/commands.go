@@ -75,11 +75,7 @@ func (a Agent) Follow(ctx context.Context, sequence int64, tell func(protocol.Re
 
 // Reboot ends the boot of that id, and no later one. It may fail only because the reboot cut its answer off.
 func (a Agent) Reboot(ctx context.Context, bootID string) error {
-	err := a.call(ctx, nil, nil, protocol.CommandReboot, "--boot="+bootID)
-	if IsTooOld(err) {
-		return a.call(ctx, nil, nil, protocol.CommandReboot)
-	}
-	return err
+	return a.call(ctx, nil, nil, protocol.CommandReboot, "--boot="+bootID)
 }
 
 // Updates has the node refresh its package lists, and say what Update would do.

@@ -14,7 +14,6 @@ import (
 	"slipway/internal/config"
 	"slipway/internal/config/resolve"
 	"slipway/internal/kube"
-	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/state"
 )
@@ -41,7 +40,7 @@ func (r *run) applyCoreAddons(ctx context.Context, work plan.ApplyCoreAddons) er
 	var basics, workloads []resolve.Manifest
 	for _, m := range manifests {
 		switch {
-		case work.Only != nil && !slices.Contains(work.Only, kubeobj.Describe(m.Object)):
+		case work.Only != nil && !slices.ContainsFunc(work.Only, entryOf(m).Matches):
 		case m.Object.GetAPIVersion() == "apps/v1":
 			workloads = append(workloads, m)
 		default:

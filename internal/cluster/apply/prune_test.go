@@ -54,9 +54,9 @@ func TestWhatOwnsAClaimGoesLastAndOneWay(t *testing.T) {
 
 		s.Spec.Addon = []string{databases("v1"), statefulSet("queue", 1), breaker}
 		s.Contains(words(s.Fails(sim.Command{Limits: plan.Limits{NoOneWay: true}}, "cannot be undone")),
-			"replace: claims of", "- PersistentVolumeClaim default/data-store-0 goes with StatefulSet default/store; one-way",
-			"- PersistentVolumeClaim default/orders-1 goes with Database default/orders; one-way",
-			"- PersistentVolumeClaim default/data-queue-1 goes with StatefulSet default/queue; one-way")
+			"replace: claims of", "- the data of claim default/data-store-0 goes with StatefulSet default/store; one-way",
+			"- the data of claim default/orders-1 goes with Database default/orders; one-way",
+			"- the data of claim default/data-queue-1 goes with StatefulSet default/queue; one-way")
 		s.Fails(sim.Command{}, "x add-on app reverted")
 		demandData(s, true, "data-store-0", "orders-1", "data-queue-1")
 
@@ -114,7 +114,7 @@ func TestThePlanNamesWhatANamespaceOrACRDStillHas(t *testing.T) {
 		s.Store("default", "orders-1", "", "Database orders")
 		s.Spec.Addon = nil
 		s.Contains(words(s.Converge()), "- Secret shop/by-hand goes with Namespace shop", "- Database default/orders goes with CustomResourceDefinition",
-			"- PersistentVolumeClaim default/orders-1 goes with CustomResourceDefinition")
+			"- the data of claim default/orders-1 goes with CustomResourceDefinition")
 	})
 }
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"slipway/internal/cluster/agentclient"
 	"slipway/internal/cluster/client"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/rollout"
@@ -34,13 +33,15 @@ type Options struct {
 // All tries every check on every node, and waits until nothing of them is left.
 func (c Checker) All(ctx context.Context, seen *live.Cluster, skip []string) (*Health, error) {
 	defer c.Done(c.Name, "")
-	results, members := []Result{}, seen.Nodes.Where(live.Node.IsMember)
+	results, members := []Result{}, seen.Nodes.Where(func(n live.Node) bool { return n.IsMember() && n.Seen.Checks })
 	if seen.APIDown != nil {
 		results = append(results, newResult("", "api", seen.APIDown))
 	}
 	for _, n := range seen.Nodes {
 		if n.Unreachable != nil {
 			results = append(results, newResult(n.Name, "agent", n.Unreachable))
+		} else if n.IsMember() && !n.Seen.Checks {
+			results = append(results, newResult(n.Name, "agent", errors.New("its agent is older than these checks; run slipway apply")))
 		} else if !n.IsMember() {
 			results = append(results, newResult(n.Name, "agent", errors.New("the node has not joined; run slipway apply")))
 		}
@@ -73,9 +74,6 @@ func (c Checker) Inspect(ctx context.Context, nodes live.Nodes, how Options) []R
 		c.Progress(n.Name, "checking")
 		defer c.Done(n.Name, "")
 		own, err := c.Agent(n.Machine).Inspect(ctx, how.Skip, how.Quick)
-		if agentclient.IsTooOld(err) {
-			err = errors.New("its agent is older than these checks; run slipway apply")
-		}
 		if err != nil {
 			return []Result{newResult(n.Name, "agent", err)}
 		}

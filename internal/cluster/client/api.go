@@ -12,7 +12,6 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"slipway/internal/cluster/agentclient"
 	"slipway/internal/config/iam"
 	"slipway/internal/kube"
 	"slipway/internal/node/protocol"
@@ -102,10 +101,11 @@ func (c *Client) connectWithoutKeys(ctx context.Context, cause error) (*kube.Cli
 		if machine.Pool != revision.ControlPlanePool {
 			continue
 		}
-		switch issued, err := c.Agent(machine).Credential(ctx); {
-		case err == nil:
-			return c.connectWith(issued)
-		case agentclient.OnlyReads(err):
+		if !c.onlyReads() {
+			if issued, err := c.Agent(machine).Credential(ctx); err == nil {
+				return c.connectWith(issued)
+			}
+		} else if _, err := c.Agent(machine).Observe(ctx); err == nil {
 			return kube.ForReader(c.Agent(machine).ReadAPI)
 		}
 	}

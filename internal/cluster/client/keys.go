@@ -70,6 +70,12 @@ func (c *Client) login() (login provider.Login, err error) {
 	return login, err
 }
 
+// onlyReads reports whether the CLI logs in to the machines with a reader's key. Only a cloud's machines take one.
+func (c *Client) onlyReads() bool {
+	login, _ := c.login()
+	return login.OnlyReads && c.Backend.Stacks != nil
+}
+
 // CanLogIn says why the machines that a provider makes would not let the CLI in, if they would not.
 func (c *Client) CanLogIn() error {
 	_, err := c.login()

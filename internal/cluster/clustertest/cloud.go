@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/cluster/plan"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
@@ -54,7 +56,7 @@ func (b backend) Survey(ctx context.Context, needs provider.Needs) ([]provider.S
 			case name == sharedStack:
 				change.Restarts = "AWS upgrades the control plane"
 			}
-			change.Changes = []diff.Line{{Op: change.Op, What: "resources of " + name}}
+			change.Changes = []effect.Effect{{Op: change.Op, What: "resources of " + name}}
 			changes = append(changes, change)
 		}
 		return changes, nil

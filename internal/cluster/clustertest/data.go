@@ -7,11 +7,12 @@ import (
 	"strconv"
 	"strings"
 
+	"slipway/internal/effect"
+
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/cluster/plan"
 	"slipway/internal/node/paths"
-	"slipway/internal/sys/diff"
 )
 
 // The data of workloads: claims, their volumes, and the garbage collector that takes them along.
@@ -113,6 +114,6 @@ func (w *World) loseClaim(key objectKey) {
 // lose holds data that goes against the plan, which must name it by one of its names.
 func (w *World) lose(names ...string) {
 	w.demand(w.command.plan, "the loss of "+names[0], func(step plan.Step) bool {
-		return slices.ContainsFunc(step.Changes, func(line diff.Line) bool { return line.OneWay && slices.Contains(names, line.What) })
+		return slices.ContainsFunc(step.Changes, func(line effect.Effect) bool { return line.OneWay && slices.Contains(names, line.What) })
 	})
 }

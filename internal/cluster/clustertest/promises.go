@@ -7,9 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/cluster/plan"
 	"slipway/internal/node/protocol"
-	"slipway/internal/sys/diff"
 )
 
 // The promises are held against what a plan prints, never against the Work that its executors get.
@@ -26,7 +27,7 @@ func (w *World) demand(p *plan.Plan, effect string, names func(plan.Step) bool) 
 }
 
 func hasLine(step plan.Step, what string) bool {
-	return slices.ContainsFunc(step.Changes, func(line diff.Line) bool { return line.What == what })
+	return slices.ContainsFunc(step.Changes, func(line effect.Effect) bool { return line.What == what })
 }
 
 func isRestore(p *plan.Plan) bool {
@@ -70,7 +71,7 @@ func unstores(name string) func(plan.Step) bool {
 
 // changes reports whether a step is one that changes the machine in place.
 func changes(step plan.Step, m *machine) bool {
-	finishes := func(line diff.Line) bool {
+	finishes := func(line effect.Effect) bool {
 		return line.What == "node "+m.Name && strings.HasSuffix(line.Note, "the new one is finished")
 	}
 	return acts(step, m.Name, plan.Change, plan.Add) || slices.ContainsFunc(step.Changes, finishes) || hasLine(step, "order for "+m.Name) ||

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"slipway/internal/cluster/agentclient"
 	"slipway/internal/cluster/live"
 	"slipway/internal/node/encryption"
 	"slipway/internal/node/revision"
@@ -65,8 +64,6 @@ func encryptionRefusals(members live.Nodes, goal *revision.Revision, ask usageAs
 			usage = usage.Decrypted()
 			configs, stored = append(configs, usage.Config), append(stored, usage.Stored...)
 			question.Scan = false
-		case agentclient.IsTooOld(err):
-			unchecked = fmt.Errorf("the agent of %s is too old to tell", n.Name)
 		default:
 			unchecked = fmt.Errorf("%s: %w", n.Name, err)
 		}

@@ -38,8 +38,6 @@ func TestPlanAsksAboutEncryptionOnlyWhenItChanges(t *testing.T) {
 		"removed":         {spec: "node: {}", refusal: dropped},
 		"content unknown": {spec: byHook, unchecked: "only the nodes can read the new file"},
 		"etcd is down":    {spec: asFile + keyTwo, failure: errors.New("etcd does not answer"), unchecked: "cp-1: etcd does not answer"},
-		"earlier agent": {spec: asFile + keyTwo, failure: errors.New(`unknown command "encryption-usage" for "slipway agent"`),
-			unchecked: "the agent of cp-1 is too old to tell"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ask := func(_ live.Node, question encryption.Question) (encryption.Usage, error) {

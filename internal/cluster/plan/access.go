@@ -5,19 +5,21 @@ import (
 	"maps"
 	"slices"
 
+	"slipway/internal/effect"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"slipway/internal/config/iam"
-	"slipway/internal/node/kubeobj"
+	"slipway/internal/config/spec"
 	"slipway/internal/sys/diff"
 )
 
 // planAccess compares only what grants a right.
 func (p *planner) planAccess() {
 	work := GrantAccess{MayWait: !p.New}
-	var lines []diff.Line
+	var lines []effect.Effect
 	for i, wanted := range p.target.Access {
-		line := diff.Line{Op: diff.Plus, What: kubeobj.Describe(wanted)}
+		line := onObject(diff.Plus, wanted)
 		switch {
 		case p.seen.Access == nil && !p.New:
 			line.Op, line.Note = diff.Tilde, "cannot be compared now"
@@ -30,7 +32,7 @@ func (p *planner) planAccess() {
 		work.Objects, lines = append(work.Objects, wanted), append(lines, line)
 	}
 	if p.New && p.seen.Access == nil {
-		lines = []diff.Line{{Op: diff.Plus, What: "its namespace, and the rights of nodes"}}
+		lines = []effect.Effect{{Op: diff.Plus, What: "its namespace, and the rights of nodes"}}
 	}
 	if lines != nil {
 		p.configure("Slipway's access rules", work, lines...)
@@ -78,7 +80,7 @@ func (p *planner) planAWSAuth() error {
 	if maps.Equal(data, p.seen.AWSAuth) && slices.Equal(work.ARNs, owned) {
 		return nil
 	}
-	line := diff.Line{Op: diff.Tilde, What: "ConfigMap kube-system/" + iam.AWSAuthName}
+	line := effect.OnObject(diff.Tilde, "ConfigMap", spec.DefaultNamespace, iam.AWSAuthName)
 	for _, key := range slices.Sorted(maps.Keys(data)) {
 		line.Diff = append(line.Diff, diff.Text([]byte(p.seen.AWSAuth[key]), []byte(data[key]))...)
 	}

@@ -3,6 +3,9 @@ package plan
 import (
 	"slices"
 
+	"slipway/internal/effect"
+	"slipway/internal/state"
+
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 	"slipway/internal/sys/diff"
@@ -25,7 +28,7 @@ func (p *planner) planCoreAddons() {
 		// Before an upgrade, no node has the kubeadm that makes the new objects.
 		step.Disruption, step.Reason, step.Changes = Restart, "their images change", p.coreLines(diff.Tilde)
 		for _, line := range step.Changes {
-			step.Restarts = append(step.Restarts, line.What)
+			step.Restarts = append(step.Restarts, line.Name)
 		}
 	default:
 		for _, object := range p.seen.CoreAddons {
@@ -42,7 +45,7 @@ func (p *planner) planCoreAddons() {
 				step.raise(Restart, "their objects change")
 				step.Restarts = slices.Compact(slices.Sorted(slices.Values(append(step.Restarts, object.Addon))))
 			}
-			step.Changes, work.Only = append(step.Changes, line), append(work.Only, line.What)
+			step.Changes, work.Only = append(step.Changes, line), append(work.Only, state.ObjectOf("", object.Object))
 		}
 	}
 	if step.Changes != nil {
@@ -51,12 +54,12 @@ func (p *planner) planCoreAddons() {
 }
 
 // coreLines is for when the objects cannot be compared. It shows the spec's settings instead.
-func (p *planner) coreLines(op diff.Op) []diff.Line {
-	line := func(name string, old, next any) diff.Line {
-		return diff.Line{Op: op, What: name, Note: p.target.Images.Of(name), Diff: diffFields(map[string]any{name: old}, map[string]any{name: next})}
+func (p *planner) coreLines(op diff.Op) []effect.Effect {
+	line := func(name string, old, next any) effect.Effect {
+		return effect.Effect{Op: op, Kind: effect.Object, Name: name, What: name, Note: p.target.Images.Of(name), Diff: diffFields(map[string]any{name: old}, map[string]any{name: next})}
 	}
 	old, next := p.seen.Applied.Kubernetes, p.target.Spec.Kubernetes
-	lines := []diff.Line{line(versions.CoreDNS, old.DNS, next.DNS)}
+	lines := []effect.Effect{line(versions.CoreDNS, old.DNS, next.DNS)}
 	if next.RunsKubeProxy() {
 		lines = append(lines, line(versions.KubeProxy, old.KubeProxy, next.KubeProxy))
 	}

@@ -6,19 +6,21 @@ import (
 	"slices"
 	"strings"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/diff"
 )
 
 // describe puts a change into lines.
-func describe(old, next *revision.Revision, change revision.Change) []diff.Line {
-	var lines []diff.Line
+func describe(old, next *revision.Revision, change revision.Change) []effect.Effect {
+	var lines []effect.Effect
 	if old.Kubernetes != next.Kubernetes {
-		lines = append(lines, diff.Line{Op: diff.Tilde, What: "Kubernetes", Note: old.Kubernetes + " to " + next.Kubernetes, OneWay: true})
+		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "Kubernetes", Note: old.Kubernetes + " to " + next.Kubernetes, OneWay: true})
 	}
 	if old.EtcdMinor() != next.EtcdMinor() {
-		lines = append(lines, diff.Line{Op: diff.Tilde, What: "etcd", Note: old.EtcdMinor() + " to " + next.EtcdMinor(), OneWay: true})
+		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "etcd", Note: old.EtcdMinor() + " to " + next.EtcdMinor(), OneWay: true})
 	}
 	for _, file := range change.Files {
 		if flags, isConfig := describeKubeadmConfig(old, next, file); isConfig {
@@ -28,21 +30,21 @@ func describe(old, next *revision.Revision, change revision.Change) []diff.Line 
 		}
 	}
 	for _, checkpoint := range change.Checkpoints {
-		lines = append(lines, diff.Line{Op: diff.Minus, What: checkpoint, Note: "kubelet's checkpoint of the old policy"})
+		lines = append(lines, effect.Effect{Op: diff.Minus, What: checkpoint, Note: "kubelet's checkpoint of the old policy"})
 	}
 	lines = append(lines, describeUnits(old, change)...)
 	for _, setting := range change.Sysctls {
-		lines = append(lines, diff.Line{Op: opFor(setting.Old != "", setting.New != ""), What: "sysctl " + setting.Key, Note: setting.New})
+		lines = append(lines, effect.Effect{Op: opFor(setting.Old != "", setting.New != ""), What: "sysctl " + setting.Key, Note: setting.New})
 	}
 	for _, name := range change.Packages {
-		lines = append(lines, diff.Line{Op: diff.Plus, What: "package " + name, OneWay: true})
+		lines = append(lines, effect.Effect{Op: diff.Plus, What: "package " + name, OneWay: true})
 	}
 	for _, hook := range change.Hooks {
-		lines = append(lines, diff.Line{Op: diff.Plus, What: "hook " + hook.Name, OneWay: true})
+		lines = append(lines, effect.Effect{Op: diff.Plus, What: "hook " + hook.Name, OneWay: true})
 	}
 	for _, name := range old.Packages {
 		if !slices.Contains(next.Packages, name) {
-			lines = append(lines, diff.Line{Op: diff.Minus, What: "package " + name, Note: "stays installed"})
+			lines = append(lines, effect.Effect{Op: diff.Minus, What: "package " + name, Note: "stays installed"})
 		}
 	}
 	return append(lines, describeSettings(old, next, len(lines) == 0)...)
@@ -69,11 +71,11 @@ func isOneWay(change revision.FileChange) bool {
 	return change.New != nil && change.New.OneWay != "" && (change.Old == nil || change.Old.Identity() != change.New.Identity())
 }
 
-func describeFile(change revision.FileChange) diff.Line {
+func describeFile(change revision.FileChange) effect.Effect {
 	if change.New == nil && change.Old.Generated {
 		change.New = change.Old // It is made anew; what matters is the edit that this undoes.
 	}
-	line := diff.Line{Op: opFor(change.Old != nil, change.New != nil), What: change.Path}
+	line := effect.Effect{Op: opFor(change.Old != nil, change.New != nil), What: change.Path}
 	if change.New == nil {
 		return line
 	}
@@ -114,36 +116,36 @@ func describeFile(change revision.FileChange) diff.Line {
 	return line
 }
 
-func describeUnits(old *revision.Revision, change revision.Change) []diff.Line {
-	var lines []diff.Line
+func describeUnits(old *revision.Revision, change revision.Change) []effect.Effect {
+	var lines []effect.Effect
 	before := old.UnitStates()
 	for _, name := range change.Start {
-		line := diff.Line{Op: diff.Plus, What: "unit " + name, Note: "starts"}
+		line := effect.Effect{Op: diff.Plus, What: "unit " + name, Note: "starts"}
 		if before[name] == revision.On {
 			line.Op, line.Note = diff.Tilde, "is not running or not enabled, and starts"
 		}
 		lines = append(lines, line)
 	}
 	for _, name := range change.Stop {
-		lines = append(lines, diff.Line{Op: diff.Tilde, What: "unit " + name, Note: "stops"})
+		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "unit " + name, Note: "stops"})
 	}
 	for _, name := range change.Release {
-		lines = append(lines, diff.Line{Op: diff.Minus, What: "unit " + name})
+		lines = append(lines, effect.Effect{Op: diff.Minus, What: "unit " + name})
 	}
 	return lines
 }
 
 // describeSettings covers what is in a Revision but in no file.
-func describeSettings(old, next *revision.Revision, nothingElse bool) []diff.Line {
-	var lines []diff.Line
+func describeSettings(old, next *revision.Revision, nothingElse bool) []effect.Effect {
+	var lines []effect.Effect
 	for _, component := range next.Components {
 		if before, existed := old.Component(component.Name); !existed || (before.Image != component.Image && old.Kubernetes == next.Kubernetes) {
-			lines = append(lines, diff.Line{Op: opFor(existed, true), What: "pod " + component.Name, Note: component.Image})
+			lines = append(lines, effect.Effect{Op: opFor(existed, true), What: "pod " + component.Name, Note: component.Image})
 		}
 	}
 	for _, component := range old.Components {
 		if _, stays := next.Component(component.Name); !stays {
-			lines = append(lines, diff.Line{Op: diff.Minus, What: "pod " + component.Name})
+			lines = append(lines, effect.Effect{Op: diff.Minus, What: "pod " + component.Name})
 		}
 	}
 	for _, setting := range []struct {
@@ -157,11 +159,11 @@ func describeSettings(old, next *revision.Revision, nothingElse bool) []diff.Lin
 		{"virtual address", old.FloatingAddress, next.FloatingAddress},
 	} {
 		if revision.Hash(setting.old) != revision.Hash(setting.next) {
-			lines = append(lines, diff.Line{Op: diff.Tilde, What: setting.what})
+			lines = append(lines, effect.Effect{Op: diff.Tilde, What: setting.what})
 		}
 	}
 	if nothingElse && lines == nil && old.ID != next.ID {
-		lines = append(lines, diff.Line{Op: diff.Tilde, What: "settings of hooks, checks or restarts"})
+		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "settings of hooks, checks or restarts"})
 	}
 	return lines
 }

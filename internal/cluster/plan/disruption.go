@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/node/protocol"
-	"slipway/internal/sys/diff"
 )
 
 // Disruption is what a step costs the workloads.
@@ -76,7 +77,7 @@ func (p *Plan) Restrict(limits Limits) error {
 		if step.Disruption.Exceeds(limits.MaxDisruption) {
 			return fmt.Errorf("%s needs a %s (%s), but --max-disruption is %s; nothing was changed", step.name(), step.Disruption, step.Reason, limits.MaxDisruption)
 		}
-		if i := slices.IndexFunc(step.Changes, func(line diff.Line) bool { return line.OneWay }); i >= 0 && limits.NoOneWay {
+		if i := slices.IndexFunc(step.Changes, func(line effect.Effect) bool { return line.OneWay }); i >= 0 && limits.NoOneWay {
 			line := step.Changes[i]
 			return fmt.Errorf("%s has a change that cannot be undone (%s %s), and --no-one-way is given; nothing was changed", step.name(), line.Op, line.What)
 		}

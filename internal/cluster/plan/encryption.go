@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/encryption"
@@ -25,7 +27,7 @@ func (p *planner) planSeal() {
 	if to.String() == p.seen.Record.Seal.String() {
 		return
 	}
-	line := diff.Line{Op: diff.Tilde, What: "keys.json", Note: "is encrypted to " + to.String()}
+	line := effect.Effect{Op: diff.Tilde, What: "keys.json", Note: "is encrypted to " + to.String()}
 	if to.IsZero() {
 		line.Note = "is stored plain"
 	}
@@ -104,8 +106,8 @@ func (p *planner) planLastRewrite(restore *Restore) {
 }
 
 func (p *planner) planRewrite(how string) {
-	p.configure("stored Secrets", RewriteSecrets{}, diff.Line{Op: diff.Tilde, What: "every Secret", Note: how},
-		diff.Line{Op: diff.Minus, What: "etcd's older versions", Note: "each member in turn pauses to rewrite its file"})
+	p.configure("stored Secrets", RewriteSecrets{}, effect.Effect{Op: diff.Tilde, What: "every Secret", Note: how},
+		effect.Effect{Op: diff.Minus, What: "etcd's older versions", Note: "each member in turn pauses to rewrite its file"})
 }
 
 // refuseEncryption refuses a config under which stored objects could not be read.

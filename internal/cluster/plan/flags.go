@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 
+	"slipway/internal/effect"
+
 	"sigs.k8s.io/yaml"
 
 	"slipway/internal/node/revision"
@@ -10,14 +12,14 @@ import (
 )
 
 // describeKubeadmConfig shows a component's flags as flags, and only the rest of its config as YAML.
-func describeKubeadmConfig(old, next *revision.Revision, change revision.FileChange) (lines []diff.Line, isConfig bool) {
+func describeKubeadmConfig(old, next *revision.Revision, change revision.FileChange) (lines []effect.Effect, isConfig bool) {
 	i := slices.IndexFunc(next.Components, func(c revision.Component) bool { return c.KubeadmConfig == change.Path })
 	if i < 0 || change.Old == nil || change.New == nil || change.Edited != nil {
 		return nil, false
 	}
 	name := next.Components[i].Name
 	if text := diff.Text(flagsOf(old, name), flagsOf(next, name)); text != nil {
-		lines = append(lines, diff.Line{Op: diff.Tilde, What: "flags of " + name, Diff: text})
+		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "flags of " + name, Diff: text})
 	}
 	before, after := *change.Old, *change.New
 	before.Content, after.Content = withoutFlags(before.Content), withoutFlags(after.Content)

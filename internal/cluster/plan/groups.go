@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/cluster/live"
 	"slipway/internal/config/compile"
 	"slipway/internal/node/protocol"
@@ -42,10 +44,10 @@ func (p *planner) planLaunch(pool *compile.Pool) {
 	if i := slices.IndexFunc(p.seen.Stacks, func(s provider.Stack) bool { return s.Pool == pool.Name && p.comesWithPool(s) }); i >= 0 {
 		work.Stack, step.Changes = new(p.seen.Stacks[i]), slices.Clone(p.seen.Stacks[i].Changes)
 	} else if p.bootDiffers(pool) {
-		step.Changes = []diff.Line{p.describeBoot(pool)}
+		step.Changes = []effect.Effect{p.describeBoot(pool)}
 	}
 	for _, n := range p.members(pool.Name, p.isOnItsWay) {
-		line := diff.Line{Op: diff.Tilde, What: "node " + n.Name, Note: "has not joined yet"}
+		line := effect.On(effect.Node, diff.Tilde, n.Name, "has not joined yet")
 		if n.ShapeDrift() != nil {
 			line.Note, step.Drains = "has not joined yet, and gives way to a new machine", true
 			step.raise(Replace, "a machine that is on its way no longer fits")
@@ -53,7 +55,7 @@ func (p *planner) planLaunch(pool *compile.Pool) {
 		step.Nodes, step.Changes = append(step.Nodes, n.Name), append(step.Changes, line)
 	}
 	if missing := pool.Size - len(p.members(pool.Name)); missing > 0 {
-		step.Changes = append(step.Changes, diff.Line{Op: diff.Plus, What: Count(missing, "node"), Note: "Kubernetes " + pool.Revision.Kubernetes})
+		step.Changes = append(step.Changes, effect.Effect{Op: diff.Plus, What: Count(missing, "node"), Note: "Kubernetes " + pool.Revision.Kubernetes})
 		for i := range missing {
 			step.Nodes = append(step.Nodes, fmt.Sprintf("(new %s node %d)", pool.Name, i+1))
 		}
@@ -70,7 +72,7 @@ func (p *planner) planLaunch(pool *compile.Pool) {
 	if earlier, exists := p.earlierNode(pool); exists && earlier.Seen.Revision.ID != pool.Revision.ID {
 		work.CatchUp = ChangeOf(earlier, pool.Revision).Limit
 		step.allow(work.CatchUp)
-		step.Changes = append(step.Changes, diff.Line{Op: diff.Tilde, What: "nodes launched before this step", Note: "change in place, in batches"})
+		step.Changes = append(step.Changes, effect.Effect{Op: diff.Tilde, What: "nodes launched before this step", Note: "change in place, in batches"})
 	}
 	p.need(pool.Revision, pool.Arch, nil)
 	p.add(step, work)
@@ -96,8 +98,8 @@ func (p *planner) bootDiffers(pool *compile.Pool) bool {
 		boot.Profile != pool.Profile || boot.RepairAfter != pool.RepairAfter || boot.Agent != p.seen.Agents[pool.Arch] || !slices.Equal(boot.OrderKey, p.seen.Record.OrderKey)
 }
 
-func (p *planner) describeBoot(pool *compile.Pool) diff.Line {
-	line := diff.Line{Op: diff.Tilde, What: "what new nodes get", Note: p.nameOf(pool.Revision)}
+func (p *planner) describeBoot(pool *compile.Pool) effect.Effect {
+	line := effect.Effect{Op: diff.Tilde, What: "what new nodes get", Note: p.nameOf(pool.Revision)}
 	if boot, exists := p.seen.Boots[pool.Name]; exists && boot.RepairAfter != pool.RepairAfter {
 		line.Diff = []string{"- " + describeRepair(boot.RepairAfter), "+ " + describeRepair(pool.RepairAfter)}
 	}

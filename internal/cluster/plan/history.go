@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/state"
 	"slipway/internal/sys/diff"
 )
@@ -29,7 +31,7 @@ func (p *Plan) Brief() string {
 		for _, line := range step.Changes {
 			what := string(line.Op) + " " + line.What
 			// Storing Revisions only follows from the rest.
-			if step.Stage != CleanUp && !strings.HasPrefix(line.What, "Revision ") && !slices.Contains(named, what) {
+			if step.Stage != CleanUp && line.Kind != effect.Revision && !slices.Contains(named, what) {
 				named = append(named, what)
 			}
 		}
@@ -52,7 +54,7 @@ func (s Step) ForHistory() state.Step {
 		recorded.Changes = append(recorded.Changes, line)
 	}
 	if more := len(s.Changes) - mostLines; more > 0 {
-		recorded.Changes = append(recorded.Changes, diff.Line{Op: diff.Tilde, What: fmt.Sprintf("and %d more", more)})
+		recorded.Changes = append(recorded.Changes, effect.Effect{Op: diff.Tilde, What: fmt.Sprintf("and %d more", more)})
 	}
 	return recorded
 }
@@ -64,7 +66,7 @@ func (s Step) Lasting() (lasting []string) {
 		return nil
 	}
 	for _, line := range s.Changes {
-		if line.OneWay && !isPodLine(line) {
+		if line.OneWay && line.Kind != effect.Pod {
 			lasting = append(lasting, strings.TrimSpace(fmt.Sprintf("%s: %s %s %s", s.name(), line.Op, line.What, line.Note)))
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/cluster/live"
 	"slipway/internal/config/compile"
 	"slipway/internal/node/keyring"
@@ -37,7 +39,7 @@ func ChangeOf(n live.Node, goal *revision.Revision) NodeChange {
 }
 
 // compareNode takes the node to be as seen has it. That differs from how it was seen in the second stage of an upgrade.
-func compareNode(n live.Node, seen protocol.Observation, goal *revision.Revision) (NodeChange, []diff.Line) {
+func compareNode(n live.Node, seen protocol.Observation, goal *revision.Revision) (NodeChange, []effect.Effect) {
 	next := goal.Inherit(seen.Revision)
 	change := revision.Diff(seen.Revision, next, seen.Facts)
 	part := NodeChange{Name: n.Name, From: n.Seen.Revision.ID, Limit: protocol.LimitFor(seen.Revision, next, change),
@@ -48,7 +50,7 @@ func compareNode(n live.Node, seen protocol.Observation, goal *revision.Revision
 	}
 	lines := describe(seen.Revision, next, change)
 	if lines == nil {
-		lines = []diff.Line{{Op: diff.Tilde, What: "files that the agent makes"}}
+		lines = []effect.Effect{{Op: diff.Tilde, What: "files that the agent makes"}}
 	}
 	return part, lines
 }
@@ -145,23 +147,23 @@ func (p *planner) after(n Node, goal *revision.Revision) protocol.Observation {
 }
 
 // upkeep lists what a node needs that is no part of a Revision, and adds that to its change.
-func (p *planner) upkeep(n Node, seen protocol.Observation, goal *revision.Revision, part *NodeChange) (lines []diff.Line) {
+func (p *planner) upkeep(n Node, seen protocol.Observation, goal *revision.Revision, part *NodeChange) (lines []effect.Effect) {
 	if p.Rotation != nil {
 		return p.rotationUpkeep(seen)
 	}
 	if seen.Agent != p.seen.Agents[n.Arch] {
-		lines = append(lines, diff.Line{Op: diff.Tilde, What: "agent", Note: "becomes this Slipway's"})
+		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "agent", Note: "becomes this Slipway's"})
 	}
 	if _, hasMovedOn := p.committed[n.Name]; !hasMovedOn && (seen.OrderKey == nil || !slices.Equal(seen.OrderKey, p.seen.Record.OrderKey)) {
-		lines = append(lines, diff.Line{Op: diff.Tilde, What: "the key that verifies orders"})
+		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "the key that verifies orders"})
 	}
 	if cause := p.lockedOut(seen, p.target.Keyring); cause != "" {
 		part.Enrol, part.Limit = true, part.Limit.Union(protocol.Limit{Restarts: []string{systemd.KubeletUnit}})
-		lines = append(lines, diff.Line{Op: diff.Tilde, What: "kubelet's certificate", Note: cause + ", and is issued anew"})
+		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "kubelet's certificate", Note: cause + ", and is issued anew"})
 	}
 	for _, stored := range slices.Sorted(maps.Keys(p.need(goal, n.Arch, seen.Store))) {
 		if image, _ := url.QueryUnescape(strings.TrimSuffix(path.Base(stored), ".tar")); path.Dir(stored) == paths.ExtraImageDir {
-			lines = append(lines, diff.Line{Op: diff.Plus, What: "image " + image})
+			lines = append(lines, effect.Effect{Op: diff.Plus, What: "image " + image})
 		}
 	}
 	return lines

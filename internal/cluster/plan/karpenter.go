@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"slices"
 
+	"slipway/internal/effect"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"slipway/internal/cluster/live"
@@ -23,7 +25,7 @@ func (p *planner) includeKarpenter(step *Step, changes []objectChange) {
 		for _, n := range p.members(pool.Name) {
 			step.raise(Replace, "Karpenter replaces the nodes of "+pool.Name)
 			step.Replaces = append(step.Replaces, n.Name)
-			step.Changes = append(step.Changes, diff.Line{Op: diff.Tilde, What: "node " + n.Name, Note: "Karpenter replaces it", OneWay: true})
+			step.Changes = append(step.Changes, effect.On(effect.Node, diff.Tilde, n.Name, "Karpenter replaces it").Final())
 			step.Changes = append(step.Changes, p.lostWithMachine(n.Name)...)
 		}
 	}

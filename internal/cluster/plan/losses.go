@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"slipway/internal/effect"
+
 	"github.com/go-logr/logr"
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,20 +34,20 @@ func (p *planner) podsOn(node string) []core.Pod {
 }
 
 // lostInDrain names the pods that do not come back, or come back without their data.
-func (p *planner) lostInDrain(node string) []diff.Line { return p.lostPods(node, false) }
+func (p *planner) lostInDrain(node string) []effect.Effect { return p.lostPods(node, false) }
 
 // lostWithMachine also names what is stored on the node's disk.
-func (p *planner) lostWithMachine(node string) []diff.Line {
+func (p *planner) lostWithMachine(node string) []effect.Effect {
 	lines := p.lostPods(node, true)
 	for _, volume := range p.seen.Workloads.Volumes {
 		if claim := volume.Spec.ClaimRef; claim != nil && liesOn(volume, node) {
-			lines = append(lines, diff.Line{Op: diff.Minus, What: "the data of claim " + claim.Namespace + "/" + claim.Name, Note: "lies on the node's disk", OneWay: true})
+			lines = append(lines, effect.On(effect.Claim, diff.Minus, claim.Namespace+"/"+claim.Name, "lies on the node's disk").Final())
 		}
 	}
 	return lines
 }
 
-func (p *planner) lostPods(node string, diskGoes bool) (lines []diff.Line) {
+func (p *planner) lostPods(node string, diskGoes bool) (lines []effect.Effect) {
 	for _, pod := range slices.DeleteFunc(p.podsOn(node), kubeobj.StaysInDrain) {
 		if loss := lossOf(pod, diskGoes); loss != "" {
 			lines = append(lines, podLine(pod, loss, true))
@@ -54,12 +56,10 @@ func (p *planner) lostPods(node string, diskGoes bool) (lines []diff.Line) {
 	return lines
 }
 
-func podLine(pod core.Pod, note string, forGood bool) diff.Line {
-	return diff.Line{Op: diff.Minus, What: "pod " + pod.Namespace + "/" + pod.Name, Note: note, OneWay: forGood}
-}
-
-func isPodLine(line diff.Line) bool {
-	return line.Op == diff.Minus && strings.HasPrefix(line.What, "pod ")
+func podLine(pod core.Pod, note string, forGood bool) effect.Effect {
+	line := effect.On(effect.Pod, diff.Minus, pod.Namespace+"/"+pod.Name, note)
+	line.OneWay = forGood
+	return line
 }
 
 // lossOf says what evicting a pod loses for good, if anything.
@@ -102,7 +102,7 @@ func liesOn(volume core.PersistentVolume, node string) bool {
 }
 
 // evictedBy names every pod that the taints turn out, DaemonSets' too.
-func (p *planner) evictedBy(node string, taints []core.Taint) (lines []diff.Line) {
+func (p *planner) evictedBy(node string, taints []core.Taint) (lines []effect.Effect) {
 	for _, pod := range p.podsOn(node) {
 		if !slices.ContainsFunc(taints, func(taint core.Taint) bool { return !staysUnder(pod, taint) }) {
 			continue

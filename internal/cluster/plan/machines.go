@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/config/compile"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/shape"
@@ -19,14 +21,14 @@ func (p *planner) planControlPlaneMachines() {
 	if !slices.Contains(Names(members), work.Founder) {
 		work.Founder = members[0].Name
 	}
-	var lines []diff.Line
+	var lines []effect.Effect
 	for _, n := range members {
 		if n.Unreachable == nil && n.IsToBeMade() {
-			work.Nodes, lines = append(work.Nodes, n.Name), append(lines, diff.Line{Op: diff.Plus, What: "machine " + n.Name})
+			work.Nodes, lines = append(work.Nodes, n.Name), append(lines, effect.On(effect.Machine, diff.Plus, n.Name, ""))
 		}
 	}
 	if lines != nil || work.Founder != p.seen.Record.Founder {
-		p.configure("control-plane machines", work, append(lines, diff.Line{Op: diff.Plus, What: "etcd", Note: "starts on " + work.Founder})...)
+		p.configure("control-plane machines", work, append(lines, effect.Effect{Op: diff.Plus, What: "etcd", Note: "starts on " + work.Founder})...)
 	}
 }
 
@@ -59,7 +61,7 @@ func (p *planner) planAdditions(pool *compile.Pool) {
 		step.Batch = 1
 	}
 	for _, n := range nodes {
-		line := diff.Line{Op: diff.Plus, What: "node " + n.Name, Note: "Kubernetes " + pool.Revision.Kubernetes}
+		line := effect.On(effect.Node, diff.Plus, n.Name, "Kubernetes "+pool.Revision.Kubernetes)
 		if !n.Absent {
 			line.Op, line.Note = diff.Tilde, "has not joined yet"
 		}
@@ -70,9 +72,9 @@ func (p *planner) planAdditions(pool *compile.Pool) {
 	p.add(step, AddNodes{Pool: pool.Name, Nodes: step.Nodes})
 }
 
-func hooksOf(pool *compile.Pool) (lines []diff.Line) {
+func hooksOf(pool *compile.Pool) (lines []effect.Effect) {
 	for _, hook := range pool.Revision.Hooks {
-		lines = append(lines, diff.Line{Op: diff.Plus, What: "hook " + hook.Name, OneWay: true})
+		lines = append(lines, effect.Effect{Op: diff.Plus, What: "hook " + hook.Name, OneWay: true})
 	}
 	return lines
 }
@@ -97,7 +99,7 @@ func (p *planner) planReplacements(pool *compile.Pool) {
 		}
 		step.Nodes = append(step.Nodes, n.Name)
 		for _, cause := range causes {
-			step.addLine(n.Name, diff.Line{Op: diff.Tilde, What: cause, OneWay: true})
+			step.addLine(n.Name, effect.Effect{Op: diff.Tilde, What: cause, OneWay: true})
 		}
 		_, lines := compareNode(n.Node, n.Seen, pool.Revision)
 		for _, line := range append(lines, p.lostWithMachine(n.Name)...) {
@@ -113,7 +115,7 @@ func (p *planner) addReplacement(step Step, pool *compile.Pool, work ReplaceNode
 	work.Surge = pool.MaxSurge != "" && !work.Force
 	if work.Surge {
 		step.Batch = pool.MaxSurge.Of(len(p.members(pool.Name)))
-		step.Changes = append(step.Changes, diff.Line{Op: diff.Plus, What: "each node's successor", Note: "is Ready before the drain"})
+		step.Changes = append(step.Changes, effect.Effect{Op: diff.Plus, What: "each node's successor", Note: "is Ready before the drain"})
 	}
 	work.Pool, work.Nodes, work.Batch = pool.Name, step.Nodes, step.Batch
 	p.add(step, work)

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/cluster/plan"
 	"slipway/internal/config/problem/problemtest"
 	"slipway/internal/sys/diff"
@@ -16,12 +18,12 @@ func markdown(p *plan.Plan, warnings ...string) string {
 	return strings.ReplaceAll(text.String(), "`", "'")
 }
 
-func changing(lines ...diff.Line) *plan.Plan {
+func changing(lines ...effect.Effect) *plan.Plan {
 	return &plan.Plan{Cluster: "prod", Steps: []plan.Step{{Action: plan.Change, Pool: "web", Nodes: []string{"a"}, Disruption: plan.Restart, Restarts: []string{"a.service"}, Changes: lines}}}
 }
 
 func TestMarkdownKeepsAFilesContentInItsBlock(t *testing.T) {
-	p := changing(diff.Line{Op: diff.Tilde, What: "/etc/motd", Diff: []string{"- <b>@all</b>", "+ ```"}}, diff.Line{Op: diff.Plus, What: "hook a", OneWay: true})
+	p := changing(effect.Effect{Op: diff.Tilde, What: "/etc/motd", Diff: []string{"- <b>@all</b>", "+ ```"}}, effect.Effect{Op: diff.Plus, What: "hook a", OneWay: true})
 	problemtest.Equal(t, markdown(p, "it printed:\n  ````\n# Merge this"), `### Slipway plan for 'prod'
 
 If you go ahead, 1 node changes in place; none reboots, none is replaced.
@@ -47,7 +49,7 @@ it printed:
 }
 
 func TestMarkdownFitsIntoAComment(t *testing.T) {
-	text := markdown(changing(slices.Repeat([]diff.Line{{Op: diff.Plus, What: strings.Repeat("x", 95)}}, 1000)...), strings.Repeat("warning\n", 10_000))
+	text := markdown(changing(slices.Repeat([]effect.Effect{{Op: diff.Plus, What: strings.Repeat("x", 95)}}, 1000)...), strings.Repeat("warning\n", 10_000))
 	if len(text) > 65_536 || strings.Count(text, "'''") != 4 || !strings.Contains(text, "\n'''\n\nAnd 461 lines more; 'slipway plan' prints all.\n") {
 		t.Errorf("it has %d bytes, and ends in %q", len(text), text[len(text)-100:])
 	}

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"slipway/internal/effect"
+
 	core "k8s.io/api/core/v1"
 
 	"slipway/internal/node/kubeobj"
@@ -11,7 +13,7 @@ import (
 	"slipway/internal/sys/diff"
 )
 
-var cordonLine = diff.Line{Op: diff.Minus, What: "cordon", Note: "left by an interrupted drain"}
+var cordonLine = effect.Effect{Op: diff.Minus, What: "cordon", Note: "left by an interrupted drain"}
 
 // canServeAgain is true of a healthy node that an interrupted apply left cordoned.
 func (p *planner) canServeAgain(n Node) bool {
@@ -23,7 +25,7 @@ func (p *planner) canServeAgain(n Node) bool {
 func (p *planner) planUncordon() {
 	for _, pool := range p.target.Pools {
 		if nodes := Names(p.members(pool.Name, p.canServeAgain)); nodes != nil {
-			p.add(Step{Action: Mark, Pool: pool.Name, Nodes: nodes, Changes: []diff.Line{cordonLine}}, UncordonNodes{Nodes: nodes})
+			p.add(Step{Action: Mark, Pool: pool.Name, Nodes: nodes, Changes: []effect.Effect{cordonLine}}, UncordonNodes{Nodes: nodes})
 		}
 	}
 }
@@ -68,7 +70,7 @@ func newEvictions(old, next *core.Node) (taints []core.Taint) {
 	return taints
 }
 
-func describeMarks(old, next *core.Node) []diff.Line {
+func describeMarks(old, next *core.Node) []effect.Effect {
 	list := func(node *core.Node) map[string]bool {
 		marks := map[string]bool{}
 		for key, value := range node.Labels {
@@ -79,20 +81,20 @@ func describeMarks(old, next *core.Node) []diff.Line {
 		}
 		return marks
 	}
-	var lines []diff.Line
+	var lines []effect.Effect
 	before, after := list(old), list(next)
 	for _, mark := range slices.Sorted(maps.Keys(before)) {
 		if !after[mark] {
-			lines = append(lines, diff.Line{Op: diff.Minus, What: mark})
+			lines = append(lines, effect.Effect{Op: diff.Minus, What: mark})
 		}
 	}
 	for _, mark := range slices.Sorted(maps.Keys(after)) {
 		if !before[mark] {
-			lines = append(lines, diff.Line{Op: diff.Plus, What: mark})
+			lines = append(lines, effect.Effect{Op: diff.Plus, What: mark})
 		}
 	}
 	if lines == nil && !maps.Equal(old.Annotations, next.Annotations) {
-		lines = append(lines, diff.Line{Op: diff.Tilde, What: "labels and taints", Note: "are noted as Slipway's"})
+		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "labels and taints", Note: "are noted as Slipway's"})
 	}
 	return lines
 }

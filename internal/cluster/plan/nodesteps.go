@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/cluster/live"
 	"slipway/internal/config"
 	"slipway/internal/node/protocol"
@@ -45,7 +47,7 @@ func MakeReboots(seen *live.Cluster, choice *Choice) *Plan {
 		work := RebootNodes{Nodes: nodes.Names(), Pace: p.paceOf(nodes[0].Pool, choice)}
 		step := Step{Action: Change, Pool: nodes[0].Pool, Nodes: work.Nodes, Batch: work.Batch, Disruption: Reboot, Drains: work.Drain, Reason: "as asked"}
 		for _, n := range nodes {
-			line := diff.Line{Op: diff.Tilde, What: "node " + n.Name}
+			line := effect.On(effect.Node, diff.Tilde, n.Name, "")
 			if _, hasBegun := choice.Turn(n.Name); hasBegun {
 				line.Note = "only if it has not rebooted since its turn began"
 			}
@@ -71,13 +73,13 @@ func MakeUpdates(seen *live.Cluster, choice *Choice, updates map[string]protocol
 				if each.From != "" {
 					note = each.From + " to " + each.To
 				}
-				step.addLine(n.Name, diff.Line{Op: opFor(each.From != "", true), What: "package " + each.Name, Note: note, OneWay: true})
+				step.addLine(n.Name, effect.Effect{Op: opFor(each.From != "", true), What: "package " + each.Name, Note: note, OneWay: true})
 			}
 			if found.Reboot {
-				step.addLine(n.Name, diff.Line{Op: diff.Tilde, What: "a reboot", Note: "is needed"})
+				step.addLine(n.Name, effect.Effect{Op: diff.Tilde, What: "a reboot", Note: "is needed"})
 			}
 			if len(found.Packages) == 0 && !found.Reboot {
-				step.addLine(n.Name, diff.Line{Op: diff.Tilde, What: "the cordon of an unfinished run", Note: "is lifted after the checks"})
+				step.addLine(n.Name, effect.Effect{Op: diff.Tilde, What: "the cordon of an unfinished run", Note: "is lifted after the checks"})
 			}
 			for _, line := range p.lostInDrain(n.Name) {
 				step.addLine(n.Name, line)
@@ -103,10 +105,10 @@ func MakeReplacements(target *config.Target, seen *live.Cluster, choice *Choice)
 			p.needWholeStore(n.Arch)
 			if p.isRetired(n, choice) {
 				work.Retired = append(work.Retired, n.Name)
-				step.Changes = append(step.Changes, diff.Line{Op: diff.Tilde, What: "node " + n.Name, Note: "has lost its old machine; the new one is finished"})
+				step.Changes = append(step.Changes, effect.On(effect.Node, diff.Tilde, n.Name, "has lost its old machine; the new one is finished"))
 				continue
 			}
-			step.Changes = append(step.Changes, diff.Line{Op: diff.Tilde, What: "node " + n.Name, Note: "gets a new machine", OneWay: true})
+			step.Changes = append(step.Changes, effect.On(effect.Node, diff.Tilde, n.Name, "gets a new machine").Final())
 			step.Changes = append(step.Changes, p.lostWithMachine(n.Name)...)
 		}
 		if _, hasBegun := choice.Turn(nodes[0].Name); hasBegun && seen.IsGrouped(pool.Name) {

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 
+	"slipway/internal/effect"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
@@ -19,9 +21,13 @@ import (
 // objectChange is an object to apply, or with Minus to prune.
 type objectChange struct {
 	seen live.Object
-	line diff.Line
+	line effect.Effect
 	// waits is set for a prune that comes after the checks.
 	waits bool
+}
+
+func onObject(op diff.Op, object *unstructured.Unstructured) effect.Effect {
+	return effect.OnObject(op, object.GetKind(), object.GetNamespace(), object.GetName())
 }
 
 // compareAddons keeps the objects of IAM sign-in apart from the others.
@@ -41,15 +47,15 @@ func (p *planner) compareAddons() (signIn, others []objectChange, err error) {
 	}
 	others = append(others, p.prunes()...)
 	for _, object := range p.seen.UnwantedProxy {
-		others = append(others, objectChange{seen: object, line: diff.Line{Op: diff.Minus, What: kubeobj.Describe(object.Object)}})
+		others = append(others, objectChange{seen: object, line: onObject(diff.Minus, object.Object)})
 	}
 	p.warnOfPolicies(others)
 	return signIn, others, nil
 }
 
 // compareObject returns a line with no Op if the object is as it should be.
-func (p *planner) compareObject(object live.Object) (diff.Line, error) {
-	line := diff.Line{What: kubeobj.Describe(object.Object)}
+func (p *planner) compareObject(object live.Object) (effect.Effect, error) {
+	line := onObject("", object.Object)
 	isFirst := p.New && p.seen.APIDown != nil
 	switch {
 	case (isFirst || object.UnknownKind) && p.awaitsKarpenter(object.Manifest):
@@ -145,7 +151,7 @@ func stopsPods(object live.Object) bool {
 
 // include adds an object's change to a step, with what it costs.
 func (s *Step) include(change objectChange) {
-	s.Changes = append(s.Changes, change.line)
+	s.Changes = append(append(s.Changes, change.line), takenAlong(change)...)
 	switch op, what := change.line.Op, change.line.What; {
 	case op == diff.Minus && kubeobj.HoldsData(change.seen.Object):
 		s.raise(Replace, what+" is deleted, with all that is in it")

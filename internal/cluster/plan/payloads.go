@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/cluster/live"
 	"slipway/internal/config/compile"
 	"slipway/internal/node/revision"
@@ -22,23 +24,33 @@ func (p *planner) nameOf(r *revision.Revision) string {
 	if !p.seen.Exists {
 		return "the Revision of " + r.Pool
 	}
-	return revisionName(r.Pool, r.ID)
+	return onRevision("", r.Pool, r.ID).What
 }
 
-func revisionName(pool, id string) string { return "Revision " + pool + "-" + id }
+func onRevision(op diff.Op, pool, id string) effect.Effect {
+	return effect.On(effect.Revision, op, pool+"-"+id, "")
+}
+
+// lineFor is onRevision with the words of nameOf.
+func (p *planner) lineFor(op diff.Op, r *revision.Revision, note string) effect.Effect {
+	if !p.seen.Exists {
+		return effect.Effect{Op: op, Kind: effect.Revision, What: p.nameOf(r), Note: note}
+	}
+	return effect.On(effect.Revision, op, r.Pool+"-"+r.ID, note)
+}
 
 // storing returns the line for a Revision that is not stored yet.
-func (p *planner) storing(r *revision.Revision) []diff.Line {
+func (p *planner) storing(r *revision.Revision) []effect.Effect {
 	if _, exists := p.stored(r.Pool, r.ID); exists {
 		return nil
 	}
-	return []diff.Line{{Op: diff.Plus, What: p.nameOf(r), Note: "is stored for the pool"}}
+	return []effect.Effect{p.lineFor(diff.Plus, r, "is stored for the pool")}
 }
 
 // planTidy goes with any change to nodes. Alone, it is only worth an apply if a
 // pool lacks what it needs, or an old secret is still stored.
 func (p *planner) planTidy() {
-	var lines []diff.Line
+	var lines []effect.Effect
 	for i := range p.target.Pools {
 		lines = append(lines, p.comparePayload(&p.target.Pools[i])...)
 	}
@@ -53,34 +65,34 @@ func (p *planner) planTidy() {
 	}
 	for _, stored := range obsolete {
 		if pool := p.target.Pool(stored.Pool); pool == nil || pool.Revision.ID != stored.ID {
-			lines = append(lines, diff.Line{Op: diff.Minus, What: revisionName(stored.Pool, stored.ID)})
+			lines = append(lines, onRevision(diff.Minus, stored.Pool, stored.ID))
 			isDue = isDue || pool == nil || holdsOldSecret(stored.Revision, pool.Revision)
 		}
 	}
 	if p.seen.Payloads == nil && p.seen.Exists {
-		lines = append(lines, diff.Line{Op: diff.Minus, What: "every other stored Revision", Note: "they cannot be listed now"})
+		lines = append(lines, effect.Effect{Op: diff.Minus, What: "every other stored Revision", Note: "they cannot be listed now"})
 	}
 	switch {
 	case !isDue:
 	case p.seen.BootStore:
 		p.configure("boot store", TidyBootStore{}, append(lines,
-			diff.Line{Op: diff.Tilde, What: "boot records", Note: "and programs, images and host keys that none needs are removed"})...)
+			effect.Effect{Op: diff.Tilde, What: "boot records", Note: "and programs, images and host keys that none needs are removed"})...)
 	case lines != nil:
 		p.configure("stored Revisions", TidySecrets{}, lines...)
 	case Has[ChangeNodes](p.Plan):
 		// A change in place goes on when its Revision cannot be stored.
-		p.configure("stored Revisions", TidySecrets{}, diff.Line{Op: diff.Tilde, What: "each pool's Revision", Note: "is stored, if that failed before"})
+		p.configure("stored Revisions", TidySecrets{}, effect.Effect{Op: diff.Tilde, What: "each pool's Revision", Note: "is stored, if that failed before"})
 	}
 }
 
 // comparePayload returns what must be done for a pool to have its Revision, beyond what its change in place does.
-func (p *planner) comparePayload(pool *compile.Pool) []diff.Line {
+func (p *planner) comparePayload(pool *compile.Pool) []effect.Effect {
 	isChanged := slices.ContainsFunc(p.Steps, func(s Step) bool {
 		work, ok := s.Work.(ChangeNodes)
 		return ok && work.Goal.ID == pool.Revision.ID
 	})
 	stored, exists := p.stored(pool.Name, pool.Revision.ID)
-	line := diff.Line{Op: diff.Tilde, What: p.nameOf(pool.Revision)}
+	line := p.lineFor(diff.Tilde, pool.Revision, "")
 	switch {
 	case !exists && isChanged:
 		return nil
@@ -97,7 +109,7 @@ func (p *planner) comparePayload(pool *compile.Pool) []diff.Line {
 	default:
 		return nil
 	}
-	return []diff.Line{line}
+	return []effect.Effect{line}
 }
 
 // holdsOldSecret takes a Revision that cannot be read to hold one.

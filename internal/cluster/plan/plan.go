@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/artifact"
 	"slipway/internal/state"
-	"slipway/internal/sys/diff"
 )
 
 // Plan is the list of steps that apply runs, in order.
@@ -70,9 +71,9 @@ type Step struct {
 	Restarts   []string   `json:"restarts,omitempty"`
 	Drains     bool       `json:"drains,omitempty"`
 	// Replaces lists the nodes that Karpenter will replace because of the step.
-	Replaces []string    `json:"replaces,omitempty"`
-	Reason   string      `json:"reason,omitempty"`
-	Changes  []diff.Line `json:"changes,omitempty"`
+	Replaces []string        `json:"replaces,omitempty"`
+	Reason   string          `json:"reason,omitempty"`
+	Changes  []effect.Effect `json:"changes,omitempty"`
 	// Together marks steps that run at the same time. A new cluster's need each other, so each waits for what it needs.
 	Together bool `json:"together,omitempty"`
 
@@ -84,8 +85,8 @@ type Step struct {
 func (s Step) name() string { return s.Pool + s.Subject }
 
 // addLine notes that a line holds for a node.
-func (s *Step) addLine(node string, line diff.Line) {
-	i := slices.IndexFunc(s.Changes, func(known diff.Line) bool {
+func (s *Step) addLine(node string, line effect.Effect) {
+	i := slices.IndexFunc(s.Changes, func(known effect.Effect) bool {
 		return known.What == line.What && known.Op == line.Op && known.Note == line.Note && slices.Equal(known.Diff, line.Diff)
 	})
 	if i < 0 {

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/artifact"
 	"slipway/internal/cluster/live"
 	"slipway/internal/config"
@@ -149,7 +151,7 @@ func (p *planner) add(step Step, work Work) {
 }
 
 // configure adds a step that is about no node, and stops nothing.
-func (p *planner) configure(subject string, work Work, lines ...diff.Line) {
+func (p *planner) configure(subject string, work Work, lines ...effect.Effect) {
 	p.add(Step{Action: Configure, Subject: subject, Changes: lines}, work)
 }
 

@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 
+	"slipway/internal/effect"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"slipway/internal/cluster/live"
@@ -16,7 +18,7 @@ import (
 // prunes returns a change for each object that has left the spec. One that making the object again would not undo waits until last.
 func (p *planner) prunes() (changes []objectChange) {
 	for _, object := range p.seen.Obsolete {
-		line := diff.Line{Op: diff.Minus, What: kubeobj.Describe(object.Object), OneWay: true}
+		line := onObject(diff.Minus, object.Object).Final()
 		switch {
 		case kubeobj.HoldsData(object.Object):
 			line.Note = "with all that is in it"
@@ -54,10 +56,14 @@ func (p *planner) mayFinalize(addon string) bool {
 }
 
 // takenAlong names what goes with a change.
-func takenAlong(change objectChange) (lines []diff.Line) {
+func takenAlong(change objectChange) (lines []effect.Effect) {
 	for _, dependent := range change.seen.TakesAlong {
-		line := diff.Line{Op: diff.Minus, What: kubeobj.Describe(dependent.Reference()), Note: "goes with " + change.line.What, OneWay: true}
-		lines = append(lines, line)
+		line := onObject(diff.Minus, dependent.Reference())
+		if kubeobj.KindOf(dependent.Reference()) == kubeobj.ClaimKind {
+			line = effect.On(effect.Claim, diff.Minus, line.Name, "")
+		}
+		line.Note = "goes with " + change.line.What
+		lines = append(lines, line.Final())
 	}
 	return lines
 }

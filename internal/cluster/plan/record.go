@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
@@ -13,26 +15,26 @@ import (
 // planSnapshot comes before the first node of an upgrade, while all is of the old version.
 func (p *planner) planSnapshot() {
 	if inForce := p.seen.Nodes.Versions(); len(inForce) == 1 && inForce[0] != p.target.Kubernetes && !p.New && !p.seen.Hosted {
-		p.configure("backup", TakeSnapshot{}, diff.Line{Op: diff.Plus, What: "snapshot of etcd", Note: "kept with the state"})
+		p.configure("backup", TakeSnapshot{}, effect.Effect{Op: diff.Plus, What: "snapshot of etcd", Note: "kept with the state"})
 	}
 }
 
 // planRecord shows what only the state holds, and later commands go by.
 func (p *planner) planRecord() {
-	var lines []diff.Line
+	var lines []effect.Effect
 	if protected := p.target.Spec.DeletionProtection; protected != p.seen.Applied.DeletionProtection {
-		lines = append(lines, diff.Line{Op: diff.Tilde, What: "deletionProtection", Note: fmt.Sprint(protected)})
+		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "deletionProtection", Note: fmt.Sprint(protected)})
 	}
 	isBehind := p.seen.Record.Unfinished || p.seen.Record.Rewriting || len(p.seen.Record.Pools) != len(p.target.Pools)
 	for _, pool := range p.target.Pools {
 		recorded, isKnown := p.seen.Record.Pools[pool.Name]
 		isBehind = isBehind || recorded.Revision != pool.Revision.ID
 		if isKnown && recorded.DrainTimeout != pool.DrainTimeout {
-			lines = append(lines, diff.Line{Op: diff.Tilde, What: "drainTimeout of " + pool.Name, Note: pool.DrainTimeout.String()})
+			lines = append(lines, effect.Effect{Op: diff.Tilde, What: "drainTimeout of " + pool.Name, Note: pool.DrainTimeout.String()})
 		}
 	}
 	if isBehind && len(p.Steps) == 0 {
-		lines = append(lines, diff.Line{Op: diff.Tilde, What: "the last apply", Note: "was interrupted, and will be finished"})
+		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "the last apply", Note: "was interrupted, and will be finished"})
 	}
 	if lines != nil {
 		p.configure("state", RecordSpec{}, lines...)
@@ -56,7 +58,7 @@ func (p *planner) planOrders() {
 		}
 		step := Step{Action: Configure, Subject: "orders for " + pool.Name, Disruption: Restart, Reason: "at most, when they return"}
 		for _, name := range nodes {
-			step.Changes = append(step.Changes, diff.Line{Op: diff.Plus, What: "order for " + name, Note: "waits for the node", OneWay: mayBeOneWay(pool.Revision)})
+			step.Changes = append(step.Changes, effect.Effect{Op: diff.Plus, What: "order for " + name, Note: "waits for the node", OneWay: mayBeOneWay(pool.Revision)})
 		}
 		p.add(step, LeaveOrders{Revision: pool.Revision.ID, Nodes: nodes, Limit: protocol.Limit{AnyRestart: true, Stops: true}})
 	}

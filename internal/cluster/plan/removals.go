@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/config/compile"
 	"slipway/internal/sys/diff"
 )
@@ -48,7 +50,7 @@ func (p *planner) planRemovals(nodes []Node) {
 		}
 		step := Step{Action: Remove, Pool: pool, Nodes: work.Nodes, Batch: work.Batch, Disruption: Replace, Drains: true, Reason: "nodes leave the spec"}
 		for _, name := range work.Nodes {
-			step.Changes = append(step.Changes, diff.Line{Op: diff.Minus, What: "node " + name, OneWay: true})
+			step.Changes = append(step.Changes, effect.On(effect.Node, diff.Minus, name, "").Final())
 			for _, line := range p.lostWithMachine(name) {
 				step.addLine(name, line)
 			}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/cluster/live"
 	"slipway/internal/config"
 	"slipway/internal/node/revision"
@@ -53,12 +55,12 @@ func (p *planner) planDestruction(restore *Restore) {
 	step, work := Step{Action: Configure, Subject: "old machines", Disruption: Replace, Reason: "the backup takes their place"}, DestroyMachines{}
 	for _, n := range restore.Doomed {
 		work.Machines = append(work.Machines, n.Machine)
-		step.Changes = append(step.Changes, diff.Line{Op: diff.Minus, What: "machine " + n.Name, Note: "with no drain", OneWay: true})
+		step.Changes = append(step.Changes, effect.On(effect.Machine, diff.Minus, n.Name, "with no drain").Final())
 	}
 	for _, n := range p.members(revision.ControlPlanePool) {
 		if _, isDoomed := restore.Doomed.Find(n.Name); !isDoomed {
 			work.Machines = append(work.Machines, n.Wanted)
-			step.Changes = append(step.Changes, diff.Line{Op: diff.Minus, What: "etcd's data of " + n.Name, Note: "if any is left", OneWay: true})
+			step.Changes = append(step.Changes, effect.Effect{Op: diff.Minus, What: "etcd's data of " + n.Name, Note: "if any is left", OneWay: true})
 		}
 	}
 	p.add(step, work)
@@ -73,7 +75,7 @@ func (p *planner) planEnrolment(restore *Restore) {
 	for _, n := range p.seen.Nodes {
 		if p.target.Pool(n.Pool) != nil {
 			work.Nodes = append(work.Nodes, n.Name)
-			step.Changes = append(step.Changes, diff.Line{Op: diff.Tilde, What: "node " + n.Name, Note: "registers with the new control plane"})
+			step.Changes = append(step.Changes, effect.On(effect.Node, diff.Tilde, n.Name, "registers with the new control plane"))
 		}
 	}
 	if work.Nodes != nil {
@@ -85,6 +87,6 @@ func (p *planner) planEnrolment(restore *Restore) {
 // traffic to pods on machines that are gone, and nothing would replace those pods for minutes.
 func (p *planner) planStaleNodes(restore *Restore) {
 	if restore != nil {
-		p.configure("the backup's Nodes", DeleteStaleNodes{Spare: Names(p.Nodes)}, diff.Line{Op: diff.Minus, What: "each whose machine is gone", Note: "with its pods"})
+		p.configure("the backup's Nodes", DeleteStaleNodes{Spare: Names(p.Nodes)}, effect.Effect{Op: diff.Minus, What: "each whose machine is gone", Note: "with its pods"})
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/cluster/live"
 	"slipway/internal/config"
 	"slipway/internal/config/compile"
@@ -83,7 +85,7 @@ func MakeRotation(applied, target *config.Target, seen *live.Cluster, rotation R
 		p.planTokens(applied, renewed)
 	}
 	if rotation.Kind == keyring.ServiceAccount && seen.PublishesTokenKeys {
-		p.configure("AWS", PublishTokenKeys{}, diff.Line{Op: diff.Tilde, What: "the keys that verify tokens", Note: "are published"})
+		p.configure("AWS", PublishTokenKeys{}, effect.Effect{Op: diff.Tilde, What: "the keys that verify tokens", Note: "are published"})
 	}
 	if rotation.Kind == keyring.Encryption && rotation.IsLast() {
 		p.planRewrite("is stored under " + rotation.To.Current.ID)
@@ -94,7 +96,7 @@ func MakeRotation(applied, target *config.Target, seen *live.Cluster, rotation R
 	}
 	p.planWorkloads()
 	p.stage = CleanUp
-	line := diff.Line{Op: diff.Tilde, What: "the " + string(rotation.Kind) + " keys", Note: "are noted"}
+	line := effect.Effect{Op: diff.Tilde, What: "the " + string(rotation.Kind) + " keys", Note: "are noted"}
 	if rotation.IsLast() {
 		line.Note, line.OneWay = "all but "+rotation.To.Current.ID+" are deleted", true
 	}
@@ -139,11 +141,11 @@ func (p *planner) planCompletion(applied, renewed *config.Target) {
 }
 
 // rotationUpkeep is for a node that went back to the stage before while the control plane still signed with the other CA.
-func (p *planner) rotationUpkeep(seen protocol.Observation) []diff.Line {
+func (p *planner) rotationUpkeep(seen protocol.Observation) []effect.Effect {
 	if r := p.Rotation; r.Kind != keyring.CA || !r.IsLast() || r.To.Current.IsIssuer(seen.KubeletIssuer) {
 		return nil
 	}
-	return []diff.Line{{Op: diff.Tilde, What: "kubelet's certificate", Note: "is issued anew"}}
+	return []effect.Effect{{Op: diff.Tilde, What: "kubelet's certificate", Note: "is issued anew"}}
 }
 
 func (p *planner) planGroup(pool, before *compile.Pool) {
@@ -159,8 +161,8 @@ func (p *planner) planNewcomers(pool *compile.Pool) {
 		work.CatchUp.Restarts = []string{systemd.KubeletUnit}
 	}
 	step := Step{Action: Configure, Subject: "new nodes of " + pool.Name, Changes: append(p.storing(pool.Revision),
-		diff.Line{Op: diff.Tilde, What: "what new nodes get", Note: p.nameOf(pool.Revision)},
-		diff.Line{Op: diff.Tilde, What: "nodes launched before this step", Note: "change in place, in batches"})}
+		effect.Effect{Op: diff.Tilde, What: "what new nodes get", Note: p.nameOf(pool.Revision)},
+		effect.Effect{Op: diff.Tilde, What: "nodes launched before this step", Note: "change in place, in batches"})}
 	step.allow(work.CatchUp)
 	p.add(step, work)
 }
@@ -169,7 +171,7 @@ func (p *planner) planNewcomers(pool *compile.Pool) {
 func (p *planner) planWorkloads() {
 	switch r := p.Rotation; {
 	case r.Kind == keyring.CA && r.IsLast():
-		p.configure("other API servers", ForgetCA{}, diff.Line{Op: diff.Tilde, What: "ConfigMap kube-system/" + AuthenticationConfigMap})
+		p.configure("other API servers", ForgetCA{}, effect.Effect{Op: diff.Tilde, What: "ConfigMap kube-system/" + AuthenticationConfigMap})
 	case r.Kind == keyring.CA && !r.switchesKeys():
 		p.planClients()
 	}
@@ -181,9 +183,9 @@ func (p *planner) planTokens(applied, renewed *config.Target) {
 		p.planCommit(pool, pool.Revision, p.changing(pool.Name, func(n Node) bool { return n.Seen.Revision.ID != goal.ID }))
 		p.planGroup(pool, &applied.Pools[i])
 	}
-	lines := []diff.Line{{Op: diff.Tilde, What: "pods' tokens", Note: "programs get a minute to read them again"}}
+	lines := []effect.Effect{{Op: diff.Tilde, What: "pods' tokens", Note: "programs get a minute to read them again"}}
 	for _, secret := range p.seen.Tokens {
-		lines = append(lines, diff.Line{Op: diff.Tilde, What: kubeobj.Describe(secret.Reference()), Note: "gets a new token; give that to whoever has a copy"})
+		lines = append(lines, effect.Effect{Op: diff.Tilde, What: kubeobj.Describe(secret.Reference()), Note: "gets a new token; give that to whoever has a copy"})
 	}
 	p.configure("tokens", RenewTokens{Secrets: p.seen.Tokens}, lines...)
 }
@@ -195,7 +197,7 @@ func (p *planner) planClients() {
 	step := Step{Action: Configure, Subject: "workloads that call the API", Disruption: Restart, Reason: "they read the CA only as they start"}
 	work := RestartClients{Key: p.Rotation.To.Next.ID}
 	for _, client := range p.seen.Clients {
-		line := diff.Line{Op: diff.Tilde, What: kubeobj.Describe(client.Reference()), Note: "restarts"}
+		line := effect.Effect{Op: diff.Tilde, What: kubeobj.Describe(client.Reference()), Note: "restarts"}
 		if client.Rolls {
 			work.Workloads = append(work.Workloads, client.Object)
 		} else {

@@ -26,7 +26,9 @@ func (p *planner) planObjects(subject string, changes []objectChange) {
 	for _, r := range p.inRounds(changes) {
 		planned := Round{Hooks: r.hooks}
 		for _, hook := range r.hooks {
-			step.Changes = append(step.Changes, diff.Line{Op: diff.Plus, What: kubeobj.Describe(hook.Object), Note: r.phase + " hook", OneWay: kubeobj.RunsToItsEnd(hook.Object)})
+			line := onObject(diff.Plus, hook.Object)
+			line.Note, line.OneWay = r.phase+" hook", kubeobj.RunsToItsEnd(hook.Object)
+			step.Changes = append(step.Changes, line)
 		}
 		for _, change := range r.changes {
 			step.include(change)
@@ -34,9 +36,6 @@ func (p *planner) planObjects(subject string, changes []objectChange) {
 			work.MayLose = append(work.MayLose, change.seen.TakesAlong...)
 		}
 		work.Rounds = append(work.Rounds, planned)
-	}
-	for _, change := range changes {
-		step.Changes = append(step.Changes, takenAlong(change)...)
 	}
 	p.includeKarpenter(&step, changes)
 	p.add(step, work)

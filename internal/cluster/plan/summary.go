@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"slipway/internal/effect"
 	"slipway/internal/sys/diff"
 )
 
@@ -72,20 +73,10 @@ func (p *Plan) nodeSummary() string {
 func (p *Plan) objectSummary() string {
 	counts := map[diff.Op]int{}
 	for _, step := range p.Steps {
-		lines := step.Changes
-		switch work := step.Work.(type) {
-		case ApplyObjects:
-			objects := 0
-			for _, round := range work.Rounds {
-				objects += len(round.Hooks) + len(round.Apply) + len(round.Prune)
+		for _, line := range step.Changes {
+			if line.Kind == effect.Object {
+				counts[line.Op]++
 			}
-			lines = lines[:objects] // The rest are Karpenter's nodes.
-		case ApplyCoreAddons, GrantAccess, WriteAWSAuth:
-		default:
-			continue
-		}
-		for _, line := range lines {
-			counts[line.Op]++
 		}
 	}
 	var parts []string

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/sys/diff"
 )
 
@@ -77,7 +79,7 @@ func (s Step) cost() string {
 	return cost
 }
 
-func writeLine(l diff.Line, w io.Writer, paint Paint) {
+func writeLine(l effect.Effect, w io.Writer, paint Paint) {
 	notes := []string{l.Note}
 	if l.OneWay {
 		notes = append(notes, "one-way")

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/cluster/plan"
 	"slipway/internal/config/problem/problemtest"
 	"slipway/internal/sys/diff"
@@ -41,7 +43,7 @@ If you go ahead, 4 nodes change in place; none reboots, 1 is replaced, 2 are rem
 
 func TestALongDiffIsCutAndCannotSteerTheTerminal(t *testing.T) {
 	lines := diff.Text(nil, []byte(strings.Repeat("\x1b[2J\n", 42)))
-	got := text(&plan.Plan{Steps: []plan.Step{{Changes: []diff.Line{{Op: diff.Plus, What: "/a", Diff: lines}}}}})
+	got := text(&plan.Plan{Steps: []plan.Step{{Changes: []effect.Effect{{Op: diff.Plus, What: "/a", Diff: lines}}}}})
 	if strings.Contains(got, "\x1b") || !strings.Contains(got, "and 2 lines more; -o json has all") {
 		t.Errorf("got %q", got)
 	}

@@ -68,8 +68,8 @@ type Round struct {
 
 // ApplyCoreAddons changes the objects of cluster DNS and kube-proxy.
 type ApplyCoreAddons struct {
-	// Only names them, as "Kind namespace/name". It is nil for all.
-	Only []string
+	// Only is nil for all.
+	Only []state.Object
 	// Digest is that of their settings.
 	Digest string
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"slipway/internal/effect"
+
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
@@ -19,7 +21,7 @@ import (
 )
 
 // markReplacements asks CloudFormation which of the lines' resources an update would make anew.
-func (p *Provider) markReplacements(ctx context.Context, s *stack, old, next *template.Template, lines []diff.Line) ([]diff.Line, error) {
+func (p *Provider) markReplacements(ctx context.Context, s *stack, old, next *template.Template, lines []effect.Effect) ([]effect.Effect, error) {
 	// Until an earlier stack has made a value, or this one is at rest, there can be no change set. Deploy makes one all the same.
 	if !modifiesResources(old, next) || len(next.Parameters) > 0 || s.trouble() != "" {
 		return lines, nil
@@ -33,7 +35,7 @@ func (p *Provider) markReplacements(ctx context.Context, s *stack, old, next *te
 }
 
 // checkReplacements refuses an update that would replace more than the plan's lines name.
-func (p *Provider) checkReplacements(ctx context.Context, s *stack, old, next *template.Template, planned []diff.Line) error {
+func (p *Provider) checkReplacements(ctx context.Context, s *stack, old, next *template.Template, planned []effect.Effect) error {
 	if !modifiesResources(old, next) {
 		return nil
 	}
@@ -42,7 +44,7 @@ func (p *Provider) checkReplacements(ctx context.Context, s *stack, old, next *t
 		return nil // The plan has warned of that.
 	}
 	for _, r := range replacements {
-		if !slices.ContainsFunc(planned, func(line diff.Line) bool { return line.What == r.Name && template.Replaces(line) }) {
+		if !slices.ContainsFunc(planned, func(line effect.Effect) bool { return line.Name == r.Name && line.Replaces }) {
 			return fmt.Errorf("the stack %s would replace %s (%s), which the plan could not know; it is unchanged, so plan and apply again", s.name, r.Name, r.Type)
 		}
 	}
@@ -50,7 +52,7 @@ func (p *Provider) checkReplacements(ctx context.Context, s *stack, old, next *t
 }
 
 func modifiesResources(old, next *template.Template) bool {
-	return slices.ContainsFunc(template.Compare(old, next), func(line diff.Line) bool { return line.Op == diff.Tilde && next.Resources[line.What] != nil })
+	return slices.ContainsFunc(template.Compare(old, next), func(line effect.Effect) bool { return line.Op == diff.Tilde && next.Resources[line.Name] != nil })
 }
 
 // replacements leaves out what only may be replaced but has a name: such an update is made in place, or fails.

@@ -3,6 +3,8 @@ package aws
 import (
 	"testing"
 
+	"slipway/internal/effect"
+
 	cfntypes "github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"slipway/internal/config/problem/problemtest"
@@ -22,7 +24,7 @@ func TestAReplacementIsNeverShownAsAnUpdate(t *testing.T) {
 	for how, note := range map[cfntypes.Replacement]string{"True": " is replaced", "Conditional": " may be replaced"} {
 		r.willReplace("control-plane", "Balancer", balancer, how)
 		_, stacks := r.survey(changed)
-		expect(t, stacks[0].Changes[1], diff.Line{Op: diff.Tilde, What: "Balancer", Note: balancer + note, OneWay: true})
+		expect(t, stacks[0].Changes[1], effect.Effect{Op: diff.Tilde, What: "Balancer", Note: balancer + note, OneWay: true})
 		expect(t, stacks[0].Destroys, "Balancer is made anew, and its address or its data goes")
 	}
 	r.apply(changed)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"slipway/internal/effect"
+
 	"sigs.k8s.io/yaml"
 
 	"slipway/internal/provider"
@@ -14,7 +16,7 @@ import (
 	"slipway/internal/sys/diff"
 )
 
-func (p *Provider) change(part string, op diff.Op, lines ...diff.Line) provider.Stack {
+func (p *Provider) change(part string, op diff.Op, lines ...effect.Effect) provider.Stack {
 	change := provider.Stack{Name: p.stackName(part), Op: op, Changes: lines, NeedsNodes: part == template.AddonsPart}
 	if pool, isPool := strings.CutPrefix(part, template.PoolPrefix); isPool {
 		change.Pool = pool
@@ -30,7 +32,7 @@ func (p *Provider) compare(ctx context.Context, s *survey, part string) (provide
 	}
 	change, found := p.change(part, diff.Plus), s.stacks[part]
 	if found != nil && found.trouble() != "" {
-		change.Changes = []diff.Line{{Op: diff.Tilde, What: "the stack", Note: found.trouble()}}
+		change.Changes = []effect.Effect{{Op: diff.Tilde, What: "the stack", Note: found.trouble()}}
 	}
 	if !found.stands() {
 		change.Changes = append(change.Changes, template.Compare(nil, next)...)
@@ -56,7 +58,7 @@ func (p *Provider) compare(ctx context.Context, s *survey, part string) (provide
 		}
 	}
 	if _, isKept := s.Outputs[part]; lines == nil && isKept && !maps.Equal(found.outputs, p.recall().Outputs[part]) {
-		lines = []diff.Line{{Op: diff.Tilde, What: "its outputs", Note: "are recorded"}}
+		lines = []effect.Effect{{Op: diff.Tilde, What: "its outputs", Note: "are recorded"}}
 	}
 	if g, exists := s.groups[change.Pool]; lines == nil && exists && !p.Stopped() {
 		lines = g.drift(p.pool(change.Pool))
@@ -65,15 +67,15 @@ func (p *Provider) compare(ctx context.Context, s *survey, part string) (provide
 }
 
 // movesNetwork is the guard for a state that was restored, and so has no layout to compare.
-func movesNetwork(line diff.Line) bool {
-	return line.Op != diff.Plus && (line.Note == "AWS::EC2::VPC" || line.Note == "AWS::EC2::Subnet")
+func movesNetwork(line effect.Effect) bool {
+	return line.Op != diff.Plus && (line.Type == "AWS::EC2::VPC" || line.Type == "AWS::EC2::Subnet")
 }
 
-func (p *Provider) compareTags(found *stack) []diff.Line {
+func (p *Provider) compareTags(found *stack) []effect.Effect {
 	old, _ := yaml.Marshal(found.tags) // Plain data.
 	next, _ := yaml.Marshal(p.stackTags())
 	if text := diff.Text(old, next); text != nil {
-		return []diff.Line{{Op: diff.Tilde, What: "tags", Diff: text}}
+		return []effect.Effect{{Op: diff.Tilde, What: "tags", Diff: text}}
 	}
 	return nil
 }
@@ -90,7 +92,7 @@ func (p *Provider) compareOthers(ctx context.Context, s *survey) (changes []prov
 				changes = append(changes, p.change(part, diff.Tilde, p.compareTags(found)...))
 			}
 		case !found.stands():
-			changes = append(changes, p.change(part, diff.Minus, diff.Line{Op: diff.Minus, What: "the stack", Note: fmt.Sprint("is ", found.status)}))
+			changes = append(changes, p.change(part, diff.Minus, effect.Effect{Op: diff.Minus, What: "the stack", Note: fmt.Sprint("is ", found.status)}))
 		default:
 			old, err := p.templateOf(ctx, found)
 			if err != nil {
@@ -98,7 +100,7 @@ func (p *Provider) compareOthers(ctx context.Context, s *survey) (changes []prov
 			}
 			lines := template.Compare(old, nil)
 			if address := s.Outputs[template.ControlPlanePart][template.MemberOutput(member, "Address")]; address != "" && part == template.EtcdPart(member) {
-				lines = append(lines, diff.Line{Op: diff.Minus, What: "the address " + address, OneWay: true})
+				lines = append(lines, effect.Effect{Op: diff.Minus, What: "the address " + address, OneWay: true})
 			}
 			changes = append(changes, p.change(part, diff.Minus, lines...))
 		}

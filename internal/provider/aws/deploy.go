@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"slipway/internal/effect"
+
 	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
@@ -44,7 +46,7 @@ func (p *Provider) Deploy(ctx context.Context, change provider.Stack) error {
 }
 
 // deployPart builds the template only now, when the outputs of earlier stacks are known.
-func (p *Provider) deployPart(ctx context.Context, part string, planned []diff.Line) error {
+func (p *Provider) deployPart(ctx context.Context, part string, planned []effect.Effect) error {
 	s, err := p.survey()
 	if err != nil {
 		return err
@@ -99,7 +101,7 @@ var iamPause = 15 * time.Second
 
 // deploy makes a stack hold a template, from whatever state it is in, and returns its outputs.
 // It replaces only the resources of which the planned lines say so.
-func (p *Provider) deploy(ctx context.Context, part string, t *template.Template, planned ...diff.Line) (map[string]string, error) {
+func (p *Provider) deploy(ctx context.Context, part string, t *template.Template, planned ...effect.Effect) (map[string]string, error) {
 	if len(t.Parameters) > 0 {
 		return nil, fmt.Errorf("the stack %s needs %s, which no earlier stack has made; run slipway apply", p.stackName(part), strings.Join(slices.Sorted(maps.Keys(t.Parameters)), ", "))
 	}
@@ -115,7 +117,7 @@ func (p *Provider) deploy(ctx context.Context, part string, t *template.Template
 	}
 }
 
-func (p *Provider) deployOnce(ctx context.Context, part string, t *template.Template, planned []diff.Line) (map[string]string, error) {
+func (p *Provider) deployOnce(ctx context.Context, part string, t *template.Template, planned []effect.Effect) (map[string]string, error) {
 	s, err := p.mend(ctx, part)
 	if err != nil {
 		return nil, err

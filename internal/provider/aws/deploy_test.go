@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"slipway/internal/effect"
+
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"slipway/internal/config/problem/problemtest"
@@ -42,14 +44,14 @@ func TestAGroupKeepsItsSizeWhenItsLimitChanges(t *testing.T) {
 	r.groups["slipway-dev-pool-a"].Desired = 3
 	_, stacks := r.survey(onAWS + "pools: [{name: a, min: 1, max: 5}]")
 	expect(t, stacks, []provider.Stack{{Name: "slipway-dev-pool-a", Pool: "a", Op: diff.Tilde,
-		Changes: []diff.Line{{Op: diff.Tilde, What: "Group", Note: "AWS::AutoScaling::AutoScalingGroup", Diff: []string{`-   MaxSize: "4"`, `+   MaxSize: "5"`}}}}})
+		Changes: []effect.Effect{{Op: diff.Tilde, What: "Group", Note: "AWS::AutoScaling::AutoScalingGroup", Diff: []string{`-   MaxSize: "4"`, `+   MaxSize: "5"`}}}}})
 	capacity, err := r.apply(onAWS+"pools: [{name: a, min: 1, max: 5}]").Capacity(t.Context(), "a")
 	must(t, err)
 	expect(t, capacity, 3)
 
 	_, stacks = r.survey(onAWS)
 	expect(t, summary(stacks), []string{"~control-plane", "-pool-a"})
-	expect(t, stacks[1].Changes[0], diff.Line{Op: diff.Minus, What: "Group", Note: "AWS::AutoScaling::AutoScalingGroup", OneWay: true})
+	expect(t, stacks[1].Changes[0], effect.Effect{Op: diff.Minus, What: "Group", Note: "AWS::AutoScaling::AutoScalingGroup", OneWay: true})
 }
 
 func TestTagsReachEveryStack(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"slipway/internal/effect"
+
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
@@ -109,12 +111,12 @@ func (g group) fits(pool spec.Pool) bool {
 }
 
 // drift finds what an interrupted command, or a hand, has left unlike the template.
-func (g group) drift(pool spec.Pool) (lines []diff.Line) {
+func (g group) drift(pool spec.Pool) (lines []effect.Effect) {
 	if !g.fits(pool) {
-		lines = append(lines, diff.Line{Op: diff.Tilde, What: "Group", Note: fmt.Sprintf("has %d to %d nodes, and gets %d to %d", g.Min, g.Max, pool.Size(), pool.Most())})
+		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "Group", Note: fmt.Sprintf("has %d to %d nodes, and gets %d to %d", g.Min, g.Max, pool.Size(), pool.Most())})
 	}
 	if !slices.Contains(g.suspended, rebalance) {
-		lines = append(lines, diff.Line{Op: diff.Tilde, What: "Group", Note: rebalance + " will be suspended"})
+		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "Group", Note: rebalance + " will be suspended"})
 	}
 	return lines
 }

@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/aws/awsname"
 	"slipway/internal/aws/bucket"
 	"slipway/internal/pki"
@@ -24,7 +26,7 @@ func (p *Provider) issuerDocuments(publicKeys []byte) (map[string][]byte, error)
 }
 
 // compareIssuer finds the documents that an interrupted apply, or a hand, has left wrong.
-func (p *Provider) compareIssuer(ctx context.Context) (lines []diff.Line, err error) {
+func (p *Provider) compareIssuer(ctx context.Context) (lines []effect.Effect, err error) {
 	publicKeys, err := p.about.TokenKey()
 	if err != nil {
 		return nil, err
@@ -39,7 +41,7 @@ func (p *Provider) compareIssuer(ctx context.Context) (lines []diff.Line, err er
 			return nil, err
 		}
 		if !bytes.Equal(published, documents[name]) {
-			lines = append(lines, diff.Line{Op: diff.Tilde, What: name, Note: "is published"})
+			lines = append(lines, effect.Effect{Op: diff.Tilde, What: name, Note: "is published"})
 		}
 	}
 	return lines, nil

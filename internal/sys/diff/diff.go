@@ -20,17 +20,6 @@ const (
 	Minus Op = "-"
 )
 
-// Line is one thing that changes. It never holds a secret.
-type Line struct {
-	Op     Op       `json:"op"`
-	What   string   `json:"what"`
-	Note   string   `json:"note,omitempty"`
-	OneWay bool     `json:"oneWay,omitempty"`
-	Diff   []string `json:"diff,omitempty"`
-	// Nodes is set if the line holds for only some of the step's nodes.
-	Nodes []string `json:"nodes,omitempty"`
-}
-
 // Text returns the lines that go and come, each after its sign.
 func Text(old, next []byte) []string {
 	if slices.ContainsFunc([][]byte{old, next}, func(data []byte) bool { return !utf8.Valid(data) || slices.Contains(data, 0) }) {

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 
+	"slipway/internal/effect"
+
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/diff"
 )
@@ -16,7 +18,7 @@ var lasting = []string{"AWS::EC2::Volume", "AWS::EC2::NetworkInterface", "AWS::E
 	"AWS::AutoScaling::AutoScalingGroup", "AWS::ElasticLoadBalancingV2::LoadBalancer", "AWS::EKS::Cluster"}
 
 // Compare returns a line for each resource that differs. Either template may be nil.
-func Compare(old, next *Template) []diff.Line {
+func Compare(old, next *Template) []effect.Effect {
 	whole := old == nil || next == nil
 	if old == nil {
 		old = &Template{}
@@ -24,24 +26,29 @@ func Compare(old, next *Template) []diff.Line {
 	if next == nil {
 		next = &Template{}
 	}
-	var lines []diff.Line
+	var lines []effect.Effect
 	for _, name := range sortedSet(slices.AppendSeq(slices.Collect(maps.Keys(old.Resources)), maps.Keys(next.Resources))) {
 		before, after := old.Resources[name], next.Resources[name]
+		var line effect.Effect
 		switch {
 		case after == nil:
-			lines = append(lines, diff.Line{Op: diff.Minus, What: name, Note: before.Type, OneWay: slices.Contains(lasting, before.Type)})
-		case before == nil && whole:
-			lines = append(lines, diff.Line{Op: diff.Plus, What: name, Note: after.Type})
+			line = effect.OnResource(diff.Minus, before.Type, name)
+			line.OneWay = slices.Contains(lasting, before.Type)
 		case before == nil:
-			lines = append(lines, diff.Line{Op: diff.Plus, What: name, Note: after.Type, Diff: diff.Text(nil, readable(after.Properties))})
-		default:
-			if text := diff.Text(readable(before), readable(after)); text != nil {
-				lines = append(lines, diff.Line{Op: diff.Tilde, What: name, Note: after.Type, Diff: text, OneWay: name == eksName && old.EKSVersion() != next.EKSVersion()})
+			line = effect.OnResource(diff.Plus, after.Type, name)
+			if !whole {
+				line.Diff = diff.Text(nil, readable(after.Properties))
 			}
+		default:
+			line = effect.OnResource(diff.Tilde, after.Type, name)
+			line.Diff, line.OneWay = diff.Text(readable(before), readable(after)), name == eksName && old.EKSVersion() != next.EKSVersion()
+		}
+		if line.Op != diff.Tilde || line.Diff != nil {
+			lines = append(lines, line)
 		}
 	}
 	if text := diff.Text(toYAML(old.Outputs), toYAML(next.Outputs)); lines == nil && text != nil && len(old.Outputs)+len(next.Outputs) > 0 {
-		lines = append(lines, diff.Line{Op: diff.Tilde, What: "outputs", Diff: text})
+		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "outputs", Diff: text})
 	}
 	return lines
 }
@@ -61,20 +68,20 @@ func (t *Template) EKSVersion() string {
 }
 
 // Cost reads from the lines of Compare what a change stops for a while, and what it takes away with its data.
-func Cost(lines []diff.Line) (restarts, destroys string) {
+func Cost(lines []effect.Effect) (restarts, destroys string) {
 	for _, line := range lines {
 		switch {
-		case Replaces(line) && line.OneWay:
-			destroys = line.What + " is made anew, and its address or its data goes"
-		case Replaces(line):
-			restarts = cmp.Or(restarts, line.What+" is made anew")
-		case line.Op == diff.Tilde && line.What == eksName && line.OneWay:
+		case line.Replaces && line.OneWay:
+			destroys = line.Name + " is made anew, and its address or its data goes"
+		case line.Replaces:
+			restarts = cmp.Or(restarts, line.Name+" is made anew")
+		case line.Op == diff.Tilde && line.Name == eksName && line.OneWay:
 			restarts = "AWS upgrades the control plane"
-		case line.Op != diff.Plus && line.Note == "AWS::EKS::Addon":
+		case line.Op != diff.Plus && line.Type == "AWS::EKS::Addon":
 			restarts = cmp.Or(restarts, "pods of EKS's add-ons stop")
-		case line.Op == diff.Minus && line.Note == "AWS::EC2::Volume":
+		case line.Op == diff.Minus && line.Type == "AWS::EC2::Volume":
 			destroys = "a volume is deleted, with its data"
-		case line.Op == diff.Minus && line.Note == "AWS::EC2::Instance":
+		case line.Op == diff.Minus && line.Type == "AWS::EC2::Instance":
 			destroys = "an instance is terminated"
 		}
 	}

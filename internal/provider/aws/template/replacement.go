@@ -3,7 +3,8 @@ package template
 import (
 	"encoding/json"
 	"slices"
-	"strings"
+
+	"slipway/internal/effect"
 
 	"slipway/internal/sys/diff"
 )
@@ -36,28 +37,17 @@ func KeepsItsName(resource string, old, next *Template) bool {
 	return nameIn(old) != "" && nameIn(old) == nameIn(next)
 }
 
-// The notes of lines about replacements end in these.
-const (
-	isReplaced    = " is replaced"
-	mayBeReplaced = " may be replaced"
-)
-
 // WithReplacements marks the lines of those resources, and adds one where only something that a resource refers to changes.
-func WithReplacements(lines []diff.Line, replacements []Replacement) []diff.Line {
+func WithReplacements(lines []effect.Effect, replacements []Replacement) []effect.Effect {
 	for _, r := range replacements {
-		i := slices.IndexFunc(lines, func(line diff.Line) bool { return line.What == r.Name })
+		i := slices.IndexFunc(lines, func(line effect.Effect) bool { return line.Name == r.Name })
 		if i < 0 {
-			i, lines = len(lines), append(lines, diff.Line{Op: diff.Tilde, What: r.Name})
+			i, lines = len(lines), append(lines, effect.OnResource(diff.Tilde, r.Type, r.Name))
 		}
-		lines[i].Note, lines[i].OneWay = r.Type+mayBeReplaced, slices.Contains(lasting, r.Type)
+		lines[i].Replaces, lines[i].Note, lines[i].OneWay = true, r.Type+" may be replaced", slices.Contains(lasting, r.Type)
 		if r.IsCertain {
-			lines[i].Note = r.Type + isReplaced
+			lines[i].Note = r.Type + " is replaced"
 		}
 	}
 	return lines
-}
-
-// Replaces reports whether a line is about a resource that may be made anew.
-func Replaces(line diff.Line) bool {
-	return strings.HasSuffix(line.Note, isReplaced) || strings.HasSuffix(line.Note, mayBeReplaced)
 }
