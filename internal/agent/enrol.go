@@ -73,7 +73,8 @@ func Enrol(ctx context.Context, enrolment protocol.Enrolment) error {
 	} else if found {
 		enrolment.Identity = known
 	}
-	steps, units := []func(protocol.Enrolment) error{storeIdentity, installServices}, []string{systemd.AgentUnit}
+	steps := []func(protocol.Enrolment) error{storeIdentity, func(protocol.Enrolment) error { return installServices() }}
+	units := []string{systemd.AgentUnit}
 	if !enrolment.Identity.Hosted {
 		steps, units = append(steps, storeCredentials, writeNodeFiles), []string{systemd.BalancerUnit, systemd.AgentUnit}
 	}
@@ -143,8 +144,8 @@ func writeNodeFiles(enrolment protocol.Enrolment) error {
 		atomicfile.Symlink(paths.ResolvConf, resolvConf))
 }
 
-func installServices(protocol.Enrolment) error {
-	if _, err := os.Readlink(paths.AgentPath); err != nil {
+func installServices() error {
+	if _, err := os.Stat(paths.AgentPath); err != nil || installedAgent() == "." {
 		self, err := os.Executable()
 		if err != nil {
 			return err
@@ -155,4 +156,17 @@ func installServices(protocol.Enrolment) error {
 	}
 	_, err := writeOwnUnits()
 	return errors.Join(err, os.MkdirAll(paths.ManifestDir, 0o755))
+}
+
+// Relink installs this program on a node that has lost its agent. It touches nothing else.
+func Relink(ctx context.Context) error {
+	if err := installServices(); err != nil {
+		return err
+	}
+	if _, err := process.Output(ctx, "systemctl", "daemon-reload"); err != nil {
+		return err
+	}
+	// If the balancer has stopped, systemd is trying to start it all the time.
+	_, err := process.Output(ctx, "systemctl", "restart", systemd.AgentUnit)
+	return err
 }

@@ -73,6 +73,7 @@ func given[T any](work func(context.Context, T) error) func(*cobra.Command, []st
 func addEnrolment(add adder) {
 	add(protocol.CommandIntroduce, cobra.NoArgs, func(c *cobra.Command, _ []string) error { return answer(agent.Introduce(c.Context())) })
 	add(protocol.CommandEnrol, cobra.NoArgs, given(agent.Enrol))
+	add(protocol.CommandRelink, cobra.NoArgs, func(c *cobra.Command, _ []string) error { return agent.Relink(c.Context()) })
 	add(protocol.CommandTrust, cobra.NoArgs, given(func(_ context.Context, key protocol.PublicKey) error { return agent.Trust(key) }))
 	add(protocol.CommandReceive, cobra.NoArgs, func(*cobra.Command, []string) error { return agent.Receive(os.Stdin) })
 	add(protocol.CommandLoadImages, cobra.NoArgs, func(c *cobra.Command, _ []string) error { return agent.LoadImages(c.Context(), os.Stdin) })

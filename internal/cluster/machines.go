@@ -35,7 +35,7 @@ func (c *Cluster) machine(ctx context.Context, name string) (provider.Machine, e
 
 func nodesOn(machines []provider.Machine) (nodes live.Nodes) {
 	for _, machine := range machines {
-		nodes = append(nodes, live.NodeOn(machine))
+		nodes = append(nodes, live.NodeOn(machine, live.Joined))
 	}
 	return nodes
 }

@@ -40,7 +40,7 @@ func (c *Cluster) PlanNodes(ctx context.Context, command plan.NodeCommand, fromS
 	if err != nil {
 		return nil, err
 	}
-	if old := choice.Nodes.Where(func(n live.Node) bool { return n.IsMember() && !n.Seen.Checks }); len(old) > 0 {
+	if old := choice.Nodes.Where(func(n live.Node) bool { return n.IsJoined() && !n.Seen.Checks }); len(old) > 0 {
 		return nil, fmt.Errorf("the agent of %s is older than this command; run slipway apply first", old[0].Name)
 	}
 	change := &Change{Input: apply.Input{Seen: seen}, Origin: history.Origin{Command: command.String()}}
@@ -75,7 +75,7 @@ func (c *Cluster) planUpdates(ctx context.Context, seen *live.Cluster, choice *p
 		protocol.Updates
 		err error
 	}
-	nodes := choice.Nodes.Where(func(n live.Node) bool { return n.Unreachable == nil })
+	nodes := choice.Nodes.Where(func(n live.Node) bool { return !n.IsSilent() })
 	answers := rollout.Map(nodes, func(n live.Node) (a answer) {
 		c.client.Progress(n.Name, "looking for updates")
 		defer c.client.Done(n.Name, "")
@@ -109,7 +109,7 @@ func (c *Cluster) planUpdates(ctx context.Context, seen *live.Cluster, choice *p
 
 func (c *Cluster) targetFor(ctx context.Context, seen *live.Cluster, node string, fromSpec func() (*config.Target, error)) (*config.Target, error) {
 	hasMovedOn := func(other live.Node) bool {
-		return other.IsMember() && other.Seen.Revision.ID != seen.Record.Pools[other.Pool].Revision
+		return other.IsJoined() && other.Seen.Revision.ID != seen.Record.Pools[other.Pool].Revision
 	}
 	if seen.APIDown == nil && !slices.ContainsFunc(seen.Nodes, hasMovedOn) {
 		target, err := c.lastTarget(ctx)

@@ -58,7 +58,7 @@ func (c *Cluster) start(ctx context.Context, power provider.Power, machines []pr
 	for _, machine := range machines {
 		machine.Running = true
 		if !c.client.IsGrouped(machine.Pool) {
-			nodes = append(nodes, live.NodeOn(machine))
+			nodes = append(nodes, live.NodeOn(machine, live.Joined))
 		}
 	}
 	if err := rollout.Each(nodes, func(n live.Node) error { return c.check.AwaitBoot(ctx, n.Machine, "") }); err != nil || c.client.Record().Unfinished {

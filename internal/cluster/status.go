@@ -40,7 +40,7 @@ type NodeStatus struct {
 	Name  string `json:"name"`
 	Pool  string `json:"pool"`
 	Ready bool   `json:"ready"`
-	// State is running, changing, joining, stopped or unreachable.
+	// State is running, changing, joining, stopped, unreachable, agent missing or foreign.
 	State      string `json:"state"`
 	Revision   string `json:"revision"`
 	Address    string `json:"address"`
@@ -104,16 +104,16 @@ func statusOf(n live.Node) NodeStatus {
 	switch {
 	case !n.Running:
 		status.State = "stopped"
-	case n.Unreachable != nil:
-		status.State, status.Message = "unreachable", n.Unreachable.Error()
+	case n.IsSilent():
+		status.State, status.Message = string(n.Phase), n.Cause.Error()
 		status.Revision = kubeobj.Annotation[protocol.Report](n.Object, protocol.ReportAnnotation).Revision
-	case !n.IsMember():
+	case !n.IsJoined():
 		status.State = "joining"
 	case n.Seen.Report.Phase == protocol.Working:
 		status.State = "changing"
 	}
 	// The API goes on calling a node Ready for a while after it has gone down.
-	if status.Ready && n.Unreachable == nil {
+	if status.Ready && !n.IsSilent() {
 		status.Ready = n.Object.Status.NodeInfo.BootID == n.Seen.BootID
 	}
 	return status
@@ -127,7 +127,7 @@ func warningsOf(n live.Node) []string {
 	if cause := n.Seen.BackupCopyError; cause != "" {
 		warnings = append(warnings, fmt.Sprintf("%s failed to copy its last backup to S3, and will try again: %s", n.Name, cause))
 	}
-	if !n.IsMember() || n.Seen.Report.Phase == protocol.Working {
+	if !n.IsJoined() || n.Seen.Report.Phase == protocol.Working {
 		return warnings
 	}
 	if edited := slices.Sorted(maps.Keys(n.Seen.Facts.Edited)); edited != nil {

@@ -132,3 +132,13 @@ func (a Agent) FirstBootLog(ctx context.Context) string {
 	_ = a.runner.Run(ctx, a.machine, provider.Command{Args: args, Stdout: &log})
 	return process.Quote(log.String(), 5)
 }
+
+// Identity reads the machine's, with no agent. It is nil if there is none.
+func (a Agent) Identity(ctx context.Context) (identity *protocol.Identity, err error) {
+	var text bytes.Buffer
+	args := []string{"sh", "-c", `test ! -e "$1" || cat "$1"`, "read", paths.Identity}
+	if err = a.runner.Run(ctx, a.machine, provider.Command{Args: args, Stdout: &text}); err == nil && text.Len() > 0 {
+		err = json.Unmarshal(text.Bytes(), &identity)
+	}
+	return identity, err
+}

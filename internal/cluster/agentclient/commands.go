@@ -25,6 +25,11 @@ func (a Agent) Enrol(ctx context.Context, enrolment protocol.Enrolment) error {
 	return a.tell(ctx, enrolment, nil, protocol.CommandEnrol)
 }
 
+// Relink makes this agent the installed one, on a node that has lost that.
+func (a Agent) Relink(ctx context.Context) error {
+	return a.call(ctx, nil, nil, protocol.CommandRelink)
+}
+
 // Trust sets the key by which the node verifies orders.
 func (a Agent) Trust(ctx context.Context, key protocol.PublicKey) error {
 	return a.tell(ctx, key, nil, protocol.CommandTrust)

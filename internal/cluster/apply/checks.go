@@ -56,7 +56,7 @@ func (r *run) clusterBaseline(ctx context.Context) (verify func(context.Context)
 // sample picks a control-plane node and two workers that are Ready.
 func (r *run) sample(ctx context.Context) (picked live.Nodes) {
 	controlPlane, workers := 1, 2
-	for _, n := range r.nodes.where(func(n node) bool { return n.Stays && n.IsMember() }).live() {
+	for _, n := range r.nodes.where(func(n node) bool { return n.Stays && n.IsJoined() }).live() {
 		left := &workers
 		if n.IsControlPlane() {
 			left = &controlPlane
@@ -75,7 +75,7 @@ func (r *run) checkCluster(ctx context.Context) error {
 	movesDNS := plan.Has[plan.ApplyCoreAddons](r.Plan) || slices.ContainsFunc(r.Plan.Steps, func(s plan.Step) bool { return s.Drains })
 	if (r.Record().Unfinished || movesDNS) && !r.skips(protocol.CheckDNS) {
 		// The nodes of groups come and go, so only those are asked that have just come.
-		asked := r.nodes.where(func(n node) bool { return n.Stays && n.IsMember() && (n.isFresh || !r.IsGrouped(n.Pool)) })
+		asked := r.nodes.where(func(n node) bool { return n.Stays && n.IsJoined() && (n.isFresh || !r.IsGrouped(n.Pool)) })
 		if err := r.check.AwaitDNS(ctx, asked.live()); err != nil {
 			return err
 		}
@@ -90,7 +90,7 @@ func (r *run) checkNewNodes(ctx context.Context) error {
 	}
 	// An apply that did not finish may have added any of them.
 	all := r.Seen.Record.Unfinished && !r.Plan.New
-	unchecked := r.nodes.where(func(n node) bool { return n.IsMember() && (n.isFresh || all) })
+	unchecked := r.nodes.where(func(n node) bool { return n.IsJoined() && (n.isFresh || all) })
 	var troubles []error
 	for _, result := range checks.Failures(r.check.Inspect(ctx, unchecked.live(), checks.Options{Owner: "apply", Skip: r.Skip})) {
 		if r.Backup != nil {
@@ -110,7 +110,7 @@ func (r *run) awaitProxies(ctx context.Context) {
 	}
 	r.Progress(r.Name, "waiting until every node takes up a new Service")
 	defer r.Done(r.Name, "")
-	ready := r.nodes.where(func(n node) bool { return n.IsMember() && kubeobj.IsReady(n.Object) })
+	ready := r.nodes.where(func(n node) bool { return n.IsJoined() && kubeobj.IsReady(n.Object) })
 	for _, result := range checks.Failures(r.check.TryNewService(ctx, ready.live(), 90*time.Second)) {
 		r.Warn(result.String())
 	}

@@ -24,7 +24,7 @@ func (r *run) applyCoreAddons(ctx context.Context, work plan.ApplyCoreAddons) er
 	if _, err := r.AwaitAPI(ctx, 2*apiTimeout); err != nil {
 		return err
 	}
-	controlPlane := r.nodes.where(func(n node) bool { return n.Stays && n.IsControlPlane() && n.Unreachable == nil })
+	controlPlane := r.nodes.where(func(n node) bool { return n.Stays && n.IsControlPlane() && !n.IsSilent() })
 	made, err := observe.MakeCoreAddons(ctx, r.Client, controlPlane.live(), r.Target)
 	if err != nil {
 		return err

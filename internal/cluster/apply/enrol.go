@@ -64,7 +64,7 @@ func (r *run) enrolment(n node, publicKey []byte) (protocol.Enrolment, error) {
 	enrolment := protocol.Enrolment{PKI: r.keys.Public(), OrderKey: r.SigningKey().Public(), Identity: protocol.Identity{
 		Format: revision.Format, Cluster: r.Name, ClusterUID: r.Record().UID, Name: n.Name, Pool: n.Pool, Address: n.Address,
 		Founder: r.founds(n.Name), Labels: labels, Taints: marks.TaintTexts(), ProviderID: n.ID}}
-	for _, member := range r.nodes.where(func(n node) bool { return n.IsControlPlane() && !n.Absent }) {
+	for _, member := range r.nodes.where(func(n node) bool { return n.IsControlPlane() && !n.IsAbsent() }) {
 		enrolment.ControlPlane = append(enrolment.ControlPlane, member.Address)
 	}
 	if n.IsControlPlane() {

@@ -30,7 +30,7 @@ func (r *run) deployStack(ctx context.Context, stack provider.Stack) error {
 
 // awaitFirstNode is for a step that runs beside those that launch nodes. If they fail, ctx ends.
 func (r *run) awaitFirstNode(ctx context.Context) error {
-	for len(r.nodes.where(func(n node) bool { return n.IsMember() })) == 0 {
+	for len(r.nodes.where(func(n node) bool { return n.IsJoined() })) == 0 {
 		if !retry.Sleep(ctx, time.Second) {
 			return context.Cause(ctx)
 		}
@@ -63,8 +63,8 @@ func (r *run) fillGroup(ctx context.Context, pool *compile.Pool, unjoined []stri
 	err := rollout.Each(unjoined, func(name string) error { return r.restartJoin(ctx, pool, name) })
 	if err == nil {
 		known := map[string]bool{}
-		for _, n := range r.nodes.where(func(n node) bool { return n.Absent || !slices.Contains(unjoined, n.Name) }) {
-			known[n.Name] = !n.Absent
+		for _, n := range r.nodes.where(func(n node) bool { return n.IsAbsent() || !slices.Contains(unjoined, n.Name) }) {
+			known[n.Name] = !n.IsAbsent()
 		}
 		err = r.check.AwaitGroup(ctx, pool.Name, known, func(n live.Node) error {
 			r.nodes.put(node{Node: plan.Node{Node: n, Stays: true, Wanted: n.Machine}, isFresh: true})
@@ -83,8 +83,8 @@ func (r *run) restartJoin(ctx context.Context, pool *compile.Pool, name string) 
 	n := r.nodes.update(name, func(n *node) { n.Node.Node = seen })
 	switch {
 	case n.ShapeDrift() != nil:
-		return r.retire(ctx, name, pool.DrainTimeout, !n.IsMember()) // It may have joined since the plan.
-	case n.Seen.Enrolled && !n.IsMember():
+		return r.retire(ctx, name, pool.DrainTimeout, !n.IsJoined()) // It may have joined since the plan.
+	case n.Seen.Enrolled && !n.IsJoined():
 		return r.giveFirstRevision(ctx, name, pool.Revision, time.Now())
 	default:
 		return nil
@@ -111,7 +111,7 @@ func (r *run) catchUp(ctx context.Context, pool *compile.Pool, work plan.LaunchN
 	change := plan.ChangeNodes{Goal: pool.Revision, Batch: work.Batch}
 	var left []error
 	for _, n := range r.nodes.members(pool.Name).live() {
-		if !r.nodes.get(n.Name).isFresh || n.Absent || n.Seen.Revision.ID == pool.Revision.ID {
+		if !r.nodes.get(n.Name).isFresh || n.IsAbsent() || n.Seen.Revision.ID == pool.Revision.ID {
 			continue
 		}
 		part := plan.ChangeOf(n, pool.Revision)

@@ -35,7 +35,7 @@ func (r *run) makeMachine(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	if !n.Absent {
+	if !n.IsAbsent() {
 		if err := r.Backend.Machines.Destroy(ctx, n.Machine, provider.Removal{KeepEtcd: true}); err != nil {
 			return err
 		}
@@ -45,7 +45,7 @@ func (r *run) makeMachine(ctx context.Context, name string) error {
 	if err != nil {
 		return r.failure(name, "could not be created", began, err)
 	}
-	r.nodes.update(name, func(n *node) { n.Node.Node = live.NodeOn(machine) })
+	r.nodes.update(name, func(n *node) { n.Node.Node = live.NodeOn(machine, live.Blank) })
 	return nil
 }
 
@@ -119,6 +119,6 @@ func (r *run) giveFirstRevision(ctx context.Context, name string, first *revisio
 	if err := r.judge(name, began, report, err); err != nil {
 		return err
 	}
-	r.nodes.update(name, func(n *node) { n.Seen.Facts.Joined, n.Seen.Revision, n.isFresh = true, first, true })
+	r.nodes.update(name, func(n *node) { n.Phase, n.Seen.Revision, n.isFresh = live.Joined, first, true })
 	return nil
 }

@@ -23,7 +23,7 @@ func (r *run) runNodeCommand(ctx context.Context) error {
 	}
 	defer r.Done(r.Name, "")
 	err := r.stage(plan.Main)(ctx)
-	if fresh := r.nodes.where(func(n node) bool { return n.isFresh && !n.Absent }); err == nil && len(fresh) > 0 {
+	if fresh := r.nodes.where(func(n node) bool { return n.isFresh && !n.IsAbsent() }); err == nil && len(fresh) > 0 {
 		err = r.check.AwaitDNS(ctx, fresh.live())
 	}
 	if ctx.Err() != nil {
@@ -137,7 +137,7 @@ func (r *run) stillReady(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		for _, n := range r.nodes.where(func(n node) bool { return n.isFresh && !n.Absent }) {
+		for _, n := range r.nodes.where(func(n node) bool { return n.isFresh && !n.IsAbsent() }) {
 			if !kubeobj.IsReady(objects[n.Name]) && !r.isGone(ctx, n) {
 				return fmt.Errorf("x %s has had its turn, and is no longer Ready", n.Name)
 			}

@@ -14,7 +14,7 @@ import (
 // peersOf lists the other control-plane nodes that have joined, reachable or not.
 func (r *run) peersOf(n node) live.Nodes {
 	return r.nodes.where(func(other node) bool {
-		return other.Name != n.Name && other.IsControlPlane() && !other.Absent && (other.IsMember() || other.Unreachable != nil)
+		return other.Name != n.Name && other.IsControlPlane() && !other.IsAbsent() && (other.IsJoined() || other.IsSilent())
 	}).live()
 }
 
@@ -78,7 +78,7 @@ func (r *run) removeMember(ctx context.Context, n node) error {
 			return err
 		}
 		r.Progress(n.Name, "leaving etcd")
-		if n.IsMember() {
+		if n.IsJoined() {
 			// Best effort: stopping its API server first moves clients to another member.
 			_ = r.Agent(n.Machine).StepDown(ctx)
 			steppedDown = true

@@ -152,10 +152,10 @@ func (r *run) lookAt(ctx context.Context, name string, mayBeRebooting bool) (nod
 	}
 	err := retry.For(ctx, patience, time.Second, func(ctx context.Context) error {
 		seen := observe.Node(ctx, r.Client, r.nodes.get(name).Machine)
-		if seen.Unreachable == nil {
-			r.nodes.update(name, func(n *node) { n.Seen, n.Unreachable = seen.Seen, nil })
+		if !seen.IsSilent() {
+			r.nodes.update(name, func(n *node) { n.Phase, n.Seen, n.Cause = seen.Phase, seen.Seen, nil })
 		}
-		return seen.Unreachable
+		return seen.Cause
 	})
 	return r.nodes.get(name), err
 }

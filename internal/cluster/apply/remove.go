@@ -36,7 +36,7 @@ func (r *run) retire(ctx context.Context, name string, drainTimeout time.Duratio
 	if err := r.checkQuorum(ctx, n, leaving); err != nil {
 		return err
 	}
-	if !force && (n.IsMember() || n.Unreachable != nil) {
+	if !force && (n.IsJoined() || n.IsSilent()) {
 		if err := r.drainIfReady(ctx, name, drainTimeout); err != nil {
 			return err
 		}
@@ -48,8 +48,8 @@ func (r *run) retire(ctx context.Context, name string, drainTimeout time.Duratio
 		}
 	}
 	r.Progress(name, "destroying the machine")
-	if !n.Absent || !r.IsGrouped(n.Pool) {
-		how := provider.Removal{KeepEtcd: onlyCopy, Force: force || n.Unreachable != nil, Shrink: !n.Stays}
+	if !n.IsAbsent() || !r.IsGrouped(n.Pool) {
+		how := provider.Removal{KeepEtcd: onlyCopy, Force: force || n.IsSilent(), Shrink: !n.Stays}
 		if err := r.Backend.Machines.Destroy(ctx, n.Machine, how); err != nil {
 			return err
 		}
@@ -69,7 +69,7 @@ func (r *run) clearPredecessor(ctx context.Context, n node) error {
 	if err := r.removeMember(ctx, n); err != nil {
 		return err
 	}
-	if n.Absent {
+	if n.IsAbsent() {
 		if err := r.Backend.Machines.Destroy(ctx, n.Wanted, provider.Removal{}); err != nil {
 			return err
 		}

@@ -134,7 +134,7 @@ func (r *run) surge(ctx context.Context, pool string, batch []string) error {
 		if hasBegun {
 			usual = turn.Capacity
 		}
-		if !n.Absent && (hasBegun || slices.Contains(batch, n.Name)) {
+		if !n.IsAbsent() && (hasBegun || slices.Contains(batch, n.Name)) {
 			leaving++
 		}
 	}

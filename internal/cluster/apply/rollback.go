@@ -94,7 +94,7 @@ func (r *run) isHealthy(ctx context.Context) bool {
 		if err != nil {
 			return err
 		}
-		if away := r.nodes.where(func(n node) bool { return n.IsMember() && !kubeobj.IsReady(objects[n.Name]) }); len(away) > 0 {
+		if away := r.nodes.where(func(n node) bool { return n.IsJoined() && !kubeobj.IsReady(objects[n.Name]) }); len(away) > 0 {
 			return errors.New(away[0].Name + " is not Ready")
 		}
 		return nil
@@ -125,7 +125,7 @@ func (r *run) acknowledgeReverts(ctx context.Context) {
 	if !r.Plan.AppliesSpec() {
 		return
 	}
-	reverted := r.Seen.Nodes.Where(func(n live.Node) bool { return n.IsMember() && n.Seen.Revert() != "" })
+	reverted := r.Seen.Nodes.Where(func(n live.Node) bool { return n.IsJoined() && n.Seen.Revert() != "" })
 	// Best effort: the node's condition would stay until the next apply, and an older agent has none.
 	_ = rollout.Each(reverted, func(n live.Node) error { return r.Agent(n.Machine).Acknowledge(ctx, n.Seen.Report.Sequence) })
 }

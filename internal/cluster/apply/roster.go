@@ -20,8 +20,7 @@ type node struct {
 }
 
 func (n *node) setAbsent() {
-	n.Node.Node = live.NodeOn(n.Machine)
-	n.Absent = true
+	n.Node.Node = live.NodeOn(n.Machine, live.Absent)
 }
 
 type nodes []node

@@ -21,7 +21,7 @@ func (r *run) lookAgain(ctx context.Context, limit int) error {
 		latest[change.Name] = change.id
 	}
 	due := slices.DeleteFunc(changes, func(c nodeChange) bool {
-		return latest[c.Name] != c.id || c.seenWell.IsZero() || r.nodes.get(c.Name).Absent || time.Since(c.seenWell) < fresh
+		return latest[c.Name] != c.id || c.seenWell.IsZero() || r.nodes.get(c.Name).IsAbsent() || time.Since(c.seenWell) < fresh
 	})
 	slices.SortStableFunc(due, func(a, b nodeChange) int { return a.seenWell.Compare(b.seenWell) })
 	err := rollout.Each(due[:min(limit, len(due))], func(change nodeChange) error { return r.recheck(ctx, change) })

@@ -25,17 +25,17 @@ func (c Checker) AwaitBoot(ctx context.Context, machine provider.Machine, earlie
 	err := retry.For(ctx, bootTimeout, 500*time.Millisecond, func(ctx context.Context) error {
 		n = observe.Node(ctx, c.Client, machine)
 		switch {
-		case n.Unreachable != nil:
-			return n.Unreachable
+		case n.IsSilent():
+			return n.Cause
 		case earlierBoot != "" && n.Seen.BootID == earlierBoot:
 			return errors.New("it has not gone down")
-		case !n.Seen.Facts.Joined:
+		case !n.IsJoined():
 			return nil // An apply must finish it.
 		default:
 			return bootState(n)
 		}
 	})
-	if err == nil && n.Seen.Facts.Joined {
+	if err == nil && n.IsJoined() {
 		err = retry.For(ctx, bootTimeout, 250*time.Millisecond, func(ctx context.Context) error { return c.checkReady(ctx, n) })
 	}
 	if err != nil {

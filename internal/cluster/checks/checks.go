@@ -33,16 +33,16 @@ type Options struct {
 // All tries every check on every node, and waits until nothing of them is left.
 func (c Checker) All(ctx context.Context, seen *live.Cluster, skip []string) (*Health, error) {
 	defer c.Done(c.Name, "")
-	results, members := []Result{}, seen.Nodes.Where(func(n live.Node) bool { return n.IsMember() && n.Seen.Checks })
+	results, members := []Result{}, seen.Nodes.Where(func(n live.Node) bool { return n.IsJoined() && n.Seen.Checks })
 	if seen.APIDown != nil {
 		results = append(results, newResult("", "api", seen.APIDown))
 	}
 	for _, n := range seen.Nodes {
-		if n.Unreachable != nil {
-			results = append(results, newResult(n.Name, "agent", n.Unreachable))
-		} else if n.IsMember() && !n.Seen.Checks {
+		if n.IsSilent() {
+			results = append(results, newResult(n.Name, "agent", n.Cause))
+		} else if n.IsJoined() && !n.Seen.Checks {
 			results = append(results, newResult(n.Name, "agent", errors.New("its agent is older than these checks; run slipway apply")))
-		} else if !n.IsMember() {
+		} else if !n.IsJoined() {
 			results = append(results, newResult(n.Name, "agent", errors.New("the node has not joined; run slipway apply")))
 		}
 	}

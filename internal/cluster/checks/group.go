@@ -100,14 +100,14 @@ func (c Checker) newMachines(ctx context.Context, pool string, known map[string]
 
 // checkArrival returns nil for a node that is Ready, and a final error for one that will not be.
 func (c Checker) checkArrival(ctx context.Context, n live.Node) error {
-	stage, err := "booting", n.Unreachable
+	stage, err := "booting", n.Cause
 	switch report := n.Seen.Report; {
 	case err != nil:
 	case !n.Seen.Enrolled:
 		stage, err = "asking to join", errors.New("it has not been admitted")
-	case !n.IsMember() && report.Phase == protocol.Failed:
+	case !n.IsJoined() && report.Phase == protocol.Failed:
 		return retry.Final(fmt.Errorf("x %s failed: %s", n.Name, text.Indent(report.Message)))
-	case !n.IsMember():
+	case !n.IsJoined():
 		stage, err = report.Message, errors.New("its first boot has not finished: "+report.Message)
 	default:
 		if err = bootState(n); retry.IsFinal(err) {

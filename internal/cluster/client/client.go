@@ -197,7 +197,7 @@ func (c *Client) Machines(ctx context.Context) ([]provider.Machine, error) {
 func (c *Client) EtcdViews(ctx context.Context, nodes live.Nodes) live.Etcd {
 	ctx, cancel := context.WithTimeoutCause(ctx, 30*time.Second, errors.New("the node does not answer"))
 	defer cancel()
-	return rollout.Map(nodes.Where(func(n live.Node) bool { return n.Unreachable == nil }), func(n live.Node) live.EtcdView {
+	return rollout.Map(nodes.Where(func(n live.Node) bool { return !n.IsSilent() }), func(n live.Node) live.EtcdView {
 		members, err := c.Agent(n.Machine).EtcdMembers(ctx)
 		return live.EtcdView{Node: n, Members: members, Err: err}
 	})

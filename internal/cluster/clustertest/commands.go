@@ -27,7 +27,7 @@ import (
 
 var writingCommands = []string{"install", "start", protocol.CommandEnrol, protocol.CommandTrust, protocol.CommandReceive, protocol.CommandFetch,
 	protocol.CommandSubmit, protocol.CommandReboot, protocol.CommandStepDown, protocol.CommandEtcdRemove, protocol.CommandKeys, protocol.CommandEtcdScrub,
-	protocol.CommandAcknowledge, protocol.CommandUpdate}
+	protocol.CommandAcknowledge, protocol.CommandUpdate, protocol.CommandRelink}
 
 // Run takes the command lines of package agentclient.
 func (b backend) Run(ctx context.Context, described provider.Machine, command provider.Command) error {
@@ -41,6 +41,8 @@ func (b backend) Run(ctx context.Context, described provider.Machine, command pr
 	program, args := "", command.Args[1:]
 	switch {
 	case command.Args[0] != "sh":
+	case command.Args[3] == "read":
+		args = []string{"identity"}
 	case command.Args[3] == "sh":
 		args = []string{"install", command.Args[5]}
 	default:
@@ -121,6 +123,14 @@ func (w *World) execute(m *machine, program string, args []string, input []byte)
 	switch args[0] {
 	case "install":
 		m.store = append(slices.Clip(m.store), args[1])
+	case "identity":
+		if m.identity.ClusterUID == "" {
+			return []byte{}, nil
+		}
+		return m.identity, nil
+	case protocol.CommandRelink:
+		w.demand(w.command.plan, "a new agent for "+m.Name, func(step plan.Step) bool { return hasLine(step, "the agent of "+m.Name) })
+		m.agent = path.Base(path.Dir(program))
 	case "start":
 		m.steppedDown = false
 	case "--unit":

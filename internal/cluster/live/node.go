@@ -12,29 +12,59 @@ import (
 	"slipway/internal/provider"
 )
 
+// Phase is what the observer has found a node to be. No answer is not the same as nothing there.
+type Phase string
+
+const (
+	// Absent is a node that has no machine.
+	Absent Phase = "absent"
+	// Blank is a machine that belongs to no cluster.
+	Blank Phase = "blank"
+	// Joining is a machine that has its identity, and has not finished its first boot.
+	Joining Phase = "joining"
+	// Joined is a node that is set up, and answers.
+	Joined Phase = "joined"
+	// AgentMissing is a machine that has its identity, and has lost the program that would say more.
+	AgentMissing Phase = "agent missing"
+	// Foreign is a machine that has been put to another use.
+	Foreign Phase = "foreign"
+	// Unreachable is a machine that gives no answer that holds.
+	Unreachable Phase = "unreachable"
+)
+
 // Node is all that is known of one node.
 type Node struct {
 	provider.Machine
+	Phase Phase
+	// Cause says why the agent of a silent node did not answer.
+	Cause error
 	// Seen is what its agent said. Its Revision is never nil.
 	Seen protocol.Observation
-	// Unreachable says why Seen is empty, unless the machine is simply new.
-	Unreachable error
-	// Absent is set while the machine does not exist.
-	Absent bool
 	// Object is nil if the API has no such Node, or is down.
 	Object *core.Node
 }
 
-// NodeOn returns a node whose agent has said nothing yet.
-func NodeOn(machine provider.Machine) Node {
-	return Node{Machine: machine, Seen: protocol.Observation{Revision: &revision.Revision{}}}
+// NodeOn returns a node whose agent has said nothing.
+func NodeOn(machine provider.Machine, phase Phase) Node {
+	return Node{Machine: machine, Phase: phase, Seen: protocol.Observation{Revision: &revision.Revision{}}}
 }
 
 // IsControlPlane reports whether the node is in the control plane's pool.
 func (n Node) IsControlPlane() bool { return n.Pool == revision.ControlPlanePool }
 
-// IsMember reports whether the node has been fully set up, and can be reached.
-func (n Node) IsMember() bool { return n.Unreachable == nil && n.Seen.Facts.Joined }
+// IsJoined reports whether the node is set up, and answers.
+func (n Node) IsJoined() bool { return n.Phase == Joined }
+
+// IsAbsent reports whether the node has no machine.
+func (n Node) IsAbsent() bool { return n.Phase == Absent }
+
+// IsSilent reports whether the machine is there, and nothing is known of the node on it.
+func (n Node) IsSilent() bool {
+	return n.Phase == AgentMissing || n.Phase == Foreign || n.Phase == Unreachable
+}
+
+// IsEmpty reports whether the node is known to run nothing.
+func (n Node) IsEmpty() bool { return n.Phase == Absent || n.Phase == Blank }
 
 // HasExpired reports whether kubelet's certificate has run out.
 func (n Node) HasExpired(now time.Time) bool {
@@ -60,7 +90,7 @@ func (nodes Nodes) Where(keep func(Node) bool) Nodes {
 
 // ControlPlane returns the control-plane nodes that have joined and can be reached.
 func (nodes Nodes) ControlPlane() Nodes {
-	return nodes.Where(func(n Node) bool { return n.IsControlPlane() && n.IsMember() })
+	return nodes.Where(func(n Node) bool { return n.IsControlPlane() && n.IsJoined() })
 }
 
 // Names lists their names.
@@ -72,10 +102,10 @@ func (nodes Nodes) Names() []string {
 	return names
 }
 
-// Versions lists the versions of Kubernetes that the members run, the oldest first.
+// Versions lists the versions of Kubernetes that the joined nodes run, the oldest first.
 func (nodes Nodes) Versions() []versions.Kubernetes {
 	var found []versions.Kubernetes
-	for _, n := range nodes.Where(Node.IsMember) {
+	for _, n := range nodes.Where(Node.IsJoined) {
 		if version, err := versions.Parse(n.Seen.Revision.Kubernetes); err == nil {
 			found = append(found, version)
 		}

@@ -15,6 +15,7 @@ import (
 	"slipway/internal/cluster/client"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/rollout"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/provider"
 )
@@ -42,7 +43,7 @@ func look(ctx context.Context, c *client.Client, ask asker) (*live.Cluster, erro
 	}
 	ask(ctx, c, cluster, machines)
 	for i, n := range cluster.Nodes {
-		cluster.Nodes[i].Object = cluster.NodeObjects[n.Name]
+		cluster.Nodes[i] = WithObject(n, cluster.NodeObjects[n.Name])
 	}
 	if len(cluster.Nodes.Where(live.Node.IsControlPlane)) > 1 || !cluster.HasAPI() {
 		cluster.Etcd = c.EtcdViews(ctx, cluster.Nodes.ControlPlane())
@@ -80,22 +81,58 @@ func NodeObjects(ctx context.Context, c *client.Client) (map[string]*core.Node, 
 
 // Node asks one machine's agent. The result has no Object.
 func Node(ctx context.Context, c *client.Client, machine provider.Machine) live.Node {
-	n := live.NodeOn(machine)
+	n := live.NodeOn(machine, live.Unreachable)
 	if !machine.Running {
-		n.Unreachable = errors.New("the machine is stopped")
+		n.Cause = errors.New("the machine is stopped")
 		return n
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, Timeout, errors.New("the node does not answer"))
 	defer cancel()
 	switch seen, err := c.Agent(machine).Observe(ctx); {
 	case errors.Is(err, agentclient.ErrNoAgent):
-		n.Unreachable = c.InspectHost(ctx, machine)
+		n.Phase, n.Cause = withoutAgent(ctx, c, machine)
 	case err != nil:
-		n.Unreachable = err
+		n.Cause = err
 	case seen.Identity.ClusterUID != c.Record().UID:
-		n.Unreachable = fmt.Errorf("the machine belongs to another cluster: it is node %s of %s", seen.Identity.Name, seen.Identity.Cluster)
+		n.Phase, n.Cause = live.Foreign, belongsTo(seen.Identity)
+	case seen.Facts.Joined:
+		n.Phase, n.Seen = live.Joined, seen
 	default:
-		n.Seen = seen
+		n.Phase, n.Seen = live.Joining, seen
+	}
+	return n
+}
+
+func belongsTo(identity protocol.Identity) error {
+	return fmt.Errorf("the machine belongs to another cluster: it is node %s of %s", identity.Name, identity.Cluster)
+}
+
+// withoutAgent tells a new machine from a node that has lost its agent, and from a host that has been put to another use.
+func withoutAgent(ctx context.Context, c *client.Client, machine provider.Machine) (live.Phase, error) {
+	var identity *protocol.Identity
+	err := c.InspectHost(ctx, machine)
+	if err == nil {
+		identity, err = c.Agent(machine).Identity(ctx)
+	}
+	switch _, isForeign := errors.AsType[provider.ForeignError](err); {
+	case isForeign:
+		return live.Foreign, err
+	case err != nil:
+		return live.Unreachable, err
+	case identity == nil:
+		return live.Blank, nil
+	case identity.ClusterUID != c.Record().UID:
+		return live.Foreign, belongsTo(*identity)
+	default:
+		return live.AgentMissing, errors.New("its agent is missing; slipway apply puts it back")
+	}
+}
+
+// WithObject adds what the API has of a node. A machine that looks blank is not, if its Node is Ready.
+func WithObject(n live.Node, object *core.Node) live.Node {
+	n.Object = object
+	if n.Phase == live.Blank && kubeobj.IsReady(object) {
+		n.Phase, n.Cause = live.Unreachable, errors.New("its Node is Ready, but the machine has neither its identity nor an agent")
 	}
 	return n
 }
@@ -117,11 +154,11 @@ func settled(ctx context.Context, c *client.Client, ask asker) (*live.Cluster, e
 		}
 		for i, n := range cluster.Nodes {
 			if lost[n.Name] != nil && n.Seen.Report.Phase == protocol.Working {
-				cluster.Nodes[i].Unreachable = lost[n.Name]
+				cluster.Nodes[i].Phase, cluster.Nodes[i].Cause = live.Unreachable, lost[n.Name]
 			}
 		}
 		i := slices.IndexFunc(cluster.Nodes, func(n live.Node) bool {
-			return n.IsMember() && n.Seen.Report.Phase == protocol.Working && n.Seen.Report.Message != protocol.NotPickedUp
+			return n.IsJoined() && n.Seen.Report.Phase == protocol.Working && n.Seen.Report.Message != protocol.NotPickedUp
 		})
 		if i < 0 {
 			return cluster, nil

@@ -55,7 +55,7 @@ func askSamples(ctx context.Context, c *client.Client, cluster *live.Cluster, ma
 	// An answer counts by its own digest, not by the one in the API, which may be behind.
 	answers := map[string]protocol.Observation{}
 	for _, i := range first {
-		if n := cluster.Nodes[i]; digests[i] != "" && n.IsMember() {
+		if n := cluster.Nodes[i]; digests[i] != "" && n.IsJoined() {
 			answers[n.Seen.Summarize(cluster.Time).Digest] = n.Seen.Common()
 		}
 	}
@@ -63,7 +63,7 @@ func askSamples(ctx context.Context, c *client.Client, cluster *live.Cluster, ma
 		seen, isKnown := answers[digests[i]]
 		seen.Report = kubeobj.Annotation[protocol.Report](cluster.NodeObjects[machines[i].Name], protocol.ReportAnnotation)
 		if isKnown && seen.Report.Revision == seen.Revision.ID {
-			cluster.Nodes[i] = live.Node{Machine: machines[i], Seen: seen}
+			cluster.Nodes[i] = live.Node{Machine: machines[i], Phase: live.Joined, Seen: seen}
 		} else {
 			rest = append(rest, i)
 		}

@@ -36,7 +36,7 @@ func planFor(old, next *revision.Revision, edits ...map[string]revision.Found) *
 	seen := &live.Cluster{Exists: true, Applied: target.Spec, Traits: live.Traits{Hosted: true}, Record: state.Record{Name: "dev", Founded: true, OrderKey: key}}
 	seen.Assigned, seen.Payloads = map[string][]provider.Machine{}, []live.Payload{{Pool: next.Pool, ID: next.ID, Revision: next}}
 	for i, edited := range edits {
-		n := live.NodeOn(provider.Machine{Name: fmt.Sprint("n", i+1), Pool: next.Pool})
+		n := live.NodeOn(provider.Machine{Name: fmt.Sprint("n", i+1), Pool: next.Pool}, live.Joined)
 		n.Seen = protocol.Observation{Revision: old, OrderKey: key, Facts: revision.Facts{Joined: true, Edited: edited}}
 		seen.Nodes, seen.Assigned[next.Pool] = append(seen.Nodes, n), append(seen.Assigned[next.Pool], n.Machine)
 	}

@@ -45,7 +45,7 @@ func onlyReads(n Node) bool { return n.Seen.Revision.Keys[keyring.Encryption].Pl
 func (p *planner) switches() bool {
 	wanted := p.target.Keyring.Has(keyring.Encryption)
 	return !p.New && slices.ContainsFunc(p.Nodes, func(n Node) bool {
-		return n.IsControlPlane() && n.IsMember() && (encrypts(n) != wanted || onlyReads(n))
+		return n.IsControlPlane() && n.IsJoined() && (encrypts(n) != wanted || onlyReads(n))
 	})
 }
 
@@ -53,7 +53,7 @@ func (p *planner) switches() bool {
 func (p *planner) refuseSwitch() error {
 	var problems problem.List
 	for _, n := range p.Nodes {
-		if p.switches() && n.IsControlPlane() && (n.Unreachable != nil || (n.IsMember() && (!n.Stays || p.needsNewMachine(n)))) {
+		if p.switches() && n.IsControlPlane() && (n.IsSilent() || (n.IsJoined() && (!n.Stays || p.needsNewMachine(n)))) {
 			problems.Errorf(p.target.Spec.At.Field("security"), "the encryption of Secrets cannot change while %s is unreachable, leaves or is replaced; "+
 				"bring it back, or make the two changes one after the other", n.Name)
 			break

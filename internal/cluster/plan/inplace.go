@@ -57,7 +57,7 @@ func compareNode(n live.Node, seen protocol.Observation, goal *revision.Revision
 
 // changing returns the nodes of a pool that can change in place.
 func (p *planner) changing(pool string, keep ...func(Node) bool) []Node {
-	return p.members(pool, append(keep, func(n Node) bool { return n.IsMember() && !p.needsNewMachine(n) && !p.isFounding(n) })...)
+	return p.members(pool, append(keep, func(n Node) bool { return n.IsJoined() && !p.needsNewMachine(n) && !p.isFounding(n) })...)
 }
 
 func (p *planner) planChanges(pool *compile.Pool) {

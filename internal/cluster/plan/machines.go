@@ -23,7 +23,7 @@ func (p *planner) planControlPlaneMachines() {
 	}
 	var lines []effect.Effect
 	for _, n := range members {
-		if n.Unreachable == nil && n.IsToBeMade() {
+		if !n.IsSilent() && n.IsToBeMade() {
 			work.Nodes, lines = append(work.Nodes, n.Name), append(lines, effect.On(effect.Machine, diff.Plus, n.Name, ""))
 		}
 	}
@@ -33,7 +33,7 @@ func (p *planner) planControlPlaneMachines() {
 }
 
 // IsToBeMade reports whether a node lacks its machine. One that never joined and does not fit is made anew.
-func (n Node) IsToBeMade() bool { return n.Absent || (!n.IsMember() && n.ShapeDrift() != nil) }
+func (n Node) IsToBeMade() bool { return n.IsAbsent() || (!n.IsJoined() && n.ShapeDrift() != nil) }
 
 // planMachines fills a pool before it takes any node away for replacement.
 func (p *planner) planMachines(pool *compile.Pool) {
@@ -41,7 +41,7 @@ func (p *planner) planMachines(pool *compile.Pool) {
 	case p.seen.IsGrouped(pool.Name):
 		p.planLaunch(pool)
 		p.planReplacements(pool)
-	case pool.Revision.IsControlPlane() && len(p.members(pool.Name, Node.IsMember)) == 1:
+	case pool.Revision.IsControlPlane() && len(p.members(pool.Name, Node.IsJoined)) == 1:
 		// A lone member has no leader election, so it must get its new Revision before it has company.
 		p.planReplacements(pool)
 		p.planAdditions(pool)
@@ -52,7 +52,7 @@ func (p *planner) planMachines(pool *compile.Pool) {
 }
 
 func (p *planner) planAdditions(pool *compile.Pool) {
-	nodes := p.members(pool.Name, func(n Node) bool { return n.Unreachable == nil && (!n.IsMember() || p.isFounding(n)) })
+	nodes := p.members(pool.Name, func(n Node) bool { return !n.IsSilent() && (!n.IsJoined() || p.isFounding(n)) })
 	if len(nodes) == 0 {
 		return
 	}
@@ -62,7 +62,7 @@ func (p *planner) planAdditions(pool *compile.Pool) {
 	}
 	for _, n := range nodes {
 		line := effect.On(effect.Node, diff.Plus, n.Name, "Kubernetes "+pool.Revision.Kubernetes)
-		if !n.Absent {
+		if !n.IsAbsent() {
 			line.Op, line.Note = diff.Tilde, "has not joined yet"
 		}
 		step.Changes = append(step.Changes, line)

@@ -17,7 +17,7 @@ var cordonLine = effect.Effect{Op: diff.Minus, What: "cordon", Note: "left by an
 
 // canServeAgain is true of a healthy node that an interrupted apply left cordoned.
 func (p *planner) canServeAgain(n Node) bool {
-	return kubeobj.IsCordonedBySlipway(n.Object) && kubeobj.IsReady(n.Object) && n.IsMember() &&
+	return kubeobj.IsCordonedBySlipway(n.Object) && kubeobj.IsReady(n.Object) && n.IsJoined() &&
 		n.Seen.Report.Phase != protocol.Failed && !p.needsNewMachine(n)
 }
 
@@ -32,7 +32,7 @@ func (p *planner) planUncordon() {
 
 func (p *planner) planMarks() {
 	hasObject := func(n Node) bool {
-		return n.Object != nil && (n.IsMember() || n.Unreachable != nil) && n.ShapeDrift() == nil && !p.needsNewMachine(n)
+		return n.Object != nil && (n.IsJoined() || n.IsSilent()) && n.ShapeDrift() == nil && !p.needsNewMachine(n)
 	}
 	for _, pool := range p.target.Pools {
 		step := Step{Action: Mark, Pool: pool.Name, Disruption: Reload, Reason: "labels or taints change"}

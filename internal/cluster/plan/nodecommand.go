@@ -80,12 +80,12 @@ func Choose(command NodeCommand, seen *live.Cluster) (*Choice, error) {
 
 func refuseUnreachable(command NodeCommand, n live.Node) error {
 	switch {
-	case n.Unreachable == nil || command.Force:
+	case !n.IsSilent() || command.Force:
 		return nil
 	case command.Verb == VerbReplace:
-		return fmt.Errorf("%s is unreachable, so it cannot be drained: %w; use --force if it is gone for good", n.Name, n.Unreachable)
+		return fmt.Errorf("%s is unreachable, so it cannot be drained: %w; use --force if it is gone for good", n.Name, n.Cause)
 	default:
-		return fmt.Errorf("%s is unreachable: %w", n.Name, n.Unreachable)
+		return fmt.Errorf("%s is unreachable: %w", n.Name, n.Cause)
 	}
 }
 
@@ -103,7 +103,7 @@ func (c *Choice) beginOrResume(seen *live.Cluster) {
 	}
 	// A node that is yet to join is new anyway.
 	chosen := seen.Nodes.Where(func(n live.Node) bool {
-		return (c.Pool == "" || n.Pool == c.Pool) && (n.IsMember() || (n.Unreachable != nil && (n.Object != nil || !seen.IsGrouped(n.Pool))))
+		return (c.Pool == "" || n.Pool == c.Pool) && (n.IsJoined() || (n.IsSilent() && (n.Object != nil || !seen.IsGrouped(n.Pool))))
 	})
 	c.Roll = &state.Roll{Command: c.String(), Began: seen.Time.UTC().Truncate(time.Second), Left: chosen.Names(),
 		EndsUnfinished: c.Verb == VerbReplace && !seen.Record.Unfinished}
@@ -119,12 +119,10 @@ func (c *Choice) findLeft(seen *live.Cluster) (err error) {
 		case !exists && turn.Machine == nil:
 			continue
 		case !exists:
-			n.Absent = true
 			err = errors.Join(err, json.Unmarshal(turn.Machine, &n.Machine))
-			n.Seen = live.NodeOn(n.Machine).Seen
-			c.Nodes = append(c.Nodes, n)
-		case n.Unreachable != nil && !hasBegun:
-			c.unreachable = append(c.unreachable, Unreachable{Node: name, Cause: n.Unreachable.Error()})
+			c.Nodes = append(c.Nodes, live.NodeOn(n.Machine, live.Absent))
+		case n.IsSilent() && !hasBegun:
+			c.unreachable = append(c.unreachable, Unreachable{Node: name, Cause: n.Cause.Error()})
 		default:
 			c.Nodes = append(c.Nodes, n)
 		}

@@ -23,7 +23,7 @@ type Node struct {
 // ShapeDrift lists the keys of the shape in which the machine differs from the wanted one.
 func (n Node) ShapeDrift() []string {
 	// Only a cloud can tell the shape of a machine that does not answer.
-	if n.Unreachable != nil && n.ID == "" {
+	if n.IsSilent() && n.ID == "" {
 		return nil
 	}
 	var keys []string
@@ -69,8 +69,8 @@ func (p *planner) assign() {
 	for _, name := range slices.Sorted(maps.Keys(p.seen.NodeObjects)) {
 		object := p.seen.NodeObjects[name]
 		if pool := object.Labels[protocol.PoolLabel]; pool != "" && !slices.Contains(planned, name) {
-			n := live.NodeOn(provider.Machine{Name: name, Pool: pool})
-			n.Absent, n.Object = true, object
+			n := live.NodeOn(provider.Machine{Name: name, Pool: pool}, live.Absent)
+			n.Object = object
 			p.Nodes = append(p.Nodes, Node{Node: n})
 		}
 	}
@@ -103,13 +103,13 @@ func (p *planner) nodeFor(pool compile.Pool, wanted provider.Machine) Node {
 	n := Node{Node: seen, Stays: true, Wanted: wanted}
 	switch {
 	case !exists && p.seen.IsGrouped(pool.Name):
-		n.Node = live.NodeOn(wanted)
-		n.Unreachable = errors.New("it has just been launched")
+		n.Node = live.NodeOn(wanted, live.Unreachable)
+		n.Cause = errors.New("it has just been launched")
 	case !exists:
-		n.Node = live.NodeOn(wanted)
-		n.Absent = true
-	case n.Unreachable != nil && !p.isOnItsWay(n):
-		p.Unreachable = append(p.Unreachable, Unreachable{Node: n.Name, Cause: n.Unreachable.Error()})
+		n.Node = live.NodeOn(wanted, live.Absent)
+		n.Object = p.seen.NodeObjects[wanted.Name]
+	case n.IsSilent() && !p.isOnItsWay(n):
+		p.Unreachable = append(p.Unreachable, Unreachable{Node: n.Name, Cause: n.Cause.Error()})
 	}
 	if pool.Karpenter {
 		n.Wanted.Shape = n.Shape // Karpenter replaces its own nodes; see karpenterDrift.
@@ -119,8 +119,8 @@ func (p *planner) nodeFor(pool compile.Pool, wanted provider.Machine) Node {
 
 // isOnItsWay reports whether a group's machine is yet to join, so that its silence is no fault.
 func (p *planner) isOnItsWay(n Node) bool {
-	if n.Unreachable == nil || !p.seen.IsGrouped(n.Pool) {
-		return p.seen.IsGrouped(n.Pool) && !n.IsMember()
+	if !n.IsSilent() || !p.seen.IsGrouped(n.Pool) {
+		return p.seen.IsGrouped(n.Pool) && !n.IsJoined()
 	}
 	return (p.seen.APIDown == nil || p.New) && reportOf(n).Revision == ""
 }
@@ -160,5 +160,5 @@ func (p *planner) hasLeftEtcd(n Node) bool {
 }
 
 func (p *planner) needsNewMachine(n Node) bool {
-	return n.IsMember() && (n.ShapeDrift() != nil || p.hasLeftEtcd(n))
+	return n.IsJoined() && (n.ShapeDrift() != nil || p.hasLeftEtcd(n))
 }

@@ -23,7 +23,7 @@ func forNodeCommand(target *config.Target, seen *live.Cluster, choice *Choice) *
 	} else if other != nil {
 		p.warn("this gives up slipway %s, which has %s left", other.Command, Count(len(other.Left), "node"))
 	}
-	for _, n := range slices.Concat(seen.Nodes, choice.Nodes.Where(func(n live.Node) bool { return n.Absent })) {
+	for _, n := range slices.Concat(seen.Nodes, choice.Nodes.Where(func(n live.Node) bool { return n.IsAbsent() })) {
 		p.Nodes = append(p.Nodes, Node{Node: n, Stays: true, Wanted: n.Machine})
 	}
 	return p
@@ -122,8 +122,8 @@ func MakeReplacements(target *config.Target, seen *live.Cluster, choice *Choice)
 // isRetired reports whether an earlier run has taken a node's old machine away. A group's successor has another name.
 func (p *planner) isRetired(n live.Node, choice *Choice) bool {
 	turn, hasBegun := choice.Turn(n.Name)
-	if !hasBegun || n.Absent || p.seen.IsGrouped(n.Pool) {
-		return n.Absent
+	if !hasBegun || n.IsAbsent() || p.seen.IsGrouped(n.Pool) {
+		return n.IsAbsent()
 	}
-	return n.Unreachable == nil && (!n.IsMember() || n.Seen.BootID != turn.BootID)
+	return !n.IsSilent() && (!n.IsJoined() || n.Seen.BootID != turn.BootID)
 }

@@ -43,7 +43,7 @@ func (p *planner) planRecord() {
 
 // planOrders is for nodes that are away. The plan cannot see them, so their order holds them to what needs no CLI.
 func (p *planner) planOrders() {
-	isAway := func(n Node) bool { return n.Unreachable != nil && !p.isOnItsWay(n) && n.Object != nil }
+	isAway := func(n Node) bool { return n.IsSilent() && !p.isOnItsWay(n) && n.Object != nil }
 	for _, pool := range p.target.Pools {
 		nodes := Names(p.members(pool.Name, isAway, func(n Node) bool {
 			waiting := kubeobj.Annotation[protocol.Order](n.Object, protocol.OrderAnnotation)
@@ -53,7 +53,7 @@ func (p *planner) planOrders() {
 			continue
 		}
 		// Many at once is for workers, and only after a canary.
-		if pool.Revision.IsControlPlane() || len(p.members(pool.Name, Node.IsMember)) == 0 {
+		if pool.Revision.IsControlPlane() || len(p.members(pool.Name, Node.IsJoined)) == 0 {
 			nodes = nodes[:1]
 		}
 		step := Step{Action: Configure, Subject: "orders for " + pool.Name, Disruption: Restart, Reason: "at most, when they return"}

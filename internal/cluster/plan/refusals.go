@@ -70,7 +70,7 @@ func RefuseVersion(target *config.Target, seen *live.Cluster) error {
 	if seen.Hosted && seen.Record.Founded {
 		inForce = append(inForce, seen.Record.Kubernetes) // No node is newer than the control plane.
 	}
-	away := seen.Nodes.Where(func(n live.Node) bool { return n.IsControlPlane() && n.Unreachable != nil })
+	away := seen.Nodes.Where(func(n live.Node) bool { return n.IsControlPlane() && n.IsSilent() })
 	if err := refuseVersion(target.Spec, target.Kubernetes, inForce, away.Names()); err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (p *planner) refuseMachines() error {
 		}
 		hosts[n.Address] = n.Host
 	}
-	if lone := p.members(revision.ControlPlanePool); len(lone) == 1 && lone[0].IsMember() && slices.Contains(lone[0].ShapeDrift(), shape.Mount(paths.EtcdDir)) {
+	if lone := p.members(revision.ControlPlanePool); len(lone) == 1 && lone[0].IsJoined() && slices.Contains(lone[0].ShapeDrift(), shape.Mount(paths.EtcdDir)) {
 		return fmt.Errorf("a change to the mount at %s would hide the only copy of etcd; take a backup, and restore it with this spec", paths.EtcdDir)
 	}
 	return nil

@@ -51,7 +51,7 @@ func TestVersionsThatAClusterCannotReach(t *testing.T) {
 }
 
 func TestAnOldEtcdIsPatchedBeforeItsMinorMoves(t *testing.T) {
-	member := live.NodeOn(provider.Machine{Name: "cp-1", Pool: revision.ControlPlanePool, Running: true})
+	member := live.NodeOn(provider.Machine{Name: "cp-1", Pool: revision.ControlPlanePool, Running: true}, live.Joined)
 	member.Seen.Facts.Joined, member.Seen.Enrolled = true, true
 	member.Seen.Revision = &revision.Revision{Components: []revision.Component{{Name: versions.Etcd, Image: versions.EtcdImage("3.5.21-0")}}}
 	target := &config.Target{Spec: &spec.ClusterSpec{}, Desired: &compile.Desired{Kubernetes: versions.Kubernetes{Minor: 34}, Etcd: "3.6.5-0"}}

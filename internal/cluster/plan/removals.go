@@ -18,7 +18,7 @@ func (p *planner) leavers(early bool) []Node {
 	for _, n := range slices.Backward(p.Nodes) {
 		switch {
 		case n.Stays || p.mustGoFirst(n) != early:
-		case n.IsMember() && !p.hasLeftEtcd(n):
+		case n.IsJoined() && !p.hasLeftEtcd(n):
 			alive = append(alive, n)
 		default:
 			dead = append(dead, n)
@@ -29,10 +29,10 @@ func (p *planner) leavers(early bool) []Node {
 }
 
 func (p *planner) mustGoFirst(n Node) bool {
-	hostIsReused := n.Host != "" && slices.ContainsFunc(p.Nodes, func(other Node) bool { return other.Stays && other.Absent && other.Address == n.Address })
+	hostIsReused := n.Host != "" && slices.ContainsFunc(p.Nodes, func(other Node) bool { return other.Stays && other.IsAbsent() && other.Address == n.Address })
 	// A lone control-plane node runs without leader election, so it must be alone first.
 	staying := p.members(n.Pool)
-	shrinksToOne := n.IsControlPlane() && len(staying) == 1 && staying[0].IsMember()
+	shrinksToOne := n.IsControlPlane() && len(staying) == 1 && staying[0].IsJoined()
 	// A group that is told to shrink would pick its own victims, and drain none.
 	groupShrinks := p.seen.IsGrouped(n.Pool) && p.target.Pool(n.Pool) != nil
 	return hostIsReused || shrinksToOne || groupShrinks

@@ -26,7 +26,7 @@ type Restore struct {
 
 // OutlivesRestore is false of workers of another version too, which could be newer than the control plane.
 func OutlivesRestore(n live.Node, target *config.Target) bool {
-	return !n.IsControlPlane() && n.IsMember() && n.Seen.Revision.Kubernetes == target.Kubernetes.String()
+	return !n.IsControlPlane() && n.IsJoined() && n.Seen.Revision.Kubernetes == target.Kubernetes.String()
 }
 
 // MakeRestore returns the steps that make the control plane anew. seen has only the nodes that outlive that.
@@ -37,8 +37,8 @@ func MakeRestore(target *config.Target, seen *live.Cluster, restore Restore) (*P
 		return nil, err
 	}
 	for _, n := range restore.Doomed {
-		if n.Host != "" && n.Unreachable != nil && slices.Contains(Names(p.members(n.Pool)), n.Name) {
-			return nil, fmt.Errorf("%s cannot be made anew: %w; bring it back, or take it out of the spec; nothing was changed", n.Name, n.Unreachable)
+		if n.Host != "" && n.IsSilent() && slices.Contains(Names(p.members(n.Pool)), n.Name) {
+			return nil, fmt.Errorf("%s cannot be made anew: %w; bring it back, or take it out of the spec; nothing was changed", n.Name, n.Cause)
 		}
 	}
 	if len(restore.Doomed) > 0 {

@@ -110,12 +110,12 @@ func (p *planner) refuseNodes(applied *config.Target) error {
 		pool := applied.Pool(n.Pool)
 		switch {
 		case p.isOnItsWay(n):
-		case n.Unreachable != nil && (n.IsControlPlane() || p.Rotation.Kind == keyring.Login):
-			return fmt.Errorf("%s is unreachable: %w; bring it back, or replace it with slipway node replace --force", n.Name, n.Unreachable)
-		case n.Unreachable != nil && p.Rotation.Kind != keyring.Encryption:
+		case n.IsSilent() && (n.IsControlPlane() || p.Rotation.Kind == keyring.Login):
+			return fmt.Errorf("%s is unreachable: %w; bring it back, or replace it with slipway node replace --force", n.Name, n.Cause)
+		case n.IsSilent() && p.Rotation.Kind != keyring.Encryption:
 			p.warn("%s is unreachable; once it is back, slipway apply gives it the new keys", n.Name)
-		case n.Unreachable != nil:
-		case pool == nil || !n.IsMember() || !n.Seen.Rotates || n.Seen.Revision.WithKeys(nil).ID != pool.Revision.WithKeys(nil).ID:
+		case n.IsSilent():
+		case pool == nil || !n.IsJoined() || !n.Seen.Rotates || n.Seen.Revision.WithKeys(nil).ID != pool.Revision.WithKeys(nil).ID:
 			return fmt.Errorf("%s is not as this Slipway's last apply would leave it; run slipway apply first", n.Name)
 		case p.lockedOut(n.Seen, applied.Keyring) != "":
 			return fmt.Errorf("the certificate of %s %s; run slipway apply first", n.Name, p.lockedOut(n.Seen, applied.Keyring))

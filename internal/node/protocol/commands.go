@@ -4,6 +4,7 @@ package protocol
 const (
 	CommandIntroduce       = "introduce"
 	CommandEnrol           = "enrol"
+	CommandRelink          = "relink"
 	CommandTrust           = "trust"
 	CommandReceive         = "receive"
 	CommandLoadImages      = "load-images"
