@@ -20,6 +20,9 @@ func (m Merger) Merge(base, top Flat) Flat { return m.merge(base, top, problem.S
 func (m Merger) merge(base, top Flat, at problem.Place) Flat {
 	at.RecordIn(top.At)
 	switch identity := m.identity(base); {
+	case isBare(top):
+		m.Problems.Errorf(at, bareKey)
+		return base
 	case top.Tag == nullTag:
 		return Flat{}
 	case top.Tag == mappingTag && identity != "":
@@ -47,6 +50,9 @@ func (m Merger) mergeFields(base, top Flat, at problem.Place) Flat {
 		switch i, isSet := index[field.Key]; {
 		case isSet:
 			fields[i] = m.merge(fields[i], field, fieldAt)
+		case isBare(field):
+			fieldAt.RecordIn(field.At)
+			m.Problems.Errorf(fieldAt, bareKey)
 		case field.Tag == nullTag:
 			fieldAt.RecordIn(field.At)
 			m.Problems.Warnf(fieldAt, "is null, but nothing before this Overlay sets it; for an empty mapping, write {}")
@@ -95,6 +101,23 @@ func (m Merger) mergeByName(base, top Flat, identity string, at problem.Place) F
 	top.Tag, top.Children = listTag, slices.DeleteFunc(items, isRemoved)
 	return top
 }
+
+// isBare reports whether a key has no value at all. That is what is left when all below it is commented out, so it must not remove.
+func isBare(f Flat) bool { return f.Tag == nullTag && f.Text == "" }
+
+// WithNullsWritten returns a value in which each bare key has null. In what 0.2 recorded, such a key removes.
+func (f Flat) WithNullsWritten() Flat {
+	if isBare(f) {
+		f.Text = "null"
+	}
+	f.Children = slices.Clone(f.Children)
+	for i, child := range f.Children {
+		f.Children[i] = child.WithNullsWritten()
+	}
+	return f
+}
+
+const bareKey = "has no value; write null to remove what it has before this Overlay, or take the line out"
 
 func isRemoved(f Flat) bool { return f.Tag == "" }
 

@@ -56,7 +56,7 @@ func Reload(documents Documents, objects Objects, problems *problem.List) *Input
 	l := newLoader(problems)
 	maps.Copy(l.input.Objects, objects)
 	for _, doc := range documents {
-		l.loadDocument(doc.Document())
+		l.loadDocument(doc.WithNullsWritten().Document())
 	}
 	return l.finish("the recorded input")
 }

@@ -72,6 +72,7 @@ func TestAnOverlayIsMerged(t *testing.T) {
 }
 
 func TestAnErrorPointsToTheFileThatSetTheValue(t *testing.T) {
+	const bare = "has no value; write null to remove what it has before this Overlay, or take the line out"
 	for _, c := range []struct{ name, base, overlay, want string }{
 		{"both files", "pools: [{name: a, count: -1}, {name: b}]", "pools: [{name: b, cuont: 2}]", `base.yaml:5:21: spec.pools[0].count: cannot be negative
 prod/overlay.yaml:5:21: spec.pools[1].cuont: unknown field; did you mean count?`},
@@ -81,6 +82,10 @@ prod/overlay.yaml:5:21: spec.pools[1].cuont: unknown field; did you mean count?`
 		{"no such item", "pools: [{name: workers}]", "pools: {worker: null}", "prod/overlay.yaml:5:11: spec.pools.worker: no item has this name; did you mean workers?"},
 		{"nothing to remove", "deletionProtection: true", "deletionProtecton: null",
 			"warning: prod/overlay.yaml:5:3: spec.deletionProtecton: is null, but nothing before this Overlay sets it; for an empty mapping, write {}"},
+		{"a bare key", "pools: [{name: a}]", "pools:\n    # - {name: a, count: 2}", "prod/overlay.yaml:5:3: spec.pools: " + bare},
+		{"a bare spec", "pools: [{name: a}]", "# monitoring: true", "prod/overlay.yaml:4:1: spec: " + bare},
+		{"a bare item", "pools: [{name: a}]", "pools: {a: }", "prod/overlay.yaml:5:11: spec.pools.a: " + bare},
+		{"a bare key over nothing", "pools: []", "backup:", "prod/overlay.yaml:5:3: spec.backup: " + bare},
 		{"a key twice", "pools: []", "monitoring: true\n  monitoring: false", "prod/overlay.yaml:6:3: spec.monitoring: duplicate key; it is already set at line 5"},
 		{"an item twice", "pools: [{name: a}]", "pools: [{name: b}, {name: b}]", "prod/overlay.yaml:5:23: spec.pools[1].name: duplicate pool b; the first is at prod/overlay.yaml:5:12"},
 		{"an anchor is no null", "state: a", "state: &secret", "prod/overlay.yaml:5:3: spec.state: starts with ! or &, which YAML does not take for text; put it in quotes"},
