@@ -120,12 +120,15 @@ func rollOut(ctx context.Context, admin *kube.Client, nodes []string, goal *revi
 	if err := publish(ctx, admin, nodes, goal); err != nil {
 		return err
 	}
-	return rollout.InBatches(nodes, len(nodes)/4, func(node string) error {
+	change := func(node string) error {
 		report, err := dispatcher.Deliver(ctx, rollout.Request{Node: node, Order: protocol.Order{Sequence: 2, Revision: goal.ID}, Channel: noChannel{}, Progress: func(string) {}})
 		if err == nil && report.Revision != goal.ID {
 			err = fmt.Errorf("%s %s: %s", node, report.Phase, report.Message)
 		}
 		return err
+	}
+	return rollout.InBatches(nodes, len(nodes)/4, func(batch []string, _ rollout.Turn) (rollout.Outcome, error) {
+		return rollout.Proven, rollout.All(batch, change)
 	})
 }
 

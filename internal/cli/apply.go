@@ -68,7 +68,7 @@ func (a *app) applyCommand() *cobra.Command {
 		}
 		return nil
 	}
-	return a.withSkip(a.withState(a.withYes(limits.addTo(c))))
+	return a.withSkip(a.withState(a.withYes(a.withDataLoss(limits.addTo(c)))))
 }
 
 func (a *app) apply(ctx context.Context, store state.Store, in input, options applyOptions) error {
@@ -93,9 +93,16 @@ func (a *app) apply(ctx context.Context, store state.Store, in input, options ap
 	if err := a.run(ctx, c, change, "Apply this?"); err != nil || change.Plan.IsEmpty() {
 		return err
 	}
-	if change.Plan.New {
+	switch {
+	case change.Plan.Partial && options.reviewed == nil:
+		return a.apply(ctx, store, in, options)
+	case change.Plan.Partial:
+		fmt.Fprintln(os.Stderr, "The agents are back. Plan again for the rest.")
+	case change.NeedsLook || change.Plan.NeedsLook:
+		fmt.Fprintf(os.Stderr, "The spec is applied, but the cluster %s may need a look; see slipway check and slipway status.\n", c.Name())
+	case change.Plan.New:
 		fmt.Fprintf(os.Stderr, "The cluster %s is ready. To use it: slipway kubeconfig --name %[1]s --merge\n", c.Name())
-	} else {
+	default:
 		fmt.Fprintf(os.Stderr, "The cluster %s is as the spec has it.\n", c.Name())
 	}
 	return nil
@@ -107,9 +114,10 @@ func (a *app) run(ctx context.Context, c *cluster.Cluster, change *cluster.Chang
 		return err
 	}
 	if !change.Plan.IsEmpty() {
-		if err := a.confirm(ctx, question); err != nil {
+		if err := a.confirmLosses(ctx, change.Plan.Losses(), question); err != nil {
 			return err
 		}
+		change.AllowDataLoss = true
 	}
 	defer a.board.Clear()
 	return c.Apply(ctx, change)

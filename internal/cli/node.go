@@ -18,7 +18,7 @@ func (a *app) nodeCommand() *cobra.Command {
 	return parent("node", "Reboot, update or replace a node, a pool or all nodes",
 		a.nodeVerb(plan.VerbReboot, "Drain nodes, reboot them, and wait until they are Ready", "--all", "Drain and reboot %s?"),
 		a.nodeVerb(plan.VerbUpdate, "Drain nodes, upgrade their system's packages, and reboot them if those need it", "--pool workers", "Drain and update %s?"),
-		a.nodeVerb(plan.VerbReplace, "Drain nodes and give them new machines", "prod-control-plane-1 --force", "Replace %s, and lose what is on each disk?"))
+		a.nodeVerb(plan.VerbReplace, "Drain nodes and give them new machines", "prod-control-plane-1 --force", "Replace %s?"))
 }
 
 func (a *app) nodeVerb(verb plan.Verb, short, example, question string) *cobra.Command {
@@ -63,5 +63,5 @@ func (a *app) nodeVerb(verb plan.Verb, short, example, question string) *cobra.C
 	if verb == plan.VerbReplace {
 		c.Flags().BoolVar(&given.Force, "force", false, "skip the drain, for a node that is dead")
 	}
-	return a.withSkip(a.withCluster(a.withYes(c)))
+	return a.withSkip(a.withCluster(a.withYes(a.withDataLoss(c))))
 }

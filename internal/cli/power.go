@@ -10,21 +10,25 @@ import (
 )
 
 func (a *app) stopCommand() *cobra.Command {
-	return a.withCluster(a.withYes(command("stop", "Switch the machines off, and keep their disks", "slipway stop --name dev", func(ctx context.Context, _ []string) error {
+	return a.withCluster(a.withYes(a.withDataLoss(command("stop", "Switch the machines off, and keep their disks", "slipway stop --name dev", func(ctx context.Context, _ []string) error {
 		return a.changing(ctx, "stop", func(ctx context.Context, c *cluster.Cluster, _ *input) error {
 			if c.IsHosted() {
 				a.board.Warn("the pools go to zero, so the nodes' disks are lost; the control plane of EKS runs on, and still costs money")
 			}
-			if err := a.confirm(ctx, "Stop the cluster "+c.Name()+"?"); err != nil {
+			losses, err := c.LostInStop(ctx)
+			if err != nil {
+				return err
+			}
+			if err := a.confirmLosses(ctx, losses, "Stop the cluster "+c.Name()+"?"); err != nil {
 				return err
 			}
 			return c.Stop(ctx)
 		})
-	})))
+	}))))
 }
 
 func (a *app) startCommand() *cobra.Command {
-	return a.withCluster(a.withYes(command("start", "Switch the machines on, and apply the spec if given one", "slipway start --name dev", func(ctx context.Context, _ []string) error {
+	return a.withCluster(a.withYes(a.withDataLoss(command("start", "Switch the machines on, and apply the spec if given one", "slipway start --name dev", func(ctx context.Context, _ []string) error {
 		return a.changing(ctx, "start", func(ctx context.Context, c *cluster.Cluster, in *input) error {
 			if in != nil && in.problems.Err() != nil {
 				return in.problems.Err()
@@ -44,5 +48,5 @@ func (a *app) startCommand() *cobra.Command {
 			}
 			return a.apply(ctx, store, *in, applyOptions{Limits: plan.Limits{MaxDisruption: plan.Replace}})
 		})
-	})))
+	}))))
 }

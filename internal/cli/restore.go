@@ -29,7 +29,7 @@ func (a *app) restoreCommand() *cobra.Command {
 			return store.Locked(ctx, "restore", func(ctx context.Context) error { return a.restore(ctx, store, in, from) })
 		})
 	c.Flags().StringVar(&identity, "identity", "", "a file with the age key of an encrypted backup")
-	return a.withState(a.withYes(withOneArg(c)))
+	return a.withState(a.withYes(a.withDataLoss(withOneArg(c))))
 }
 
 func (a *app) restore(ctx context.Context, store state.Store, in input, from *backup.Backup) error {

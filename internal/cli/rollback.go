@@ -33,7 +33,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 		})
 	c.Long = c.Short + ".\nIt needs none of that entry's files. Secrets are read from their sources anew; those of the input are given with -f."
 	c.Flags().BoolVar(&how.CrossOneWay, "cross-one-way", false, "go back past steps that cannot be undone, and keep their effects")
-	return a.withSkip(a.withCluster(a.withYes(limits.addTo(withEntryNumber(c, &how.Number)))))
+	return a.withSkip(a.withCluster(a.withYes(a.withDataLoss(limits.addTo(withEntryNumber(c, &how.Number))))))
 }
 
 // locateWithSecrets takes from the files no more than the cluster's place and the Secrets. With --name they need hold no Cluster.
@@ -68,9 +68,16 @@ func (a *app) rollBack(ctx context.Context, store state.Store, how cluster.Rollb
 		return errors.Join(a.show(change.Plan), refusal)
 	}
 	change.Skip = a.skip
-	if err := a.run(ctx, planned.Cluster, change, fmt.Sprintf("Go back to entry %d?", number)); err != nil || change.Plan.IsEmpty() {
+	if err := a.run(ctx, planned.Cluster, change, fmt.Sprintf("Go back to entry %d?", number)); err != nil {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "The cluster %s has the spec of entry %d again. Revert your files too, or the next apply undoes this.\n", planned.Name(), number)
+	switch {
+	case change.Plan.Partial:
+		return a.rollBack(ctx, store, how, limits)
+	case change.Plan.IsEmpty():
+		fmt.Fprintf(os.Stderr, "Nothing has changed since entry %d. To go further back, name an entry of slipway history.\n", number)
+	default:
+		fmt.Fprintf(os.Stderr, "The cluster %s has the spec of entry %d again. Revert your files too, or the next apply undoes this.\n", planned.Name(), number)
+	}
 	return nil
 }

@@ -27,6 +27,7 @@ type app struct {
 	files          []string
 	name, state    string
 	yes            bool
+	allowDataLoss  bool
 	output         string
 	skip           []string
 	withoutSecrets bool

@@ -73,6 +73,9 @@ func printStatus(status *cluster.Status) error {
 			notes = append(notes, fmt.Sprintf("%s: last backup at %s", n.Name, n.LastBackup.UTC().Format(time.RFC3339)))
 		}
 	}
+	if status.UnderWay != "" {
+		notes = append(notes, "slipway "+status.UnderWay+" is under way")
+	}
 	for _, warning := range status.Warnings {
 		notes = append(notes, "warning: "+warning)
 	}

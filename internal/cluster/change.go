@@ -1,20 +1,22 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 
 	"slipway/internal/artifact"
 	"slipway/internal/cluster/apply"
 	"slipway/internal/cluster/history"
+	"slipway/internal/cluster/keys"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/observe"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/supply"
 	"slipway/internal/config"
 	"slipway/internal/node/paths"
+	"slipway/internal/state"
 )
 
 // Change is a plan, with all that it takes to run it.
@@ -22,6 +24,10 @@ type Change struct {
 	apply.Input
 	// Origin is for the history.
 	Origin history.Origin
+	// AllowDataLoss is the user's consent to the plan's Losses.
+	AllowDataLoss bool
+	// NeedsLook is set by Apply, if it has seen a check fail that did not stop it.
+	NeedsLook bool
 }
 
 // Plan compares the target with what is really there.
@@ -35,11 +41,8 @@ const DefaultAskUpTo = 50
 // Preview is Plan for a plan that is shown and not applied. With more workers than askUpTo,
 // it learns through the API which of them are alike, and asks only a few of those.
 func (c *Cluster) Preview(ctx context.Context, target *config.Target, askUpTo int) (*Change, error) {
-	record := c.client.Record()
-	if record.Restoring {
-		return nil, errors.New("a restore of this cluster was interrupted; run slipway restore again")
-	}
-	if err := plan.RefuseFixedFields(record, c.client.Applied(), target); err != nil {
+	// With another provider, the machines could not even be looked at.
+	if err := plan.RefuseFixedFields(c.client.Record(), c.client.Applied(), target); err != nil {
 		return nil, err
 	}
 	if c.client.Backend.Stacks != nil && c.Exists() {
@@ -51,10 +54,10 @@ func (c *Cluster) Preview(ctx context.Context, target *config.Target, askUpTo in
 	if err != nil {
 		return nil, err
 	}
-	if c.isStopped(seen.Nodes) {
+	if c.isStopped(seen.Nodes) && !seen.Record.IsRestoring() {
 		return nil, fmt.Errorf("the cluster %s is stopped; run slipway start", c.Name())
 	}
-	return c.planFor(ctx, target, seen, func() (*plan.Plan, error) { return plan.Make(target, seen) })
+	return c.planFor(ctx, state.Apply, target, seen, func() (*plan.Plan, error) { return plan.Make(target, seen) })
 }
 
 func (c *Cluster) isStopped(nodes live.Nodes) bool {
@@ -65,8 +68,9 @@ func (c *Cluster) isStopped(nodes live.Nodes) bool {
 }
 
 // planFor completes seen for a target, and has makePlan plan from it.
-func (c *Cluster) planFor(ctx context.Context, target *config.Target, seen *live.Cluster, makePlan func() (*plan.Plan, error)) (*Change, error) {
-	if err := plan.RefuseVersion(target, seen); err != nil {
+func (c *Cluster) planFor(ctx context.Context, kind state.Kind, target *config.Target, seen *live.Cluster,
+	makePlan func() (*plan.Plan, error)) (*Change, error) {
+	if err := plan.Admit(kind, target, seen); err != nil {
 		return nil, err
 	}
 	supply, err := c.supplyFor(target)
@@ -76,6 +80,7 @@ func (c *Cluster) planFor(ctx context.Context, target *config.Target, seen *live
 	if seen.Compared, err = observe.Compare(ctx, c.client, seen, target, supply); err != nil {
 		return nil, err
 	}
+	keys.CompareEncryption(ctx, c.client, seen, target)
 	steps, err := c.withWorkloads(ctx, seen, makePlan)
 	if err != nil {
 		return nil, masked(err, target)
@@ -95,20 +100,33 @@ func (c *Cluster) planFor(ctx context.Context, target *config.Target, seen *live
 	return &Change{Input: apply.Input{Plan: steps, Seen: seen, Target: target, Supply: supply}, Origin: history.Origin{Command: "apply"}}, nil
 }
 
-// withWorkloads lists pods, which are many, only for a plan that moves some; it then plans again.
+// withWorkloads lists pods, which are many, only for a plan that puts some at risk; it then plans again.
 func (c *Cluster) withWorkloads(ctx context.Context, seen *live.Cluster, makePlan func() (*plan.Plan, error)) (*plan.Plan, error) {
 	steps, err := makePlan()
-	if err != nil || steps.New || len(steps.NodesLosingPods()) == 0 {
+	if err != nil || steps.New || len(steps.NodesAtRisk()) == 0 {
 		return steps, err
 	}
-	if err = seen.APIDown; err == nil {
-		seen.Workloads, err = observe.Workloads(ctx, c.client, steps.NodesLosingPods())
+	seen.Workloads = c.workloads(ctx, seen, steps.NodesAtRisk())
+	if steps, err = makePlan(); err == nil && seen.Workloads.Unknown != nil {
+		steps.Warnings = append(steps.Warnings, "the plan cannot name the pods that would be lost: "+seen.Workloads.Unknown.Error())
 	}
+	return steps, cmp.Or(ctx.Err(), err)
+}
+
+func (c *Cluster) workloads(ctx context.Context, seen *live.Cluster, nodes []string) live.Workloads {
+	if seen.APIDown != nil {
+		return live.Workloads{Unknown: seen.APIDown}
+	}
+	return observe.Workloads(ctx, c.client, nodes...)
+}
+
+// look reads the cluster for a command, and refuses one that the guards stop whatever it would do.
+func (c *Cluster) look(ctx context.Context, kind state.Kind) (*live.Cluster, error) {
+	seen, err := observe.Settled(ctx, c.client)
 	if err != nil {
-		steps.Warnings = append(steps.Warnings, "the plan cannot name the pods that would be lost: "+err.Error())
-		return steps, ctx.Err()
+		return nil, err
 	}
-	return makePlan()
+	return seen, plan.Admit(kind, nil, seen)
 }
 
 func (c *Cluster) supplyFor(target *config.Target) (*supply.Supply, error) {
@@ -117,14 +135,18 @@ func (c *Cluster) supplyFor(target *config.Target) (*supply.Supply, error) {
 
 // Apply runs a plan, and records that in the history. The caller holds the lock.
 func (c *Cluster) Apply(ctx context.Context, change *Change) error {
+	if losses := change.Plan.Losses(); losses != nil && !change.AllowDataLoss {
+		return masked(losses.Refusal(), change.Target)
+	}
 	run := history.NewRun(c.client, change.Origin, change.Plan, change.Target)
 	hasState := c.Exists()
-	if change.Backup != nil { // A restore may take its state from the backup.
+	if change.Plan.Operation.Kind == state.Restore { // A restore may take its state from the backup.
 		_, err := c.client.Store.Load()
 		hasState = err == nil
 	}
-	return c.recorded(ctx, run, hasState && run.IsNews(), func() error {
-		return masked(apply.Run(ctx, c.client, change.Input, run), change.Target)
+	return c.recorded(ctx, run, hasState && run.IsNews(), func() (err error) {
+		change.NeedsLook, err = apply.Run(ctx, c.client, change.Input, run)
+		return masked(err, change.Target)
 	})
 }
 

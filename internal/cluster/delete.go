@@ -59,7 +59,7 @@ func (c *Cluster) Delete(ctx context.Context, force bool) error {
 	machines = slices.DeleteFunc(machines, func(m provider.Machine) bool { return c.client.IsGrouped(m.Pool) }) // They go with their groups.
 	if err := rollout.Each(machines, func(machine provider.Machine) error {
 		c.client.Progress(machine.Name, "deleting")
-		if err := c.client.Backend.Machines.Destroy(ctx, machine, provider.Removal{Force: force}); err != nil {
+		if err := c.client.Backend.Machines.Destroy(ctx, machine, provider.Removal{Force: force, DropVolumes: true}); err != nil {
 			c.client.Done(machine.Name, "")
 			return fmt.Errorf("%s: %w; try again, or give it up with --force", machine.Name, err)
 		}

@@ -10,8 +10,8 @@ import (
 	"slipway/internal/artifact"
 	"slipway/internal/cluster/apply"
 	"slipway/internal/cluster/history"
+	"slipway/internal/cluster/keys"
 	"slipway/internal/cluster/live"
-	"slipway/internal/cluster/observe"
 	"slipway/internal/cluster/payload"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/rollout"
@@ -19,13 +19,14 @@ import (
 	"slipway/internal/config/compile"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
+	"slipway/internal/state"
 	"slipway/internal/sys/text"
 )
 
 // PlanNodes plans a node command. A replacement gets what the last apply gave its pool;
 // fromSpec is asked only if that cannot be had, or is out of date.
 func (c *Cluster) PlanNodes(ctx context.Context, command plan.NodeCommand, fromSpec func() (*config.Target, error)) (*Change, error) {
-	seen, err := observe.Settled(ctx, c.client)
+	seen, err := c.look(ctx, state.NodeCommand)
 	if err != nil {
 		return nil, err
 	}
@@ -40,13 +41,10 @@ func (c *Cluster) PlanNodes(ctx context.Context, command plan.NodeCommand, fromS
 	if err != nil {
 		return nil, err
 	}
-	if old := choice.Nodes.Where(func(n live.Node) bool { return n.IsJoined() && !n.Seen.Checks }); len(old) > 0 {
-		return nil, fmt.Errorf("the agent of %s is older than this command; run slipway apply first", old[0].Name)
-	}
 	change := &Change{Input: apply.Input{Seen: seen}, Origin: history.Origin{Command: command.String()}}
 	switch command.Verb {
 	case plan.VerbReboot:
-		change.Plan, err = c.withWorkloads(ctx, seen, func() (*plan.Plan, error) { return plan.MakeReboots(seen, choice), nil })
+		change.Plan, err = c.withWorkloads(ctx, seen, func() (*plan.Plan, error) { return plan.MakeReboots(seen, choice) })
 	case plan.VerbUpdate:
 		change.Plan, err = c.planUpdates(ctx, seen, choice)
 	case plan.VerbReplace:
@@ -58,6 +56,12 @@ func (c *Cluster) PlanNodes(ctx context.Context, command plan.NodeCommand, fromS
 func (c *Cluster) planReplacements(ctx context.Context, change *Change, choice *plan.Choice, fromSpec func() (*config.Target, error)) (err error) {
 	if change.Target, err = c.targetFor(ctx, change.Seen, choice.Node, fromSpec); err != nil {
 		return err
+	}
+	for _, n := range choice.Nodes.Where(live.Node.IsSilent) {
+		// A host that is down cannot become the successor, so nothing must be taken away for that.
+		if err := c.client.InspectHost(ctx, n.Machine); err != nil {
+			return fmt.Errorf("%s cannot be made anew on its host: %w; bring that back, or put another in its place in the spec, and apply; nothing was changed", n.Name, err)
+		}
 	}
 	if change.Supply, err = c.supplyFor(change.Target); err != nil {
 		return err
@@ -100,7 +104,7 @@ func (c *Cluster) planUpdates(ctx context.Context, seen *live.Cluster, choice *p
 	if len(choice.Nodes) == 0 && len(stale) > 0 {
 		return nil, errors.New(strings.Join(stale, "\n"))
 	}
-	steps, err := c.withWorkloads(ctx, seen, func() (*plan.Plan, error) { return plan.MakeUpdates(seen, choice, updates), nil })
+	steps, err := c.withWorkloads(ctx, seen, func() (*plan.Plan, error) { return plan.MakeUpdates(seen, choice, updates) })
 	if err == nil {
 		steps.Warnings = append(steps.Warnings, stale...)
 	}
@@ -122,19 +126,20 @@ func (c *Cluster) targetFor(ctx context.Context, seen *live.Cluster, node string
 	if err != nil {
 		return nil, fmt.Errorf("the API is down or a change is unfinished, so the node's settings must come from the spec: %w", err)
 	}
-	others := *seen
-	others.Nodes = seen.Nodes.Where(func(other live.Node) bool { return other.Name != node })
-	if inForce := append(others.Nodes.Versions(), seen.Record.Kubernetes); !slices.Contains(inForce, target.Kubernetes) {
+	others := seen.Nodes.Where(func(other live.Node) bool { return other.Name != node })
+	if inForce := append(others.Versions(), seen.Record.Kubernetes); !slices.Contains(inForce, target.Kubernetes) {
 		return nil, fmt.Errorf("the spec asks for Kubernetes %s, which no node runs yet; replace the node at %s, and upgrade afterwards",
 			target.Kubernetes, inForce[0])
 	}
-	return target, errors.Join(plan.RefuseFixedFields(seen.Record, seen.Applied, target), plan.RefuseVersion(target, &others))
+	target = keys.ForSuccessor(target, seen)
+	keys.CompareEncryption(ctx, c.client, seen, target)
+	return target, nil
 }
 
 // lastTarget rebuilds the pools of the last apply from the state and the cluster. It has no bundle.
 func (c *Cluster) lastTarget(ctx context.Context) (*config.Target, error) {
 	record, applied := c.client.Record(), c.client.Applied()
-	target := &config.Target{Spec: applied, Keyring: record.Keyring, Desired: &compile.Desired{Kubernetes: record.Kubernetes}}
+	target := &config.Target{Spec: applied, Keyring: record.Keyring, Desired: &compile.Desired{Kubernetes: record.Kubernetes, Etcd: record.Etcd}}
 	for _, pool := range applied.AllPools() {
 		known, wasApplied := record.Pools[pool.Name]
 		if !wasApplied {

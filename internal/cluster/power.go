@@ -2,10 +2,17 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
+	"time"
+
+	"slipway/internal/state"
+	"slipway/internal/sys/retry"
 
 	"slipway/internal/cluster/history"
 	"slipway/internal/cluster/live"
+	"slipway/internal/cluster/observe"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/spec"
@@ -20,6 +27,22 @@ func (c *Cluster) switchable(ctx context.Context) (provider.Power, []provider.Ma
 	}
 	machines, err := c.client.Machines(ctx)
 	return power, machines, err
+}
+
+// LostInStop names the data on the machines that cannot be switched off, and so end.
+func (c *Cluster) LostInStop(ctx context.Context) (losses plan.Losses, _ error) {
+	machines, err := c.client.Machines(ctx)
+	ending := nodesOn(machines).Where(func(n live.Node) bool { return n.EndsAtStop })
+	if len(ending) == 0 {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	workloads := observe.Workloads(ctx, c.client, ending.Names()...)
+	for _, n := range ending {
+		losses = append(losses, plan.Disk{}.Losses(workloads, n)...)
+	}
+	return losses, nil
 }
 
 // Stop switches the machines off, and keeps their disks.
@@ -61,7 +84,7 @@ func (c *Cluster) start(ctx context.Context, power provider.Power, machines []pr
 			nodes = append(nodes, live.NodeOn(machine, live.Joined))
 		}
 	}
-	if err := rollout.Each(nodes, func(n live.Node) error { return c.check.AwaitBoot(ctx, n.Machine, "") }); err != nil || c.client.Record().Unfinished {
+	if err := rollout.Each(nodes, func(n live.Node) error { return c.check.AwaitBoot(ctx, n.Machine, "") }); err != nil || c.client.Record().HasReached(state.MakingMachines) {
 		return err
 	}
 	if err := rollout.Each(c.client.Applied().Pools, func(pool spec.Pool) error {
@@ -72,7 +95,15 @@ func (c *Cluster) start(ctx context.Context, power provider.Power, machines []pr
 	}); err != nil {
 		return err
 	}
-	return c.check.AwaitDNS(ctx, nodes)
+	if err := c.check.AwaitDNS(ctx, nodes); err != nil {
+		return err
+	}
+	return retry.For(ctx, time.Minute, time.Second, func(ctx context.Context) error {
+		if troubles := c.client.EtcdViews(ctx, nodes.ControlPlane()).Troubles(); troubles != nil {
+			return errors.New("x " + strings.Join(troubles, "\nx "))
+		}
+		return nil
+	})
 }
 
 // PowerCycle shuts all machines down at once, and switches them on again. It

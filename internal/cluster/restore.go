@@ -5,20 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 
 	"slipway/internal/artifact"
 	"slipway/internal/backup"
-	"slipway/internal/cluster/apply"
 	"slipway/internal/cluster/client"
+	"slipway/internal/cluster/keys"
 	"slipway/internal/cluster/live"
-	"slipway/internal/cluster/observe"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/config"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/keyring"
 	"slipway/internal/node/versions"
-	"slipway/internal/pki"
 	"slipway/internal/state"
 )
 
@@ -49,25 +46,10 @@ func OpenForRestore(ctx context.Context, options client.Options, from *backup.Ba
 	if record.Kubernetes, err = versions.Parse(from.Kubernetes); err != nil {
 		return nil, err
 	}
-	if record.Keyring, err = keyringOf(from.Keys, record.Keyring); err != nil {
+	if record.Keyring, err = keys.KeyringOf(from.Keys, record.Keyring); err != nil {
 		return nil, fmt.Errorf("the backup is damaged: %w", err)
 	}
 	return open(ctx, options, record, true, given)
-}
-
-// keyringOf returns that of a backup's keys. The machines keep their logins.
-func keyringOf(keys pki.Keys, present keyring.Keyring) (keyring.Keyring, error) {
-	rings, err := keys.Keyring()
-	for _, kind := range []keyring.Kind{keyring.CA, keyring.ServiceAccount} {
-		// Workers that stay have taken the files of a later rotation, and must be told the backup's.
-		if present.Has(kind) && !rings.Has(kind) {
-			rings = rings.With(kind, maps.Clone(keys).Adopt(kind))
-		}
-	}
-	if present.Has(keyring.Login) {
-		return rings.With(keyring.Login, present[keyring.Login]), err
-	}
-	return rings.Without(keyring.Login), err
 }
 
 // PlanRestore plans to make the control plane anew from a backup. An interrupted restore must be planned and run again.
@@ -86,7 +68,7 @@ func (c *Cluster) PlanRestore(ctx context.Context, from *backup.Backup, target *
 	if err != nil {
 		return nil, err
 	}
-	seen, err := observe.Settled(ctx, c.client)
+	seen, err := c.look(ctx, state.Restore)
 	if err != nil {
 		return nil, err
 	}
@@ -94,9 +76,10 @@ func (c *Cluster) PlanRestore(ctx context.Context, from *backup.Backup, target *
 		target = target.WithKeys(target.Keyring.With(keyring.Encryption, ring)) // Whatever the spec says; the next apply follows that.
 	}
 	target.HoldCharts() // The backup has them, and their hooks have run.
+	seen.Workloads = c.workloads(ctx, seen, seen.Nodes.Names())
 	// From here on it is a new cluster, with some workers.
 	c.client.Assume(func(record *state.Record) { record.Founded, record.Founder = false, "" })
-	restore := plan.Restore{Taken: from.Created, IsPlain: !record.Keyring.Has(keyring.Encryption) || record.Keyring[keyring.Encryption].Plain,
+	restore := plan.Restore{Snapshot: snapshot, Taken: from.Created, IsPlain: !record.Keyring.Has(keyring.Encryption) || record.Keyring[keyring.Encryption].Plain,
 		Doomed: seen.Nodes.Where(func(n live.Node) bool { return !plan.OutlivesRestore(n, target) })}
 	seen.Nodes = seen.Nodes.Where(func(n live.Node) bool { return plan.OutlivesRestore(n, target) })
 	for i := range seen.Nodes {
@@ -104,29 +87,10 @@ func (c *Cluster) PlanRestore(ctx context.Context, from *backup.Backup, target *
 	}
 	seen.Etcd = nil
 	seen.Record, seen.NodeObjects, seen.APIDown = c.client.Record(), nil, errors.New("the cluster is being restored")
-	change, err := c.planFor(ctx, target, seen, func() (*plan.Plan, error) { return plan.MakeRestore(target, seen, restore) })
+	change, err := c.planFor(ctx, state.Restore, target, seen, func() (*plan.Plan, error) { return plan.MakeRestore(target, seen, restore) })
 	if err == nil {
-		change.Backup, change.Origin.Command = &apply.Backup{Snapshot: snapshot}, "restore"
-		change.NewKeys, err = c.keysAfterRestore(from.Keys)
+		change.Origin.Command = "restore"
+		change.NewKeys, err = keys.AfterRestore(c.client, from.Keys)
 	}
 	return change, err
-}
-
-// keysAfterRestore returns a backup's, with the SSH keys that machines take now. A node's backup has none.
-func (c *Cluster) keysAfterRestore(backedUp pki.Keys) (pki.Keys, error) {
-	keys, rings := maps.Clone(backedUp), c.client.Record().Keyring
-	for _, kind := range []keyring.Kind{keyring.CA, keyring.ServiceAccount} {
-		if ring := rings[kind]; ring.Current.ID == keyring.First && !ring.IsRotating() {
-			keys.Adopt(kind)
-		}
-	}
-	switch present, err := c.client.StoredKeys(); {
-	case err == nil:
-		keys.TakeLoginKeys(present)
-	case keys[keyring.LoginKey] == nil:
-		if err := keys.AddLoginKey(); err != nil {
-			return nil, err
-		}
-	}
-	return keys.Under(rings)
 }

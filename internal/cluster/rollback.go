@@ -35,11 +35,7 @@ type PlannedRollback struct {
 
 // PlanRollback plans to apply what an earlier entry of the history did.
 func PlanRollback(ctx context.Context, options client.Options, how Rollback) (*PlannedRollback, error) {
-	record, err := options.Store.Load()
-	if err != nil {
-		return nil, err
-	}
-	entries, err := history.Read(options.Store)
+	entries, err := History(options.Store)
 	if err != nil {
 		return nil, err
 	}
@@ -59,11 +55,9 @@ func PlanRollback(ctx context.Context, options client.Options, how Rollback) (*P
 	if !found {
 		return nil, errors.New("the history has no apply that succeeded, so there is nothing to go back to")
 	}
-	// A run that failed may have left a part of its change, and an older Slipway's leaves no entry. Then that is the present.
-	if last.Input != record.Input || entries.HasTriedSince(last) {
-		if planned, err := planEntry(last, nil); err != nil || !planned.Change.Plan.IsEmpty() {
-			return planned, err
-		}
+	// A run that failed is what there is to go back from, even if it has undone itself and left nothing to do.
+	if entries.HasTriedSince(last) {
+		return planEntry(last, nil)
 	}
 	return planEntry(entries.Before(last))
 }

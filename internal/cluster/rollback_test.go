@@ -78,10 +78,12 @@ func TestTheDefaultIsTheLastGoodEntryBeforeThePresent(t *testing.T) {
 		s.Try(sim.Command{Fault: sim.Fault{Call: sim.Call{Name: "PATCH /api/v1/nodes/sim-web-1", Nth: 1, Writes: true}, Kind: sim.Killed}})
 		rollBack(s, cluster.Rollback{}, "two")
 
-		// A change that was reverted has left nothing.
+		// A change that was reverted has left nothing to go back from.
 		s.Spec.Pools[0].File = sim.Bad
 		s.Fails(sim.Command{}, "reverted")
-		rollBack(s, cluster.Rollback{}, "one")
+		for range 2 {
+			s.Contains(rollBack(s, cluster.Rollback{}, "two").Text(), "No changes.")
+		}
 	})
 }
 

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,11 +10,13 @@ import (
 	"time"
 
 	"slipway/internal/cluster/addon"
+	"slipway/internal/cluster/keys"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/observe"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
+	"slipway/internal/state"
 )
 
 // Status is how a cluster is.
@@ -31,6 +34,8 @@ type Status struct {
 	DNS      *addon.DNS    `json:"dns,omitempty"`
 	Addons   []AddonStatus `json:"addons"`
 	Warnings []string      `json:"warnings"`
+	// UnderWay is the command that is changing the cluster now.
+	UnderWay string `json:"underWay,omitempty"`
 	// Troubles is all that somebody should look at, the warnings too.
 	Troubles []string `json:"troubles"`
 }
@@ -77,13 +82,18 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 	} else if best, err := seen.Etcd.Best(); err == nil {
 		status.Etcd = best.Members
 	}
-	if c.client.Record().Unfinished {
-		status.Warnings = append(status.Warnings, "the last apply did not finish; run slipway apply")
+	status.Warnings = append(status.Warnings, seen.Etcd.Troubles()...)
+	if err := errors.Join(seen.LostQuorum(), seen.StaleState()); err != nil {
+		status.Warnings = append(status.Warnings, strings.Split(err.Error(), "\n")...)
 	}
-	if roll := c.client.Record().Roll; roll != nil {
-		status.Warnings = append(status.Warnings, fmt.Sprintf("slipway %s has %s left; run it again to go on", roll.Command, plan.Count(len(roll.Left), "node")))
+	for i, operation := range seen.Record.Operations() {
+		if i == 0 && c.client.Store.Holder() != "" {
+			status.UnderWay = operation.Command
+		} else {
+			status.Warnings = append(status.Warnings, unfinished(operation))
+		}
 	}
-	status.Warnings = append(status.Warnings, c.rotationWarnings()...)
+	status.Warnings = append(status.Warnings, keys.Warnings(seen.Record.Keyring)...)
 	if status.APIReady {
 		status.Warnings = append(status.Warnings, c.signInWarnings(ctx)...)
 		if names, _ := observe.UnenforcedPolicies(ctx, c.client, c.client.Applied()); names != nil { // The next look says if the API fails.
@@ -95,6 +105,20 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 	}
 	status.Troubles = troublesOf(status, seen)
 	return status, nil
+}
+
+// unfinished says how to go on with an operation that has not ended.
+func unfinished(operation state.Operation) string {
+	switch {
+	case operation.Roll != nil:
+		return fmt.Sprintf("slipway %s has %s left; run it again to go on", operation.Command, plan.Count(len(operation.Roll.Left), "node"))
+	case operation.Kind == state.Apply:
+		return "the last apply did not finish; run slipway apply"
+	case operation.Kind == state.NodeCommand:
+		return fmt.Sprintf("slipway %s did not finish; run slipway apply", operation.Command)
+	default:
+		return fmt.Sprintf("slipway %s did not finish; run it again", operation.Command)
+	}
 }
 
 func statusOf(n live.Node) NodeStatus {

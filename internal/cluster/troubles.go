@@ -21,6 +21,8 @@ func troublesOf(status *Status, seen *live.Cluster) []string {
 	}
 	for i, n := range seen.Nodes {
 		switch own := status.Nodes[i]; {
+		case n.Phase == live.AgentMissing:
+			note("%s has lost its agent", n.Name)
 		case own.State != "running" && own.State != "changing":
 			note("%s is %s", n.Name, own.State)
 		case !own.Ready && status.APIReady:

@@ -11,10 +11,11 @@ import (
 type Kind string
 
 // Object is one of Kubernetes, and Resource one of a cloud's stack. Claim stands for the data of a claim's volume,
-// and Volumes for all those of a node that could not be listed.
+// and Volumes for all those of a node that could not be listed. Remains are what a machine that is gone has left in the cluster.
 const (
 	Node     Kind = "node"
 	Machine  Kind = "machine"
+	Remains  Kind = "remains"
 	Pod      Kind = "pod"
 	Claim    Kind = "claim"
 	Volumes  Kind = "volumes"
@@ -27,7 +28,8 @@ const (
 type Effect struct {
 	Op   diff.Op `json:"op"`
 	Kind Kind    `json:"kind,omitempty"`
-	// Type is that of an Object or a Resource. Name has the namespace before it, if there is one.
+	// Type is that of an Object or a Resource, and for a Pod the directories that it loses.
+	// Name has the namespace before it, if there is one.
 	Type string `json:"type,omitempty"`
 	Name string `json:"name,omitempty"`
 	// Replaces is set for a Resource that may be made anew.
@@ -44,7 +46,8 @@ type Effect struct {
 	Nodes []string `json:"nodes,omitempty"`
 }
 
-var nouns = map[Kind]string{Node: "node ", Machine: "machine ", Pod: "pod ", Claim: "the data of claim ", Volumes: "any volume of ", Revision: "Revision "}
+var nouns = map[Kind]string{Node: "node ", Machine: "machine ", Remains: "what is left of ", Pod: "pod ",
+	Claim: "the data of claim ", Volumes: "any volume of ", Revision: "Revision "}
 
 // On returns an effect on a named thing.
 func On(kind Kind, op diff.Op, name, note string) Effect {

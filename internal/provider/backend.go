@@ -36,6 +36,8 @@ type Backend struct {
 	Doctor           func(context.Context) []Finding
 	// Inspect is for machines that the user brought, which may be put to another use at any time. It returns a ForeignError then.
 	Inspect func(context.Context, Machine) error
+	// KeptDir is the directory that a machine hands on to its successor of the same name: "/" for all, "" for none.
+	KeptDir string
 	// VerifiesStore is set if Prepare reads all its files, which verifies them.
 	VerifiesStore bool
 }
@@ -46,6 +48,10 @@ type Groups interface {
 	Capacity(ctx context.Context, pool string) (int, error)
 	// Surge has a group launch so many more, beyond its pool's most. Each Removal with Shrink takes one back.
 	Surge(ctx context.Context, pool string, more int) error
+	// Close keeps a group from growing, until its stack is deployed again.
+	Close(ctx context.Context, pool string) error
+	// Revert has a group launch machines as it did before this command deployed its stack.
+	Revert(ctx context.Context, pool string) error
 }
 
 // HostedControlPlane is one that a cloud runs.

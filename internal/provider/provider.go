@@ -20,6 +20,8 @@ type Machine struct {
 	Host    string
 	Arch    string
 	Running bool
+	// EndsAtStop is set if Power cannot switch it off, and ends it instead.
+	EndsAtStop bool `json:",omitempty"`
 	// Shape holds what only a new machine can change.
 	Shape    map[string]string
 	UserData []byte
@@ -58,6 +60,8 @@ type Power interface {
 type Removal struct {
 	// KeepEtcd leaves etcd's data for the next machine of the same name.
 	KeepEtcd bool
+	// DropVolumes removes Backend.KeptDir too, where that lies outside the machine.
+	DropVolumes bool
 	// Force gives up a machine that cannot be reached.
 	Force bool
 	// Shrink keeps a group from making another in its place.

@@ -11,8 +11,11 @@ import (
 	"slipway/internal/seal"
 )
 
-// sealedFormat is that of a keys.json that is encrypted. A release that could not open it refuses it.
-const sealedFormat = 2
+// The formats of keys.json. A release that could not open an encrypted one refuses it.
+const (
+	plainFormat  = 1
+	sealedFormat = 2
+)
 
 type storedKeys struct {
 	Format int      `json:"format"`
@@ -54,7 +57,7 @@ func (s Store) Keys() (pki.Keys, error) {
 // SaveKeys stores them, encrypted if to names any key. No plain version then stays in a bucket.
 func (s Store) SaveKeys(keys pki.Keys, to seal.To) error {
 	if to.IsZero() {
-		return s.writeJSON(keysFile, storedKeys{Format: Format, Files: keys})
+		return s.writeJSON(keysFile, storedKeys{Format: plainFormat, Files: keys})
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), sealTimeout)
 	defer cancel()

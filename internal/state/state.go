@@ -25,7 +25,7 @@ import (
 )
 
 // Format is the version of the stored state.
-const Format = 1
+const Format = 2
 
 // Record is all of a cluster's state but its keys.
 type Record struct {
@@ -51,8 +51,6 @@ type Record struct {
 	Keyring keyring.Keyring `json:"keyring,omitempty"`
 	// Seal is what keys.json is encrypted to.
 	Seal seal.To `json:"seal,omitzero"`
-	// Rewriting is set from when an apply changes how Secrets are encrypted until it has ended well.
-	Rewriting bool `json:"rewriting,omitempty"`
 	// Provider is what the provider chose, such as addresses.
 	Provider json.RawMessage `json:"provider,omitempty"`
 	// Founder is the node that was told to start the cluster, and Founded
@@ -71,22 +69,18 @@ type Record struct {
 	Agents map[string]string `json:"agents,omitempty"`
 	// Pools is what the last apply that ended well made of each pool.
 	Pools map[string]Pool `json:"pools,omitempty"`
-	// Unfinished is set from when an apply adds nodes until it has ended well.
-	Unfinished bool `json:"unfinished,omitempty"`
-	// Restoring keeps an apply from taking an interrupted restore for a new cluster.
-	Restoring bool `json:"restoring,omitempty"`
-	// Roll is a node command that has nodes left.
-	Roll *Roll `json:"roll,omitempty"`
+	// Operation is the command that is under way, or was interrupted. Suspended holds those that had not ended when it began.
+	Operation *Operation  `json:"operation,omitempty"`
+	Suspended []Operation `json:"suspended,omitempty"`
+	// Sequence is above the number of every order that was given with this state. Zero says nothing.
+	Sequence int64 `json:"sequence,omitempty"`
 }
 
 // Clone returns a copy whose lists and maps can be changed.
 func (r Record) Clone() Record {
 	r.Objects, r.Adopted, r.AWSAuth = slices.Clone(r.Objects), slices.Clone(r.Adopted), slices.Clone(r.AWSAuth)
 	r.Agents, r.Pools = maps.Clone(r.Agents), maps.Clone(r.Pools)
-	if r.Roll != nil {
-		r.Roll = new(*r.Roll)
-		r.Roll.Left, r.Roll.Begun = slices.Clone(r.Roll.Left), maps.Clone(r.Roll.Begun)
-	}
+	r.setOperations(r.Operations())
 	return r
 }
 
@@ -132,7 +126,7 @@ func (o Object) Matches(recorded Object) bool {
 
 // NewRecord starts the state of a cluster that does not exist yet.
 func NewRecord(name string) *Record {
-	return &Record{Name: name, UID: revision.Hash(rand.Text()), DigestKey: rand.Text(), Defaults: versions.NewestDefaults}
+	return &Record{Name: name, UID: revision.Hash(rand.Text()), DigestKey: rand.Text(), Defaults: versions.NewestDefaults, Sequence: firstSequence}
 }
 
 // ParseRecord reads a stored record; source names it in errors.
@@ -147,6 +141,11 @@ func parseRecord(source string, data []byte, release string) (*Record, error) {
 	}
 	if versions.IsOlder(release, record.Slipway) {
 		return nil, fmt.Errorf("%s was written by Slipway %s, but this is %s; use a newer Slipway", source, record.Slipway, release)
+	}
+	if record.Format == 1 {
+		if err := record.fromFormat1(data); err != nil {
+			return nil, fmt.Errorf("%s %w: %w", source, stored.ErrDamaged, err)
+		}
 	}
 	return &record, nil
 }

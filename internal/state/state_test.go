@@ -62,7 +62,7 @@ func TestMissingStateSaysWhereItWasSought(t *testing.T) {
 
 func TestUnreadableStateIsRefused(t *testing.T) {
 	for content, want := range map[string]string{
-		`{"format": 3, "name": 7, "files": 7}`: " has format 3, but this Slipway reads up to 1; use a newer Slipway",
+		`{"format": 3, "name": 7, "files": 7}`: " has format 3, but this Slipway reads up to 2; use a newer Slipway",
 		`{"name": "prod"}`:                     " has no format version; it is damaged, or Slipway did not write it",
 		`{"format": 1, "na`:                    " is damaged: unexpected end of JSON input",
 	} {
@@ -71,7 +71,7 @@ func TestUnreadableStateIsRefused(t *testing.T) {
 		_, err := store.Load()
 		problemtest.ExpectError(t, err, store.child(recordFile).String()+want)
 		_, err = store.Keys()
-		problemtest.ExpectError(t, err, store.child(keysFile).String()+strings.Replace(want, "up to 1", "up to 2", 1))
+		problemtest.ExpectError(t, err, store.child(keysFile).String()+want)
 	}
 }
 

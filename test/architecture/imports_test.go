@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,6 +91,22 @@ func TestPackagesKeepToTheRules(t *testing.T) {
 		for name := range found {
 			if isIn(name, r.packages) {
 				visit([]string{name})
+			}
+		}
+	}
+}
+
+// An executor that could read what a plan is for would come to have hidden modes.
+func TestNoExecutorAsksWhichCommandItServes(t *testing.T) {
+	asks := regexp.MustCompile(`Plan\.(New|Rotation|Partial|AppliesSpec|Operation\.Kind)|plan\.Has\[|IsRestoring|state\.(Apply|Restore|Rotation|NodeCommand)\b`)
+	for _, dir := range []string{"apply", "keys", "addon"} {
+		names, _ := filepath.Glob("../../internal/cluster/" + dir + "/*.go")
+		if names == nil {
+			t.Errorf("%s has no source", dir)
+		}
+		for _, name := range names {
+			if source, err := os.ReadFile(name); err != nil || (!strings.HasSuffix(name, "_test.go") && asks.Match(source)) {
+				t.Errorf("%s has %q: %v", name, asks.Find(source), err)
 			}
 		}
 	}

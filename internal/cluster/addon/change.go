@@ -67,6 +67,8 @@ type Update struct {
 	Own func(change Change, owned bool) error
 	// Verify checks the cluster. It may be nil.
 	Verify func(context.Context) error
+	// FailedBefore is set if Verify leaves out checks that failed before the change.
+	FailedBefore bool
 	// New is set for a cluster that is being created, in which nothing is restored.
 	// Nodes is then the number of nodes that are on their way.
 	New   bool

@@ -74,6 +74,8 @@ func (u *Update) restore(ctx context.Context, failure *Failure) {
 	u.Progress("checking the cluster")
 	if err := u.Verify(ctx); err != nil {
 		failure.Outcome = append(failure.Outcome, "The cluster is not healthy: "+err.Error())
+	} else if u.FailedBefore || slices.ContainsFunc(u.items, func(it *item) bool { return it.excused }) {
+		failure.Outcome = append(failure.Outcome, "The cluster needs a look, as it did before the change; see slipway check and slipway status.")
 	} else if failure.Outcome == nil {
 		failure.Outcome = []string{"The cluster is healthy."}
 	}

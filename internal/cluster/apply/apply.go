@@ -1,8 +1,9 @@
-// Package apply runs a plan. Each kind of step has one executor, and none decides what is to be done.
+// Package apply runs a plan. Each kind of work has one executor, and none decides what is to be done, or knows for which command.
 package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -13,12 +14,14 @@ import (
 	"slipway/internal/artifact"
 	"slipway/internal/cluster/checks"
 	"slipway/internal/cluster/client"
+	"slipway/internal/cluster/keys"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/cluster/supply"
 	"slipway/internal/config"
 	"slipway/internal/kube"
+	"slipway/internal/node/revision"
 	"slipway/internal/pki"
 )
 
@@ -27,13 +30,11 @@ type Input struct {
 	Plan *plan.Plan
 	// Seen is what the plan was made from.
 	Seen *live.Cluster
-	// Target is nil for a reboot, and Supply for a rotation too.
+	// Target and Supply are nil if no work of the plan needs them.
 	Target *config.Target
 	Supply *supply.Supply
 	// Skip names the checks that the user leaves out.
 	Skip []string
-	// Backup is set for a restore.
-	Backup *Backup
 	// NewKeys take the place of the stored ones: a backup's, or those with a rotation's new key.
 	NewKeys pki.Keys
 }
@@ -46,68 +47,57 @@ type Witness interface {
 	Ran(ctx context.Context, step int, err error)
 }
 
-// Backup is what a restore starts from.
-type Backup struct {
-	Snapshot artifact.File
-}
-
 // run is a plan being run.
 type run struct {
 	*client.Client
 	Input
 	witness Witness
 	check   checks.Checker
+	keys    *keys.Keeper
 	nodes   *roster
 	undo    *undoLog
 	// apiDown is set from a plan made with no API, until the control plane's change has mended it.
 	apiDown atomic.Bool
+	// needsLook is set once a check has failed that does not stop the run.
+	needsLook atomic.Bool
+	// sequence is the number of the last order. It is 0 until the operation has begun.
+	sequence atomic.Int64
 	// lateAccess is a step that failed, and is tried again once the control plane has changed.
 	lateAccess *plan.GrantAccess
 	uploading  sync.Mutex
 
-	// These are set before any step that needs them.
-	keys       pki.Keys
+	// The routine sets these before any step that needs them.
+	stores     map[string]artifact.Set
 	objects    *kube.Objects
 	dispatcher *rollout.Dispatcher
 }
 
 const apiTimeout = 10 * time.Minute
 
-// Run makes the change. The caller holds the cluster's lock.
-func Run(ctx context.Context, c *client.Client, in Input, witness Witness) error {
+// Run makes the change, and reports whether it has seen a check fail all the same. The caller holds the cluster's lock.
+func Run(ctx context.Context, c *client.Client, in Input, witness Witness) (needsLook bool, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := &run{Client: c, Input: in, witness: witness, check: checks.Checker{Client: c}, nodes: newRoster(in.Plan.Nodes), undo: newUndoLog()}
+	defer c.Done(c.Name, "")
+	r := &run{Client: c, Input: in, witness: witness, check: checks.Checker{Client: c}, keys: &keys.Keeper{Client: c, Target: in.Target},
+		nodes: newRoster(in.Plan.Nodes), undo: newUndoLog()}
 	r.apiDown.Store(in.Seen.APIDown != nil)
-	switch {
-	case in.Plan.NodeCommand:
-		return r.runNodeCommand(ctx)
-	case in.Plan.IsEmpty():
-		r.acknowledgeReverts(ctx)
-		return r.recordSpecIfChanged()
-	}
-	for _, phase := range []func(context.Context) error{
-		r.prepare,
-		r.stage(plan.Foundation), r.connect,
-		r.stage(plan.Main), r.endWatch,
-		r.stage(plan.CleanUp), r.checkCluster,
-		r.stage(plan.Last),
-	} {
-		if err := phase(ctx); err != nil {
-			return err
+	for stage := plan.Preparation; stage <= plan.Last && err == nil; stage++ {
+		err = r.runSteps(ctx, stage)
+		for _, work := range in.Plan.Routine[stage] {
+			if err == nil {
+				err = r.execute(ctx, work)
+			}
 		}
 	}
-	if !plan.Has[plan.RecordSpec](in.Plan) && in.Plan.Rotation == nil {
-		if err := r.recordSpec(); err != nil {
-			return err
-		}
+	if ctx.Err() == nil {
+		err = errors.Join(err, r.endOperation(err))
 	}
-	r.acknowledgeReverts(ctx)
-	return r.reportUnreachable()
+	return r.hasFailingChecks(), err
 }
 
-// stage returns what runs the steps of one stage, in the plan's order.
-func (r *run) stage(stage plan.Stage) func(context.Context) error {
+// runSteps runs those of one stage, in the plan's order.
+func (r *run) runSteps(ctx context.Context, stage plan.Stage) error {
 	var steps []int
 	for i, step := range r.Plan.Steps {
 		if step.Stage == stage {
@@ -115,33 +105,45 @@ func (r *run) stage(stage plan.Stage) func(context.Context) error {
 		}
 	}
 	isTogether := func(i int) bool { return i < len(steps) && r.Plan.Steps[steps[i]].Together }
-	return func(ctx context.Context) error {
-		for len(steps) > 0 {
-			atOnce := 1
-			for isTogether(0) && isTogether(atOnce) {
-				atOnce++
-			}
-			group, ctx := errgroup.WithContext(ctx)
-			for _, i := range steps[:atOnce] {
-				group.Go(func() error {
-					err := r.execute(ctx, r.Plan.Steps[i].Work)
-					r.witness.Ran(ctx, i, err)
-					return err
-				})
-			}
-			if err := group.Wait(); err != nil {
-				return err
-			}
-			steps = steps[atOnce:]
+	for len(steps) > 0 {
+		atOnce := 1
+		for isTogether(0) && isTogether(atOnce) {
+			atOnce++
 		}
-		return nil
+		group, ctx := errgroup.WithContext(ctx)
+		for _, i := range steps[:atOnce] {
+			group.Go(func() error {
+				err := r.execute(ctx, r.Plan.Steps[i].Work)
+				r.witness.Ran(ctx, i, err)
+				return err
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		steps = steps[atOnce:]
 	}
+	return nil
 }
 
 func (r *run) execute(ctx context.Context, work plan.Work) error {
 	switch work := work.(type) {
+	case plan.Gather:
+		return r.gather(ctx, work)
+	case plan.CheckDisks:
+		return r.checkDisks(ctx, work)
+	case plan.TakeKeys:
+		return r.keys.Take(work, r.NewKeys)
+	case plan.Begin:
+		return r.begin(work)
+	case plan.PrepareMachines:
+		return r.prepareMachines(ctx)
+	case plan.Connect:
+		return r.connect(ctx)
+	case plan.RestoreAgents:
+		return r.restoreAgents(ctx, work)
 	case plan.DeployStack:
-		return r.deployStack(ctx, work.Stack)
+		return r.deployStack(ctx, work)
 	case plan.DestroyMachines:
 		return r.destroyMachines(ctx, work)
 	case plan.CreateControlPlane:
@@ -161,19 +163,19 @@ func (r *run) execute(ctx context.Context, work plan.Work) error {
 	case plan.ChangeNodes:
 		return r.changeNodes(ctx, work)
 	case plan.SealKeys:
-		return nil // begin has done it, as no key may be stored plain first.
+		return nil // TakeKeys has done it, as no key may be stored plain first.
 	case plan.RewriteSecrets:
-		return r.rewriteSecrets(ctx)
+		return r.keys.RewriteSecrets(ctx, r.nodes.members(revision.ControlPlanePool).live().ControlPlane())
 	case plan.RestartClients:
-		return r.restartClients(ctx, work)
+		return r.keys.RestartClients(ctx, work)
 	case plan.RenewTokens:
-		return r.renewTokens(ctx, work)
+		return r.keys.RenewTokens(ctx, work)
 	case plan.PublishTokenKeys:
-		return r.Backend.PublishTokenKeys(ctx, r.keys["sa.pub"])
+		return r.Backend.PublishTokenKeys(ctx, r.keys.InUse["sa.pub"])
 	case plan.ForgetCA:
-		return r.forgetCA(ctx)
+		return r.keys.ForgetCA(ctx)
 	case plan.RecordKeys:
-		return r.recordKeys(work)
+		return r.keys.EndStage(work)
 	case plan.AddNodes:
 		return r.addNodes(ctx, work)
 	case plan.LaunchNodes:
@@ -187,19 +189,27 @@ func (r *run) execute(ctx context.Context, work plan.Work) error {
 	case plan.UpdateNodes:
 		return r.updateNodes(ctx, work)
 	case plan.MarkNodes:
-		return r.markNodes(ctx, work)
+		return rollout.Each(work.Nodes, func(name string) error { return r.mark(ctx, name, work.Marks) })
 	case plan.UncordonNodes:
-		return r.uncordonNodes(ctx, work)
+		return rollout.Each(work.Nodes, func(name string) error { return r.uncordon(ctx, name) })
 	case plan.DeleteStaleNodes:
 		return r.deleteStaleNodes(ctx, work)
+	case plan.LookAgain:
+		return r.endWatch(ctx)
 	case plan.TidySecrets:
 		return r.tidySecrets(ctx)
 	case plan.TidyBootStore:
-		return r.tidyBootStore(ctx)
+		return r.tidyBootStore(ctx, work)
+	case plan.CheckCluster:
+		return r.checkCluster(ctx, work)
 	case plan.RecordSpec:
-		return r.recordSpec()
+		return r.Amend(r.recordSpec)
 	case plan.LeaveOrders:
 		return r.leaveOrders(ctx, work)
+	case plan.AcknowledgeReverts:
+		return r.acknowledgeReverts(ctx, work)
+	case plan.ReportUnreachable:
+		return r.reportUnreachable(work)
 	default:
 		return fmt.Errorf("there is no executor for %T", work)
 	}

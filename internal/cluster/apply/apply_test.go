@@ -114,7 +114,8 @@ func TestNewNodesGetTheEarlierRevisionIfTheFirstFails(t *testing.T) {
 		s.Spec.Pools[0].File, s.Spec.Pools[1].File = "", "good"
 		s.Contains(s.Converge().Text(), "has not joined yet")
 
-		s.Spec.Pools[1].File, s.Spec.Pools[1].UserData = sim.Bad, "other"
+		// With another size, the pool cannot go back to its old shape.
+		s.Spec.Pools[1].File, s.Spec.Pools[1].UserData, s.Spec.Pools[1].Max = sim.Bad, "other", 2
 		s.Fails(sim.Command{}, "New nodes get the earlier Revision again.")
 		s.Spec.Pools[1].File, s.Spec.Pools[1].UserData = "good", ""
 		s.Contains(s.Converge().Text(), "gives way to a new machine")

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"slipway/internal/artifact"
+	"slipway/internal/cluster/plan"
 	"slipway/internal/config/compile"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
@@ -72,9 +73,13 @@ func (r *run) uploadAgent(ctx context.Context, arch string, agent artifact.File)
 }
 
 // publishBoot makes the pool's Revision that of its new nodes.
-func (r *run) publishBoot(ctx context.Context, pool *compile.Pool) (boot protocol.Boot, err error) {
-	if r.Plan.Rotation != nil {
-		return r.publishKeys(ctx, pool)
+func (r *run) publishBoot(ctx context.Context, pool *compile.Pool, keysOnly bool) (boot protocol.Boot, err error) {
+	if keysOnly {
+		boot = r.keys.Rekey(r.Seen.Boots[pool.Name], pool.Revision)
+		if err := r.Backend.BootStore.PutRevision(ctx, pool.Revision); err != nil {
+			return boot, err
+		}
+		return boot, r.Backend.BootStore.PutBoot(ctx, boot)
 	}
 	agent, err := r.Supply.Agent(ctx, pool.Arch)
 	if err != nil {
@@ -88,7 +93,7 @@ func (r *run) publishBoot(ctx context.Context, pool *compile.Pool) (boot protoco
 		Marks: pool.Marks, Agent: agent.SHA256, LoginKey: site.LoginKey, OrderKey: r.SigningKey().Public(), Hosted: r.Hosted, Karpenter: pool.Karpenter,
 		Profile: pool.Profile, Role: site.Roles[pool.Profile], RepairAfter: pool.RepairAfter}
 	if !boot.Hosted {
-		boot.ControlPlane, boot.CA = site.ControlPlane, r.keys[pki.ClusterCA+".crt"]
+		boot.ControlPlane, boot.CA = site.ControlPlane, r.keys.InUse[pki.ClusterCA+".crt"]
 	}
 	set, err := r.Supply.Gather(ctx, r.Target.Needs(pool.Revision, pool.Arch, nil))
 	if err != nil {
@@ -107,26 +112,10 @@ func (r *run) publishBoot(ctx context.Context, pool *compile.Pool) (boot protoco
 	return boot, r.Backend.BootStore.PutBoot(ctx, boot)
 }
 
-// publishKeys leaves a boot record its programs.
-func (r *run) publishKeys(ctx context.Context, pool *compile.Pool) (protocol.Boot, error) {
-	boot := r.Seen.Boots[pool.Name]
-	boot.Revision, boot.OrderKey = pool.Revision.ID, r.SigningKey().Public()
-	if keys := pool.Revision.LoginKeys; keys != nil {
-		boot.LoginKey = keys[0]
-	}
-	if bundle, isRotated := pool.Revision.File(path.Join(paths.PKIDir, pki.ClusterCA+".crt")); isRotated {
-		boot.CA = bundle.Content
-	}
-	if err := r.Backend.BootStore.PutRevision(ctx, pool.Revision); err != nil {
-		return boot, err
-	}
-	return boot, r.Backend.BootStore.PutBoot(ctx, boot)
-}
-
-func (r *run) tidyBootStore(ctx context.Context) error {
+func (r *run) tidyBootStore(ctx context.Context, work plan.TidyBootStore) error {
 	var boots []protocol.Boot
 	for i := range r.Target.Pools {
-		boot, err := r.publishBoot(ctx, &r.Target.Pools[i])
+		boot, err := r.publishBoot(ctx, &r.Target.Pools[i], work.KeysOnly)
 		if err != nil {
 			return err
 		}

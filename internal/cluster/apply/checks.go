@@ -7,11 +7,13 @@ import (
 	"slices"
 	"time"
 
+	"slipway/internal/cluster/addon"
 	"slipway/internal/cluster/checks"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
+	"slipway/internal/state"
 	"slipway/internal/sys/retry"
 	"slipway/internal/sys/text"
 )
@@ -23,10 +25,10 @@ func (r *run) skips(check string) bool { return slices.Contains(r.Skip, check) }
 // admissionLag is how long the API server may take to enforce a new webhook or policy.
 const admissionLag = 1500 * time.Millisecond
 
-// clusterBaseline notes what works now. verify then names what works no longer.
-func (r *run) clusterBaseline(ctx context.Context) (verify func(context.Context) error) {
-	if r.Plan.New {
-		return func(context.Context) error { return nil } // All its nodes are checked at the end.
+// clusterBaseline notes what works now. The update's Verify then names what works no longer.
+func (r *run) clusterBaseline(ctx context.Context, update *addon.Update) {
+	if update.New {
+		return // All its nodes are checked at the end.
 	}
 	nodes := r.sample(ctx)
 	before := r.check.Inspect(ctx, nodes, checks.Options{Owner: "apply", Skip: r.Skip, Quick: true})
@@ -42,8 +44,10 @@ func (r *run) clusterBaseline(ctx context.Context) (verify func(context.Context)
 	}
 	for _, result := range checks.Failures(before) {
 		r.Warn("before the change, " + result.String())
+		update.FailedBefore = true
+		r.needsLook.Store(true)
 	}
-	return func(ctx context.Context) error {
+	update.Verify = func(ctx context.Context) error {
 		retry.Sleep(ctx, admissionLag)
 		after := checks.Failures(r.check.Inspect(ctx, nodes, checks.Options{Owner: "apply", Skip: skip}))
 		if i := slices.IndexFunc(after, worked); i >= 0 {
@@ -69,36 +73,30 @@ func (r *run) sample(ctx context.Context) (picked live.Nodes) {
 	return picked
 }
 
-// checkCluster is what must hold before an apply counts as done.
-func (r *run) checkCluster(ctx context.Context) error {
+func (r *run) checkCluster(ctx context.Context, work plan.CheckCluster) error {
 	defer r.Done(r.Name, "")
-	movesDNS := plan.Has[plan.ApplyCoreAddons](r.Plan) || slices.ContainsFunc(r.Plan.Steps, func(s plan.Step) bool { return s.Drains })
-	if (r.Record().Unfinished || movesDNS) && !r.skips(protocol.CheckDNS) {
+	if (work.DNS || r.Record().HasReached(state.MakingMachines)) && !r.skips(protocol.CheckDNS) {
 		// The nodes of groups come and go, so only those are asked that have just come.
 		asked := r.nodes.where(func(n node) bool { return n.Stays && n.IsJoined() && (n.isFresh || !r.IsGrouped(n.Pool)) })
 		if err := r.check.AwaitDNS(ctx, asked.live()); err != nil {
 			return err
 		}
 	}
-	return r.checkNewNodes(ctx)
-}
-
-// checkNewNodes is what the engine cannot do on a first boot, when the cluster may have no DNS or proxy yet.
-func (r *run) checkNewNodes(ctx context.Context) error {
-	if r.Hosted {
-		return nil // Its DNS and proxy are AWS's add-ons, which come in their own time.
+	// The engine cannot check workloads on a first boot, when the cluster may have no DNS or proxy yet.
+	unchecked := r.nodes.where(func(n node) bool {
+		return n.IsJoined() && !n.isProved && (work.AllNodes || (work.NewNodes && n.isFresh))
+	})
+	if len(unchecked) == 0 {
+		return nil
 	}
-	// An apply that did not finish may have added any of them.
-	all := r.Seen.Record.Unfinished && !r.Plan.New
-	unchecked := r.nodes.where(func(n node) bool { return n.IsJoined() && (n.isFresh || all) })
 	var troubles []error
 	for _, result := range checks.Failures(r.check.Inspect(ctx, unchecked.live(), checks.Options{Owner: "apply", Skip: r.Skip})) {
-		if r.Backup != nil {
-			// The fault may be in the backup, and only an apply can mend that.
+		if work.Warns {
 			r.Warn(result.String())
-			continue
+			r.needsLook.Store(true)
+		} else {
+			troubles = append(troubles, fmt.Errorf("x %s has joined, but %s", result.Node, text.Indent(result.Message)))
 		}
-		troubles = append(troubles, fmt.Errorf("x %s has joined, but %s", result.Node, text.Indent(result.Message)))
 	}
 	return errors.Join(append(troubles, ctx.Err())...)
 }
@@ -113,5 +111,6 @@ func (r *run) awaitProxies(ctx context.Context) {
 	ready := r.nodes.where(func(n node) bool { return n.IsJoined() && kubeobj.IsReady(n.Object) })
 	for _, result := range checks.Failures(r.check.TryNewService(ctx, ready.live(), 90*time.Second)) {
 		r.Warn(result.String())
+		r.needsLook.Store(true)
 	}
 }

@@ -47,8 +47,8 @@ func (r *run) applyCoreAddons(ctx context.Context, work plan.ApplyCoreAddons) er
 			basics = append(basics, m)
 		}
 	}
-	if r.Plan.New {
-		err = r.installCoreAddons(ctx, basics, workloads)
+	if work.Installs {
+		err = r.installCoreAddons(ctx, basics, workloads, work.SpreadsDNS)
 	} else {
 		err = r.changeCoreAddons(ctx, slices.Concat(basics, workloads))
 	}
@@ -59,7 +59,7 @@ func (r *run) applyCoreAddons(ctx context.Context, work plan.ApplyCoreAddons) er
 }
 
 // installCoreAddons does not wait for the pods: the end of a first apply asks DNS from every node.
-func (r *run) installCoreAddons(ctx context.Context, basics, workloads []resolve.Manifest) error {
+func (r *run) installCoreAddons(ctx context.Context, basics, workloads []resolve.Manifest, spreadsDNS bool) error {
 	apply := func(m resolve.Manifest) error {
 		return r.WithAPI(ctx, func(ctx context.Context, _ *kube.Client) error {
 			_, err := r.objects.Apply(ctx, m.Object, false)
@@ -70,7 +70,7 @@ func (r *run) installCoreAddons(ctx context.Context, basics, workloads []resolve
 		return err
 	}
 	return rollout.Each(workloads, func(m resolve.Manifest) error {
-		if observe.IsDNS(m.Object) && r.expectedNodes() > 1 && r.Backup == nil {
+		if observe.IsDNS(m.Object) && r.expectedNodes() > 1 && spreadsDNS {
 			// Both pods would land on the first node that is Ready, so the second waits for another.
 			first := m.Object.DeepCopy()
 			first.SetAnnotations(map[string]string{observe.StartingAnnotation: "true"})
@@ -95,6 +95,6 @@ func (r *run) changeCoreAddons(ctx context.Context, manifests []resolve.Manifest
 		}
 		update.Changes = append(update.Changes, change)
 	}
-	update.Verify = r.clusterBaseline(ctx)
+	r.clusterBaseline(ctx, update)
 	return update.Run(ctx)
 }

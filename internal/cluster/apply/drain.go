@@ -6,22 +6,90 @@ import (
 	"fmt"
 	"time"
 
+	"slipway/internal/effect"
+	"slipway/internal/sys/diff"
+
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/cluster/addon"
+	"slipway/internal/cluster/live"
+	"slipway/internal/cluster/observe"
 	"slipway/internal/cluster/plan"
-	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
 	"slipway/internal/node/kubeobj"
 )
 
-// drain leaves a node that it could not empty schedulable, as it found it.
-func (r *run) drain(ctx context.Context, name string, timeout time.Duration) error {
-	api, err := r.AwaitAPI(ctx, time.Minute)
-	if err != nil {
+// way is what the cluster must do without while a node has its turn.
+type way struct {
+	etcd  absence
+	drain bool
+	disk  plan.Disk
+}
+
+var noWay = way{disk: plan.WholeDisk}
+
+func (w way) isFree() bool { return w.etcd == staying && !w.drain && w.disk.IsWhole() }
+
+// makeWay sees to it that the cluster can do without the node, and loses no more by that than the plan named.
+func (r *run) makeWay(ctx context.Context, n node, w way, pace plan.Pace) error {
+	if err := r.checkQuorum(ctx, n, w.etcd); err != nil {
 		return err
 	}
-	objects := &kube.Objects{Client: api}
+	if n.IsEmpty() || (n.Phase == live.Joining && !r.hasAPI(ctx)) {
+		return nil // It has no pods.
+	}
+	if err := r.refuseNewLosses(ctx, n.Node.Node, w.disk); err != nil || !w.drain {
+		return err
+	}
+	patience := time.Minute
+	if pace.AwaitsAPI {
+		patience = apiTimeout
+	}
+	api, err := r.AwaitAPI(ctx, patience)
+	if err != nil {
+		return fmt.Errorf("it cannot be drained: %w; mend that first, or use slipway node replace --force", err)
+	}
+	// A dead kubelet would never confirm that a pod has stopped.
+	if object, err := api.Node(ctx, n.Name); err != nil || (w.etcd == leaving && !kubeobj.IsReady(object)) {
+		return kube.IgnoreNotFound(err)
+	}
+	return r.drain(ctx, api, n, w.disk, pace.DrainTimeout)
+}
+
+func (r *run) hasAPI(ctx context.Context) bool {
+	_, err := r.AwaitAPI(ctx, 5*time.Second)
+	return err == nil
+}
+
+// refuseNewLosses looks again at what a node holds.
+func (r *run) refuseNewLosses(ctx context.Context, n live.Node, disk plan.Disk) error {
+	named := r.Plan.Losses()
+	if disk.IsWhole() || named.Cover(n.Name, effect.On(effect.Volumes, diff.Minus, n.Name, "")) {
+		return nil
+	}
+	workloads, err := r.workloadsOf(ctx, n.Name)
+	if err != nil {
+		return fmt.Errorf("its volumes cannot be listed: %w", err)
+	}
+	for _, loss := range disk.Losses(workloads, n) {
+		if !named.Cover(n.Name, loss) {
+			return fmt.Errorf("%s would be lost, which the plan did not name; run the command again", loss.What)
+		}
+	}
+	return nil
+}
+
+func (r *run) workloadsOf(ctx context.Context, name string) (workloads live.Workloads, err error) {
+	err = r.WithAPI(ctx, func(ctx context.Context, _ *kube.Client) error {
+		workloads = observe.Workloads(ctx, r.Client, name)
+		return workloads.Unknown
+	})
+	return workloads, err
+}
+
+// drain leaves a node that it could not empty schedulable, as it found it.
+func (r *run) drain(ctx context.Context, api *kube.Client, n node, disk plan.Disk, timeout time.Duration) error {
+	name, objects := n.Name, &kube.Objects{Client: api}
 	dnsTrouble := addon.AwaitDNS(ctx, objects, func(cause string) { r.Progress(name, "waiting for cluster DNS: "+cause) })
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -34,7 +102,11 @@ func (r *run) drain(ctx context.Context, name string, timeout time.Duration) err
 		return dnsTrouble != nil || addon.DNSHasNowhereToGo(ctx, objects)
 	}}
 	r.Progress(name, "draining")
-	if err = api.Drain(ctx, name, timeout, waiver, func(pods string) { r.Progress(name, "draining: "+pods) }); err != nil {
+	err := api.Drain(ctx, name, timeout, waiver, func(pods string) { r.Progress(name, "draining: "+pods) })
+	if err == nil {
+		err = r.refuseNewLosses(ctx, n.Node.Node, disk) // A volume may have been made until the cordon held.
+	}
+	if err != nil {
 		undoing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
 		_ = api.Uncordon(undoing, name) // Else the next apply does it.
@@ -44,33 +116,6 @@ func (r *run) drain(ctx context.Context, name string, timeout time.Duration) err
 
 func (r *run) uncordon(ctx context.Context, name string) error {
 	return r.WithAPI(ctx, func(ctx context.Context, api *kube.Client) error { return api.Uncordon(ctx, name) })
-}
-
-// drainIfReady spares a dead node, whose kubelet would never confirm that a pod has stopped.
-func (r *run) drainIfReady(ctx context.Context, name string, timeout time.Duration) error {
-	patience := 30 * time.Second
-	if r.Backup != nil {
-		patience = apiTimeout
-	} else if r.Plan.New {
-		return nil // Nothing has run on it.
-	}
-	api, err := r.AwaitAPI(ctx, patience)
-	if err != nil {
-		return fmt.Errorf("it cannot be drained: %w; mend that first, or use slipway node replace --force", err)
-	}
-	object, err := api.Node(ctx, name)
-	if err != nil || !kubeobj.IsReady(object) {
-		return kube.IgnoreNotFound(err)
-	}
-	return r.drain(ctx, name, timeout)
-}
-
-func (r *run) uncordonNodes(ctx context.Context, work plan.UncordonNodes) error {
-	return rollout.Each(work.Nodes, func(name string) error { return r.uncordon(ctx, name) })
-}
-
-func (r *run) markNodes(ctx context.Context, work plan.MarkNodes) error {
-	return rollout.Each(work.Nodes, func(name string) error { return r.mark(ctx, name, work.Marks) })
 }
 
 // mark also lifts a cordon of Slipway's, as the node is then as it should be.

@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,18 +13,36 @@ import (
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/compile"
 	"slipway/internal/provider"
+	"slipway/internal/state"
 	"slipway/internal/sys/diff"
 	"slipway/internal/sys/retry"
 )
 
-func (r *run) deployStack(ctx context.Context, stack provider.Stack) error {
+func (r *run) deployStack(ctx context.Context, work plan.DeployStack) error {
 	defer r.Done(r.Name, "")
-	if stack.NeedsNodes && stack.Op != diff.Minus && r.Plan.New && r.expectedNodes() > 0 {
-		if err := r.awaitFirstNode(ctx); err != nil {
-			return err
-		}
+	err := r.advance(state.MakingMachines)
+	if err == nil && work.AwaitsNode && r.expectedNodes() > 0 {
+		err = r.awaitFirstNode(ctx)
 	}
-	return r.Backend.Stacks.Deploy(ctx, stack)
+	if err == nil && work.Stack.Op == diff.Minus && work.Stack.Pool != "" {
+		err = r.refuseStragglers(ctx, work.Stack.Pool)
+	}
+	if err != nil {
+		return err
+	}
+	return r.Backend.Stacks.Deploy(ctx, work.Stack)
+}
+
+// refuseStragglers keeps a pool's stack from taking along nodes that an autoscaler has added since the plan.
+func (r *run) refuseStragglers(ctx context.Context, pool string) error {
+	if err := r.Backend.Groups.Close(ctx, pool); err != nil {
+		return err
+	}
+	machines, err := r.Machines(ctx)
+	if i := slices.IndexFunc(machines, func(m provider.Machine) bool { return m.Pool == pool }); i >= 0 {
+		return fmt.Errorf("x pool %s was not removed, as it has got %s since the plan; it gets no more; apply again", pool, machines[i].Name)
+	}
+	return err
 }
 
 // awaitFirstNode is for a step that runs beside those that launch nodes. If they fail, ctx ends.
@@ -40,30 +57,35 @@ func (r *run) awaitFirstNode(ctx context.Context) error {
 
 func (r *run) launchNodes(ctx context.Context, work plan.LaunchNodes) error {
 	pool := new(*r.Target.Pool(work.Pool))
-	pool.Revision = cmp.Or(work.Revision, pool.Revision)
-	if earlier, exists := r.Seen.Boots[pool.Name]; exists && earlier.Revision != pool.Revision.ID {
-		r.undo.noteBoot(earlier)
-	}
-	if _, err := r.publishBoot(ctx, pool); err != nil {
-		return err
-	}
-	if work.Stack != nil {
-		if err := r.deployStack(ctx, *work.Stack); err != nil {
+	pool.Revision = work.Goal.Revision
+	if work.Adds {
+		if err := r.advance(state.MakingMachines); err != nil {
 			return err
 		}
 	}
-	if err := r.fillGroup(ctx, pool, work.Unjoined); err != nil {
+	if earlier, exists := r.Seen.Boots[pool.Name]; exists && earlier.Revision != pool.Revision.ID {
+		r.undo.noteBoot(earlier)
+	}
+	if _, err := r.publishBoot(ctx, pool, work.Goal.KeysOnly); err != nil {
+		return err
+	}
+	if work.Stack != nil {
+		if err := r.deployStack(ctx, plan.DeployStack{Stack: *work.Stack}); err != nil {
+			return err
+		}
+	}
+	if err := r.fillGroup(ctx, pool, work); err != nil {
 		return err
 	}
 	return r.catchUp(ctx, pool, work)
 }
 
 // fillGroup returns once the pool has all its machines, and each is Ready.
-func (r *run) fillGroup(ctx context.Context, pool *compile.Pool, unjoined []string) error {
-	err := rollout.Each(unjoined, func(name string) error { return r.restartJoin(ctx, pool, name) })
+func (r *run) fillGroup(ctx context.Context, pool *compile.Pool, work plan.LaunchNodes) error {
+	err := rollout.Each(work.Unjoined, func(name string) error { return r.restartJoin(ctx, name, work) })
 	if err == nil {
 		known := map[string]bool{}
-		for _, n := range r.nodes.where(func(n node) bool { return n.IsAbsent() || !slices.Contains(unjoined, n.Name) }) {
+		for _, n := range r.nodes.where(func(n node) bool { return n.IsAbsent() || !slices.Contains(work.Unjoined, n.Name) }) {
 			known[n.Name] = !n.IsAbsent()
 		}
 		err = r.check.AwaitGroup(ctx, pool.Name, known, func(n live.Node) error {
@@ -78,14 +100,14 @@ func (r *run) fillGroup(ctx context.Context, pool *compile.Pool, unjoined []stri
 }
 
 // restartJoin is for a machine that may have failed on, or be waiting in vain with, the Revision that this apply replaces.
-func (r *run) restartJoin(ctx context.Context, pool *compile.Pool, name string) error {
+func (r *run) restartJoin(ctx context.Context, name string, work plan.LaunchNodes) error {
 	seen := observe.Node(ctx, r.Client, r.nodes.get(name).Machine)
 	n := r.nodes.update(name, func(n *node) { n.Node.Node = seen })
 	switch {
 	case n.ShapeDrift() != nil:
-		return r.retire(ctx, name, pool.DrainTimeout, !n.IsJoined()) // It may have joined since the plan.
+		return r.roll(ctx, []string{name}, work.Pace, r.removal("removed", work.Pace, !n.IsJoined()))
 	case n.Seen.Enrolled && !n.IsJoined():
-		return r.giveFirstRevision(ctx, name, pool.Revision, time.Now())
+		return r.giveFirstRevision(ctx, name, work.Goal, plan.AddNodes{}, time.Now())
 	default:
 		return nil
 	}
@@ -108,7 +130,7 @@ func (r *run) restoreBootUnlessProven(ctx context.Context, pool *compile.Pool) e
 
 // catchUp changes the nodes that were launched with the earlier Revision. They may have pods by now.
 func (r *run) catchUp(ctx context.Context, pool *compile.Pool, work plan.LaunchNodes) error {
-	change := plan.ChangeNodes{Goal: pool.Revision, Batch: work.Batch}
+	change := plan.ChangeNodes{Goal: work.Goal, Pace: work.Pace}
 	var left []error
 	for _, n := range r.nodes.members(pool.Name).live() {
 		if !r.nodes.get(n.Name).isFresh || n.IsAbsent() || n.Seen.Revision.ID == pool.Revision.ID {

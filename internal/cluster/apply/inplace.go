@@ -11,39 +11,46 @@ import (
 	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/node/protocol"
-	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 	"slipway/internal/sys/text"
 )
 
 func (r *run) changeNodes(ctx context.Context, work plan.ChangeNodes) error {
 	// Without the stored payload, each node is given it directly.
-	direct := r.apiDown.Load() || r.storePayload(ctx, work.Goal) != nil
-	touched := len(r.undo.changes())
-	err := rollout.Stages[plan.NodeChange]{Size: work.Batch,
-		Work: func(part plan.NodeChange, turn rollout.Turn) (rollout.Outcome, error) {
-			// A broken member goes first all the same, or the healthy ones would restart with none to stand in.
-			turn.MayDecline = turn.MayDecline && !work.Goal.IsControlPlane() && !r.apiDown.Load()
-			return r.changeNode(ctx, work.Goal, part, turn, direct)
+	direct := r.apiDown.Load() || r.storePayload(ctx, work.Goal.Revision) != nil
+	var names []string
+	parts := map[string]plan.NodeChange{}
+	for _, part := range work.Nodes {
+		names, parts[part.Name] = append(names, part.Name), part
+	}
+	// Each agent proves and soaks its own change, so that it can go back with no CLI.
+	err := r.roll(ctx, names, work.Pace, act{participle: "changed", looksItself: true,
+		way: func(n node) way { return wayFor(parts[n.Name]) },
+		prepare: func(ctx context.Context, n node) error {
+			if err := r.provision(ctx, n.Name, work.Goal, nil); err != nil || !parts[n.Name].Enrol {
+				return err
+			}
+			return r.enrol(ctx, n.Name, r.Target.Pool(n.Pool).Marks, false)
 		},
-		After: func() error { return r.lookAgain(ctx, rollout.FanOut) },
-	}.Run(work.Nodes)
-	if err == nil && work.Commits {
-		r.undo.commit()
-	}
-	if err == nil && work.Goal.IsControlPlane() {
-		return r.afterControlPlane(ctx, work.Nodes)
-	}
-	if err == nil || ctx.Err() != nil {
+		do: func(ctx context.Context, n node, turn rollout.Turn) (rollout.Outcome, error) {
+			// A broken member goes first all the same, or the healthy ones would restart with none to stand in.
+			turn.MayDecline = turn.MayDecline && !n.IsControlPlane() && !r.apiDown.Load()
+			return r.changeNode(ctx, work, parts[n.Name], turn, direct)
+		},
+		after: func(ctx context.Context, _ []string) error { return r.lookAgain(ctx, rollout.FanOut) },
+	})
+	if err != nil && ctx.Err() == nil {
+		return errors.Join(err, r.rollBack(ctx, nil))
+	} else if err != nil {
 		return err
 	}
-	switch untouched := len(work.Nodes) - (len(r.undo.changes()) - touched); {
-	case untouched == 1:
-		err = errors.Join(err, sentence("The other node was not touched."))
-	case untouched > 1:
-		err = errors.Join(err, sentence(fmt.Sprintf("The other %d nodes were not touched.", untouched)))
+	if work.Commits {
+		r.undo.commit()
 	}
-	return errors.Join(err, r.rollBack(ctx))
+	if work.Goal.IsControlPlane() {
+		return r.afterControlPlane(ctx, work.Nodes)
+	}
+	return nil
 }
 
 // sentence is a line for the user, set in under a failure.
@@ -62,38 +69,23 @@ func (r *run) afterControlPlane(ctx context.Context, parts []plan.NodeChange) er
 	return nil
 }
 
-// makeWay sees to it that the cluster can do without the node for the change, or its undoing.
-func (r *run) makeWay(ctx context.Context, part plan.NodeChange) error {
-	n := r.nodes.get(part.Name)
+// wayFor holds for a change, and for its undoing.
+func wayFor(part plan.NodeChange) way {
+	w := way{drain: part.Limit.Drain, disk: part.Disk}
 	if part.Limit.StopsEtcd() {
-		if err := r.checkQuorum(ctx, n, pausing); err != nil {
-			return err
-		}
+		w.etcd = pausing
 	}
-	if !part.Limit.Drain {
-		return nil
-	}
-	return r.drain(ctx, n.Name, r.Target.Pool(n.Pool).DrainTimeout)
+	return w
 }
 
-func (r *run) changeNode(ctx context.Context, goal *revision.Revision, part plan.NodeChange, turn rollout.Turn, direct bool) (rollout.Outcome, error) {
-	name, pool, began := part.Name, r.Target.Pool(goal.Pool), time.Now()
-	entry := r.undo.begin(part, pool.Name)
-	order, err := r.provision(ctx, name, goal, nil)
+func (r *run) changeNode(ctx context.Context, work plan.ChangeNodes, part plan.NodeChange, turn rollout.Turn, direct bool) (rollout.Outcome, error) {
+	n, goal := r.nodes.get(part.Name), work.Goal.Revision
+	name, order, began, entry := n.Name, n.order, n.began, r.undo.begin(part, n.Pool, work.Pace)
 	order.Limit = &part.Limit
 	if turn.Canary {
-		order.Soak, order.MayDecline = pool.Soak, turn.MayDecline
+		order.Soak, order.MayDecline = work.Soak, turn.MayDecline
 	}
-	if err == nil && part.Enrol {
-		err = r.enrol(ctx, name)
-	}
-	if err == nil {
-		err = r.makeWay(ctx, part)
-	}
-	if err == nil {
-		err = r.upgradeAgentFirst(ctx, name, order, direct)
-	}
-	if err != nil {
+	if err := r.upgradeAgentFirst(ctx, name, order, direct); err != nil {
 		return rollout.Unproven, r.failure(name, "was not changed", began, err)
 	}
 	report, err := r.order(ctx, name, order, goal, direct)
@@ -121,7 +113,7 @@ func (r *run) changeNode(ctx context.Context, goal *revision.Revision, part plan
 	if len(unproven) == 0 {
 		return rollout.Proven, nil
 	}
-	if turn.Canary && len(r.nodes.members(pool.Name)) > 1 {
+	if turn.Canary && len(r.nodes.members(n.Pool)) > 1 {
 		r.Warn(fmt.Sprintf("%s is no canary, as it did not pass %s", name, strings.Join(unproven, ", ")))
 	}
 	return rollout.Unproven, nil

@@ -9,6 +9,7 @@ import (
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/rollout"
+	"slipway/internal/config/compile"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
@@ -21,104 +22,119 @@ func (r *run) createControlPlane(ctx context.Context, work plan.CreateControlPla
 	if err := r.Update(func(record *state.Record) { record.Founder = work.Founder }); err != nil {
 		return err
 	}
-	return rollout.Each(work.Nodes, func(name string) error { return r.makeMachine(ctx, name) })
+	return rollout.Each(work.Nodes, func(name string) error {
+		n := r.nodes.get(name)
+		if !n.IsAbsent() { // It does not fit, and the cluster has never run.
+			if err := r.Backend.Machines.Destroy(ctx, n.Machine, provider.Removal{KeepEtcd: true}); err != nil {
+				return err
+			}
+		}
+		return r.makeMachine(ctx, n, r.Target.Pool(n.Pool))
+	})
 }
 
-func (r *run) makeMachine(ctx context.Context, name string) error {
-	n := r.nodes.get(name)
-	if !n.IsToBeMade() {
-		return nil
+func (r *run) makeMachine(ctx context.Context, n node, pool *compile.Pool) error {
+	r.Progress(n.Name, "creating the machine")
+	if err := r.advance(state.MakingMachines); err != nil {
+		return err
 	}
-	r.Progress(name, "creating the machine")
 	if r.BootStore {
-		if _, err := r.publishBoot(ctx, r.Target.Pool(n.Pool)); err != nil {
-			return err
-		}
-	}
-	if !n.IsAbsent() {
-		if err := r.Backend.Machines.Destroy(ctx, n.Machine, provider.Removal{KeepEtcd: true}); err != nil {
+		if _, err := r.publishBoot(ctx, pool, false); err != nil {
 			return err
 		}
 	}
 	began := time.Now()
 	machine, err := r.Backend.Machines.Create(ctx, n.Wanted)
 	if err != nil {
-		return r.failure(name, "could not be created", began, err)
+		return r.failure(n.Name, "could not be created", began, err)
 	}
-	r.nodes.update(name, func(n *node) { n.Node.Node = live.NodeOn(machine, live.Blank) })
+	r.nodes.update(n.Name, func(n *node) { n.Node.Node = live.NodeOn(machine, live.Blank) })
 	return nil
 }
 
-// founds reports whether a node is to start the cluster's etcd.
-func (r *run) founds(name string) bool { return r.Plan.New && name == r.Record().Founder }
-
 func (r *run) addNodes(ctx context.Context, work plan.AddNodes) error {
+	if err := r.advance(state.MakingMachines); err != nil {
+		return err
+	}
+	add := func(name string) error { return r.addNode(ctx, name, r.Target.Pool(work.Pool), work) }
 	if work.Pool != revision.ControlPlanePool {
-		return rollout.Each(work.Nodes, func(name string) error { return r.addNode(ctx, name) })
+		return rollout.Each(work.Nodes, add)
 	}
 	// etcd takes one learner at a time, and needs its founder first.
 	names := slices.Clone(work.Nodes)
-	if i := slices.IndexFunc(names, r.founds); i > 0 {
+	if i := slices.Index(names, work.Founder); i > 0 {
 		names[0], names[i] = names[i], names[0]
 	}
 	for _, name := range names {
-		if err := r.addNode(ctx, name); err != nil {
+		if err := add(name); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *run) addNode(ctx context.Context, name string) error {
-	began := time.Now()
-	if n := r.nodes.get(name); !r.Plan.New && !n.Seen.Enrolled {
-		if err := r.clearPredecessor(ctx, n); err != nil {
-			return r.failure(name, "was not added", began, err)
-		}
-	}
-	if err := r.makeMachine(ctx, name); err != nil {
+func (r *run) addNode(ctx context.Context, name string, pool *compile.Pool, work plan.AddNodes) error {
+	began, founds := time.Now(), name == work.Founder
+	if err := r.ensureMachine(ctx, name, pool, work); err != nil {
 		return err
 	}
 	// A node that failed to join may have been told of a control plane that has since changed.
-	n := r.nodes.get(name)
-	if !n.Seen.Enrolled || n.Seen.Report.Phase == protocol.Failed {
-		if err := r.enrol(ctx, name); err != nil {
+	if n := r.nodes.get(name); !n.Seen.Enrolled || n.Seen.Report.Phase == protocol.Failed {
+		if err := r.enrol(ctx, name, pool.Marks, founds); err != nil {
 			return r.failure(name, "failed", began, err)
 		}
 	}
-	if err := r.giveFirstRevision(ctx, name, r.Target.Pool(n.Pool).Revision, began); err != nil {
+	if err := r.giveFirstRevision(ctx, name, plan.Goal{Revision: pool.Revision}, work, began); err != nil {
 		return err
 	}
-	if r.founds(name) {
+	if founds {
 		if err := r.Update(func(record *state.Record) { record.Founded = true }); err != nil {
 			return err
 		}
 	}
-	if err := r.mark(ctx, name, r.Target.Pool(n.Pool).Marks); err != nil {
+	if err := r.mark(ctx, name, pool.Marks); err != nil {
 		return err
 	}
 	r.Done(name, "Ready after "+text.Since(began))
 	return nil
 }
 
-// giveFirstRevision hands the order over on the machine, as the API cannot steer a node that has not joined.
-func (r *run) giveFirstRevision(ctx context.Context, name string, first *revision.Revision, began time.Time) error {
-	var snapshot artifact.Set
-	if r.Backup != nil && r.founds(name) {
-		snapshot = artifact.Set{paths.SnapshotPath: r.Backup.Snapshot}
+// ensureMachine leaves a node with a machine that fits, and the cluster with nothing of an earlier one.
+func (r *run) ensureMachine(ctx context.Context, name string, pool *compile.Pool, work plan.AddNodes) error {
+	n, began := r.nodes.get(name), time.Now()
+	if !n.IsAbsent() && n.IsToBeMade() {
+		if err := r.roll(ctx, []string{name}, work.Pace, r.removal("made anew", work.Pace, false)); err != nil {
+			return err
+		}
+	} else if work.Clears && n.IsEmpty() {
+		if err := r.clearRemains(ctx, name); err != nil {
+			return r.failure(name, "was not added", began, err)
+		}
 	}
-	order, err := r.provision(ctx, name, first, snapshot)
-	if err != nil {
+	if n = r.nodes.get(name); !n.IsAbsent() {
+		return nil
+	}
+	return r.makeMachine(ctx, n, pool)
+}
+
+// giveFirstRevision hands the order over on the machine, as the API cannot steer a node that has not joined.
+func (r *run) giveFirstRevision(ctx context.Context, name string, first plan.Goal, work plan.AddNodes, began time.Time) error {
+	var snapshot artifact.Set
+	if work.Snapshot != nil && name == work.Founder {
+		snapshot = artifact.Set{paths.SnapshotPath: *work.Snapshot}
+	}
+	if err := r.provision(ctx, name, first, snapshot); err != nil {
 		return r.failure(name, "failed", began, err)
 	}
+	order := r.nodes.get(name).order
 	// The node may finish joining with an earlier order first, and get pods. The limit does not hold before that.
-	if !r.founds(name) {
+	if name != work.Founder {
 		order.Limit = &protocol.Limit{AnyRestart: true, Stops: true}
 	}
-	report, err := r.order(ctx, name, order, first, true)
+	report, err := r.order(ctx, name, order, first.Revision, true)
 	if err := r.judge(name, began, report, err); err != nil {
 		return err
 	}
-	r.nodes.update(name, func(n *node) { n.Phase, n.Seen.Revision, n.isFresh = live.Joined, first, true })
+	r.nodes.update(name, func(n *node) { n.Phase, n.Seen.Revision, n.isFresh = live.Joined, first.Revision, true })
 	return nil
 }

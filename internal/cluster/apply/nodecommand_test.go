@@ -27,12 +27,12 @@ func withEveryKill(s *sim.Sim, command sim.Command, check func(before, after map
 		killed.Fault = sim.Fault{Call: call, Kind: sim.Killed}
 		s.World, s.During = start.Clone(), killed.Fault.String()
 		s.Try(killed)
-		if s.Record().Roll != nil || maps.Equal(before, s.Boots()) {
+		if s.Record().Rolling() != nil || maps.Equal(before, s.Boots()) {
 			s.Must(command)
 		}
 		check(before, s.Boots())
-		if record := s.Record(); record.Roll != nil || record.Unfinished {
-			s.T.Errorf("%s: the state has %+v, and unfinished: %t", s.During, record.Roll, record.Unfinished)
+		if left := s.Record().Operations(); len(left) > 0 {
+			s.T.Errorf("%s: the state has %+v", s.During, left)
 		}
 		s.IsConverged()
 	}

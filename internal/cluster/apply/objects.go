@@ -19,12 +19,12 @@ func (r *run) applyObjects(ctx context.Context, work plan.ApplyObjects) error {
 	}
 	defer r.Done(work.Subject, "")
 	update := r.newUpdate(work.Subject)
-	update.Own, update.MayLose = r.setInventory, work.MayLose
+	update.Own, update.MayLose, update.New = r.setInventory, work.MayLose, work.Installs
 	var applied []resolve.Manifest
 	for stage, round := range work.Rounds {
 		add := func(action addon.Action, manifests []resolve.Manifest) {
 			for _, m := range manifests {
-				update.Changes = append(update.Changes, r.changeOf(m, action, stage))
+				update.Changes = append(update.Changes, r.changeOf(m, action, stage, work.Waits))
 			}
 		}
 		add(addon.Hook, round.Hooks)
@@ -40,10 +40,10 @@ func (r *run) applyObjects(ctx context.Context, work plan.ApplyObjects) error {
 	for _, m := range r.Target.Addons {
 		isApplied := slices.ContainsFunc(applied, func(other resolve.Manifest) bool { return entryOf(m).Matches(entryOf(other)) })
 		if addon.IsGate(m.Object) && !isApplied {
-			update.Changes = append(update.Changes, r.changeOf(m, addon.Watch, 0))
+			update.Changes = append(update.Changes, r.changeOf(m, addon.Watch, 0, work.Waits))
 		}
 	}
-	update.Verify = r.clusterBaseline(ctx)
+	r.clusterBaseline(ctx, update)
 	if err := update.Run(ctx); err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (r *run) settleInventory(record *state.Record) {
 func entryOf(m resolve.Manifest) state.Object { return state.ObjectOf(m.Addon, m.Object) }
 
 func (r *run) newUpdate(subject string) *addon.Update {
-	return &addon.Update{API: r.objects, New: r.Plan.New, Nodes: r.expectedNodes(),
+	return &addon.Update{API: r.objects, Nodes: r.expectedNodes(),
 		Warn:     func(message string) { r.Warn(r.Target.Mask(message)) },
 		Progress: func(message string) { r.Progress(subject, r.Target.Mask(message)) }}
 }
@@ -85,14 +85,13 @@ func (r *run) expectedNodes() (nodes int) {
 	return nodes
 }
 
-func (r *run) changeOf(m resolve.Manifest, action addon.Action, stage int) addon.Change {
+func (r *run) changeOf(m resolve.Manifest, action addon.Action, stage int, waits bool) addon.Change {
 	change := addon.Change{Action: action, Addon: m.Addon, Stage: stage, Last: m.Last, Keep: m.Keep,
 		Object: builtin.WithAddresses(m, r.Backend.ServiceAddresses).Object.DeepCopy(), Owned: slices.ContainsFunc(r.Record().Objects, entryOf(m).Matches)}
 	if action != addon.Prune && !builtin.IsOwn(m.Addon) {
 		change.Place = m.At.String()
 	}
-	// A restore brings back a cluster as it was, well or not.
-	if !r.skips(protocol.CheckAddons) && r.Backup == nil {
+	if waits && !r.skips(protocol.CheckAddons) {
 		change.Timeout = r.Target.AddonTimeout(m.Addon)
 	}
 	if action == addon.Hook {

@@ -14,14 +14,6 @@ import (
 	"slipway/internal/sys/text"
 )
 
-// nextSequence follows the clock, so that it is above any order that waits
-// unseen in the API, and never goes back if the clock does.
-func (r *run) nextSequence(name string) int64 {
-	return r.nodes.update(name, func(n *node) {
-		n.Seen.Report.Sequence = max(time.Now().UnixMilli(), n.Seen.Report.Sequence+1)
-	}).Seen.Report.Sequence
-}
-
 // channel implements rollout.Channel.
 type channel struct {
 	agent    agentclient.Agent
@@ -37,7 +29,7 @@ func (c channel) Follow(ctx context.Context, tell func(protocol.Report)) error {
 // order has a node go to a Revision. With no payload, that must be its present or its previous one.
 func (r *run) order(ctx context.Context, name string, order protocol.Order, payload *revision.Revision, direct bool) (protocol.Report, error) {
 	n := r.nodes.get(name)
-	order.Sequence, order.Skip = r.nextSequence(name), r.Skip
+	order.Sequence, order.Skip = r.sequence.Add(1), r.Skip
 	r.Progress(name, "sending the order")
 	return r.dispatcher.Deliver(ctx, rollout.Request{
 		Node: name, Order: order, Channel: channel{r.Agent(n.Machine), protocol.Delivery{Order: order, Revision: payload}},
@@ -70,7 +62,7 @@ func (r *run) failure(name, outcome string, began time.Time, cause error) error 
 
 func (r *run) leaveOrders(ctx context.Context, work plan.LeaveOrders) error {
 	for _, name := range work.Nodes {
-		order := protocol.Order{Sequence: r.nextSequence(name), Revision: work.Revision, Skip: r.Skip, Limit: &work.Limit,
+		order := protocol.Order{Sequence: r.sequence.Add(1), Revision: work.Revision, Skip: r.Skip, Limit: &work.Limit,
 			Unattended: true, ReloadOnly: !work.Limit.AnyRestart}
 		err := r.dispatcher.Post(ctx, name, order)
 		r.nodes.update(name, func(n *node) { n.hasOrder = err == nil }) // reportUnreachable says what follows.
@@ -78,10 +70,10 @@ func (r *run) leaveOrders(ctx context.Context, work plan.LeaveOrders) error {
 	return ctx.Err()
 }
 
-func (r *run) reportUnreachable() error {
+func (r *run) reportUnreachable(work plan.ReportUnreachable) error {
 	var troubles []error
-	for _, away := range r.Plan.Unreachable {
-		outlook := "apply again when it is back"
+	for _, away := range work.Nodes {
+		outlook := "run the command again when it is back"
 		if r.nodes.get(away.Node).hasOrder {
 			outlook = "it takes the change when it returns, unless that needs a drain"
 		}

@@ -10,10 +10,11 @@ import (
 	"testing/synctest"
 
 	sim "slipway/internal/cluster/clustertest"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 )
 
-var seeds = flag.Int("seeds", 2, "how many random histories the property test goes through")
+var seeds = flag.Int("seeds", 3, "how many random histories the property test goes through")
 
 // turn is one event in a cluster's history.
 type turn struct {
@@ -107,7 +108,7 @@ var turns = []func(*history, *sim.World) turn{
 		return t
 	},
 	func(h *history, w *sim.World) turn {
-		if h.spec.Provider == "local" {
+		if h.spec.Provider != "aws" {
 			node := h.pick(slices.Concat(w.Nodes("web"), w.Nodes(revision.ControlPlanePool)))
 			return turn{name: "node replace " + node, command: sim.Command{Spec: h.spec, Replace: node}, goal: h.spec}
 		}
@@ -128,7 +129,9 @@ func TestAnyHistoryWithAnyFault(t *testing.T) {
 				h := &history{Rand: rand.New(rand.NewPCG(uint64(seed), 1))}
 				web := sim.Pool{Name: "web", Count: 2 + h.IntN(2), MaxUnavailable: 1 + h.IntN(2), Secret: "v0", BootFile: "v0"}
 				h.spec = sim.Spec{Provider: "local", ControlPlane: sim.Pool{Count: 3}}
-				if (seed+seed/2)%2 == 1 {
+				if seed%5 == 2 {
+					h.spec.Provider = "ssh"
+				} else if (seed+seed/2)%2 == 1 {
 					h.spec.Provider, web.Max = "aws", 5
 				}
 				h.spec.Pools = []sim.Pool{web}
@@ -143,7 +146,11 @@ func TestAnyHistoryWithAnyFault(t *testing.T) {
 				// Two seeds in a row share the kinds of turn out between them, and the next two swap providers.
 				order := rand.New(rand.NewPCG(uint64(seed/4), 2)).Perm(len(turns))
 				for _, kind := range order[seed%2*turnsEach:][:turnsEach] {
+					for _, node := range world.Nodes("web") {
+						world.StoreIn(h.pick([]string{paths.VolumeDir, "/srv"}), "default", h.fresh(), node, "")
+					}
 					next := turns[kind](h, world)
+					next.command.AllowDataLoss = true
 					world, h.spec = withEveryFault(t, h, world, next), next.goal
 				}
 			})
@@ -161,8 +168,8 @@ func withEveryFault(t *testing.T, h *history, world *sim.World, next turn) *sim.
 		if call.Writes {
 			kind = []sim.FaultKind{sim.Killed, sim.Killed, sim.Lost, sim.Refused}[h.IntN(4)]
 		}
-		// Waits repeat their reads many times. The race detector is slow, so a short run takes a sample.
-		if (!call.Writes && call.Nth > 1) || (testing.Short() && h.IntN(12) > 0) {
+		// Waits repeat their reads many times. The race detector is slow, so a short run takes a sample. So does one on ssh, which is much like local.
+		if (!call.Writes && call.Nth > 1) || ((testing.Short() || h.spec.Provider == "ssh") && h.IntN(12) > 0) {
 			continue
 		}
 		play(t, world, next, sim.Fault{Call: call, Kind: kind})

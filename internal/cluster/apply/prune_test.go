@@ -57,7 +57,8 @@ func TestWhatOwnsAClaimGoesLastAndOneWay(t *testing.T) {
 			"replace: claims of", "- the data of claim default/data-store-0 goes with StatefulSet default/store; one-way",
 			"- the data of claim default/orders-1 goes with Database default/orders; one-way",
 			"- the data of claim default/data-queue-1 goes with StatefulSet default/queue; one-way")
-		s.Fails(sim.Command{}, "x add-on app reverted")
+		s.Fails(sim.Command{}, "this would lose data")
+		s.Fails(sim.Command{AllowDataLoss: true}, "x add-on app reverted")
 		demandData(s, true, "data-store-0", "orders-1", "data-queue-1")
 
 		s.Spec.Addon = s.Spec.Addon[:2]

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -14,7 +15,7 @@ import (
 // peersOf lists the other control-plane nodes that have joined, reachable or not.
 func (r *run) peersOf(n node) live.Nodes {
 	return r.nodes.where(func(other node) bool {
-		return other.Name != n.Name && other.IsControlPlane() && !other.IsAbsent() && (other.IsJoined() || other.IsSilent())
+		return other.Name != n.Name && other.IsControlPlane() && (other.IsJoined() || other.IsSilent())
 	}).live()
 }
 
@@ -25,15 +26,22 @@ func (r *run) isOnlyCopy(n node) bool { return n.IsControlPlane() && len(r.peers
 type absence int
 
 const (
-	pausing absence = iota
+	staying absence = iota
+	pausing
 	leaving
 )
 
 // checkQuorum refuses to take a member away that the others cannot do without.
 // A member that has just restarted gets a moment to return.
 func (r *run) checkQuorum(ctx context.Context, n node, how absence) error {
+	if how == staying || !n.IsControlPlane() {
+		return nil
+	}
 	peers := r.peersOf(n)
-	if !n.IsControlPlane() || len(peers) == 0 {
+	if len(peers) == 0 {
+		if !n.Stays && r.Record().Founded {
+			return errors.New("no other control-plane node has etcd's data; add the new hosts in one apply, and remove this one in the next")
+		}
 		return nil
 	}
 	return retry.For(ctx, 15*time.Second, time.Second, func(ctx context.Context) error {
@@ -76,6 +84,9 @@ func (r *run) removeMember(ctx context.Context, n node) error {
 		i := slices.IndexFunc(etcd.Members, func(m protocol.Member) bool { return m.Name == n.Name || m.Address == n.Address })
 		if err != nil || i < 0 {
 			return err
+		}
+		if n.IsEmpty() && etcd.Members[i].Healthy {
+			return errors.New("a healthy member of etcd has its name or its address, though its machine has no node; see slipway status")
 		}
 		r.Progress(n.Name, "leaving etcd")
 		if n.IsJoined() {

@@ -3,68 +3,110 @@ package apply
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
-	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
-	"slipway/internal/node/protocol"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/provider"
+	"slipway/internal/state"
 )
 
 func (r *run) removeNodes(ctx context.Context, work plan.RemoveNodes) error {
-	return rollout.InBatches(work.Nodes, work.Batch, func(name string) error {
-		began := time.Now()
-		if err := r.retire(ctx, name, work.DrainTimeout, false); err != nil {
-			return r.failure(name, "was not removed", began, err)
-		}
-		r.Done(name, "removed")
-		return nil
-	})
+	a := r.removal("removed", work.Pace, false)
+	if work.Closes {
+		a.before = func(ctx context.Context, _ []string) error { return r.Backend.Groups.Close(ctx, work.Pool) }
+	}
+	return r.roll(ctx, work.Nodes, work.Pace, a)
 }
 
-// retire drains a node and takes it out of etcd, the provider and the API.
-func (r *run) retire(ctx context.Context, name string, drainTimeout time.Duration, force bool) error {
-	n, founded := r.nodes.get(name), r.Record().Founded
-	onlyCopy := r.isOnlyCopy(n)
-	if onlyCopy && !n.Stays && founded {
-		return errors.New("no other control-plane node has etcd's data; add the new hosts in one apply, and remove this one in the next")
+// removal is the act that takes nodes out of etcd, the provider and the API. force gives up a machine that cannot be reached.
+func (r *run) removal(participle string, pace plan.Pace, force bool) act {
+	a := act{participle: participle, destroys: true}
+	a.way = func(n node) way {
+		w := way{etcd: leaving, drain: pace.Drain}
+		if n.Stays {
+			w.disk = plan.DiskInReplacement(r.Traits, n.Node.Node, r.Target.Pool(n.Pool).Revision)
+		}
+		return w
 	}
-	if err := r.checkQuorum(ctx, n, leaving); err != nil {
+	a.do = func(ctx context.Context, n node, _ rollout.Turn) (rollout.Outcome, error) {
+		if err := r.retire(ctx, n, force); err != nil {
+			return rollout.Unproven, r.failure(n.Name, "was not "+participle, n.began, err)
+		}
+		r.Done(n.Name, "removed")
+		return rollout.Proven, nil
+	}
+	return a
+}
+
+// retire takes away a node that the cluster can do without.
+func (r *run) retire(ctx context.Context, n node, force bool) error {
+	if err := r.advance(state.MakingMachines); err != nil {
 		return err
 	}
-	if !force && (n.IsJoined() || n.IsSilent()) {
-		if err := r.drainIfReady(ctx, name, drainTimeout); err != nil {
-			return err
-		}
-	}
-	r.nodes.update(name, func(n *node) { n.isRetiring = true })
+	onlyCopy := r.isOnlyCopy(n)
 	if !onlyCopy {
 		if err := r.removeMember(ctx, n); err != nil {
 			return err
 		}
 	}
-	r.Progress(name, "destroying the machine")
+	r.Progress(n.Name, "destroying the machine")
 	if !n.IsAbsent() || !r.IsGrouped(n.Pool) {
-		how := provider.Removal{KeepEtcd: onlyCopy, Force: force || n.IsSilent(), Shrink: !n.Stays}
+		how := provider.Removal{KeepEtcd: onlyCopy, Force: force || n.IsSilent(), Shrink: !n.Stays, DropVolumes: !n.Stays}
 		if err := r.Backend.Machines.Destroy(ctx, n.Machine, how); err != nil {
 			return err
 		}
 	}
-	r.nodes.update(name, (*node).setAbsent)
-	if onlyCopy || !founded {
+	r.nodes.update(n.Name, (*node).setAbsent)
+	if onlyCopy || !r.Record().Founded {
 		return nil
 	}
-	return r.deleteNode(ctx, name)
+	if !n.Stays || r.KeptDir == "" {
+		if err := r.releaseClaims(ctx, n.Name); err != nil {
+			return err
+		}
+	}
+	return r.deleteNode(ctx, n.Name)
 }
 
-// clearPredecessor removes what an earlier machine of this name left in the cluster.
-func (r *run) clearPredecessor(ctx context.Context, n node) error {
-	if r.isOnlyCopy(n) {
+// releaseClaims deletes the claims whose volumes have gone with a node, so that their pods can start elsewhere with new ones.
+func (r *run) releaseClaims(ctx context.Context, name string) error {
+	named := r.Plan.Losses()
+	if named == nil {
 		return nil
+	}
+	workloads, err := r.workloadsOf(ctx, name)
+	for _, volume := range workloads.VolumesOn(name) {
+		claim := volume.Spec.ClaimRef
+		if !kubeobj.IsProvisioned(volume) || !slices.ContainsFunc(named, plan.LossOf(volume, "").IsOnSame) {
+			r.Warn(fmt.Sprintf("the claim %s/%s stays bound to a volume of %s; delete it, so that its pod can start elsewhere", claim.Namespace, claim.Name, name))
+			continue
+		}
+		err = errors.Join(err, r.WithAPI(ctx, func(ctx context.Context, api *kube.Client) error {
+			err := api.Core.PersistentVolumeClaims(claim.Namespace).Delete(ctx, claim.Name, *meta.NewPreconditionDeleteOptions(string(claim.UID)))
+			if kube.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) { // In a conflict, the name is another claim's by now.
+				return err
+			}
+			return kube.IgnoreNotFound(api.Core.PersistentVolumes().Delete(ctx, volume.Name, meta.DeleteOptions{}))
+		}))
+	}
+	return err
+}
+
+// clearRemains removes what an earlier machine of this name left in the cluster.
+func (r *run) clearRemains(ctx context.Context, name string) error {
+	n, err := r.look(ctx, name, false)
+	switch {
+	case err != nil || r.isOnlyCopy(n):
+		return err
+	case !n.IsEmpty():
+		return errors.New("its machine has become a node since the plan was made; run the command again")
 	}
 	if err := r.removeMember(ctx, n); err != nil {
 		return err
@@ -74,47 +116,11 @@ func (r *run) clearPredecessor(ctx context.Context, n node) error {
 			return err
 		}
 	}
-	return r.deleteNode(ctx, n.Name)
+	return r.deleteNode(ctx, name)
 }
 
 func (r *run) deleteNode(ctx context.Context, name string) error {
 	return r.WithAPI(ctx, func(ctx context.Context, api *kube.Client) error {
 		return kube.IgnoreNotFound(api.Core.Nodes().Delete(ctx, name, meta.DeleteOptions{}))
-	})
-}
-
-func (r *run) destroyMachines(ctx context.Context, work plan.DestroyMachines) error {
-	return rollout.Each(work.Machines, func(machine provider.Machine) error {
-		return r.Backend.Machines.Destroy(ctx, machine, provider.Removal{Force: true})
-	})
-}
-
-func (r *run) deleteStaleNodes(ctx context.Context, work plan.DeleteStaleNodes) error {
-	if _, err := r.AwaitAPI(ctx, 2*apiTimeout); err != nil {
-		return err
-	}
-	return r.WithAPI(ctx, func(ctx context.Context, api *kube.Client) error {
-		// Nodes first: the machine of one that joins meanwhile is then in the second list.
-		objects, err := api.Core.Nodes().List(ctx, meta.ListOptions{LabelSelector: protocol.PoolLabel})
-		if err != nil {
-			return err
-		}
-		machines, err := r.Machines(ctx)
-		if err != nil {
-			return err
-		}
-		kept := slices.Clone(work.Spare)
-		for _, machine := range machines {
-			kept = append(kept, machine.Name)
-		}
-		for _, object := range objects.Items {
-			if slices.Contains(kept, object.Name) {
-				continue
-			}
-			if err := api.DeleteNodeAndPods(ctx, object.Name); err != nil {
-				return err
-			}
-		}
-		return nil
 	})
 }

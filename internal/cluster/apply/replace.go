@@ -3,166 +3,158 @@ package apply
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
-	"time"
 
+	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/compile"
-	"slipway/internal/provider"
 	"slipway/internal/state"
 )
 
-// replaceNodes replaces the first node alone, and then so many at a time.
 func (r *run) replaceNodes(ctx context.Context, work plan.ReplaceNodes) error {
-	pool, replace := r.Target.Pool(work.Pool), r.replaceBatch
+	pool, first, phase := r.Target.Pool(work.Pool), work.Nodes[0], r.Record().Operation.Phase
+	// known and batch are as the last batch began: the nodes that the pool had, and those that it replaces.
+	var known, batch []string
+	a := r.replacement(pool, work)
+	launch := a.before
+	a.before = func(ctx context.Context, next []string) error {
+		known, batch = r.nodes.where(func(n node) bool { return n.Pool == pool.Name }).live().Names(), next
+		return launch(ctx, next)
+	}
+	err := r.roll(ctx, work.Nodes, work.Pace, a)
+	if _, isOfSuccessor := errors.AsType[unfit](err); !isOfSuccessor || ctx.Err() != nil {
+		return err
+	}
 	if work.Surge {
-		replace = r.surgeBatch
+		dropErr := r.dropSuccessors(ctx, work, known, len(batch))
+		err = errors.Join(err, cmp.Or(dropErr, sentence("No node was drained for a successor that failed.")))
 	}
-	soak := pool.Soak
-	for _, batch := range slices.AppendSeq([][]string{work.Nodes[:1]}, slices.Chunk(work.Nodes[1:], work.Batch)) {
-		earlier := r.freshNodes(pool.Name)
-		if err := replace(ctx, pool, batch, work); err != nil {
-			return err
-		}
-		successors := slices.DeleteFunc(r.freshNodes(pool.Name), func(name string) bool { return slices.Contains(earlier, name) })
-		if err := r.proveSuccessors(ctx, batch, successors, soak); err != nil {
-			return err
-		}
-		soak, work.Successors = 0, nil
-	}
-	return nil
-}
-
-func (r *run) freshNodes(pool string) []string {
-	return r.nodes.where(func(n node) bool { return n.Pool == pool && n.isFresh }).live().Names()
-}
-
-// proveSuccessors is for a roll. An apply checks its new nodes at its end, when the cluster is whole.
-func (r *run) proveSuccessors(ctx context.Context, replaced, successors []string, soak time.Duration) error {
-	if r.Plan.Roll == nil {
-		return nil
-	}
-	var excused []string
-	for _, name := range replaced {
-		turn, _ := r.turnOf(name)
-		excused = append(excused, turn.Excused...)
-	}
-	nodes := r.nodes.where(func(n node) bool { return slices.Contains(successors, n.Name) }).live()
-	if _, err := r.prove(ctx, nodes, excused, soak); err != nil {
+	if batch[0] != first {
 		return err
 	}
-	if len(nodes.ControlPlane()) > 0 {
-		r.awaitProxies(ctx)
-	}
-	if err := cmp.Or(ctx.Err(), r.stillReady(ctx)); err != nil {
-		return err
-	}
-	return r.endTurns(replaced...)
-}
-
-// beginReplacement notes what a later run needs to finish it, when the machine is gone.
-func (r *run) beginReplacement(ctx context.Context, name string, capacity int) error {
-	if _, hasBegun := r.turnOf(name); hasBegun || r.Plan.Roll == nil {
-		return nil
-	}
-	n, err := r.lookAt(ctx, name, false)
-	if err != nil {
-		return err
-	}
-	machine, _ := json.Marshal(n.Machine) // Plain data.
-	return r.beginTurn(name, state.Turn{BootID: n.Seen.BootID, Excused: r.failingChecks(ctx, n), Machine: machine, Capacity: capacity})
-}
-
-func (r *run) replaceBatch(ctx context.Context, pool *compile.Pool, batch []string, work plan.ReplaceNodes) error {
-	isGrouped := r.IsGrouped(pool.Name)
-	err := rollout.Each(batch, func(name string) error {
-		began := time.Now()
-		err := r.beginReplacement(ctx, name, 0)
-		if err == nil && (isGrouped || !slices.Contains(work.Retired, name)) {
-			err = r.retire(ctx, name, pool.DrainTimeout, work.Force)
+	return errors.Join(err, r.rollBack(ctx, func() (string, error) {
+		if work.Back == nil && work.Surge {
+			return "", nil
+		} else if work.Back == nil {
+			return "", sentence("The successor stays, as the old machine cannot be made again; mend the cause, and run slipway apply.")
 		}
-		switch {
-		case err != nil:
-			return r.failure(name, "was not replaced", began, err)
-		case isGrouped:
-			r.Done(name, "removed")
-			return nil
-		default:
-			return r.addNode(ctx, name)
+		if err := r.remake(ctx, work, known); err != nil {
+			return "", err
 		}
-	})
-	if err != nil || !isGrouped {
-		return err
-	}
-	return r.fillGroup(ctx, pool, work.Successors)
+		return "Pool " + work.Pool + " has its old shape again.", r.Amend(func(record *state.Record) { record.Operation.Phase = phase })
+	}))
 }
 
-// surgeBatch has the successors come first, so the pool never has fewer Ready nodes than before.
-func (r *run) surgeBatch(ctx context.Context, pool *compile.Pool, batch []string, work plan.ReplaceNodes) error {
-	if err := r.surge(ctx, pool.Name, batch); err != nil {
-		return err
+// replacement is the act that gives nodes the machines of a pool.
+func (r *run) replacement(pool *compile.Pool, work plan.ReplaceNodes) act {
+	removal := r.removal("replaced", work.Pace, work.Force)
+	a, successors := removal, work.Successors
+	a.before = func(context.Context, []string) error { return nil }
+	fill := func(ctx context.Context, _ []string) error {
+		defer func() { successors = nil }()
+		return asUnfit(r.fillGroup(ctx, pool, plan.LaunchNodes{Goal: plan.Goal{Revision: pool.Revision}, Unjoined: successors, Pace: work.Pace}))
 	}
-	if err := r.fillGroup(ctx, pool, work.Successors); err != nil {
-		return errors.Join(err, r.endSurge(ctx, pool.Name, len(batch)))
-	}
-	return rollout.Each(batch, func(name string) error {
-		began := time.Now()
-		r.nodes.update(name, func(n *node) { n.Stays = false }) // So its group shrinks again.
-		if err := r.retire(ctx, name, pool.DrainTimeout, false); err != nil {
-			return r.failure(name, "was not replaced", began, err)
+	switch {
+	case work.Surge: // The successors come first, so the pool never has fewer Ready nodes than before.
+		a.before = func(ctx context.Context, batch []string) error {
+			if err := r.surge(ctx, pool.Name, batch); err != nil {
+				return err
+			}
+			return fill(ctx, batch)
 		}
-		r.Done(name, "removed")
-		return nil
-	})
+		a.do = func(ctx context.Context, n node, turn rollout.Turn) (rollout.Outcome, error) {
+			return removal.do(ctx, r.nodes.update(n.Name, func(n *node) { n.Stays = false }), turn) // So its group shrinks again.
+		}
+	case work.Grouped:
+		a.after = fill
+	default:
+		a.way = func(n node) way {
+			if slices.Contains(work.Retired, n.Name) {
+				return noWay
+			}
+			return removal.way(n)
+		}
+		a.do = func(ctx context.Context, n node, _ rollout.Turn) (rollout.Outcome, error) {
+			isRetired := slices.Contains(work.Retired, n.Name)
+			if !isRetired {
+				if err := r.retire(ctx, n, work.Force); err != nil {
+					return rollout.Unproven, r.failure(n.Name, "was not replaced", n.began, err)
+				}
+			}
+			return rollout.Proven, asUnfit(r.addNode(ctx, n.Name, pool, plan.AddNodes{Clears: isRetired, Pace: work.Pace}))
+		}
+	}
+	return a
 }
 
-// surge has the group launch a successor for each node of the batch, unless an earlier run has.
+// remake gives the first node a machine like its old one, in place of the successor that failed.
+func (r *run) remake(ctx context.Context, work plan.ReplaceNodes, known []string) error {
+	work.Soak = 0
+	if !work.Grouped {
+		// The failed successor must count as gone, or the next would not be proved.
+		r.nodes.update(work.Nodes[0], func(n *node) {
+			n.Wanted.Shape, n.Wanted.UserData, n.isFresh = work.Back.Shape, work.Back.UserData, false
+		})
+		return r.roll(ctx, work.Nodes[:1], work.Pace, r.replacement(work.Back, work))
+	}
+	if err := r.Backend.BootStore.PutBoot(ctx, r.Seen.Boots[work.Pool]); err != nil {
+		return err
+	}
+	if err := r.Backend.Groups.Revert(ctx, work.Pool); err != nil || work.Surge {
+		return err
+	}
+	if err := r.dropSuccessors(ctx, work, known, 1); err != nil {
+		return err
+	}
+	earlier := r.nodes.fresh().Names()
+	if err := r.fillGroup(ctx, work.Back, plan.LaunchNodes{}); err != nil {
+		return err
+	}
+	remade := r.nodes.fresh().Where(func(n live.Node) bool { return !slices.Contains(earlier, n.Name) })
+	_, err := r.prove(ctx, remade, work.Nodes[:1], rollout.Turn{}, work.Pace)
+	return err
+}
+
+// surge has the group launch a successor for each node whose turn has begun, unless an earlier run has.
 func (r *run) surge(ctx context.Context, pool string, batch []string) error {
-	if r.Plan.Roll == nil {
-		return r.Backend.Groups.Surge(ctx, pool, len(batch))
-	}
 	capacity, err := r.Backend.Groups.Capacity(ctx, pool)
 	if err != nil {
 		return err
 	}
 	usual, leaving := capacity, 0
-	for _, n := range r.nodes.where(func(n node) bool { return n.Pool == pool }) {
-		turn, hasBegun := r.turnOf(n.Name)
-		if hasBegun {
-			usual = turn.Capacity
-		}
-		if !n.IsAbsent() && (hasBegun || slices.Contains(batch, n.Name)) {
+	for _, n := range r.nodes.where(func(n node) bool { return n.Pool == pool && n.Turn != nil }) {
+		usual = cmp.Or(n.Turn.Capacity, usual)
+		if !n.IsAbsent() {
 			leaving++
 		}
 	}
-	if err := rollout.Each(batch, func(name string) error { return r.beginReplacement(ctx, name, usual) }); err != nil || usual+leaving <= capacity {
+	for _, name := range batch {
+		r.nodes.update(name, func(n *node) {
+			n.Turn = new(*cmp.Or(n.Turn, &state.Turn{}))
+			n.Turn.Capacity = usual
+		})
+	}
+	if err := cmp.Or(r.saveTurns(batch), r.advance(state.MakingMachines)); err != nil || usual+leaving <= capacity {
 		return err
 	}
 	return r.Backend.Groups.Surge(ctx, pool, usual+leaving-capacity)
 }
 
-// endSurge takes away successors that did not become Ready, so that the pool is as it was. The next apply removes any that it leaves.
-func (r *run) endSurge(ctx context.Context, pool string, most int) error {
-	if ctx.Err() != nil {
-		return nil //nolint:nilerr // The caller reports the interruption.
-	}
+// dropSuccessors takes away up to so many of a group's machines that are not among the known. The next apply removes any that it leaves.
+func (r *run) dropSuccessors(ctx context.Context, work plan.ReplaceNodes, known []string, most int) error {
 	machines, err := r.Machines(ctx)
-	failed := slices.DeleteFunc(machines, func(m provider.Machine) bool {
-		return m.Pool != pool || len(r.nodes.where(func(n node) bool { return n.Name == m.Name })) > 0
-	})
-	for _, machine := range failed[:min(len(failed), most)] {
-		if err == nil {
-			err = r.Backend.Machines.Destroy(ctx, machine, provider.Removal{Force: true, Shrink: true})
-		}
-		if err == nil {
-			err = r.deleteNode(ctx, machine.Name)
-		}
-	}
 	if err != nil {
 		return err
 	}
-	return sentence("No node was drained for a successor that failed.")
+	var names []string
+	for _, machine := range machines {
+		if machine.Pool == work.Pool && !slices.Contains(known, machine.Name) && len(names) < most {
+			r.nodes.put(node{Node: plan.Node{Node: live.NodeOn(machine, live.Unreachable), Stays: !work.Surge}})
+			names = append(names, machine.Name)
+		}
+	}
+	work.Checked = false
+	return r.roll(ctx, names, work.Pace, r.removal("removed", work.Pace, true))
 }

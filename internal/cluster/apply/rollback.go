@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -20,8 +21,8 @@ import (
 )
 
 // rollBack returns the nodes that this apply has changed to their old Revision,
-// the last first. Its error is the rest of the message for the user.
-func (r *run) rollBack(ctx context.Context) error {
+// the last first. remake, if set, then does so for a node that was replaced. Its error is the rest of the message for the user.
+func (r *run) rollBack(ctx context.Context, remake func() (outcome string, _ error)) error {
 	changes := r.undo.changes()
 	isOneWay := slices.ContainsFunc(changes, func(c nodeChange) bool { return c.changed && c.OneWay })
 	var troubles []error
@@ -46,7 +47,15 @@ func (r *run) rollBack(ctx context.Context) error {
 	if !isOneWay && errors.Join(troubles...) == nil {
 		r.removeUnusedPayloads(ctx)
 	}
+	var outcome string
+	var unmade error
+	if remake != nil {
+		outcome, unmade = remake()
+	}
 	var sentences []string
+	if outcome != "" {
+		sentences = append(sentences, outcome)
+	}
 	if returned != nil {
 		sentences = append(sentences, fmt.Sprintf("%s that had the change went back: %s.", plan.Count(len(returned), "node"), strings.Join(returned, ", ")))
 	}
@@ -54,12 +63,12 @@ func (r *run) rollBack(ctx context.Context) error {
 		kept = slices.Compact(slices.Sorted(slices.Values(kept)))
 		sentences = append(sentences, fmt.Sprintf("The change is one-way, so it stays on %s; mend the spec and apply again.", strings.Join(kept, ", ")))
 	}
-	if r.isHealthy(ctx) {
+	if unmade == nil && r.isHealthy(ctx) {
 		sentences = append(sentences, "The cluster is healthy.")
 	} else {
 		sentences = append(sentences, "The cluster needs a look; see slipway check, slipway status and slipway logs.")
 	}
-	return errors.Join(append(troubles, sentence(strings.Join(sentences, " ")))...)
+	return errors.Join(append(troubles, unmade, sentence(strings.Join(sentences, " ")))...)
 }
 
 func (r *run) restoreBoots(ctx context.Context) (err error) {
@@ -83,10 +92,18 @@ func (r *run) removeUnusedPayloads(ctx context.Context) {
 	}
 }
 
+// hasFailingChecks reports whether one has failed that did not stop the run. Of a node's changes, the last counts.
+func (r *run) hasFailingChecks() bool {
+	fails := map[string]bool{}
+	for _, change := range r.undo.changes() {
+		fails[change.Name] = len(change.excused) > 0
+	}
+	return r.needsLook.Load() || slices.Contains(slices.Collect(maps.Values(fails)), true)
+}
+
 // isHealthy goes by the trials that the touched nodes have just passed, and by a look at all Nodes.
 func (r *run) isHealthy(ctx context.Context) bool {
-	// On EKS, what fails whatever the node has is in AWS's add-ons.
-	if slices.ContainsFunc(r.undo.changes(), func(c nodeChange) bool { return c.unhealthy || (len(c.excused) > 0 && !r.Hosted) }) {
+	if r.hasFailingChecks() || slices.ContainsFunc(r.undo.changes(), func(c nodeChange) bool { return c.unhealthy }) {
 		return false
 	}
 	return len(r.Plan.Unreachable) == 0 && retry.For(ctx, 10*time.Second, time.Second, func(ctx context.Context) error {
@@ -103,7 +120,7 @@ func (r *run) isHealthy(ctx context.Context) bool {
 
 func (r *run) returnNode(ctx context.Context, change nodeChange) error {
 	began := time.Now()
-	if err := r.makeWay(ctx, change.NodeChange); err != nil {
+	if err := r.makeWay(ctx, r.nodes.get(change.Name), wayFor(change.NodeChange), change.pace); err != nil {
 		return r.failure(change.Name, "kept the change", began, err)
 	}
 	// Going back stops what the change started, and starts what it stopped.
@@ -120,12 +137,8 @@ func (r *run) returnNode(ctx context.Context, change nodeChange) error {
 	return nil
 }
 
-// acknowledgeReverts follows an apply that has ended well: the nodes that had reverted now have what is wanted of them.
-func (r *run) acknowledgeReverts(ctx context.Context) {
-	if !r.Plan.AppliesSpec() {
-		return
-	}
-	reverted := r.Seen.Nodes.Where(func(n live.Node) bool { return n.IsJoined() && n.Seen.Revert() != "" })
-	// Best effort: the node's condition would stay until the next apply, and an older agent has none.
-	_ = rollout.Each(reverted, func(n live.Node) error { return r.Agent(n.Machine).Acknowledge(ctx, n.Seen.Report.Sequence) })
+func (r *run) acknowledgeReverts(ctx context.Context, work plan.AcknowledgeReverts) error {
+	// Best effort: the node's condition would stay until the next apply.
+	_ = rollout.Each(work.Nodes, func(n live.Node) error { return r.Agent(n.Machine).Acknowledge(ctx, n.Seen.Report.Sequence) })
+	return nil
 }

@@ -3,24 +3,30 @@ package apply
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/plan"
+	"slipway/internal/node/protocol"
 )
 
 // node is a node as the run has left it so far.
 type node struct {
 	plan.Node
-	// isFresh is set once this run has booted it, so its workloads are yet to be tried.
-	isFresh bool
-	// isRetiring is set once it is drained and starts to leave.
-	isRetiring bool
-	// hasOrder is set once an order waits for it.
+	// began is when its turn did.
+	began time.Time
+	// isFresh is set once this run has booted it, and isProved once it has then passed the checks of workloads.
+	isFresh, isProved bool
+	// staysCordoned is set if it takes pods only after those.
+	staysCordoned bool
+	// order is the one that it has been given the programs for. hasOrder is set once one waits for it in the API.
+	order    protocol.Order
 	hasOrder bool
 }
 
 func (n *node) setAbsent() {
 	n.Node.Node = live.NodeOn(n.Machine, live.Absent)
+	n.isFresh, n.isProved = false, false
 }
 
 type nodes []node
@@ -84,3 +90,6 @@ func (r *roster) where(keep func(node) bool) nodes {
 func (r *roster) members(pool string) nodes {
 	return r.where(func(n node) bool { return n.Stays && n.Pool == pool })
 }
+
+// fresh returns the nodes that this run has booted.
+func (r *roster) fresh() live.Nodes { return r.where(func(n node) bool { return n.isFresh }).live() }

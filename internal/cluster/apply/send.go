@@ -6,34 +6,36 @@ import (
 	"slices"
 
 	"slipway/internal/artifact"
+	"slipway/internal/cluster/plan"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
 
-// provision gives a node what it lacks for a Revision, and returns the order to go there.
-func (r *run) provision(ctx context.Context, name string, wanted *revision.Revision, more artifact.Set) (order protocol.Order, err error) {
+// provision gives a node what it lacks for a goal, and notes the order to go there.
+func (r *run) provision(ctx context.Context, name string, goal plan.Goal, more artifact.Set) (err error) {
 	n := r.nodes.get(name)
-	order, agent := protocol.Order{Revision: wanted.ID}, r.Agent(n.Machine)
-	if r.Plan.Rotation == nil {
-		if order.Agent, err = r.sendPrograms(ctx, n, wanted, more); err != nil {
-			return order, err
+	order, agent := protocol.Order{Revision: goal.ID}, r.Agent(n.Machine)
+	if !goal.KeysOnly {
+		if order.Agent, err = r.sendPrograms(ctx, n, goal.Revision, more); err != nil {
+			return err
 		}
 		agent = agent.Stored(order.Agent) // The installed one may be of a release that took no keys.
 	}
 	// A member gets those that it may have to go back to as well.
-	if wanted.Keys != nil {
-		if err := agent.KeepKeys(ctx, r.keys.Entries()); err != nil {
-			return order, err
+	if goal.Keys != nil {
+		if err := agent.KeepKeys(ctx, r.keys.InUse.Entries()); err != nil {
+			return err
 		}
 	}
-	if key := r.SigningKey().Public(); !slices.Equal(n.Seen.OrderKey, key) {
+	key := r.SigningKey().Public()
+	if !slices.Equal(n.Seen.OrderKey, key) {
 		if err := agent.Trust(ctx, key); err != nil {
-			return order, err
+			return err
 		}
-		r.nodes.update(name, func(n *node) { n.Seen.OrderKey = key })
 	}
-	return order, nil
+	r.nodes.update(name, func(n *node) { n.order, n.Seen.OrderKey = order, key })
+	return nil
 }
 
 // sendPrograms returns the digest of the agent among them.

@@ -16,6 +16,7 @@ type nodeChange struct {
 	plan.NodeChange
 	id                 int
 	pool               string
+	pace               plan.Pace
 	changed, unhealthy bool
 	// excused lists the checks that failed on the node before, and still do.
 	excused []string
@@ -37,11 +38,11 @@ type undoLog struct {
 func newUndoLog() *undoLog { return &undoLog{boots: map[string]protocol.Boot{}} }
 
 // begin returns the id of a new entry.
-func (u *undoLog) begin(part plan.NodeChange, pool string) int {
+func (u *undoLog) begin(part plan.NodeChange, pool string, pace plan.Pace) int {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.lastID++
-	u.nodes = append(u.nodes, nodeChange{NodeChange: part, id: u.lastID, pool: pool})
+	u.nodes = append(u.nodes, nodeChange{NodeChange: part, id: u.lastID, pool: pool, pace: pace})
 	return u.lastID
 }
 

@@ -67,7 +67,7 @@ func (r *run) endWatch(ctx context.Context) error {
 	if err := r.lookAgain(ctx, len(r.undo.changes())); ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if err != nil {
-		return errors.Join(err, r.rollBack(ctx))
+		return errors.Join(err, r.rollBack(ctx, nil))
 	}
 	if r.lateAccess != nil {
 		return r.applyAccess(ctx, *r.lateAccess)

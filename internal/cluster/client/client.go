@@ -97,7 +97,8 @@ func New(ctx context.Context, options Options, record state.Record, exists bool,
 	}
 	c.applied.Defaults, access.Defaults = record.Defaults, record.Defaults
 	c.Backend, err = options.Provider(ctx, c.describe(), &spec.Cluster{Metadata: spec.Metadata{Name: c.Name}, Spec: *access})
-	c.Traits = live.Traits{Hosted: c.Backend.Hosted != nil, Groups: c.Backend.Groups != nil, BootStore: c.Backend.BootStore != nil}
+	c.Traits = live.Traits{Hosted: c.Backend.Hosted != nil, Groups: c.Backend.Groups != nil, BootStore: c.Backend.BootStore != nil,
+		KeptDir: c.Backend.KeptDir}
 	return c, err
 }
 
@@ -114,7 +115,7 @@ func (c *Client) describe() provider.Cluster {
 		},
 		Founded: func() bool {
 			record := c.Record()
-			return record.Founded || record.Restoring // A restore unsets Founded until its control plane is up.
+			return record.Founded || record.IsRestoring() // A restore unsets Founded until its control plane is up.
 		},
 		Login: c.login, TokenKey: c.tokenKey,
 		Tunnel: func(ctx context.Context, node string, port int) (net.Conn, error) {
@@ -155,6 +156,16 @@ func (c *Client) Update(change func(*state.Record)) error {
 	}
 	c.record, c.exists = next, true
 	return nil
+}
+
+// Amend is Update for a change that may be none. It then stores nothing.
+func (c *Client) Amend(change func(*state.Record)) error {
+	next := c.Record().Clone()
+	change(&next)
+	if revision.Hash(next) == revision.Hash(c.Record()) {
+		return nil
+	}
+	return c.Update(change)
 }
 
 // Assume changes the state in memory only, until the next Update stores it.

@@ -1,7 +1,6 @@
 package clustertest
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -148,9 +147,11 @@ func (w *World) canJoin(m *machine) bool {
 
 // breaks reports whether a Revision has a file that says "bad", or "bad on NODE".
 func breaks(r *revision.Revision, node string) bool {
-	return slices.ContainsFunc(r.Files, func(f revision.File) bool {
-		return bytes.Equal(f.Content, []byte(Bad)) || bytes.Equal(f.Content, []byte(Bad+" on "+node))
-	})
+	return hasFile(r, Bad) || hasFile(r, Bad+" on "+node)
+}
+
+func hasFile(r *revision.Revision, content string) bool {
+	return slices.ContainsFunc(r.Files, func(f revision.File) bool { return string(f.Content) == content })
 }
 
 func (w *World) finish(m *machine) {
@@ -159,7 +160,7 @@ func (w *World) finish(m *machine) {
 	}
 	next := m.job.next
 	m.rebooting, m.etcdPaused, m.apiPaused = false, false, false
-	if breaks(next, m.Name) {
+	if breaks(next, m.Name) || (m.facts.Joined && hasFile(next, BadForPods)) {
 		w.conclude(m, errors.New("health check app failed"))
 		return
 	}
@@ -173,6 +174,7 @@ func (w *World) finish(m *machine) {
 	old, facts := m.current, m.facts
 	m.current, m.facts, m.steppedDown = next, revision.Facts{Joined: true, HooksRun: hooksRun}, false
 	w.takeKeys(m, old, facts)
+	w.remount(m, w.orderedBy[fmt.Sprint(m.Name, m.job.Order.Sequence)])
 	if m.job.Order.Agent != "" {
 		m.agent = m.job.Order.Agent
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"slipway/internal/cluster/plan"
 )
@@ -41,6 +42,8 @@ type command struct {
 	killed bool
 	calls  []Call
 	counts map[string]int
+	// streams end with the command, as with a process.
+	streams []io.Closer
 	// plan is nil until one is being run.
 	plan *plan.Plan
 }

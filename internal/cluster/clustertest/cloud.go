@@ -2,6 +2,7 @@ package clustertest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -23,6 +24,8 @@ import (
 type group struct {
 	least, most, desired int
 	shape                map[string]string
+	// isClosed is set from Close until its stack is deployed.
+	isClosed bool
 }
 
 const sharedStack = "shared"
@@ -47,7 +50,7 @@ func (b backend) Survey(ctx context.Context, needs provider.Needs) ([]provider.S
 		for _, name := range slices.Sorted(maps.Keys(all)) {
 			change := provider.Stack{Name: name, Pool: strings.TrimPrefix(name, sharedStack), Op: diff.Tilde}
 			switch {
-			case b.stacks[name] == wanted[name]:
+			case b.stacks[name] == wanted[name] && !b.groups[name].isClosed:
 				continue
 			case b.stacks[name] == "":
 				change.Op = diff.Plus
@@ -76,13 +79,14 @@ func (b backend) Deploy(ctx context.Context, stack provider.Stack) error {
 			delete(b.groups, stack.Pool)
 			return nil
 		}
+		b.earlier[stack.Name] = earlierStack{b.stacks[stack.Name], b.groups[stack.Pool].shape}
 		b.stacks[stack.Name] = b.templates()[stack.Name]
 		if stack.Pool == "" {
 			b.hosted = b.spec.Spec.Provider.EKS != nil
 			b.startAPI()
 		} else if pool := b.pool(stack.Pool); !pool.HasKarpenter() {
 			desired := min(max(b.groups[pool.Name].desired, pool.Size()), pool.Most())
-			b.groups[pool.Name] = group{pool.Size(), pool.Most(), desired, b.needs.Pools[pool.Name].Shape}
+			b.groups[pool.Name] = group{pool.Size(), pool.Most(), desired, b.needs.Pools[pool.Name].Shape, false}
 		}
 		return nil
 	})
@@ -98,6 +102,37 @@ func (b backend) Surge(ctx context.Context, pool string, more int) error {
 		g := b.groups[pool]
 		g.desired += more
 		b.groups[pool] = g
+		return nil
+	})
+}
+
+func (b backend) Close(ctx context.Context, pool string) error {
+	return b.call(ctx, "close "+pool, true, func() error {
+		b.demand(b.command.plan, "closing "+pool, func(step plan.Step) bool { return hasLine(step, "resources of "+pool) })
+		if g, exists := b.groups[pool]; exists {
+			g.most, g.isClosed = g.desired, true
+			b.groups[pool] = g
+		}
+		return nil
+	})
+}
+
+// earlierStack is one as it was before a command deployed it.
+type earlierStack struct {
+	template string
+	shape    map[string]string
+}
+
+func (b backend) Revert(ctx context.Context, pool string) error {
+	return b.call(ctx, "revert "+pool, true, func() error {
+		earlier, isKnown := b.earlier[pool]
+		if !isKnown {
+			return errors.New("its earlier template is not known")
+		}
+		b.demand(b.command.plan, "reverting "+pool, func(step plan.Step) bool { return step.Pool == pool && hasLine(step, "the first successor") })
+		g := b.groups[pool]
+		g.shape = earlier.shape
+		b.stacks[pool], b.groups[pool] = earlier.template, g
 		return nil
 	})
 }
@@ -129,6 +164,9 @@ func (w *World) runGroups() {
 
 func (w *World) launch(pool string) {
 	name := fmt.Sprintf("i-%06d", w.serial)
+	if w.command != nil {
+		w.launchedUnder[name] = w.command.plan
+	}
 	w.newMachine(provider.Machine{Name: name, ID: name, Pool: pool, Shape: w.groups[pool].shape}).firstBootAt = w.after(time.Second)
 }
 

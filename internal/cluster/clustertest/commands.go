@@ -16,11 +16,13 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/client-go/rest"
+
 	"slipway/internal/cluster/plan"
+	"slipway/internal/kube"
 	"slipway/internal/node/keyring"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
-	"slipway/internal/node/revision"
 	"slipway/internal/pki"
 	"slipway/internal/provider"
 )
@@ -31,6 +33,14 @@ var writingCommands = []string{"install", "start", protocol.CommandEnrol, protoc
 
 // Run takes the command lines of package agentclient.
 func (b backend) Run(ctx context.Context, described provider.Machine, command provider.Command) error {
+	if slices.Contains(command.Args, protocol.CommandReadAPI) {
+		api, err := kube.New(&rest.Config{Host: "http://api.test", Transport: apiServer{b.World}})
+		if err != nil {
+			return err
+		}
+		b.do(func() { b.command.streams = append(b.command.streams, command.Stdin.(io.Closer)) })
+		return api.ServeReader(ctx, command.Stdin, command.Stdout)
+	}
 	var input []byte
 	if command.Stdin != nil {
 		var err error
@@ -56,6 +66,9 @@ func (b backend) Run(ctx context.Context, described provider.Machine, command pr
 			return errors.New("no route to host")
 		case program == paths.AgentPath && m.agent == "", program != paths.AgentPath && program != "" && !slices.Contains(m.store, program):
 			return provider.ExitError(99)
+		}
+		if m.isForeign && slices.Contains(writingCommands, args[0]) {
+			b.violate("%s was run on %s, which is another's", args[0], m.Name)
 		}
 		if output, err = b.execute(m, program, args, input); err != nil && command.Stderr != nil {
 			fmt.Fprintln(command.Stderr, err)
@@ -178,7 +191,7 @@ func (w *World) execute(m *machine, program string, args []string, input []byte)
 	case protocol.CommandInspect:
 		return []protocol.Result{w.inspect(m)}, nil
 	case protocol.CommandRecheck:
-		if slices.ContainsFunc(m.current.Files, func(f revision.File) bool { return string(f.Content) == BadLater }) {
+		if hasFile(m.current, BadLater) {
 			return nil, errors.New("app.service has failed")
 		}
 	case protocol.CommandFollow, protocol.CommandAwaitDNS, protocol.CommandAwaitName:
@@ -199,7 +212,7 @@ func (w *World) executeOnControlPlane(m *machine, args []string) (any, error) {
 		cert, key, err := w.keys.Credential("slipway", nil, time.Hour)
 		return protocol.Credential{Cert: cert, Key: key}, err
 	case protocol.CommandStepDown:
-		w.demand(w.command.plan, "stopping the API server of "+m.Name, destroys(m.Name))
+		w.demand(w.command.plan, "stopping the API server of "+m.Name, w.destroys(m.Name))
 		m.steppedDown = true
 		return nil, nil
 	case protocol.CommandCoreAddons:
@@ -266,7 +279,7 @@ func (w *World) fetchFiles(m *machine, files []protocol.StoreFile) error {
 }
 
 func (w *World) inspect(m *machine) protocol.Result {
-	if m.failsChecks || w.objects[objectKey{"ConfigMap", "default", Bad}] != nil {
+	if m.failsChecks || hasFile(m.current, BadForPods) || w.objects[objectKey{"ConfigMap", "default", Bad}] != nil {
 		return protocol.Result{Check: protocol.CheckDNS, Outcome: protocol.Faulty, Message: "check dns failed"}
 	}
 	return protocol.Result{Check: protocol.CheckDNS, Outcome: protocol.Passed}
@@ -325,7 +338,7 @@ func (w *World) removeMember(via *machine, address string) error {
 	} else if !isMember {
 		return nil
 	}
-	w.demand(w.command.plan, "removing "+name+" from etcd", destroys(name))
+	w.demand(w.command.plan, "removing "+name+" from etcd", w.destroys(name))
 	delete(w.etcd, address)
 	if !w.hasQuorum() {
 		w.violate("etcd lost its quorum when %s was removed", name)

@@ -3,6 +3,7 @@ package clustertest
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"slipway/internal/cluster/plan"
 	"slipway/internal/node/paths"
+	"slipway/internal/node/systemd"
 )
 
 // The data of workloads: claims, their volumes, and the garbage collector that takes them along.
@@ -21,6 +23,8 @@ import (
 type datum struct {
 	// node has it on its disk, in dir. It is empty for a volume on the network.
 	node, dir string
+	// mount is the unit of the one that it was written to, if any.
+	mount string
 }
 
 // Store gives a claim a volume with data. With a node, that is a directory of it, as local-path makes one.
@@ -45,7 +49,7 @@ func (w *World) StoreIn(dir, namespace, claim, node, owner string) {
   [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [%s]}]}]}}}}`, dir, name, node))
 		}
 		w.put(volume)
-		w.data[made.key()] = datum{node, dir}
+		w.data[made.key()] = datum{node, dir, w.machines[node].mountOver(dir)}
 	})
 }
 
@@ -68,7 +72,7 @@ func (w *World) collect(key objectKey) {
 	case "Pod", "Node", "Secret": // They own nothing here, and are deleted often.
 		return
 	case "PersistentVolumeClaim":
-		w.loseClaim(key)
+		w.loseClaim(w.command.plan, key)
 		w.remove(objectKey{"PersistentVolume", "", fmt.Sprint(gone.at("spec", "volumeName"))})
 	}
 	for _, other := range slices.Collect(maps.Keys(w.objects)) {
@@ -78,7 +82,7 @@ func (w *World) collect(key objectKey) {
 			return owner.UID == gone.meta().GetUID()
 		})
 		if isHeld && w.objects[other] != nil && other.kind != "PersistentVolumeClaim" && w.objects[other].meta().GetOwnerReferences() == nil {
-			w.lose(other.String())
+			w.lose(w.command.plan, other.String())
 		}
 		if (isHeld || isOwned) && w.objects[other] != nil {
 			w.collect(other)
@@ -104,16 +108,47 @@ func (w *World) runStorage(set object) {
 	}
 }
 
-func (w *World) loseClaim(key objectKey) {
-	if _, hasData := w.data[key]; hasData {
+func (w *World) loseClaim(p *plan.Plan, key objectKey) {
+	if stored, hasData := w.data[key]; hasData {
 		delete(w.data, key)
-		w.lose(key.String(), "the data of claim "+key.namespace+"/"+key.name)
+		w.lose(p, key.String(), "the data of claim "+key.namespace+"/"+key.name, "any volume of "+stored.node)
 	}
 }
 
-// lose holds data that goes against the plan, which must name it by one of its names.
-func (w *World) lose(names ...string) {
-	w.demand(w.command.plan, "the loss of "+names[0], func(step plan.Step) bool {
-		return slices.ContainsFunc(step.Changes, func(line effect.Effect) bool { return line.OneWay && slices.Contains(names, line.What) })
+// loseDisk takes what a node holds outside a directory. With "", that is all.
+func (w *World) loseDisk(node, kept string) {
+	for key, stored := range w.data {
+		if stored.node == node && (kept == "" || !paths.Within(stored.dir, kept)) {
+			w.loseClaim(w.command.plan, key)
+		}
+	}
+}
+
+// mountOver returns the unit of the innermost mount that a directory lies on.
+func (m *machine) mountOver(dir string) string {
+	for ; m != nil && dir != "/"; dir = path.Dir(dir) {
+		if file, isMounted := m.current.File(path.Join(paths.UserUnitDir, systemd.MountName(dir))); isMounted {
+			return string(file.Content)
+		}
+	}
+	return ""
+}
+
+// remount takes the data that a node's new Revision hides.
+func (w *World) remount(m *machine, p *plan.Plan) {
+	for key, stored := range w.data {
+		if stored.node == m.Name && stored.mount != m.mountOver(stored.dir) {
+			w.loseClaim(p, key)
+		}
+	}
+}
+
+// lose is the rule for all data that goes, whatever the step or the command: the plan names it, by one of its names, and the user has allowed that.
+func (w *World) lose(p *plan.Plan, names ...string) {
+	w.demand(p, "the loss of "+names[0], func(step plan.Step) bool {
+		return slices.ContainsFunc(step.Changes, func(line effect.Effect) bool { return line.LosesData && slices.Contains(names, line.What) })
 	})
+	if !w.allowed[p] {
+		w.violate("the user did not allow the loss of %s", names[0])
+	}
 }

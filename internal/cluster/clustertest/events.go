@@ -79,6 +79,34 @@ func (w *World) StartEmptyEtcd(node string) {
 	w.do(func() { w.machines[node].lostEtcdData, w.machines[node].startedEmptyEtcd = true, true })
 }
 
+// LoseAgent removes the link to a node's agent.
+func (w *World) LoseAgent(node string) { w.do(func() { w.machines[node].agent = "" }) }
+
+// Reinstall leaves a machine with nothing on its disk. With isForeign, it then joins a cluster of somebody else.
+func (w *World) Reinstall(node string, isForeign bool) {
+	w.do(func() {
+		w.machines[node] = &machine{Machine: w.machines[node].Machine, current: &revision.Revision{}, isForeign: isForeign}
+		w.remove(podKey(node))
+		maps.DeleteFunc(w.data, func(_ objectKey, stored datum) bool { return stored.node == node })
+	})
+}
+
+// JoinLike has a node that is enrolled finish its first boot, with another's Revision.
+func (w *World) JoinLike(node, other string) {
+	w.do(func() {
+		w.machines[node].current, w.machines[node].facts = w.machines[other].current, w.machines[other].facts
+	})
+}
+
+// CopyState returns what puts the state back as it is now.
+func (w *World) CopyState() (putBack func(*World)) {
+	w.do(func() {
+		record, keys := w.record, w.keys
+		putBack = func(w *World) { w.do(func() { w.record, w.keys = record, keys }) }
+	})
+	return putBack
+}
+
 // BreakAPI stops every API server, until its node's next change.
 func (w *World) BreakAPI() {
 	w.do(func() {

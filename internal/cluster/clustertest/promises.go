@@ -42,11 +42,16 @@ func makes(node string) func(plan.Step) bool {
 	return func(step plan.Step) bool { return acts(step, node, plan.Add, plan.Recreate) }
 }
 
-// destroys also goes for a node that is added, whose place a failed predecessor may hold.
-func destroys(node string) func(plan.Step) bool {
+// destroys lets a step that adds a node take away only the remains that it names. A successor that failed goes with the step that made it.
+func (w *World) destroys(node string) func(plan.Step) bool {
 	return func(step plan.Step) bool {
-		return acts(step, node, plan.Add, plan.Recreate, plan.Remove) || hasLine(step, "machine "+node)
+		hasRemains := hasLine(step, "what is left of "+node) && (w.machines[node] == nil || w.machines[node].identity.ClusterUID == "")
+		return acts(step, node, plan.Recreate, plan.Remove) || hasLine(step, "machine "+node) || hasRemains || w.dropsSuccessor(step, node)
 	}
+}
+
+func (w *World) dropsSuccessor(step plan.Step, node string) bool {
+	return w.launchedUnder[node] == w.command.plan && (hasLine(step, "each node's successor") || hasLine(step, "the first successor"))
 }
 
 func launches(step plan.Step, pool string) bool {
@@ -174,7 +179,7 @@ func (w *World) demandNodeWrite(stored, next object) {
 
 func (w *World) demandDrain(m *machine) {
 	w.demand(w.command.plan, "draining "+m.Name, func(step plan.Step) bool {
-		return step.Drains && (slices.Contains(step.Nodes, m.Name) || changes(step, m))
+		return step.Drains && (slices.Contains(step.Nodes, m.Name) || changes(step, m) || w.dropsSuccessor(step, m.Name))
 	})
 }
 
@@ -189,12 +194,14 @@ func (w *World) demandDeletion(stored object) {
 		w.demand(p, "deleting "+key.String(), isStale)
 	case key.kind == "Node":
 		w.demand(p, "deleting "+key.String(), func(step plan.Step) bool {
-			return destroys(key.name)(step) || (isStale(step) && w.machines[key.name] == nil)
+			return w.destroys(key.name)(step) || (isStale(step) && w.machines[key.name] == nil)
 		})
 	case key.kind == "Secret" && key.namespace == protocol.Namespace:
 		w.demand(p, "deleting "+key.String(), unstores(key.name))
 	case strings.HasPrefix(key.name, "pool-"):
 		w.demand(p, "deleting "+key.String(), func(step plan.Step) bool { return step.Subject == "stored Revisions" })
+	case key.kind == "PersistentVolumeClaim":
+		w.lose(p, key.String(), "the data of claim "+key.namespace+"/"+key.name)
 	default:
 		w.demand(p, "deleting "+key.String(), func(step plan.Step) bool { return hasLine(step, key.String()) })
 	}

@@ -2,6 +2,7 @@ package clustertest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -10,8 +11,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"slipway/internal/artifact"
-	"slipway/internal/cluster/plan"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 )
@@ -23,17 +24,24 @@ type backend struct {
 	*World
 	spec *spec.Cluster
 	// needs is what the last survey was for.
-	needs *provider.Needs
+	needs   *provider.Needs
+	earlier map[string]earlierStack
 }
 
 func (w *World) open(_ context.Context, _ provider.Cluster, given *spec.Cluster) (provider.Backend, error) {
-	b := backend{w, given, &provider.Needs{}}
+	b := backend{w, given, &provider.Needs{}, map[string]earlierStack{}}
 	parts := provider.Backend{Machines: b, RouteAPI: func(config *rest.Config) {
 		config.ContentType = "application/json"
 		config.Wrap(func(http.RoundTripper) http.RoundTripper { return apiServer{w} })
 	}}
 	if given.Spec.Provider.Cloud() != nil {
 		parts.Stacks, parts.Groups, parts.BootStore = b, b, bootStore{w}
+	}
+	if given.Spec.Provider.Local != nil {
+		parts.KeptDir = paths.VolumeDir
+	}
+	if given.Spec.Provider.SSH != nil {
+		parts.KeptDir, parts.Inspect = "/", b.inspectHost
 	}
 	if given.Spec.Provider.EKS != nil {
 		parts.Hosted = b
@@ -55,11 +63,14 @@ func (b backend) List(ctx context.Context) ([]provider.Machine, error) {
 	})
 }
 
-func (b backend) Assign(ctx context.Context, pool string, size int, _ []string) ([]provider.Machine, error) {
+func (b backend) Assign(ctx context.Context, pool string, size int, hosts []string) ([]provider.Machine, error) {
 	return read(ctx, b.World, "assign "+pool, func() (machines []provider.Machine, _ error) {
 		if b.spec.Spec.Provider.Cloud() == nil || pool == revision.ControlPlanePool {
 			for i := range size {
 				machines = append(machines, provider.Machine{Name: fmt.Sprintf("%s-%s-%d", Name, pool, i+1), Pool: pool, Arch: arch})
+				if hosts != nil {
+					machines[i].Host = hosts[i]
+				}
 			}
 			return machines, nil
 		}
@@ -71,6 +82,22 @@ func (b backend) Assign(ctx context.Context, pool string, size int, _ []string) 
 		}
 		return machines, nil
 	})
+}
+
+func (b backend) inspectHost(ctx context.Context, described provider.Machine) error {
+	return b.call(ctx, "inspect the host of "+described.Name, false, func() error { return b.machines[described.Name].objection() })
+}
+
+// objection is that of a host. One that has no machine is free.
+func (m *machine) objection() error {
+	switch {
+	case m != nil && !m.isUp():
+		return errors.New("host " + m.Host + " is down")
+	case m != nil && m.isForeign:
+		return provider.ForeignError("host " + m.Host + " belongs to a cluster that Slipway did not make")
+	default:
+		return nil
+	}
 }
 
 func (b backend) Prepare(ctx context.Context, _ artifact.Set, _ artifact.File) error {
@@ -108,15 +135,20 @@ func (b backend) Create(ctx context.Context, wanted provider.Machine) (made prov
 func (b backend) Destroy(ctx context.Context, described provider.Machine, how provider.Removal) error {
 	return b.call(ctx, "destroy "+described.Name, true, func() error {
 		if m := b.machines[described.Name]; m != nil {
-			// A successor that failed goes with the step that launched it.
-			b.demand(b.command.plan, "destroying "+m.Name, func(step plan.Step) bool {
-				return destroys(m.Name)(step) || (!m.facts.Joined && hasLine(step, "each node's successor"))
-			})
+			if m.Host != "" && !m.isUp() && !how.Force {
+				return m.objection()
+			}
+			b.demand(b.command.plan, "destroying "+m.Name, b.destroys(m.Name))
 			b.terminate(m)
 			if g, exists := b.groups[m.Pool]; exists && how.Shrink {
 				g.desired = max(g.desired-1, 0)
 				b.groups[m.Pool] = g
 			}
+		}
+		if b.spec.Spec.Provider.Local != nil && how.DropVolumes {
+			b.loseDisk(described.Name, "")
+		} else if b.spec.Spec.Provider.Local != nil {
+			b.loseDisk(described.Name, paths.VolumeDir)
 		}
 		// With the last member's disk, all of etcd's data goes.
 		hasData := func(m *machine) bool { return b.etcd[m.Address] == m.Name }
@@ -132,6 +164,9 @@ func (b backend) Destroy(ctx context.Context, described provider.Machine, how pr
 
 func (w *World) terminate(m *machine) {
 	w.disturb(m, "was destroyed", true, func() { delete(w.machines, m.Name) })
+	if len(w.stacks) > 0 {
+		w.loseDisk(m.Name, "")
+	}
 }
 
 func (b backend) Teardown(context.Context) error { return nil }

@@ -24,7 +24,8 @@ import (
 type Command struct {
 	Spec Spec
 	plan.Limits
-	Skip []string
+	AllowDataLoss bool
+	Skip          []string
 	// PlanOnly stops after the plan.
 	PlanOnly bool
 	// AskUpTo makes that a preview.
@@ -92,6 +93,9 @@ func (w *World) With(given Command, work func(context.Context, client.Options) e
 	result.Err = work(ctx, client.Options{Store: store{w}, Provider: w.open, Reporter: &reporter})
 	cancel()
 	w.do(func() { c.killed = true })
+	for _, stream := range c.streams {
+		stream.Close()
+	}
 	w.Settle()
 	w.do(func() { w.command = nil })
 	result.Calls, result.Warnings = c.calls, reporter.said
@@ -119,7 +123,8 @@ func (w *World) Run(given Command) Result {
 		if given.Meanwhile != nil {
 			given.Meanwhile(w)
 		}
-		w.do(func() { w.command.plan = change.Plan })
+		change.AllowDataLoss = given.AllowDataLoss
+		w.do(func() { w.command.plan, w.allowed[change.Plan] = change.Plan, given.AllowDataLoss })
 		return c.Apply(ctx, change)
 	})
 	result.Change = change

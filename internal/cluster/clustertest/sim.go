@@ -80,10 +80,10 @@ func (s *Sim) Plan() Result {
 	return s.Must(Command{PlanOnly: true})
 }
 
-// Converge applies the spec once, and demands that the cluster is then as it says.
+// Converge applies the spec once, with consent to lose what its plan names, and demands that the cluster is then as it says.
 func (s *Sim) Converge() Result {
 	s.T.Helper()
-	result := s.Must(Command{})
+	result := s.Must(Command{AllowDataLoss: true})
 	if !result.Plan.IsEmpty() {
 		s.IsConverged()
 	} else if err := s.Differences(result.Target); err != nil {

@@ -28,6 +28,8 @@ const Name = "sim"
 const (
 	Bad      = "bad"
 	BadLater = "bad later"
+	// BadForPods fails the checks of workloads, which a first boot leaves out.
+	BadForPods = "bad for pods"
 )
 
 // Kernel is the package that needs a reboot.
@@ -35,7 +37,7 @@ const Kernel = "linux-image-amd64"
 
 // Spec is the part of a spec that simulations vary. An empty text leaves its field out.
 type Spec struct {
-	// Provider is local, aws or eks.
+	// Provider is local, ssh, aws or eks.
 	Provider string
 	// Upgraded moves it from Kubernetes 1.33 to 1.34.
 	Upgraded     bool
@@ -57,6 +59,7 @@ type Pool struct {
 	// Each of these is the content of something that costs more to change than the one before.
 	File, Secret, Unit, BootFile, UserData string
 	Label                                  string
+	Soak                                   string
 	// IgnoreSecret gives the secret onChange: ignore.
 	IgnoreSecret bool
 	// More holds further fields of the pool, and MoreNode of its node.
@@ -116,38 +119,56 @@ func (s Spec) YAML() string {
 	var text, secrets strings.Builder
 	fmt.Fprintf(&text, "apiVersion: slipway/v1\nkind: Cluster\nmetadata: {name: %s}\nspec:\n", Name)
 	fmt.Fprintf(&text, "  artifacts: {bundle: %q}\n  kubernetes: {version: %q}\n  %s\n", filepath.Join(dir, version), version[:4], s.More)
-	if s.Provider != "" && s.Provider != "local" {
+	members := s.size("control-plane", cmp.Or(s.ControlPlane.Count, 1))
+	if s.Provider == "ssh" {
+		text.WriteString("  provider: {ssh: {}}\n")
+		members += " endpoint: {name: api.test},"
+	} else if s.Provider != "" && s.Provider != "local" {
 		fmt.Fprintf(&text, "  state: s3://slipway-state\n  provider: {%s: {region: eu-west-1}}\n", s.Provider)
 	}
 	if s.Provider != "eks" {
-		fmt.Fprintf(&text, "  controlPlane: {count: %d, apiServer: {args: {event-ttl: %s}}, node: %s}\n",
-			cmp.Or(s.ControlPlane.Count, 1), cmp.Or(s.Flag, "1h"), s.ControlPlane.node("control-plane", &secrets))
+		fmt.Fprintf(&text, "  controlPlane: {%s apiServer: {args: {event-ttl: %s}}, node: %s}\n",
+			members, cmp.Or(s.Flag, "1h"), s.ControlPlane.node("control-plane", s.Provider, &secrets))
 	}
 	if s.Addon != nil {
 		fmt.Fprintf(&text, "  addons: [{name: app, manifests: [%q]}]\n", writeAddon(s.Addon))
 	}
 	text.WriteString("  pools: [\n")
 	for _, pool := range s.Pools {
-		size := fmt.Sprint("count: ", pool.Count, ",")
+		size := s.size(pool.Name, pool.Count)
 		if pool.Max > 0 {
 			size = fmt.Sprintf("min: %d, max: %d,", pool.Count, pool.Max)
 		} else if strings.Contains(pool.More, "karpenter") {
 			size = ""
 		}
 		rollout := fmt.Sprint("maxUnavailable: ", cmp.Or(pool.MaxUnavailable, 1))
+		if pool.Soak != "" {
+			rollout += ", soak: " + pool.Soak
+		}
 		if pool.MaxSurge > 0 {
 			rollout += fmt.Sprint(", maxSurge: ", pool.MaxSurge)
 		}
 		fmt.Fprintf(&text, "    {name: %s, %s labels: {tier: %q}, node: %s, rollout: {%s}, %s},\n",
-			pool.Name, size, pool.Label, pool.node(pool.Name, &secrets), rollout, pool.More)
+			pool.Name, size, pool.Label, pool.node(pool.Name, s.Provider, &secrets), rollout, pool.More)
 	}
 	return text.String() + "    ]\n" + secrets.String()
+}
+
+func (s Spec) size(pool string, count int) string {
+	if s.Provider != "ssh" {
+		return fmt.Sprint("count: ", count, ",")
+	}
+	hosts := make([]string, count)
+	for i := range hosts {
+		hosts[i] = fmt.Sprintf("%s-%d.test", pool, i+1)
+	}
+	return "hosts: [" + strings.Join(hosts, ", ") + "],"
 }
 
 // BootFile is read only at boot.
 const BootFile = "/etc/modprobe.d/app.conf"
 
-func (p Pool) node(name string, secrets io.Writer) string {
+func (p Pool) node(name, provider string, secrets io.Writer) string {
 	var files, more []string
 	if p.File != "" {
 		files = append(files, fmt.Sprintf("{path: /etc/app.conf, content: %q}", p.File))
@@ -166,7 +187,9 @@ func (p Pool) node(name string, secrets io.Writer) string {
 	if p.Unit != "" {
 		more = append(more, fmt.Sprintf("units: [{name: app.service, enable: true, content: %q}],", "[Service]\nExecStart=/bin/app "+p.Unit))
 	}
-	if p.UserData != "" {
+	if p.UserData != "" && provider == "ssh" { // A host takes none, but this needs a replacement too.
+		more = append(more, fmt.Sprintf("mounts: [{path: /var/lib/containerd, what: /dev/%s}],", p.UserData))
+	} else if p.UserData != "" {
 		more = append(more, fmt.Sprintf("userData: [{name: app, content: %q}],", "#!/bin/sh\n"+p.UserData))
 	}
 	return fmt.Sprintf("{files: [%s], %s %s}", strings.Join(files, ", "), strings.Join(more, " "), p.MoreNode)

@@ -48,6 +48,10 @@ type contents struct {
 	objects map[objectKey]object
 	// data holds what workloads have stored, by claim.
 	data map[objectKey]datum
+	// launchedUnder holds the plan that was running when a group launched each machine.
+	launchedUnder map[string]*plan.Plan
+	// allowed holds the plans that were run with consent to lose data.
+	allowed map[*plan.Plan]bool
 	// secretsUnder lists the keys under which Secrets may be stored.
 	secretsUnder []string
 	// hosted is set once a cloud runs the control plane.
@@ -95,6 +99,8 @@ type machine struct {
 	registered bool
 	// wasAway is set once it has been switched off.
 	wasAway bool
+	// isForeign says that its host has been put to another use.
+	isForeign bool
 	// expired says that kubelet's certificate has run out.
 	expired bool
 	// failsChecks says that a check fails on it whatever its Revision. isOld, that its agent is of a release with no checks.
@@ -110,7 +116,8 @@ func NewWorld() *World {
 	return &World{changed: make(chan struct{}), contents: contents{
 		machines: map[string]*machine{}, etcd: map[string]string{}, objects: map[objectKey]object{}, stacks: map[string]string{},
 		groups: map[string]group{}, boots: map[string]protocol.Boot{}, payloads: map[[2]string]*revision.Revision{}, files: map[string]bool{},
-		data: map[objectKey]datum{}, inputs: map[string][]byte{}, compiled: map[string]compiled{}, orderedBy: map[string]*plan.Plan{}}}
+		data: map[objectKey]datum{}, allowed: map[*plan.Plan]bool{}, launchedUnder: map[string]*plan.Plan{},
+		inputs: map[string][]byte{}, compiled: map[string]compiled{}, orderedBy: map[string]*plan.Plan{}}}
 }
 
 // Clone returns a copy of a world that has settled.
@@ -121,6 +128,7 @@ func (w *World) Clone() *World {
 	c.etcd, c.objects, c.stacks, c.groups = maps.Clone(c.etcd), maps.Clone(c.objects), maps.Clone(c.stacks), maps.Clone(c.groups)
 	c.boots, c.payloads, c.files, c.orderedBy = maps.Clone(c.boots), maps.Clone(c.payloads), maps.Clone(c.files), maps.Clone(c.orderedBy)
 	c.data, c.inputs, c.machines = maps.Clone(c.data), maps.Clone(c.inputs), map[string]*machine{}
+	c.allowed, c.launchedUnder = maps.Clone(c.allowed), maps.Clone(c.launchedUnder)
 	for name, m := range w.machines {
 		c.machines[name] = new(*m)
 		if m.job != nil {

@@ -53,7 +53,7 @@ func NewRun(c *client.Client, origin Origin, p *plan.Plan, target *config.Target
 
 // NewPlainRun is NewRun for a command that has no plan.
 func NewPlainRun(c *client.Client, command, summary string) *Run {
-	r := NewRun(c, Origin{Command: command}, &plan.Plan{NodeCommand: true}, nil)
+	r := NewRun(c, Origin{Command: command}, &plan.Plan{}, nil)
 	r.entry.Summary = summary
 	return r
 }

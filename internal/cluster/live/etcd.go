@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"slipway/internal/node/protocol"
+	"slipway/internal/state"
 )
 
 // EtcdView is what one control-plane node says of etcd.
@@ -54,6 +55,13 @@ func (e Etcd) Lacks(address string) bool {
 	return best.IsHealthy() && !isMember
 }
 
+// Has reports whether some view has a member of that name.
+func (e Etcd) Has(name string) bool {
+	return slices.ContainsFunc(e, func(v EtcdView) bool {
+		return slices.ContainsFunc(v.Members, func(m protocol.Member) bool { return m.Name == name })
+	})
+}
+
 // Disagreement returns an error if a member runs that a healthy one does not know. One that was removed has stopped,
 // so these two belong to different clusters, and nothing says which of them has the data.
 func (e Etcd) Disagreement() error {
@@ -73,5 +81,41 @@ func (v EtcdView) describe() string {
 	for _, member := range v.Members {
 		names = append(names, cmp.Or(member.Name, member.Address))
 	}
-	return fmt.Sprintf("%s is in one of %v", v.Node.Name, names)
+	return fmt.Sprintf("%s is in one of %v", v.Node.Name, slices.Sorted(slices.Values(names)))
+}
+
+// Troubles has a line for each member that is not healthy, while another is.
+func (e Etcd) Troubles() (troubles []string) {
+	for _, view := range e {
+		if best, _ := e.Best(); best.IsHealthy() && !view.IsHealthy() {
+			troubles = append(troubles, fmt.Sprintf("etcd on %s is not healthy: %v; if it stays so, run slipway node replace %[1]s",
+				view.Node.Name, cmp.Or(view.Err, errors.New("it has no leader, or an alarm"))))
+		}
+	}
+	return troubles
+}
+
+// EtcdSize is the number of etcd's voters, as far as it is known.
+func (c *Cluster) EtcdSize() int {
+	if best, err := c.Etcd.Best(); err == nil {
+		return len(slices.DeleteFunc(slices.Clone(best.Members), func(m protocol.Member) bool { return m.Learner }))
+	}
+	if c.Record.HasReached(state.MakingMachines) {
+		return len(c.Nodes.Where(func(n Node) bool { return n.IsControlPlane() && (n.IsJoined() || n.IsSilent()) }))
+	}
+	return c.Applied.AllPools()[0].Size()
+}
+
+// LostQuorum returns an error if too few of several members run. It says nothing while none of them can be asked.
+func (c *Cluster) LostQuorum() error {
+	isUnseen := len(c.Etcd) == 0 && slices.ContainsFunc(c.Nodes, func(n Node) bool { return n.IsControlPlane() && n.IsSilent() })
+	if c.Hosted || !c.Record.Founded || c.HasAPI() || isUnseen || slices.ContainsFunc(c.Etcd, EtcdView.IsHealthy) {
+		return nil
+	}
+	size, running := c.EtcdSize(), len(slices.DeleteFunc(slices.Clone(c.Etcd), func(v EtcdView) bool { return v.Err != nil }))
+	if size < 2 || running > size/2 {
+		return nil
+	}
+	return fmt.Errorf("etcd has lost its quorum: it needs %d of its %d members, and fewer answer; "+
+		"bring the others back, or if they are gone for good, run slipway restore", size/2+1, size)
 }

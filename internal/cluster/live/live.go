@@ -3,6 +3,8 @@
 package live
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	core "k8s.io/api/core/v1"
@@ -10,6 +12,8 @@ import (
 
 	"slipway/internal/config/resolve"
 	"slipway/internal/config/spec"
+	"slipway/internal/node/keyring"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
@@ -24,6 +28,8 @@ type Traits struct {
 	Groups bool
 	// BootStore is set if payloads and programs lie in a boot store.
 	BootStore bool
+	// KeptDir is the directory that a machine hands on to its successor: "/" for all, "" for none.
+	KeptDir string
 }
 
 // IsGrouped reports whether a pool's machines come and join by themselves.
@@ -53,6 +59,41 @@ type Cluster struct {
 
 // HasAPI reports whether the API answered.
 func (c *Cluster) HasAPI() bool { return c.APIDown == nil }
+
+// NewestOrder returns the highest number of an order that a node has had, and that node.
+// The API speaks only for nodes whose machines the state does not know.
+func (c *Cluster) NewestOrder() (sequence int64, node string) {
+	reports := map[string]protocol.Report{}
+	for name, object := range c.NodeObjects {
+		reports[name] = kubeobj.Annotation[protocol.Report](object, protocol.ReportAnnotation)
+	}
+	for _, n := range c.Nodes {
+		reports[n.Name] = n.Seen.Report
+	}
+	for name, report := range reports {
+		if report.Sequence > sequence {
+			sequence, node = report.Sequence, name
+		}
+	}
+	return sequence, node
+}
+
+// StaleState returns an error if the nodes have been changed with a later state than the one at hand.
+func (c *Cluster) StaleState() error {
+	const advice = "use the newest state, with --state or SLIPWAY_HOME; " + `if it is lost, follow the runbook "The state is lost or old"`
+	for _, n := range c.Nodes.ControlPlane() {
+		for kind, ring := range n.Seen.Revision.Keys {
+			if id := ring.Current.ID; id != keyring.First && !slices.Contains(c.Record.Keyring[kind].IDs(), id) {
+				return fmt.Errorf("the state is behind the nodes: %s uses the %s key %s, which the state does not have; %s", n.Name, kind, id, advice)
+			}
+		}
+	}
+	if newest, node := c.NewestOrder(); c.Record.Sequence != 0 && newest > c.Record.Sequence {
+		return fmt.Errorf("the state is behind the nodes: %s was changed at %s, with another copy of it; %s",
+			node, time.UnixMicro(newest).UTC().Format(time.RFC3339), advice)
+	}
+	return nil
+}
 
 // Compared is what was read for one target.
 type Compared struct {
@@ -133,4 +174,23 @@ type Payload struct {
 type Workloads struct {
 	Pods    []core.Pod
 	Volumes []core.PersistentVolume
+	// Unknown says why they could not be listed.
+	Unknown error
+}
+
+// VolumesOn lists the volumes on a node's disks that hold a claim's data. Those that go with their pod or their claim anyway are left out.
+func (w Workloads) VolumesOn(node string) []core.PersistentVolume {
+	return slices.DeleteFunc(slices.Clone(w.Volumes), func(volume core.PersistentVolume) bool {
+		claim := volume.Spec.ClaimRef
+		isGoing := volume.Status.Phase == core.VolumeReleased && volume.Spec.PersistentVolumeReclaimPolicy == core.PersistentVolumeReclaimDelete
+		return claim == nil || isGoing || !kubeobj.LiesOn(volume, node) || w.isEphemeral(claim)
+	})
+}
+
+func (w Workloads) isEphemeral(claim *core.ObjectReference) bool {
+	return slices.ContainsFunc(w.Pods, func(pod core.Pod) bool {
+		return pod.Namespace == claim.Namespace && slices.ContainsFunc(pod.Spec.Volumes, func(volume core.Volume) bool {
+			return volume.Ephemeral != nil && pod.Name+"-"+volume.Name == claim.Name
+		})
+	})
 }

@@ -38,7 +38,7 @@ func Compare(ctx context.Context, c *client.Client, cluster *live.Cluster, targe
 	if err := o.assign(ctx); err != nil {
 		return live.Compared{}, err
 	}
-	parts := []func(context.Context) error{o.agents, o.encryption, o.addons, o.coreAddons, o.unwantedProxy, o.policies,
+	parts := []func(context.Context) error{o.agents, o.addons, o.coreAddons, o.unwantedProxy, o.policies,
 		o.access, o.awsAuth, o.boots, o.payloads}
 	err := rollout.Each(parts, func(part func(context.Context) error) error { return part(ctx) })
 	if ctx.Err() != nil {
@@ -131,26 +131,38 @@ func (o *comparison) payloads(ctx context.Context) error {
 	return nil
 }
 
+// Stored is Compare for a target that only differs in its keys.
+func Stored(ctx context.Context, c *client.Client, cluster *live.Cluster, target *config.Target) (live.Compared, error) {
+	o := &comparison{Client: c, cluster: cluster, target: target}
+	err := errors.Join(o.boots(ctx), o.payloads(ctx))
+	return o.found, err
+}
+
 // Workloads lists the pods of the given nodes, and all PersistentVolumes.
-func Workloads(ctx context.Context, c *client.Client, nodes []string) (found live.Workloads, err error) {
+func Workloads(ctx context.Context, c *client.Client, nodes ...string) (found live.Workloads) {
 	api, err := c.API(ctx)
 	if err != nil {
-		return found, err
+		return live.Workloads{Unknown: err}
+	}
+	var options meta.ListOptions
+	if len(nodes) == 1 {
+		options.FieldSelector = "spec.nodeName=" + nodes[0]
 	}
 	pods := pager.New(func(ctx context.Context, options meta.ListOptions) (runtime.Object, error) {
 		return api.Core.Pods(meta.NamespaceAll).List(ctx, options)
 	})
-	if err := pods.EachListItemWithAlloc(ctx, meta.ListOptions{}, func(item runtime.Object) error {
+	if err := pods.EachListItemWithAlloc(ctx, options, func(item runtime.Object) error {
 		if pod, ok := item.(*core.Pod); ok && slices.Contains(nodes, pod.Spec.NodeName) {
 			found.Pods = append(found.Pods, *pod)
 		}
 		return nil
 	}); err != nil {
-		return found, err
+		return live.Workloads{Unknown: err}
 	}
 	volumes, err := api.Core.PersistentVolumes().List(ctx, meta.ListOptions{})
-	if err == nil {
-		found.Volumes = volumes.Items
+	if err != nil {
+		return live.Workloads{Unknown: err}
 	}
-	return found, err
+	found.Volumes = volumes.Items
+	return found
 }

@@ -43,10 +43,21 @@ func look(ctx context.Context, c *client.Client, ask asker) (*live.Cluster, erro
 	}
 	ask(ctx, c, cluster, machines)
 	for i, n := range cluster.Nodes {
-		cluster.Nodes[i] = WithObject(n, cluster.NodeObjects[n.Name])
+		n.Object = cluster.NodeObjects[n.Name]
+		// A backup has its Nodes as Ready, whatever has become of their machines.
+		if n.Phase == live.Blank && kubeobj.IsReady(n.Object) && !cluster.Record.IsRestoring() {
+			n.Phase, n.Cause = live.Unreachable, errors.New("its Node is Ready, but the machine has neither its identity nor an agent")
+		}
+		cluster.Nodes[i] = n
 	}
 	if len(cluster.Nodes.Where(live.Node.IsControlPlane)) > 1 || !cluster.HasAPI() {
 		cluster.Etcd = c.EtcdViews(ctx, cluster.Nodes.ControlPlane())
+	}
+	// Without the lock, another command may have given orders since the state was read.
+	if cluster.StaleState() != nil {
+		if stored, err := c.Store.Load(); err == nil {
+			cluster.Record.Sequence = stored.Sequence
+		}
 	}
 	return cluster, ctx.Err()
 }
@@ -128,15 +139,6 @@ func withoutAgent(ctx context.Context, c *client.Client, machine provider.Machin
 	}
 }
 
-// WithObject adds what the API has of a node. A machine that looks blank is not, if its Node is Ready.
-func WithObject(n live.Node, object *core.Node) live.Node {
-	n.Object = object
-	if n.Phase == live.Blank && kubeobj.IsReady(object) {
-		n.Phase, n.Cause = live.Unreachable, errors.New("its Node is Ready, but the machine has neither its identity nor an agent")
-	}
-	return n
-}
-
 // Settled is Nodes, once no node is in the middle of a change, as one may be after an interrupted apply.
 func Settled(ctx context.Context, c *client.Client) (*live.Cluster, error) {
 	return settled(ctx, c, askAll)
@@ -147,9 +149,6 @@ func settled(ctx context.Context, c *client.Client, ask asker) (*live.Cluster, e
 	for {
 		cluster, err := look(ctx, c, ask)
 		if err != nil {
-			return nil, err
-		}
-		if err := cluster.Etcd.Disagreement(); err != nil {
 			return nil, err
 		}
 		for i, n := range cluster.Nodes {

@@ -19,7 +19,7 @@ func (p *planner) planCoreAddons() {
 		return
 	}
 	dns, proxy := p.target.Images.Of(versions.CoreDNS), p.target.Images.Of(versions.KubeProxy)
-	work := ApplyCoreAddons{Digest: revision.Hash([]string{string(p.target.CoreAddons), dns, proxy})}
+	work := ApplyCoreAddons{Digest: revision.Hash([]string{string(p.target.CoreAddons), dns, proxy}), Installs: p.New, SpreadsDNS: p.restore == nil}
 	step := Step{Action: Configure, Subject: CoreAddonsSubject}
 	switch recorded := p.seen.Record.CoreAddons; {
 	case p.New || recorded == "":

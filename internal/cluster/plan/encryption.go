@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"slipway/internal/effect"
+	"slipway/internal/state"
 
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
@@ -51,6 +52,10 @@ func (p *planner) switches() bool {
 
 // refuseSwitch demands that every API server can be taken through the stages.
 func (p *planner) refuseSwitch() error {
+	// No other command takes a member through them. One that replaces a member meanwhile gives it the key only to read.
+	if p.Operation.Kind != state.Apply || len(p.Nodes) == 0 {
+		return nil
+	}
 	var problems problem.List
 	for _, n := range p.Nodes {
 		if p.switches() && n.IsControlPlane() && (n.IsSilent() || (n.IsJoined() && (!n.Stays || p.needsNewMachine(n)))) {
@@ -93,13 +98,13 @@ func (p *planner) commitEncryption(choose func(Node) bool, next func(keyring.Rin
 }
 
 // planLastRewrite follows the removal of old payloads, which are Secrets too.
-func (p *planner) planLastRewrite(restore *Restore) {
+func (p *planner) planLastRewrite() {
 	pool := p.target.Pool(revision.ControlPlanePool)
 	if pool == nil {
 		return
 	}
 	source, _ := encryption.SourceOf(pool.Revision) // It was compiled from the same form.
-	isDue := p.switches() || p.seen.Record.Rewriting || (restore != nil && restore.IsPlain && p.target.Keyring.Has(keyring.Encryption))
+	isDue := p.switches() || p.seen.Record.HasReached(state.Rewriting) || (p.restore != nil && p.restore.IsPlain && p.target.Keyring.Has(keyring.Encryption))
 	if isDue && source.Path != "" {
 		p.planRewrite("is stored encrypted")
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -9,38 +10,55 @@ import (
 
 	"slipway/internal/cluster/live"
 	"slipway/internal/config/compile"
+	"slipway/internal/config/spec"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 	"slipway/internal/sys/diff"
 )
 
-// planStacks adds a step for each of the chosen stacks.
-func (p *planner) planStacks(choose func(provider.Stack) bool) {
-	for _, stack := range p.seen.Stacks {
-		if !choose(stack) {
-			continue
-		}
-		step := Step{Action: Configure, Subject: "stack " + stack.Name, Changes: slices.Clone(stack.Changes)}
-		if stack.Restarts != "" {
-			step.raise(Restart, stack.Restarts)
-		}
-		if stack.Destroys != "" {
-			step.raise(Replace, stack.Destroys)
-		}
-		p.add(step, DeployStack{Stack: stack})
-	}
+// byGroup launches machines that join by themselves.
+type byGroup struct{ *planner }
+
+func (byGroup) unseen(machine provider.Machine) live.Node {
+	n := live.NodeOn(machine, live.Unreachable)
+	n.Cause = errors.New("it has just been launched")
+	return n
 }
 
-// comesWithPool tells a stack that must wait for its pool's boot record from
-// one whose role may need new rights before the pool's nodes change.
-func (p *planner) comesWithPool(s provider.Stack) bool {
-	return s.Op == diff.Plus || (p.New && s.Op == diff.Tilde)
+func (byGroup) shapeFor(n Node) map[string]string { return n.Wanted.Shape }
+
+func (g byGroup) isOnItsWay(n Node) bool {
+	if !n.IsSilent() {
+		return !n.IsJoined()
+	}
+	return (g.seen.HasAPI() || g.New) && reportOf(n).Revision == ""
+}
+
+func (byGroup) choosesVictims() bool { return true }
+
+func (g byGroup) planMachines(pool *compile.Pool) {
+	g.planLaunch(pool)
+	g.planReplacements(pool)
+}
+
+func (byGroup) includeDrift(*Step, *compile.Pool, []objectChange) {}
+
+// canRemake needs the template and the boot record from before this plan. With another size, that template would end nodes.
+func (g byGroup) canRemake(pool *compile.Pool, n Node) bool {
+	hasItsSize := func(old spec.Pool) bool {
+		return old.Name == pool.Name && old.Size() == pool.Size && old.Most() == pool.Most
+	}
+	isDeployed := func(s provider.Stack) bool {
+		return s.Pool == pool.Name && s.Op == diff.Tilde && !slices.ContainsFunc(s.Changes, func(line effect.Effect) bool { return line.Replaces })
+	}
+	return g.seen.Boots[pool.Name].Revision == n.Seen.Revision.ID &&
+		slices.ContainsFunc(g.seen.Applied.Pools, hasItsSize) && slices.ContainsFunc(g.seen.Stacks, isDeployed)
 }
 
 func (p *planner) planLaunch(pool *compile.Pool) {
 	step := Step{Action: Add, Pool: pool.Name, Reason: "the pool has too few nodes"}
-	work := LaunchNodes{Pool: pool.Name, Unjoined: Names(p.members(pool.Name, p.isOnItsWay)), Batch: p.batchOf(pool)}
+	work := LaunchNodes{Pool: pool.Name, Goal: p.goal(pool.Revision), Unjoined: Names(p.members(pool.Name, p.isOnItsWay)), Pace: p.paceOf(pool.Name)}
 	if i := slices.IndexFunc(p.seen.Stacks, func(s provider.Stack) bool { return s.Pool == pool.Name && p.comesWithPool(s) }); i >= 0 {
 		work.Stack, step.Changes = new(p.seen.Stacks[i]), slices.Clone(p.seen.Stacks[i].Changes)
 	} else if p.bootDiffers(pool) {
@@ -51,6 +69,7 @@ func (p *planner) planLaunch(pool *compile.Pool) {
 		if n.ShapeDrift() != nil {
 			line.Note, step.Drains = "has not joined yet, and gives way to a new machine", true
 			step.raise(Replace, "a machine that is on its way no longer fits")
+			step.Changes = append(step.Changes, p.givingWay(n)...)
 		}
 		step.Nodes, step.Changes = append(step.Nodes, n.Name), append(step.Changes, line)
 	}
@@ -66,7 +85,7 @@ func (p *planner) planLaunch(pool *compile.Pool) {
 	if step.Nodes == nil {
 		step.Action, step.Subject, step.Pool, step.Reason = Configure, "new nodes of "+pool.Name, "", ""
 	} else {
-		step.Changes = append(step.Changes, hooksOf(pool)...)
+		step.Changes, work.Adds = append(step.Changes, hooksOf(pool)...), true
 	}
 	// A group may launch a node at any time, and until this step that gets the earlier Revision.
 	if earlier, exists := p.earlierNode(pool); exists && earlier.Seen.Revision.ID != pool.Revision.ID {

@@ -13,7 +13,9 @@ import (
 )
 
 // AppliesSpec reports whether the target counts as applied once the plan has run.
-func (p *Plan) AppliesSpec() bool { return !p.NodeCommand && p.Rotation == nil }
+func (p *Plan) AppliesSpec() bool {
+	return p.Operation.Kind == state.Apply || p.Operation.Kind == state.Restore
+}
 
 // Brief says in one line what the plan does.
 func (p *Plan) Brief() string {
@@ -23,7 +25,7 @@ func (p *Plan) Brief() string {
 		return "no changes"
 	case p.Rotation != nil:
 		return strings.TrimSuffix(p.Rotation.String(), ".")
-	case p.New || p.NodeCommand:
+	case p.New || p.Operation.Kind == state.NodeCommand:
 		return Count(p.nodesThat(Add, Change, Recreate), "node")
 	}
 	var named []string

@@ -28,6 +28,8 @@ type NodeChange struct {
 	Limit protocol.Limit
 	// OneWay is set if going back would do more harm than staying.
 	OneWay bool
+	// Disk says which mounts change.
+	Disk Disk
 	// Enrol is set if the API no longer takes kubelet's certificate.
 	Enrol bool
 }
@@ -42,7 +44,7 @@ func ChangeOf(n live.Node, goal *revision.Revision) NodeChange {
 func compareNode(n live.Node, seen protocol.Observation, goal *revision.Revision) (NodeChange, []effect.Effect) {
 	next := goal.Inherit(seen.Revision)
 	change := revision.Diff(seen.Revision, next, seen.Facts)
-	part := NodeChange{Name: n.Name, From: n.Seen.Revision.ID, Limit: protocol.LimitFor(seen.Revision, next, change),
+	part := NodeChange{Name: n.Name, From: n.Seen.Revision.ID, Limit: protocol.LimitFor(seen.Revision, next, change), Disk: DiskInPlace(seen.Revision, next),
 		OneWay: n.Seen.Revision.Kubernetes != goal.Kubernetes || n.Seen.Revision.EtcdMinor() != goal.EtcdMinor() ||
 			slices.ContainsFunc(change.Files, isOneWay)}
 	if change.IsEmpty() && seen.Revision.ID == goal.ID {
@@ -66,7 +68,7 @@ func (p *planner) planChanges(pool *compile.Pool) {
 		p.warnOf(n)
 	}
 	for _, goal := range stages(pool.Revision, nodes) {
-		p.planStage(pool, ChangeNodes{Goal: goal}, nodes, states)
+		p.planStage(pool, ChangeNodes{Goal: p.goal(goal)}, nodes, states)
 	}
 }
 
@@ -75,20 +77,20 @@ func (p *planner) planCommit(pool *compile.Pool, goal *revision.Revision, nodes 
 	if goal.ID == pool.Revision.ID {
 		goal = pool.Revision // The other may come from a node, and lack its secrets.
 	}
-	p.planStage(pool, ChangeNodes{Goal: goal, Commits: true}, nodes, p.committed)
+	p.planStage(pool, ChangeNodes{Goal: p.goal(goal), Commits: true}, nodes, p.committed)
 }
 
 // planStage adds the step that takes nodes to a Revision. states holds how earlier stages leave them.
 func (p *planner) planStage(pool *compile.Pool, work ChangeNodes, nodes []Node, states map[string]protocol.Observation) {
-	step := Step{Action: Change, Pool: pool.Name, Batch: p.batchOf(pool)}
-	work.Batch = step.Batch
+	work.Pace = p.paceOf(pool.Name)
+	step, goal := Step{Action: Change, Pool: pool.Name, Batch: work.Batch}, work.Goal.Revision
 	for _, n := range nodes {
 		seen, hasMovedOn := states[n.Name]
 		if !hasMovedOn {
 			seen = n.Seen
 		}
-		part, lines := compareNode(n.Node, seen, work.Goal)
-		lines = append(lines, p.upkeep(n, seen, work.Goal, &part)...)
+		part, lines := compareNode(n.Node, seen, goal)
+		lines = append(lines, p.upkeep(n, seen, goal, &part)...)
 		if lines == nil {
 			continue
 		}
@@ -97,20 +99,21 @@ func (p *planner) planStage(pool *compile.Pool, work ChangeNodes, nodes []Node, 
 		if part.Limit.Drain {
 			lines = append(lines, p.lostInDrain(n.Name)...)
 		}
+		lines = append(lines, p.hiddenBy(&step, n.Node, part.Disk)...)
 		for _, line := range lines {
 			step.addLine(n.Name, line)
 		}
-		states[n.Name] = p.after(n, work.Goal)
+		states[n.Name] = p.after(n, goal)
 	}
 	if work.Nodes != nil {
-		step.Changes = append(step.Changes, p.storing(work.Goal)...)
+		step.Changes = append(step.Changes, p.storing(goal)...)
 		p.add(step, work)
 	}
 }
 
 func (p *planner) warnOf(n Node) {
 	if n.Seen.Boot.Phase == protocol.Failed {
-		p.warn("%s did not finish booting: %s", n.Name, n.Seen.Boot.Message)
+		p.trouble("%s did not finish booting: %s", n.Name, n.Seen.Boot.Message)
 	}
 	for _, file := range n.Seen.Overrides {
 		p.warn("on %s, %s changes a unit of the spec, and Slipway leaves it in force; move it into the spec, or remove it", n.Name, file)

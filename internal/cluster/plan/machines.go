@@ -2,9 +2,10 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
+	"slipway/internal/cluster/live"
 	"slipway/internal/effect"
+	"slipway/internal/provider"
 
 	"slipway/internal/config/compile"
 	"slipway/internal/node/revision"
@@ -17,10 +18,7 @@ func (p *planner) planControlPlaneMachines() {
 		return
 	}
 	members := p.members(revision.ControlPlanePool)
-	work := CreateControlPlane{Founder: p.seen.Record.Founder}
-	if !slices.Contains(Names(members), work.Founder) {
-		work.Founder = members[0].Name
-	}
+	work := CreateControlPlane{Founder: p.founder()}
 	var lines []effect.Effect
 	for _, n := range members {
 		if !n.IsSilent() && n.IsToBeMade() {
@@ -35,20 +33,37 @@ func (p *planner) planControlPlaneMachines() {
 // IsToBeMade reports whether a node lacks its machine. One that never joined and does not fit is made anew.
 func (n Node) IsToBeMade() bool { return n.IsAbsent() || (!n.IsJoined() && n.ShapeDrift() != nil) }
 
-// planMachines fills a pool before it takes any node away for replacement.
-func (p *planner) planMachines(pool *compile.Pool) {
-	switch {
-	case p.seen.IsGrouped(pool.Name):
-		p.planLaunch(pool)
-		p.planReplacements(pool)
-	case pool.Revision.IsControlPlane() && len(p.members(pool.Name, Node.IsJoined)) == 1:
-		// A lone member has no leader election, so it must get its new Revision before it has company.
-		p.planReplacements(pool)
-		p.planAdditions(pool)
-	default:
-		p.planAdditions(pool)
-		p.planReplacements(pool)
+// byCLI makes each machine itself, under a name that outlives it.
+type byCLI struct{ *planner }
+
+func (c byCLI) unseen(machine provider.Machine) live.Node {
+	n := live.NodeOn(machine, live.Absent)
+	n.Object = c.seen.NodeObjects[n.Name]
+	return n
+}
+
+func (byCLI) shapeFor(n Node) map[string]string { return n.Wanted.Shape }
+
+func (byCLI) isOnItsWay(Node) bool { return false }
+
+func (byCLI) choosesVictims() bool { return false }
+
+func (c byCLI) planMachines(pool *compile.Pool) {
+	// A lone member has no leader election, so it must get its new Revision before it has company.
+	if pool.Revision.IsControlPlane() && len(c.members(pool.Name, Node.IsJoined)) == 1 {
+		c.planReplacements(pool)
+		c.planAdditions(pool)
+		return
 	}
+	c.planAdditions(pool)
+	c.planReplacements(pool)
+}
+
+func (byCLI) includeDrift(*Step, *compile.Pool, []objectChange) {}
+
+// canRemake is false if the provider's own settings have changed, as it takes those from the spec.
+func (byCLI) canRemake(_ *compile.Pool, n Node) bool {
+	return !slices.ContainsFunc(n.ShapeDrift(), shape.IsOfProvider)
 }
 
 func (p *planner) planAdditions(pool *compile.Pool) {
@@ -57,8 +72,15 @@ func (p *planner) planAdditions(pool *compile.Pool) {
 		return
 	}
 	step := Step{Action: Add, Pool: pool.Name, Nodes: Names(nodes), Reason: "the pool has too few nodes"}
+	work := AddNodes{Pool: pool.Name, Nodes: step.Nodes, Clears: !p.New, Pace: p.paceOf(pool.Name)}
 	if pool.Revision.IsControlPlane() {
 		step.Batch = 1
+	}
+	if pool.Revision.IsControlPlane() && p.New {
+		work.Founder = p.founder()
+	}
+	if p.restore != nil {
+		work.Snapshot = &p.restore.Snapshot
 	}
 	for _, n := range nodes {
 		line := effect.On(effect.Node, diff.Plus, n.Name, "Kubernetes "+pool.Revision.Kubernetes)
@@ -66,10 +88,28 @@ func (p *planner) planAdditions(pool *compile.Pool) {
 			line.Op, line.Note = diff.Tilde, "has not joined yet"
 		}
 		step.Changes = append(step.Changes, line)
+		if !n.IsAbsent() && n.IsToBeMade() {
+			step.Changes, step.Drains = append(step.Changes, p.givingWay(n)...), work.Drain
+		}
+		if work.Clears && n.IsEmpty() && (n.Object != nil || !p.seen.HasAPI() || p.seen.Etcd.Has(n.Name)) {
+			step.Changes = append(step.Changes, effect.On(effect.Remains, diff.Minus, n.Name, "its Node, and any place in etcd"))
+		}
 		p.needWholeStore(n.Arch)
 	}
 	step.Changes = append(step.Changes, hooksOf(pool)...)
-	p.add(step, AddNodes{Pool: pool.Name, Nodes: step.Nodes})
+	p.add(step, work)
+}
+
+// givingWay names what goes with a machine that has not joined, and does not fit.
+func (p *planner) givingWay(n Node) []effect.Effect {
+	machine := effect.On(effect.Machine, diff.Minus, n.Name, "no longer fits")
+	return append([]effect.Effect{machine}, p.lostWithMachine(n.Node, Disk{Kept: p.seen.KeptDir})...)
+}
+
+// founder names the node that starts a new cluster's etcd.
+func (p *planner) founder() string {
+	names := Names(p.members(revision.ControlPlanePool))
+	return names[max(slices.Index(names, p.seen.Record.Founder), 0)]
 }
 
 func hooksOf(pool *compile.Pool) (lines []effect.Effect) {
@@ -77,46 +117,4 @@ func hooksOf(pool *compile.Pool) (lines []effect.Effect) {
 		lines = append(lines, effect.Effect{Op: diff.Plus, What: "hook " + hook.Name, OneWay: true})
 	}
 	return lines
-}
-
-func (p *planner) planReplacements(pool *compile.Pool) {
-	nodes := p.members(pool.Name, p.needsNewMachine, func(n Node) bool { return !p.isFounding(n) })
-	if len(nodes) == 0 {
-		return
-	}
-	step := Step{Action: Recreate, Pool: pool.Name, Batch: p.batchOf(pool), Disruption: Replace, Drains: true}
-	// The others may need the vote of one that has left etcd.
-	for _, n := range slices.Concat(p.members(pool.Name, p.needsNewMachine, p.hasLeftEtcd), slices.DeleteFunc(nodes, p.hasLeftEtcd)) {
-		var causes []string
-		for _, key := range n.ShapeDrift() {
-			causes = append(causes, shape.Label(key))
-		}
-		if p.hasLeftEtcd(n) {
-			causes = append(causes, "its place in etcd, which it has left")
-		}
-		if step.Reason == "" {
-			step.Reason = "only a new machine can change " + strings.Join(causes, " and ")
-		}
-		step.Nodes = append(step.Nodes, n.Name)
-		for _, cause := range causes {
-			step.addLine(n.Name, effect.Effect{Op: diff.Tilde, What: cause, OneWay: true})
-		}
-		_, lines := compareNode(n.Node, n.Seen, pool.Revision)
-		for _, line := range append(lines, p.lostWithMachine(n.Name)...) {
-			step.addLine(n.Name, line)
-		}
-		p.needWholeStore(n.Arch)
-	}
-	p.addReplacement(step, pool, ReplaceNodes{})
-}
-
-// addReplacement has successors come first where the pool asks for that. A node that is given up cannot wait for one.
-func (p *planner) addReplacement(step Step, pool *compile.Pool, work ReplaceNodes) {
-	work.Surge = pool.MaxSurge != "" && !work.Force
-	if work.Surge {
-		step.Batch = pool.MaxSurge.Of(len(p.members(pool.Name)))
-		step.Changes = append(step.Changes, effect.Effect{Op: diff.Plus, What: "each node's successor", Note: "is Ready before the drain"})
-	}
-	work.Pool, work.Nodes, work.Batch = pool.Name, step.Nodes, step.Batch
-	p.add(step, work)
 }

@@ -30,6 +30,9 @@ func (p *Plan) WriteMarkdown(w io.Writer, warnings []string) {
 		if oneWay > 0 {
 			fmt.Fprintf(w, " **%s cannot be undone.**", Count(oneWay, "change"))
 		}
+		if losses := p.Losses(); losses != nil {
+			fmt.Fprintf(w, " **Data goes with %s**, which needs `--allow-data-loss`.", Count(len(losses), "change"))
+		}
 		fmt.Fprintln(w)
 	}
 	var steps strings.Builder

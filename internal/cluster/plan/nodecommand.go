@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -52,8 +53,8 @@ type Choice struct {
 
 	unreachable []Unreachable
 	warnings    []string
-	// givesUp is the unfinished Roll of another command.
-	givesUp *state.Roll
+	// givesUp is another command that has nodes left.
+	givesUp *state.Operation
 }
 
 // Choose finds a command's nodes. Its Node, if it has one, is the full name of one that was seen.
@@ -61,7 +62,7 @@ func Choose(command NodeCommand, seen *live.Cluster) (*Choice, error) {
 	choice := &Choice{NodeCommand: command}
 	if n, isNamed := seen.Nodes.Find(command.Node); isNamed {
 		choice.Nodes = live.Nodes{n}
-		return choice, refuseUnreachable(command, n)
+		return choice, cmp.Or(refuseUnreachable(command, n), choice.refuseOldAgents())
 	}
 	var pools []string
 	for _, pool := range seen.Applied.AllPools() {
@@ -75,7 +76,17 @@ func Choose(command NodeCommand, seen *live.Cluster) (*Choice, error) {
 	if seen.APIDown != nil && len(choice.Roll.Begun) == 0 {
 		return nil, fmt.Errorf("no node can be drained, as the API is down: %w; mend that first, or name one node", seen.APIDown)
 	}
-	return choice, choice.findLeft(seen)
+	if err := choice.findLeft(seen); err != nil {
+		return nil, err
+	}
+	return choice, choice.refuseOldAgents()
+}
+
+func (c *Choice) refuseOldAgents() error {
+	if old := c.Nodes.Where(func(n live.Node) bool { return n.IsJoined() && !n.Seen.Checks }); len(old) > 0 {
+		return fmt.Errorf("the agent of %s is older than this command; run slipway apply first", old[0].Name)
+	}
+	return nil
 }
 
 func refuseUnreachable(command NodeCommand, n live.Node) error {
@@ -90,13 +101,13 @@ func refuseUnreachable(command NodeCommand, n live.Node) error {
 }
 
 func (c *Choice) beginOrResume(seen *live.Cluster) {
-	earlier := seen.Record.Clone().Roll
+	earlier := seen.Record.Rolling()
 	switch {
 	case earlier == nil:
 	case earlier.Command == c.String() && !c.Anew:
-		c.Roll = earlier
+		c.Roll = earlier.Roll
 		c.warnings = append(c.warnings, fmt.Sprintf("this goes on with the run of %s, which has %s left; --anew begins again",
-			earlier.Began.Format(time.RFC3339), Count(len(earlier.Left), "node")))
+			c.Roll.Began.Format(time.RFC3339), Count(len(c.Roll.Left), "node")))
 		return
 	default:
 		c.givesUp = earlier
@@ -105,8 +116,7 @@ func (c *Choice) beginOrResume(seen *live.Cluster) {
 	chosen := seen.Nodes.Where(func(n live.Node) bool {
 		return (c.Pool == "" || n.Pool == c.Pool) && (n.IsJoined() || (n.IsSilent() && (n.Object != nil || !seen.IsGrouped(n.Pool))))
 	})
-	c.Roll = &state.Roll{Command: c.String(), Began: seen.Time.UTC().Truncate(time.Second), Left: chosen.Names(),
-		EndsUnfinished: c.Verb == VerbReplace && !seen.Record.Unfinished}
+	c.Roll = &state.Roll{Began: seen.Time.UTC().Truncate(time.Second), Left: chosen.Names()}
 }
 
 // findLeft drops the nodes that have left the cluster meanwhile. One that is away stays for a later run.

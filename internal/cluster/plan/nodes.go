@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"errors"
 	"maps"
 	"slices"
 
@@ -10,6 +9,7 @@ import (
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/provider"
+	"slipway/internal/state"
 )
 
 // Node is a node as it was seen, and what the target makes of it.
@@ -18,6 +18,8 @@ type Node struct {
 	// Stays is set if the target has the node. Wanted is then the machine that it asks for.
 	Stays  bool
 	Wanted provider.Machine
+	// Turn is set if an earlier run has begun on the node.
+	Turn *state.Turn
 }
 
 // ShapeDrift lists the keys of the shape in which the machine differs from the wanted one.
@@ -100,29 +102,14 @@ func (p *planner) staying(pool compile.Pool) []provider.Machine {
 func (p *planner) nodeFor(pool compile.Pool, wanted provider.Machine) Node {
 	wanted.UserData, wanted.Shape = pool.UserData, merged(wanted.Shape, pool.Shape)
 	seen, exists := p.seen.Nodes.Find(wanted.Name)
-	n := Node{Node: seen, Stays: true, Wanted: wanted}
-	switch {
-	case !exists && p.seen.IsGrouped(pool.Name):
-		n.Node = live.NodeOn(wanted, live.Unreachable)
-		n.Cause = errors.New("it has just been launched")
-	case !exists:
-		n.Node = live.NodeOn(wanted, live.Absent)
-		n.Object = p.seen.NodeObjects[wanted.Name]
-	case n.IsSilent() && !p.isOnItsWay(n):
+	n, launcher := Node{Node: seen, Stays: true, Wanted: wanted}, p.launcherOf(pool.Name)
+	if !exists {
+		n.Node = launcher.unseen(wanted)
+	} else if n.IsSilent() && !launcher.isOnItsWay(n) {
 		p.Unreachable = append(p.Unreachable, Unreachable{Node: n.Name, Cause: n.Cause.Error()})
 	}
-	if pool.Karpenter {
-		n.Wanted.Shape = n.Shape // Karpenter replaces its own nodes; see karpenterDrift.
-	}
+	n.Wanted.Shape = launcher.shapeFor(n)
 	return n
-}
-
-// isOnItsWay reports whether a group's machine is yet to join, so that its silence is no fault.
-func (p *planner) isOnItsWay(n Node) bool {
-	if !n.IsSilent() || !p.seen.IsGrouped(n.Pool) {
-		return p.seen.IsGrouped(n.Pool) && !n.IsJoined()
-	}
-	return (p.seen.APIDown == nil || p.New) && reportOf(n).Revision == ""
 }
 
 func reportOf(n Node) protocol.Report {
@@ -144,11 +131,6 @@ func (p *planner) members(pool string, keep ...func(Node) bool) []Node {
 		}
 	}
 	return members
-}
-
-// batchOf is how many of a pool's nodes are worked on at once, after the first.
-func (p *planner) batchOf(pool *compile.Pool) int {
-	return pool.MaxUnavailable.Of(len(p.members(pool.Name)))
 }
 
 // isFounding is true of a new cluster's founder, which is added again until its apply has seen it Ready.

@@ -3,9 +3,9 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"slipway/internal/effect"
+	"slipway/internal/state"
 
 	"slipway/internal/cluster/live"
 	"slipway/internal/config"
@@ -15,36 +15,37 @@ import (
 
 // forNodeCommand plans for the cluster as it is, so every node stays.
 func forNodeCommand(target *config.Target, seen *live.Cluster, choice *Choice) *planner {
-	p := newPlanner(target, seen)
-	p.NodeCommand, p.New, p.stage = true, false, Main
-	p.Roll, p.Unreachable, p.Warnings = choice.Roll, choice.unreachable, slices.Clone(choice.warnings)
-	if other := choice.givesUp; other != nil && len(choice.Roll.Left) == 0 {
-		p.Roll = nil // A run with nothing to do leaves the other as it is.
-	} else if other != nil {
-		p.warn("this gives up slipway %s, which has %s left", other.Command, Count(len(other.Left), "node"))
+	p := newPlanner(state.NodeCommand, choice.String(), target, seen)
+	p.New, p.stage, p.named = false, Main, choice.Node
+	p.Operation.Roll, p.Unreachable, p.Warnings = choice.Roll, choice.unreachable, slices.Clone(choice.warnings)
+	// A run with nothing to do leaves the other as it is.
+	if other := choice.givesUp; other != nil && len(choice.Roll.Left) > 0 {
+		p.warn("this gives up slipway %s, which has %s left", other.Command, Count(len(other.Roll.Left), "node"))
 	}
-	for _, n := range slices.Concat(seen.Nodes, choice.Nodes.Where(func(n live.Node) bool { return n.IsAbsent() })) {
-		p.Nodes = append(p.Nodes, Node{Node: n, Stays: true, Wanted: n.Machine})
+	for _, n := range slices.Concat(seen.Nodes, choice.Nodes.Where(live.Node.IsAbsent)) {
+		planned := Node{Node: n, Stays: true, Wanted: n.Machine}
+		if turn, hasBegun := choice.Turn(n.Name); hasBegun {
+			planned.Turn = &turn
+		}
+		p.Nodes = append(p.Nodes, planned)
 	}
 	return p
 }
 
-// paceOf goes by the last applied spec.
-func (p *planner) paceOf(pool string, choice *Choice) Pace {
-	pace := Pace{Batch: 1, Drain: p.seen.APIDown == nil || choice.Roll != nil, DrainTimeout: p.drainTimeout(pool)}
-	for _, applied := range p.seen.Applied.AllPools() {
-		if applied.Name == pool {
-			pace.Batch, pace.Soak = applied.Rollout.MaxUnavailable.Of(len(p.members(pool))), time.Duration(applied.Rollout.Soak)
-		}
-	}
+// paceOfUpkeep lets one named node go on while the API is down, with no drain and no checks.
+func (p *planner) paceOfUpkeep(pool string) Pace {
+	pace := p.paceOf(pool)
+	pace.Drain = p.seen.HasAPI() || p.named == ""
+	pace.Checked = pace.Drain
 	return pace
 }
 
 // MakeReboots returns the steps that drain and reboot nodes.
-func MakeReboots(seen *live.Cluster, choice *Choice) *Plan {
+func MakeReboots(seen *live.Cluster, choice *Choice) (*Plan, error) {
 	p := forNodeCommand(nil, seen, choice)
 	for _, nodes := range choice.byPool() {
-		work := RebootNodes{Nodes: nodes.Names(), Pace: p.paceOf(nodes[0].Pool, choice)}
+		work := RebootNodes{Nodes: nodes.Names(), Pace: p.paceOfUpkeep(nodes[0].Pool)}
+		work.Checked = p.named == "" // The checks are for the sake of the next node.
 		step := Step{Action: Change, Pool: nodes[0].Pool, Nodes: work.Nodes, Batch: work.Batch, Disruption: Reboot, Drains: work.Drain, Reason: "as asked"}
 		for _, n := range nodes {
 			line := effect.On(effect.Node, diff.Tilde, n.Name, "")
@@ -55,14 +56,14 @@ func MakeReboots(seen *live.Cluster, choice *Choice) *Plan {
 		}
 		p.add(step, work)
 	}
-	return p.Plan
+	return p.finish()
 }
 
 // MakeUpdates returns the steps that drain nodes and upgrade the packages that each has named.
-func MakeUpdates(seen *live.Cluster, choice *Choice, updates map[string]protocol.Updates) *Plan {
+func MakeUpdates(seen *live.Cluster, choice *Choice, updates map[string]protocol.Updates) (*Plan, error) {
 	p := forNodeCommand(nil, seen, choice)
 	for _, nodes := range choice.byPool() {
-		work := UpdateNodes{Nodes: nodes.Names(), Pace: p.paceOf(nodes[0].Pool, choice), Packages: map[string][]protocol.Package{}}
+		work := UpdateNodes{Nodes: nodes.Names(), Pace: p.paceOfUpkeep(nodes[0].Pool), Packages: map[string][]protocol.Package{}}
 		step := Step{Action: Change, Pool: nodes[0].Pool, Nodes: work.Nodes, Batch: work.Batch, Disruption: Reboot, Drains: work.Drain,
 			Reason: "only if the packages need it"}
 		for _, n := range nodes {
@@ -87,7 +88,7 @@ func MakeUpdates(seen *live.Cluster, choice *Choice, updates map[string]protocol
 		}
 		p.add(step, work)
 	}
-	return p.Plan
+	return p.finish()
 }
 
 // MakeReplacements returns the steps that give nodes new machines, with what the target has for their pools.
@@ -98,7 +99,7 @@ func MakeReplacements(target *config.Target, seen *live.Cluster, choice *Choice)
 		if pool == nil {
 			return nil, fmt.Errorf("no apply has finished for pool %s; run slipway apply", nodes[0].Pool)
 		}
-		step := Step{Action: Recreate, Pool: pool.Name, Nodes: nodes.Names(), Batch: p.batchOf(pool), Disruption: Replace, Drains: !choice.Force, Reason: "as asked"}
+		step := Step{Action: Recreate, Pool: pool.Name, Nodes: nodes.Names(), Disruption: Replace, Drains: !choice.Force, Reason: "as asked"}
 		work := ReplaceNodes{Force: choice.Force}
 		for _, n := range nodes {
 			p.Nodes[slices.IndexFunc(p.Nodes, func(other Node) bool { return other.Name == n.Name })].Wanted.UserData = pool.UserData
@@ -109,14 +110,14 @@ func MakeReplacements(target *config.Target, seen *live.Cluster, choice *Choice)
 				continue
 			}
 			step.Changes = append(step.Changes, effect.On(effect.Node, diff.Tilde, n.Name, "gets a new machine").Final())
-			step.Changes = append(step.Changes, p.lostWithMachine(n.Name)...)
+			step.Changes = append(step.Changes, p.lostWithMachine(n, DiskInReplacement(seen.Traits, n, pool.Revision))...)
 		}
 		if _, hasBegun := choice.Turn(nodes[0].Name); hasBegun && seen.IsGrouped(pool.Name) {
 			work.Successors = Names(p.members(pool.Name, func(n Node) bool { return !slices.Contains(choice.Roll.Left, n.Name) }))
 		}
 		p.addReplacement(step, pool, work)
 	}
-	return p.Plan, nil
+	return p.finish()
 }
 
 // isRetired reports whether an earlier run has taken a node's old machine away. A group's successor has another name.

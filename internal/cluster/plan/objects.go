@@ -12,7 +12,6 @@ import (
 
 	"slipway/internal/cluster/live"
 	"slipway/internal/config/builtin"
-	"slipway/internal/config/compile"
 	"slipway/internal/config/resolve"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/sys/diff"
@@ -73,7 +72,7 @@ func (p *planner) compareObject(object live.Object) (effect.Effect, error) {
 			line.Op, line.OneWay = diff.Tilde, object.TakesAlong != nil
 		} else if object.NotReady != "" {
 			// An apply that was interrupted, or that created the cluster, has restored nothing.
-			p.warn("add-on %s: %s is not ready: %s", object.Addon, line.What, object.NotReady)
+			p.trouble("add-on %s: %s is not ready: %s", object.Addon, line.What, object.NotReady)
 		}
 		if object.Object.GetKind() == "Secret" {
 			line.Diff, line.Note = nil, "secret changed"
@@ -98,16 +97,6 @@ func (p *planner) definesKind(object *unstructured.Unstructured) bool {
 		group, _, _ := unstructured.NestedString(m.Object.Object, "spec", "group")
 		return m.Object.GetKind() == "CustomResourceDefinition" && group == object.GroupVersionKind().Group
 	})
-}
-
-// awaitsKarpenter is for an object whose kind the API lacks. Karpenter can only
-// be installed into a cluster that exists, so its absence stops no apply.
-func (p *planner) awaitsKarpenter(m resolve.Manifest) bool {
-	waits := m.Addon == compile.KarpenterAddon && !p.definesKind(m.Object)
-	if waits && m.Object.GetKind() == "NodePool" {
-		p.warn("pool %s gets no nodes, since the cluster lacks Karpenter's CRDs; turn on platform.karpenter", m.Object.GetName())
-	}
-	return waits
 }
 
 // diffFields compares two objects as YAML. Most are equal, and making YAML is slow.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"slipway/internal/effect"
+	"slipway/internal/state"
 
 	"slipway/internal/cluster/live"
 	"slipway/internal/config/compile"
@@ -56,11 +57,11 @@ func (p *planner) planTidy() {
 	}
 	touchesNodes := slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Action != Configure && s.Action != Mark }) ||
 		Has[LaunchNodes](p.Plan) || Has[DeployStack](p.Plan)
-	isDue := lines != nil || touchesNodes || p.seen.Record.Unfinished
+	isDue := lines != nil || touchesNodes || p.seen.Record.HasReached(state.MakingMachines)
 	obsolete := slices.Clone(p.seen.Payloads)
 	for _, step := range p.Steps {
-		if work, ok := step.Work.(ChangeNodes); ok && p.storing(work.Goal) != nil {
-			obsolete = append(obsolete, live.Payload{Pool: work.Goal.Pool, ID: work.Goal.ID, Revision: work.Goal})
+		if work, ok := step.Work.(ChangeNodes); ok && p.storing(work.Goal.Revision) != nil {
+			obsolete = append(obsolete, live.Payload{Pool: work.Goal.Pool, ID: work.Goal.ID, Revision: work.Goal.Revision})
 		}
 	}
 	for _, stored := range obsolete {
@@ -75,7 +76,7 @@ func (p *planner) planTidy() {
 	switch {
 	case !isDue:
 	case p.seen.BootStore:
-		p.configure("boot store", TidyBootStore{}, append(lines,
+		p.configure("boot store", TidyBootStore{KeysOnly: p.Rotation != nil}, append(lines,
 			effect.Effect{Op: diff.Tilde, What: "boot records", Note: "and programs, images and host keys that none needs are removed"})...)
 	case lines != nil:
 		p.configure("stored Revisions", TidySecrets{}, lines...)

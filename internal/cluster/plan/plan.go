@@ -20,14 +20,20 @@ type Plan struct {
 	Unreachable []Unreachable `json:"unreachable,omitempty"`
 	Warnings    []string      `json:"warnings,omitempty"`
 
+	// NeedsLook is set if a warning is about something that does not work.
+	NeedsLook bool `json:"needsLook,omitempty"`
+	// Partial is set if the steps only mend what keeps the rest from being planned.
+	Partial bool `json:"partial,omitempty"`
+
 	// Nodes holds every node that is there or is to be made, as it was seen.
 	Nodes []Node `json:"-"`
 	// Needs is what some node lacks, by architecture and path.
 	Needs map[string]map[string]artifact.Key `json:"-"`
-	// NodeCommand marks the plan of one, after which the spec does not count as applied. Roll is set if it is for many nodes.
-	NodeCommand bool        `json:"-"`
-	Roll        *state.Roll `json:"-"`
-	// Rotation is set for a stage of one. It sends no program, and the spec does not count as applied either.
+	// Operation is what the state notes while the plan runs.
+	Operation state.Operation `json:"-"`
+	// Routine is the work that follows the Steps of each stage. It checks, or keeps books, so it is not printed.
+	Routine map[Stage][]Work `json:"-"`
+	// Rotation is set for a stage of one.
 	Rotation *Rotation `json:"-"`
 }
 
@@ -47,10 +53,12 @@ const (
 // Stage is a part of an apply. Between two stages the cluster is checked.
 type Stage int
 
-// Foundation makes what all else needs. CleanUp comes once the changed nodes have passed
+// Preparation changes nothing in the cluster. Foundation makes what all else needs.
+// CleanUp comes once the changed nodes have passed
 // their last look, and Last once the new ones have passed their checks.
 const (
-	Foundation Stage = iota
+	Preparation Stage = iota
+	Foundation
 	Main
 	CleanUp
 	Last
@@ -78,6 +86,8 @@ type Step struct {
 	Together bool `json:"together,omitempty"`
 
 	Stage Stage `json:"-"`
+	// remounts lists the nodes on which the step changes a mount.
+	remounts []string
 	// Work may hold secrets.
 	Work Work `json:"-"`
 }
@@ -110,7 +120,7 @@ type Unreachable struct {
 	Cause string `json:"cause"`
 }
 
-// IsEmpty reports whether the cluster is known to be as the spec has it.
+// IsEmpty reports whether the cluster is known to need no change.
 func (p *Plan) IsEmpty() bool { return len(p.Steps)+len(p.Unreachable) == 0 }
 
 // Has reports whether some step has work of that type.

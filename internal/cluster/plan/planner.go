@@ -1,12 +1,13 @@
 package plan
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"slipway/internal/effect"
+	"slipway/internal/state"
 
 	"slipway/internal/artifact"
 	"slipway/internal/cluster/live"
@@ -23,52 +24,82 @@ type planner struct {
 	*Plan
 	target *config.Target
 	seen   *live.Cluster
+	// restore is nil for any other command. named is the node that a node command is for, if it is for one.
+	restore *Restore
+	named   string
+	// applied is set for a rotation: the last apply's pools, with the keys from before.
+	applied *config.Target
 	// stage is that of the steps being added.
 	stage Stage
 	// committed holds how nodes are once the steps that no failure takes back have run.
 	committed map[string]protocol.Observation
 }
 
-func newPlanner(target *config.Target, seen *live.Cluster) *planner {
-	return &planner{target: target, seen: seen, committed: map[string]protocol.Observation{},
-		Plan: &Plan{Cluster: seen.Record.Name, New: !seen.Record.Founded, Steps: []Step{}, Needs: map[string]map[string]artifact.Key{}}}
+func newPlanner(kind state.Kind, command string, target *config.Target, seen *live.Cluster) *planner {
+	plan := &Plan{Cluster: seen.Record.Name, New: !seen.Record.Founded, Steps: []Step{}, Needs: map[string]map[string]artifact.Key{},
+		Operation: state.Operation{Kind: kind, Command: command, Phase: state.Changing}, Routine: map[Stage][]Work{}}
+	return &planner{Plan: plan, target: target, seen: seen, committed: map[string]protocol.Observation{}}
 }
 
 // Make returns the steps that take a cluster, as it was seen, to a target.
 func Make(target *config.Target, seen *live.Cluster) (*Plan, error) {
-	return newPlanner(target, seen).plan(nil)
+	p := newPlanner(state.Apply, "apply", target, seen)
+	p.planAgents()
+	if p.Partial {
+		return p.Plan, p.refuse()
+	}
+	return p.plan()
+}
+
+// planAgents makes a plan that does nothing else: with no agent, nothing is known of a node that may be at work.
+func (p *planner) planAgents() {
+	step := Step{Action: Configure, Subject: "missing agents"}
+	for _, n := range p.seen.Nodes {
+		// A group's new machine has its identity a moment before it has its agent.
+		if n.Phase == live.AgentMissing && (n.Object != nil || !p.launcherOf(n.Pool).isOnItsWay(Node{Node: n})) {
+			p.Nodes, step.Nodes = append(p.Nodes, Node{Node: n, Stays: true}), append(step.Nodes, n.Name)
+			step.Changes = append(step.Changes, effect.Effect{Op: diff.Plus, What: "the agent of " + n.Name, Note: "is missing, and comes back"})
+		}
+	}
+	if step.Nodes != nil {
+		p.Partial, p.Operation, p.stage = true, state.Operation{}, Foundation
+		p.add(step, RestoreAgents{Nodes: step.Nodes})
+	}
 }
 
 // plan adds the steps in the order in which they run.
-func (p *planner) plan(restore *Restore) (*Plan, error) {
+func (p *planner) plan() (*Plan, error) {
 	p.assign()
-	if err := errors.Join(p.refuseMachines(), p.refuseEncryption(), p.refuseSwitch(), p.refuseOrphans()); err != nil {
+	if err := p.refuse(); err != nil {
 		return nil, err
 	}
 	p.stage = Foundation
 	p.planSeal()
-	p.planDestruction(restore)
+	p.planDestruction()
 	p.planStacks(func(s provider.Stack) bool { return s.Pool == "" && s.Op != diff.Minus && !s.NeedsNodes })
 	p.planControlPlaneMachines()
-	p.planEnrolment(restore)
+	p.planEnrolment()
 
 	p.stage = Main
-	if err := p.planMain(restore); err != nil {
+	if err := p.planMain(); err != nil {
 		return nil, err
 	}
 
 	p.stage = CleanUp
 	p.planTidy()
-	p.planLastRewrite(restore)
+	p.planLastRewrite()
 
 	p.stage = Last
 	p.planRecord()
 	p.planOrders()
 	p.warnOfImages()
-	return p.Plan, nil
+	for _, trouble := range p.seen.Etcd.Troubles() {
+		p.trouble("%s", trouble)
+	}
+	return p.finish()
 }
 
-func (p *planner) planMain(restore *Restore) error {
+func (p *planner) planMain() error {
 	signIn, addons, err := p.compareAddons()
 	if err != nil {
 		return err
@@ -94,7 +125,7 @@ func (p *planner) planMain(restore *Restore) error {
 		pool := &p.target.Pools[i]
 		p.planChanges(pool)
 		if p.goesAhead(pool) {
-			p.planMachines(pool)
+			p.launcherOf(pool.Name).planMachines(pool)
 		}
 		if pool.Revision.IsControlPlane() && !apiWorks {
 			apiWorks = true
@@ -107,7 +138,7 @@ func (p *planner) planMain(restore *Restore) error {
 	// New machines come after every change in place, so they get only what a canary has passed.
 	for i := range p.target.Pools {
 		if pool := &p.target.Pools[i]; !p.goesAhead(pool) {
-			p.planMachines(pool)
+			p.launcherOf(pool.Name).planMachines(pool)
 		}
 	}
 	p.planMarks()
@@ -116,7 +147,7 @@ func (p *planner) planMain(restore *Restore) error {
 	p.planObjects("add-ons", addons)
 	p.planRemovals(late)
 	p.planStacks(func(s provider.Stack) bool { return s.Op == diff.Minus })
-	p.planStaleNodes(restore)
+	p.planStaleNodes()
 	if p.New {
 		runTogether(p.Steps[first:])
 	}
@@ -159,6 +190,36 @@ func (p *planner) warn(format string, args ...any) {
 	if warning := fmt.Sprintf(format, args...); !slices.Contains(p.Warnings, warning) {
 		p.Warnings = append(p.Warnings, warning)
 	}
+}
+
+// trouble is warn for something that does not work.
+func (p *planner) trouble(format string, args ...any) {
+	p.NeedsLook = true
+	p.warn(format, args...)
+}
+
+// goal says how nodes get a Revision.
+func (p *planner) goal(r *revision.Revision) Goal {
+	return Goal{Revision: r, KeysOnly: p.Rotation != nil}
+}
+
+// paceOf goes by the target, and for a pool that is not in that by the last apply.
+func (p *planner) paceOf(name string) Pace {
+	// Nothing has run on a new cluster, unless it is from a backup.
+	pace := Pace{Batch: 1, Drain: !p.New || p.restore != nil, AwaitsAPI: p.restore != nil, DrainTimeout: compile.DefaultDrainTimeout}
+	if known, wasApplied := p.seen.Record.Pools[name]; wasApplied {
+		pace.DrainTimeout = known.DrainTimeout
+	}
+	if p.target == nil {
+		for _, applied := range p.seen.Applied.AllPools() {
+			if applied.Name == name {
+				pace.Batch, pace.Soak = applied.Rollout.MaxUnavailable.Of(len(p.members(name))), time.Duration(applied.Rollout.Soak)
+			}
+		}
+	} else if pool := p.target.Pool(name); pool != nil {
+		pace.Batch, pace.Soak, pace.DrainTimeout = pool.MaxUnavailable.Of(len(p.members(name))), pool.Soak, pool.DrainTimeout
+	}
+	return pace
 }
 
 // need notes, and returns, what a Revision needs and a store lacks.

@@ -21,7 +21,9 @@ func (p *planner) prunes() (changes []objectChange) {
 		line := onObject(diff.Minus, object.Object).Final()
 		switch {
 		case kubeobj.HoldsData(object.Object):
-			line.Note = "with all that is in it"
+			kind, isGone := kubeobj.KindOf(object.Object), object.Live == nil && object.Uncompared == ""
+			// What a Namespace or a CRD still has gets lines of its own.
+			line.Note, line.LosesData = "with all that is in it", !isGone && (kind == kubeobj.ClaimKind || kind == kubeobj.VolumeKind)
 		case object.TakesAlong != nil:
 			line.Note = "with the claims that it owns"
 		case isUnknown(object):
@@ -63,7 +65,7 @@ func takenAlong(change objectChange) (lines []effect.Effect) {
 			line = effect.On(effect.Claim, diff.Minus, line.Name, "")
 		}
 		line.Note = "goes with " + change.line.What
-		lines = append(lines, line.Final())
+		lines = append(lines, line.Loss())
 	}
 	return lines
 }

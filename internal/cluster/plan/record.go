@@ -1,10 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"slipway/internal/effect"
+	"slipway/internal/state"
 
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
@@ -25,7 +27,7 @@ func (p *planner) planRecord() {
 	if protected := p.target.Spec.DeletionProtection; protected != p.seen.Applied.DeletionProtection {
 		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "deletionProtection", Note: fmt.Sprint(protected)})
 	}
-	isBehind := p.seen.Record.Unfinished || p.seen.Record.Rewriting || len(p.seen.Record.Pools) != len(p.target.Pools)
+	isBehind := p.seen.Record.HasReached(state.MakingMachines) || len(p.seen.Record.Pools) != len(p.target.Pools)
 	for _, pool := range p.target.Pools {
 		recorded, isKnown := p.seen.Record.Pools[pool.Name]
 		isBehind = isBehind || recorded.Revision != pool.Revision.ID
@@ -59,9 +61,17 @@ func (p *planner) planOrders() {
 		step := Step{Action: Configure, Subject: "orders for " + pool.Name, Disruption: Restart, Reason: "at most, when they return"}
 		for _, name := range nodes {
 			step.Changes = append(step.Changes, effect.Effect{Op: diff.Plus, What: "order for " + name, Note: "waits for the node", OneWay: mayBeOneWay(pool.Revision)})
+			p.planAwayMounts(&step, name, pool.Revision)
 		}
 		p.add(step, LeaveOrders{Revision: pool.Revision.ID, Nodes: nodes, Limit: protocol.Limit{AnyRestart: true, Stops: true}})
 	}
+}
+
+// planAwayMounts goes by the Revision that the node last reported. If that is not stored, any mount may be new.
+func (p *planner) planAwayMounts(step *Step, name string, goal *revision.Revision) {
+	n, _ := p.seen.Nodes.Find(name)
+	stored, _ := p.stored(n.Pool, reportOf(Node{Node: n}).Revision)
+	step.Changes = append(step.Changes, p.hiddenBy(step, n, DiskInPlace(cmp.Or(stored.Revision, &revision.Revision{}), goal))...)
 }
 
 // mayBeOneWay is for a node whose present Revision is not known.

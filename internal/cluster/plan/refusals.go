@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"slipway/internal/cluster/live"
 	"slipway/internal/config"
@@ -18,7 +21,7 @@ import (
 
 // RefuseFixedFields lists the changes that a cluster with that state cannot take.
 func RefuseFixedFields(record state.Record, applied *spec.ClusterSpec, target *config.Target) error {
-	hasMachines := record.Founder != "" || record.Founded || record.Restoring || len(record.Pools) > 0
+	hasMachines := record.Founder != "" || record.Founded || record.IsRestoring() || len(record.Pools) > 0
 	return refuseFixedFields(applied, target.Spec, hasMachines)
 }
 
@@ -30,6 +33,17 @@ func RefuseChange(old, next *config.Target) error {
 	}
 	wanted := versions.Choose(next.Spec.Kubernetes.Wanted(), old.Kubernetes, next.Kubernetes)
 	return errors.Join(err, refuseVersion(next.Spec, wanted, []versions.Kubernetes{old.Kubernetes}, nil))
+}
+
+// storeFlags are those of the API server that say where its objects lie. With another value, the store looks empty.
+var storeFlags = []string{"etcd-prefix", "etcd-servers-overrides"}
+
+// storeSetting returns what matters of such a flag: Events may move, as they are short-lived.
+func storeSetting(s *spec.ClusterSpec, flag string) string {
+	values := slices.DeleteFunc(strings.Split(strings.Join(s.ControlPlane.APIServer.Args[flag], ","), ","), func(value string) bool {
+		return value == "" || strings.HasPrefix(value, "/events#") || (flag == "etcd-prefix" && path.Join("/", value) == "/registry")
+	})
+	return cmp.Or(strings.Join(slices.Sorted(slices.Values(values)), ","), "its default")
 }
 
 // refuseFixedFields lists the changes that no running cluster can take.
@@ -47,6 +61,10 @@ func refuseFixedFields(old, next *spec.ClusterSpec, hasMachines bool) error {
 	fixed(next.Kubernetes.At.Field("podCIDR"), old.Kubernetes.PodCIDR, next.Kubernetes.PodCIDR, "every node has its part of the old range")
 	fixed(next.Kubernetes.At.Field("serviceCIDR"), old.Kubernetes.ServiceCIDR, next.Kubernetes.ServiceCIDR, "every Service has its address from the old range")
 	fixed(next.Kubernetes.At.Field("cni"), old.Kubernetes.CNI, next.Kubernetes.CNI, "every pod is on the old network")
+	for _, flag := range storeFlags {
+		fixed(next.ControlPlane.APIServer.At.Field("args").Field(flag), storeSetting(old, flag), storeSetting(next, flag),
+			"the API server would not find what it has stored")
+	}
 	if before, after := old.Provider.Local, next.Provider.Local; before != nil && after != nil {
 		fixed(after.At.Field("isolated"), before.Isolated, after.Isolated, "each machine's routes are set when it is made")
 		fixed(after.At.Field("subnet"), fmt.Sprintf("%q", before.Subnet), fmt.Sprintf("%q", after.Subnet), "every node has its address from the old range")
@@ -64,8 +82,8 @@ func refuseFixedFields(old, next *spec.ClusterSpec, hasMachines bool) error {
 	return problems.Err()
 }
 
-// RefuseVersion says why the nodes cannot go to the target's Kubernetes, if they cannot.
-func RefuseVersion(target *config.Target, seen *live.Cluster) error {
+// refuseVersions says why the nodes cannot go to the target's Kubernetes, if they cannot.
+func refuseVersions(target *config.Target, seen *live.Cluster) error {
 	inForce := seen.Nodes.Versions()
 	if seen.Hosted && seen.Record.Founded {
 		inForce = append(inForce, seen.Record.Kubernetes) // No node is newer than the control plane.
@@ -82,7 +100,7 @@ func refuseEtcd(target *config.Target, seen *live.Cluster) error {
 	var problems problem.List
 	for _, n := range seen.Nodes.ControlPlane() {
 		etcd, _ := n.Seen.Revision.Component(versions.Etcd)
-		if least := versions.EtcdNeededBefore(etcd.Image, target.Etcd); least != "" {
+		if least := versions.EtcdNeededBefore(etcd.Image, target.Etcd); least != "" && target.Etcd != "" {
 			before := versions.Kubernetes{Minor: target.Kubernetes.Minor - 1}
 			problems.Errorf(target.Spec.Kubernetes.At.Field("version"),
 				"brings etcd %s, which needs %s or later before it, but %s runs %s; first apply 1.%d with controlPlane.etcd.version: %s",

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -58,5 +59,19 @@ func TestAnOldEtcdIsPatchedBeforeItsMinorMoves(t *testing.T) {
 	const want = "brings etcd 3.6, which needs 3.5.26 or later before it, but cp-1 runs 3.5.21; first apply 1.33 with controlPlane.etcd.version: 3.5.31"
 	if err := refuseEtcd(target, &live.Cluster{Nodes: live.Nodes{member}}); err == nil || !strings.HasSuffix(err.Error(), want) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestWhereObjectsAreStoredIsFixed(t *testing.T) {
+	with := func(args string) *spec.ClusterSpec { return specOf(t, "controlPlane: {apiServer: {args: {"+args+"}}}") }
+	for args, want := range map[string]string{
+		"etcd-prefix: /registry/":                               "",
+		"etcd-servers-overrides: '/events#https://events:2379'": "",
+		"etcd-prefix: /other":                                   "args.etcd-prefix: cannot change from its default to /other, since the API server would not find what it has stored",
+		"etcd-servers-overrides: '/pods#https://pods:2379'":     "args.etcd-servers-overrides: cannot change from its default to /pods#https://pods:2379",
+	} {
+		if err := refuseFixedFields(with(""), with(args), true); (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: %v", args, err)
+		}
 	}
 }

@@ -3,11 +3,9 @@ package plan
 import (
 	"maps"
 	"slices"
-	"time"
 
 	"slipway/internal/effect"
 
-	"slipway/internal/config/compile"
 	"slipway/internal/sys/diff"
 )
 
@@ -33,8 +31,7 @@ func (p *planner) mustGoFirst(n Node) bool {
 	// A lone control-plane node runs without leader election, so it must be alone first.
 	staying := p.members(n.Pool)
 	shrinksToOne := n.IsControlPlane() && len(staying) == 1 && staying[0].IsJoined()
-	// A group that is told to shrink would pick its own victims, and drain none.
-	groupShrinks := p.seen.IsGrouped(n.Pool) && p.target.Pool(n.Pool) != nil
+	groupShrinks := p.launcherOf(n.Pool).choosesVictims() && p.target.Pool(n.Pool) != nil
 	return hostIsReused || shrinksToOne || groupShrinks
 }
 
@@ -44,25 +41,14 @@ func (p *planner) planRemovals(nodes []Node) {
 		byPool[n.Pool] = append(byPool[n.Pool], n)
 	}
 	for _, pool := range slices.Sorted(maps.Keys(byPool)) {
-		work := RemoveNodes{Nodes: Names(byPool[pool]), Batch: 1, DrainTimeout: p.drainTimeout(pool)}
-		if wanted := p.target.Pool(pool); wanted != nil {
-			work.Batch, work.DrainTimeout = p.batchOf(wanted), wanted.DrainTimeout
-		}
+		work := RemoveNodes{Pool: pool, Nodes: Names(byPool[pool]), Pace: p.paceOf(pool), Closes: p.seen.IsGrouped(pool) && p.target.Pool(pool) == nil}
 		step := Step{Action: Remove, Pool: pool, Nodes: work.Nodes, Batch: work.Batch, Disruption: Replace, Drains: true, Reason: "nodes leave the spec"}
-		for _, name := range work.Nodes {
-			step.Changes = append(step.Changes, effect.On(effect.Node, diff.Minus, name, "").Final())
-			for _, line := range p.lostWithMachine(name) {
-				step.addLine(name, line)
+		for _, n := range byPool[pool] {
+			step.Changes = append(step.Changes, effect.On(effect.Node, diff.Minus, n.Name, "").Final())
+			for _, line := range p.lostWithMachine(n.Node, Disk{}) {
+				step.addLine(n.Name, line)
 			}
 		}
 		p.add(step, work)
 	}
-}
-
-// drainTimeout is the one that the last apply gave a pool.
-func (p *planner) drainTimeout(pool string) time.Duration {
-	if known, ok := p.seen.Record.Pools[pool]; ok {
-		return known.DrainTimeout
-	}
-	return compile.DefaultDrainTimeout
 }

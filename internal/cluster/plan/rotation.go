@@ -53,7 +53,7 @@ func RefuseRotation(kind keyring.Kind, back bool, record state.Record, traits li
 		return errors.New("only on aws and eks has a cluster an SSH key of its own")
 	case kind != keyring.Login && traits.Hosted:
 		return errors.New("AWS holds the keys of EKS's control plane; only ssh can be rotated")
-	case record.Unfinished || record.Restoring || record.Rewriting || !record.Founded:
+	case record.HasReached(state.MakingMachines) || !record.Founded:
 		return errors.New("the last apply or restore did not finish; run it again first")
 	case kind == keyring.Encryption && !record.Keyring.Has(kind):
 		return errors.New("this cluster's Secrets are under no key of Slipway's; turn on security.encryptSecrets, or rotate the keys of your own config in the spec")
@@ -66,12 +66,12 @@ func RefuseRotation(kind keyring.Kind, back bool, record state.Record, traits li
 
 // MakeRotation returns the steps of one stage. applied and target are the last apply's pools, with the keys before and after.
 func MakeRotation(applied, target *config.Target, seen *live.Cluster, rotation Rotation) (*Plan, error) {
-	p := newPlanner(target, seen)
-	p.Rotation, p.stage = &rotation, Main
+	p := newPlanner(state.Rotation, "rotate "+string(rotation.Kind), target, seen)
+	p.Rotation, p.applied, p.stage = &rotation, applied, Main
 	for _, n := range seen.Nodes {
 		p.Nodes = append(p.Nodes, Node{Node: n, Stays: true, Wanted: n.Machine})
 	}
-	if err := p.refuseNodes(applied); err != nil {
+	if err := p.refuse(); err != nil {
 		return nil, err
 	}
 	// Tokens are renewed once no member signs with the other key any more, and before any refuses it.
@@ -100,12 +100,16 @@ func MakeRotation(applied, target *config.Target, seen *live.Cluster, rotation R
 	if rotation.IsLast() {
 		line.Note, line.OneWay = "all but "+rotation.To.Current.ID+" are deleted", true
 	}
-	p.configure("state", RecordKeys{Kind: rotation.Kind}, line)
+	p.configure("state", RecordKeys{Kind: rotation.Kind, Seal: p.seal()}, line)
 	p.planTidy()
-	return p.Plan, nil
+	return p.finish()
 }
 
-func (p *planner) refuseNodes(applied *config.Target) error {
+func (p *planner) refuseRotationNodes() error {
+	applied := p.applied
+	if applied == nil {
+		return nil
+	}
 	for _, n := range p.Nodes {
 		pool := applied.Pool(n.Pool)
 		switch {
@@ -156,7 +160,7 @@ func (p *planner) planGroup(pool, before *compile.Pool) {
 
 // planNewcomers sets what a group's new nodes get, and changes those that it has launched since the plan.
 func (p *planner) planNewcomers(pool *compile.Pool) {
-	work := LaunchNodes{Pool: pool.Name, Revision: pool.Revision, Unjoined: Names(p.members(pool.Name, p.isOnItsWay)), Batch: p.batchOf(pool)}
+	work := LaunchNodes{Pool: pool.Name, Goal: p.goal(pool.Revision), Unjoined: Names(p.members(pool.Name, p.isOnItsWay)), Pace: p.paceOf(pool.Name)}
 	if r := p.Rotation; r.Kind == keyring.CA || (r.Kind == keyring.ServiceAccount && r.IsLast()) {
 		work.CatchUp.Restarts = []string{systemd.KubeletUnit}
 	}
@@ -195,7 +199,7 @@ const AuthenticationConfigMap = "extension-apiserver-authentication"
 
 func (p *planner) planClients() {
 	step := Step{Action: Configure, Subject: "workloads that call the API", Disruption: Restart, Reason: "they read the CA only as they start"}
-	work := RestartClients{Key: p.Rotation.To.Next.ID}
+	work := RestartClients{CA: *p.Rotation.To.Next, Nodes: len(p.seen.NodeObjects)}
 	for _, client := range p.seen.Clients {
 		line := effect.Effect{Op: diff.Tilde, What: kubeobj.Describe(client.Reference()), Note: "restarts"}
 		if client.Rolls {

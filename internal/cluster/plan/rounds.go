@@ -22,7 +22,8 @@ func (p *planner) planObjects(subject string, changes []objectChange) {
 	if len(changes) == 0 {
 		return
 	}
-	step, work := Step{Action: Configure, Subject: subject}, ApplyObjects{Subject: subject}
+	// A restore brings back a cluster as it was, well or not.
+	step, work := Step{Action: Configure, Subject: subject}, ApplyObjects{Subject: subject, Installs: p.New, Waits: p.restore == nil}
 	for _, r := range p.inRounds(changes) {
 		planned := Round{Hooks: r.hooks}
 		for _, hook := range r.hooks {
@@ -37,7 +38,9 @@ func (p *planner) planObjects(subject string, changes []objectChange) {
 		}
 		work.Rounds = append(work.Rounds, planned)
 	}
-	p.includeKarpenter(&step, changes)
+	for i := range p.target.Pools {
+		p.launcherOf(p.target.Pools[i].Name).includeDrift(&step, &p.target.Pools[i], changes)
+	}
 	p.add(step, work)
 }
 

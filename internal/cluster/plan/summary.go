@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"slipway/internal/effect"
+	"slipway/internal/state"
 	"slipway/internal/sys/diff"
 )
 
@@ -13,8 +14,12 @@ func (p *Plan) summary() string {
 	switch {
 	case p.Rotation != nil:
 		return p.Rotation.String() + " If you go ahead, " + p.nodeSummary() + "."
-	case p.IsEmpty() && p.NodeCommand:
+	case p.IsEmpty() && p.Operation.Kind == state.NodeCommand:
 		return "No node has anything to do."
+	case p.IsEmpty() && p.NeedsLook:
+		return "No changes. The cluster needs a look; see the warnings."
+	case p.Partial:
+		return "If you go ahead, the agents come back. The rest is planned once they answer."
 	case p.IsEmpty():
 		return "No changes. The cluster is as the spec has it."
 	case len(p.Steps) == 0:

@@ -84,6 +84,9 @@ func writeLine(l effect.Effect, w io.Writer, paint Paint) {
 	if l.OneWay {
 		notes = append(notes, "one-way")
 	}
+	if l.LosesData {
+		notes = append(notes, "data loss")
+	}
 	if l.Nodes != nil {
 		notes = append(notes, "on "+strings.Join(l.Nodes, ", "))
 	}

@@ -5,6 +5,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"slipway/internal/artifact"
+	"slipway/internal/config/compile"
 	"slipway/internal/config/iam"
 	"slipway/internal/config/resolve"
 	"slipway/internal/node/keyring"
@@ -22,6 +24,13 @@ type Work interface{ kind() string }
 // DeployStack creates, updates or deletes one stack.
 type DeployStack struct {
 	Stack provider.Stack
+	// AwaitsNode is set if other steps are launching the first nodes, which the stack needs.
+	AwaitsNode bool
+}
+
+// RestoreAgents puts this Slipway's agent on nodes that have lost theirs.
+type RestoreAgents struct {
+	Nodes []string
 }
 
 // DestroyMachines gives machines up with no drain, for a restore.
@@ -57,6 +66,8 @@ type ApplyObjects struct {
 	Rounds  []Round
 	// MayLose lists what the plan names as going with the objects.
 	MayLose []state.Object
+	// Installs is set if there is nothing to go back to. Without Waits, no object but a hook must become ready.
+	Installs, Waits bool
 }
 
 // Round is what is done once the objects of the rounds before it are ready. It has hooks, or objects.
@@ -72,6 +83,8 @@ type ApplyCoreAddons struct {
 	Only []state.Object
 	// Digest is that of their settings.
 	Digest string
+	// Installs is set if there is nothing to go back to. SpreadsDNS then has the second DNS pod wait for a second node.
+	Installs, SpreadsDNS bool
 }
 
 // WriteAWSAuth sets Slipway's entries in the aws-auth ConfigMap.
@@ -80,11 +93,18 @@ type WriteAWSAuth struct {
 	ARNs     []string
 }
 
+// Goal is a Revision that nodes are taken to.
+type Goal struct {
+	*revision.Revision
+	// KeysOnly is set if it differs from the last in its keys alone, and the nodes keep all their programs.
+	KeysOnly bool
+}
+
 // ChangeNodes stores a Revision, and takes nodes to it in place.
 type ChangeNodes struct {
-	Goal  *revision.Revision
+	Goal  Goal
 	Nodes []NodeChange
-	Batch int
+	Pace
 	// Commits keeps the nodes at Goal if a later step fails: that step may write what only Goal can read.
 	Commits bool
 }
@@ -100,8 +120,10 @@ type RewriteSecrets struct{}
 // RestartClients replaces the pods of workloads, once they would get both CAs.
 type RestartClients struct {
 	Workloads []state.Object
-	// Key is the ID of the new CA.
-	Key string
+	// CA is the new one.
+	CA keyring.Key
+	// Nodes is how many a DaemonSet may have to go through.
+	Nodes int
 }
 
 // RenewTokens has the Secrets get new tokens, and waits for pods to take up theirs.
@@ -118,53 +140,68 @@ type ForgetCA struct{}
 // RecordKeys notes in the state that a stage of a rotation is through.
 type RecordKeys struct {
 	Kind keyring.Kind
+	Seal seal.To
 }
 
 // AddNodes makes machines and has them join.
 type AddNodes struct {
 	Pool  string
 	Nodes []string
+	// Founder starts etcd, from Snapshot if that is set.
+	Founder  string
+	Snapshot *artifact.File
+	// Clears is set if an earlier machine of the same name may have left something in the cluster.
+	Clears bool
+	// Pace is for a machine that never joined, and gives way to a new one.
+	Pace
 }
 
 // LaunchNodes sets what a group's new nodes get, and waits until the group is full.
 type LaunchNodes struct {
 	Pool string
-	// Revision is nil for the target's.
-	Revision *revision.Revision
+	Goal Goal
+	// Adds is set if the pool is known to lack nodes.
+	Adds bool
 	// Stack is set if the pool's stack is yet to be made.
 	Stack *provider.Stack
 	// Unjoined lists the machines that were still on their way.
 	Unjoined []string
 	// CatchUp is the most that a node may do that was launched with the earlier Revision.
 	CatchUp protocol.Limit
-	Batch   int
+	Pace
 }
 
 // ReplaceNodes drains nodes and gives each a new machine.
 type ReplaceNodes struct {
 	Pool  string
 	Nodes []string
-	Batch int
-	// Surge has each node's successor become Ready before the node is drained.
-	Surge bool
-	// Force leaves the drain out.
+	Pace
+	// Grouped is set if the pool's group launches the successors. Surge has each become Ready before its node is drained.
+	Grouped, Surge bool
+	// Force gives up a machine that cannot be reached.
 	Force bool
+	// Back is what the pool goes back to if its first successor fails. It is nil if that cannot be made again.
+	Back *compile.Pool
 	// These two are left by an interrupted node replace: the nodes whose old machines are gone, and a group's new machines.
 	Retired, Successors []string
 }
 
 // RemoveNodes drains nodes and takes them out of the cluster.
 type RemoveNodes struct {
-	Nodes        []string
-	Batch        int
-	DrainTimeout time.Duration
+	Pool  string
+	Nodes []string
+	Pace
+	// Closes keeps the pool's group from launching others in their place.
+	Closes bool
 }
 
-// Pace is how a node command moves through a pool.
+// Pace is how a step moves through a pool.
 type Pace struct {
 	Batch int
-	// Drain is unset for one node while the API is down.
-	Drain              bool
+	// Drain is unset if the API is down or nothing has run yet. AwaitsAPI is set if another step is still bringing the API up.
+	Drain, AwaitsAPI bool
+	// Checked has each node that has booted pass the checks of workloads, and the first again after Soak.
+	Checked            bool
 	DrainTimeout, Soak time.Duration
 }
 
@@ -203,7 +240,10 @@ type DeleteStaleNodes struct {
 type TidySecrets struct{}
 
 // TidyBootStore leaves each pool what its new nodes need, and removes all else.
-type TidyBootStore struct{}
+type TidyBootStore struct {
+	// KeysOnly is as in Goal.
+	KeysOnly bool
+}
 
 // RecordSpec notes in the state that the spec is applied.
 type RecordSpec struct{}
@@ -245,3 +285,4 @@ func (TidySecrets) kind() string        { return "tidy-secrets" }
 func (TidyBootStore) kind() string      { return "tidy-boot-store" }
 func (RecordSpec) kind() string         { return "record-spec" }
 func (LeaveOrders) kind() string        { return "leave-orders" }
+func (RestoreAgents) kind() string      { return "restore-agents" }

@@ -157,6 +157,7 @@ func (r *Rehearsal) apply(ctx context.Context, s *standIn, show func(*plan.Plan)
 			return err
 		}
 	}
+	change.AllowDataLoss = true // The stand-in holds nothing of the user's.
 	if err := c.Apply(ctx, change); err != nil {
 		return err
 	}

@@ -28,61 +28,35 @@ const (
 // mostDeclines ends the search for a canary in a pool whose nodes all have the same fault.
 const mostDeclines = 3
 
-// Stages is how a change moves through a pool.
-type Stages[T any] struct {
-	// Size is how many items are worked on at once, after a canary has passed.
-	Size int
-	Work func(T, Turn) (Outcome, error)
-	// After, if set, follows each batch that went well.
-	After func() error
-}
-
-// Run starts no batch after a failure.
-func (s Stages[T]) Run(items []T) error {
+// InBatches works on one item at a time until one has proved the change, and then on so many. It starts no batch after a failure.
+func InBatches[T any](items []T, size int, work func([]T, Turn) (Outcome, error)) (err error) {
 	declines := min(len(items), mostDeclines)
-	for outcome := Unproven; len(items) > 0 && outcome != Proven; {
-		var err error
-		outcome, err = s.Work(items[0], Turn{Canary: true, MayDecline: declines > 0 && len(items) > 1})
-		if err := s.afterBatch(err); err != nil {
+	for outcome := Unproven; len(items) > 0 && outcome != Proven; items = items[1:] {
+		if outcome, err = work(items[:1], Turn{Canary: true, MayDecline: declines > 0 && len(items) > 1}); err != nil {
 			return err
 		}
 		if outcome == Declined {
 			items = append(slices.Clone(items), items[0])
 			declines--
 		}
-		items = items[1:]
 	}
-	for batch := range slices.Chunk(items, max(s.Size, 1)) {
-		if err := s.afterBatch(each(batch, len(batch), func(item T) error {
-			_, err := s.Work(item, Turn{})
-			return err
-		})); err != nil {
+	for batch := range slices.Chunk(items, max(size, 1)) {
+		if _, err := work(batch, Turn{}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s Stages[T]) afterBatch(err error) error {
-	if err != nil || s.After == nil {
-		return err
-	}
-	return s.After()
-}
-
-// InBatches works on the first item alone, as a canary, and then on so many at a time.
-func InBatches[T any](items []T, size int, work func(T) error) error {
-	return Stages[T]{Size: size, Work: func(item T, _ Turn) (Outcome, error) { return Proven, work(item) }}.Run(items)
-}
-
 // FanOut is how many nodes are asked at once, where no batch size says otherwise.
 const FanOut = 32
 
 // Each works on FanOut items at a time, each to its end.
-func Each[T any](items []T, work func(T) error) error { return each(items, FanOut, work) }
+func Each[T any](items []T, work func(T) error) error { return errors.Join(Map(items, work)...) }
 
-func each[T any](items []T, atOnce int, work func(T) error) error {
-	return errors.Join(mapAtOnce(items, atOnce, work)...)
+// All is Each for a batch, which is worked on at once whatever its size.
+func All[T any](items []T, work func(T) error) error {
+	return errors.Join(mapAtOnce(items, -1, work)...)
 }
 
 // Map is Each for work that has a result. The results are in the order of the items.

@@ -26,7 +26,7 @@ func TestCanaryGoesFirstAndAFailureStopsTheRest(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var mu sync.Mutex
 			start, batches := time.Now(), make([][]string, 6)
-			err := InBatches(strings.Split("abcdef", ""), c.size, func(item string) error {
+			work := func(item string) error {
 				batch := time.Since(start) / time.Second
 				time.Sleep(time.Second)
 				mu.Lock()
@@ -36,7 +36,8 @@ func TestCanaryGoesFirstAndAFailureStopsTheRest(t *testing.T) {
 					return errors.New(item)
 				}
 				return nil
-			})
+			}
+			err := InBatches(strings.Split("abcdef", ""), c.size, func(batch []string, _ Turn) (Outcome, error) { return Proven, All(batch, work) })
 			var got string
 			for _, batch := range batches {
 				got += strings.Join(slices.Sorted(slices.Values(batch)), "") + " "
@@ -61,31 +62,22 @@ func TestOnlyAHealthyItemIsACanary(t *testing.T) {
 		{"a", "a", 0, "[a!] <nil>"},
 		{"abcde", "", 2, "[a! bc] a failed late"},
 	} {
-		var mu sync.Mutex
-		var batch, batches []string
-		err := Stages[string]{Size: 2,
-			Work: func(item string, turn Turn) (Outcome, error) {
-				mu.Lock()
-				defer mu.Unlock()
-				outcome := Proven
-				if strings.Contains(c.broken, item) {
-					outcome = Unproven
-				}
-				if outcome == Unproven && turn.MayDecline {
-					outcome, item = Declined, "("+item+")"
-				} else if turn.Canary {
-					item += "!"
-				}
-				batch = append(batch, item)
-				return outcome, nil
-			},
-			After: func() error {
-				batches, batch = append(batches, strings.Join(slices.Sorted(slices.Values(batch)), "")), nil
-				if len(batches) == c.failAfter {
-					return errors.New("a failed late")
-				}
-				return nil
-			}}.Run(strings.Split(c.items, ""))
+		var batches []string
+		err := InBatches(strings.Split(c.items, ""), 2, func(batch []string, turn Turn) (Outcome, error) {
+			outcome, text := Proven, strings.Join(slices.Sorted(slices.Values(batch)), "")
+			if strings.Contains(c.broken, text) {
+				outcome = Unproven
+			}
+			if outcome == Unproven && turn.MayDecline {
+				outcome, text = Declined, "("+text+")"
+			} else if turn.Canary {
+				text += "!"
+			}
+			if batches = append(batches, text); len(batches) == c.failAfter {
+				return outcome, errors.New("a failed late")
+			}
+			return outcome, nil
+		})
 		if got := fmt.Sprint(batches, err); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}

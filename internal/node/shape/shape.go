@@ -23,6 +23,9 @@ const (
 // Mount is the key for the mount of a data directory.
 func Mount(dir string) string { return mountPrefix + dir }
 
+// IsOfProvider reports whether a key is about the machine itself, and not about what Slipway puts on it.
+func IsOfProvider(key string) bool { return key != UserData && !strings.HasPrefix(key, mountPrefix) }
+
 var labels = map[string]string{
 	UserData:        "user data",
 	Ports:           "the published ports",

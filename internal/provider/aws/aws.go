@@ -50,6 +50,8 @@ type Provider struct {
 	trimming sync.Mutex
 	// resizing keeps workers that leave together from misreading their group's size.
 	resizing sync.Mutex
+	// replaced holds, by part, the template that a stack had before this command.
+	replaced sync.Map
 
 	mu     sync.Mutex
 	memory memory

@@ -21,6 +21,9 @@ func (p *Provider) change(part string, op diff.Op, lines ...effect.Effect) provi
 	if pool, isPool := strings.CutPrefix(part, template.PoolPrefix); isPool {
 		change.Pool = pool
 	}
+	for i, line := range lines {
+		lines[i].LosesData = line.Replaces && line.Type == "AWS::EC2::Volume"
+	}
 	change.Restarts, change.Destroys = template.Cost(lines)
 	return change
 }

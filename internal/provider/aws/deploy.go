@@ -130,6 +130,7 @@ func (p *Provider) deployOnce(ctx context.Context, part string, t *template.Temp
 		if err := p.checkReplacements(ctx, s, old, t, planned); err != nil {
 			return nil, err
 		}
+		p.replaced.LoadOrStore(part, old)
 	}
 	w, err := p.submit(ctx, part, s, t)
 	if s != nil && isRefusal(err, "No updates are to be performed") {

@@ -106,6 +106,29 @@ func (p *Provider) Surge(ctx context.Context, pool string, more int) error {
 	return p.resize(ctx, g.name, size{g.Min, max(g.Max, desired), desired})
 }
 
+// Close implements provider.Groups. The next plan shows the size as drift, if the pool stays after all.
+func (p *Provider) Close(ctx context.Context, pool string) error {
+	p.resizing.Lock()
+	defer p.resizing.Unlock()
+	groups, err := p.groups(ctx, pool)
+	if g := groups[pool]; err == nil && g.Max > g.Desired {
+		_, err = p.api.updateGroup(ctx, &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &g.name, MaxSize: &g.Desired})
+	}
+	return err
+}
+
+// Revert implements provider.Groups.
+func (p *Provider) Revert(ctx context.Context, pool string) error {
+	part := template.PoolPrefix + pool
+	earlier, _ := p.replaced.Load(part)
+	t, isKnown := earlier.(*template.Template)
+	if !isKnown {
+		return fmt.Errorf("the earlier template of %s is not known", p.stackName(part))
+	}
+	_, err := p.deploy(ctx, part, t)
+	return err
+}
+
 func (g group) fits(pool spec.Pool) bool {
 	return int(g.Min) == pool.Size() && int(g.Max) == pool.Most()
 }

@@ -33,6 +33,7 @@ func (p *Provider) List(ctx context.Context) ([]provider.Machine, error) {
 	list, err := p.instances(ctx)
 	var machines []provider.Machine
 	for _, i := range where(list, p.isPresent()) {
+		i.EndsAtStop = p.isEKS() || i.cannotStop()
 		machines = append(machines, i.Machine)
 	}
 	return machines, err

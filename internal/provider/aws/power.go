@@ -58,17 +58,18 @@ func (p *Provider) Stop(ctx context.Context, _ []provider.Machine) error {
 	}
 	defer p.connections.Drop()
 	// Karpenter's nodes go last, when its controller can no longer replace them.
-	cannotStop := func(i instance) bool { return i.spot || i.isUngrouped() }
 	if p.isEKS() {
 		err = p.awaitEnd(ctx, "the groups to empty", func(i instance) bool { return !i.isUngrouped() })
 	} else {
-		err = p.switchTo(ctx, types.InstanceStateNameStopped, func(i instance) bool { return !cannotStop(i) })
+		err = p.switchTo(ctx, types.InstanceStateNameStopped, func(i instance) bool { return !i.cannotStop() })
 	}
 	if err != nil {
 		return err
 	}
-	return p.terminate(ctx, "Spot Instances and Karpenter's", cannotStop)
+	return p.terminate(ctx, "Spot Instances and Karpenter's", instance.cannotStop)
 }
+
+func (i instance) cannotStop() bool { return i.spot || i.isUngrouped() }
 
 // Start implements provider.Power. Groups may still be making machines when it returns.
 func (p *Provider) Start(ctx context.Context, _ []provider.Machine) error {

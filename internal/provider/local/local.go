@@ -18,6 +18,7 @@ import (
 	"slipway/internal/artifact"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/paths"
+	"slipway/internal/node/revision"
 	"slipway/internal/node/shape"
 	"slipway/internal/provider"
 )
@@ -150,7 +151,7 @@ func (p *Provider) List(ctx context.Context) ([]provider.Machine, error) {
 }
 
 // Assign implements provider.Provider.
-func (p *Provider) Assign(_ context.Context, pool string, size int, _ []string) ([]provider.Machine, error) {
+func (p *Provider) Assign(ctx context.Context, pool string, size int, _ []string) ([]provider.Machine, error) {
 	machines := make([]provider.Machine, size)
 	for i := range machines {
 		machines[i] = provider.Machine{Name: fmt.Sprintf("%s-%s-%d", p.cluster.Name, pool, i+1), Pool: pool, Arch: runtime.GOARCH}
@@ -158,7 +159,22 @@ func (p *Provider) Assign(_ context.Context, pool string, size int, _ []string) 
 			machines[i].Shape = map[string]string{shape.Ports: fmt.Sprint(slices.Sorted(slices.Values(p.config.Ports)))}
 		}
 	}
-	return machines, nil
+	if pool != revision.ControlPlanePool || p.cluster.Founded() {
+		return machines, nil
+	}
+	return machines, p.refuseNamesake(ctx)
+}
+
+// refuseNamesake keeps a second state from being begun for a cluster that runs.
+func (p *Provider) refuseNamesake(ctx context.Context) error {
+	all, err := p.memory.Engine.lines(ctx, "ps", "--all", "--quiet", "--filter=label="+clusterLabel, "--filter=name=^/?"+p.frontName()+"$")
+	if len(all) == 0 {
+		return err
+	}
+	if own, err := p.find(ctx, p.frontName()); err != nil || len(own) > 0 {
+		return err
+	}
+	return fmt.Errorf("a cluster called %s is on this machine, and was made with another state; %s", p.cluster.Name, provider.StateIsMissing)
 }
 
 // Run implements provider.Provider.

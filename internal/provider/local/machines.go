@@ -25,11 +25,6 @@ func (p *Provider) publishesPorts(machine provider.Machine) bool {
 	return machine.Pool == revision.ControlPlanePool && strings.HasSuffix(machine.Name, "-1") && len(p.config.Ports) > 0
 }
 
-func (p *Provider) etcdVolume(machine provider.Machine) string {
-	return machine.Name + p.volumeSuffix()
-}
-func (p *Provider) volumeSuffix() string { return "-etcd-" + p.cluster.UID }
-
 // Create implements provider.Provider. All that sets a machine apart goes into
 // one command, so that no half-made machine can be started.
 func (p *Provider) Create(ctx context.Context, machine provider.Machine) (provider.Machine, error) {
@@ -50,6 +45,15 @@ func (p *Provider) Create(ctx context.Context, machine provider.Machine) (provid
 	if machine.Pool == revision.ControlPlanePool {
 		// Every node waits for the API, so on a busy machine that comes first.
 		args = append(args, "--cpu-shares=8192", "--volume="+p.etcdVolume(machine)+":"+paths.EtcdDir)
+	}
+	if p.cluster.Founded() {
+		kept, err := p.findVolumes(ctx, p.dataVolume(machine))
+		if err != nil {
+			return machine, err
+		}
+		for _, volume := range kept {
+			args = append(args, "--volume="+volume+":"+paths.VolumeDir)
+		}
 	}
 	if p.publishesPorts(machine) {
 		for _, port := range p.config.Ports {
@@ -85,7 +89,7 @@ func (p *Provider) launch(ctx context.Context, name string, args []string) error
 	if removed, err := p.remove(ctx, name); err != nil {
 		return err
 	} else if !removed {
-		return fmt.Errorf("a container named %s exists and is not this cluster's; remove it, or rename the cluster", name)
+		return fmt.Errorf("a container named %s exists and is not this cluster's; give the cluster another name", name)
 	}
 	return p.memory.Engine.change(ctx, args...)
 }
@@ -113,22 +117,31 @@ func (p *Provider) removeAll(ctx context.Context, ids []string) error {
 
 // Destroy implements provider.Provider.
 func (p *Provider) Destroy(ctx context.Context, machine provider.Machine, how provider.Removal) error {
-	if how.KeepEtcd && machine.Running {
-		_ = p.power(ctx, []provider.Machine{machine}, "stop", "--time=30") // etcd survives a kill too.
-	}
-	if _, err := p.remove(ctx, machine.Name); err != nil || how.KeepEtcd || machine.Pool != revision.ControlPlanePool {
+	ids, err := p.find(ctx, machine.Name)
+	if err != nil {
 		return err
 	}
-	return p.removeVolumes(ctx, p.etcdVolume(machine))
-}
-
-func (p *Provider) removeVolumes(ctx context.Context, suffix string) error {
-	volumes, err := p.memory.Engine.lines(ctx, "volume", "ls", "--quiet")
-	volumes = slices.DeleteFunc(volumes, func(name string) bool { return !strings.HasSuffix(name, suffix) })
-	if len(volumes) == 0 {
+	if len(ids) > 0 && !how.DropVolumes {
+		patience := "--time=0" // It is drained, or given up.
+		if how.KeepEtcd {
+			patience = "--time=30"
+		}
+		_ = p.memory.Engine.change(ctx, "stop", patience, ids[0]) // It may be stopped already, and etcd survives a kill too.
+		if err := p.keepData(ctx, machine, ids[0]); err != nil {
+			return err
+		}
+	}
+	if err := p.removeAll(ctx, ids); err != nil {
 		return err
 	}
-	return p.memory.Engine.change(ctx, append([]string{"volume", "rm"}, volumes...)...)
+	var dropped []string
+	if !how.KeepEtcd {
+		dropped = append(dropped, p.etcdVolume(machine))
+	}
+	if how.DropVolumes {
+		dropped = append(dropped, p.dataVolume(machine))
+	}
+	return p.removeVolumes(ctx, dropped...)
 }
 
 // Teardown implements provider.Provider.

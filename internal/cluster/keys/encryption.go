@@ -1,4 +1,4 @@
-package observe
+package keys
 
 import (
 	"context"
@@ -8,7 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"slipway/internal/cluster/client"
 	"slipway/internal/cluster/live"
+	"slipway/internal/config"
 	"slipway/internal/node/encryption"
 	"slipway/internal/node/revision"
 )
@@ -16,18 +18,18 @@ import (
 // usageAsker puts a question about encryption to one control-plane node.
 type usageAsker func(live.Node, encryption.Question) (encryption.Usage, error)
 
-func (o *comparison) encryption(ctx context.Context) error {
-	pool := o.target.Pool(revision.ControlPlanePool)
+// CompareEncryption notes whether the target's config could read what etcd holds.
+func CompareEncryption(ctx context.Context, c *client.Client, cluster *live.Cluster, target *config.Target) {
+	pool := target.Pool(revision.ControlPlanePool)
 	if pool == nil {
-		return nil
+		return
 	}
 	ask := func(n live.Node, question encryption.Question) (encryption.Usage, error) {
 		ctx, cancel := context.WithTimeoutCause(ctx, 2*time.Minute, errors.New("it does not answer"))
 		defer cancel()
-		return o.Agent(n.Machine).EncryptionUsage(ctx, question)
+		return c.Agent(n.Machine).EncryptionUsage(ctx, question)
 	}
-	o.found.EncryptionRefusals, o.found.EncryptionUnchecked = encryptionRefusals(o.cluster.Nodes.ControlPlane(), pool.Revision, ask)
-	return nil
+	cluster.EncryptionRefusals, cluster.EncryptionUnchecked = encryptionRefusals(cluster.Nodes.ControlPlane(), pool.Revision, ask)
 }
 
 // encryptionRefusals asks the members only if the config changes. Its error says what could not be found out.
@@ -67,6 +69,10 @@ func encryptionRefusals(members live.Nodes, goal *revision.Revision, ask usageAs
 		default:
 			unchecked = fmt.Errorf("%s: %w", n.Name, err)
 		}
+	}
+	if configs == nil {
+		return []string{fmt.Sprintf("cannot change while no member can say which keys are in use (%v); "+
+			"mend that first, with the config as it was", unchecked)}, nil
 	}
 	return encryption.Refusals(configs, stored, next), unchecked
 }

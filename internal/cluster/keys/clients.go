@@ -1,4 +1,4 @@
-package apply
+package keys
 
 import (
 	"bytes"
@@ -25,14 +25,14 @@ import (
 
 type fields = map[string]any
 
-// restartClients takes the cluster's own first, as the others need them.
-func (r *run) restartClients(ctx context.Context, work plan.RestartClients) error {
-	if err := r.awaitBundle(ctx); err != nil {
+// RestartClients takes the cluster's own first, as the others need them.
+func (k *Keeper) RestartClients(ctx context.Context, work plan.RestartClients) error {
+	if err := k.awaitBundle(ctx, work.CA.Public["ca.crt"]); err != nil {
 		return err
 	}
 	for _, own := range []bool{true, false} {
 		some := slices.DeleteFunc(slices.Clone(work.Workloads), func(o state.Object) bool { return (o.Namespace == meta.NamespaceSystem) != own })
-		if err := rollout.Each(some, func(workload state.Object) error { return r.restart(ctx, workload, work.Key) }); err != nil {
+		if err := rollout.Each(some, func(workload state.Object) error { return k.restart(ctx, workload, work) }); err != nil {
 			return err
 		}
 	}
@@ -40,9 +40,8 @@ func (r *run) restartClients(ctx context.Context, work plan.RestartClients) erro
 }
 
 // awaitBundle returns once a new pod of any namespace gets both CAs.
-func (r *run) awaitBundle(ctx context.Context) error {
-	newest := r.Plan.Rotation.To.Next.Public["ca.crt"]
-	return r.WithAPI(ctx, func(ctx context.Context, api *kube.Client) error {
+func (k *Keeper) awaitBundle(ctx context.Context, newest []byte) error {
+	return k.WithAPI(ctx, func(ctx context.Context, api *kube.Client) error {
 		published, err := api.Core.ConfigMaps(meta.NamespaceAll).List(ctx, meta.ListOptions{FieldSelector: "metadata.name=kube-root-ca.crt"})
 		if err != nil {
 			return err
@@ -59,25 +58,29 @@ func (r *run) awaitBundle(ctx context.Context) error {
 // keyAnnotation marks pods with the new CA, so that a run that was interrupted restarts none twice.
 const keyAnnotation = "slipway/ca"
 
-func (r *run) restart(ctx context.Context, workload state.Object, key string) error {
-	name, object := kubeobj.Describe(workload.Reference()), workload.Reference()
-	defer r.Done(name, "")
-	r.Progress(name, "restarting")
+func (k *Keeper) restart(ctx context.Context, workload state.Object, work plan.RestartClients) error {
+	name, object, key := kubeobj.Describe(workload.Reference()), workload.Reference(), work.CA.ID
+	objects, err := k.Objects(ctx)
+	if err != nil {
+		return err
+	}
+	defer k.Done(name, "")
+	k.Progress(name, "restarting")
 	var before *unstructured.Unstructured
-	if err := r.WithAPI(ctx, func(ctx context.Context, _ *kube.Client) (err error) {
-		if before, err = r.objects.Get(ctx, object); err != nil {
+	if err := k.WithAPI(ctx, func(ctx context.Context, _ *kube.Client) (err error) {
+		if before, err = objects.Get(ctx, object); err != nil {
 			return err
 		}
-		return r.objects.Patch(ctx, object, fields{"spec": fields{"template": fields{"metadata": fields{"annotations": fields{keyAnnotation: key}}}}})
+		return objects.Patch(ctx, object, fields{"spec": fields{"template": fields{"metadata": fields{"annotations": fields{keyAnnotation: key}}}}})
 	}); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	if before == nil {
 		return nil
 	}
-	patience := config.DefaultAddonTimeout + time.Duration(len(r.Seen.NodeObjects))*30*time.Second
-	err := retry.For(ctx, patience, time.Second, func(ctx context.Context) error {
-		cause, err := addon.AdvanceRestart(ctx, r.objects, object, keyAnnotation, key)
+	patience := config.DefaultAddonTimeout + time.Duration(work.Nodes)*30*time.Second
+	err = retry.For(ctx, patience, time.Second, func(ctx context.Context) error {
+		cause, err := addon.AdvanceRestart(ctx, objects, object, keyAnnotation, key)
 		if err == nil && cause != "" {
 			err = errors.New(cause)
 		}
@@ -88,7 +91,7 @@ func (r *run) restart(ctx context.Context, workload state.Object, key string) er
 	case err == nil || ctx.Err() != nil:
 		return ctx.Err()
 	case mark == key:
-		r.Warn(fmt.Sprintf("%s is still not ready: %v; its older pods lose the API in the next stage", name, err))
+		k.Warn(fmt.Sprintf("%s is still not ready: %v; its older pods lose the API in the next stage", name, err))
 		return nil
 	default:
 		return fmt.Errorf("x %s is not ready after its restart: %w\n  Both CAs are trusted; run the command again to go on without it.", name, err) //nolint:staticcheck,revive // It ends as a sentence.
@@ -98,26 +101,30 @@ func (r *run) restart(ctx context.Context, workload state.Object, key string) er
 // rereadPeriod is a little more than client-go's, for a token's file.
 const rereadPeriod = 65 * time.Second
 
-func (r *run) renewTokens(ctx context.Context, work plan.RenewTokens) error {
+// RenewTokens returns once pods have had time to read theirs.
+func (k *Keeper) RenewTokens(ctx context.Context, work plan.RenewTokens) error {
 	const subject = "tokens"
-	defer r.Done(subject, "")
+	defer k.Done(subject, "")
 	// The controller manager fills an empty one in.
 	if err := rollout.Each(work.Secrets, func(secret state.Object) error {
-		return r.WithAPI(ctx, func(ctx context.Context, _ *kube.Client) error {
-			return r.objects.Patch(ctx, secret.Reference(), fields{"data": fields{"token": nil}})
-		})
+		return k.patch(ctx, secret.Reference(), fields{"data": fields{"token": nil}})
 	}); err != nil {
 		return err
 	}
-	r.Progress(subject, "waiting for programs to read their new ones")
+	k.Progress(subject, "waiting for programs to read their new ones")
 	retry.Sleep(ctx, rereadPeriod)
 	return ctx.Err()
 }
 
-func (r *run) forgetCA(ctx context.Context) error {
+// ForgetCA leaves other API servers only the CAs that are trusted now.
+func (k *Keeper) ForgetCA(ctx context.Context) error {
 	// The API servers add a CA of the user's own again.
-	trusted := fields{"client-ca-file": string(r.keys["ca.crt"]), "requestheader-client-ca-file": string(r.keys["front-proxy-ca.crt"])}
-	return r.WithAPI(ctx, func(ctx context.Context, _ *kube.Client) error {
-		return r.objects.Patch(ctx, kubeobj.Reference("v1", "ConfigMap", meta.NamespaceSystem, plan.AuthenticationConfigMap), fields{"data": trusted})
+	trusted := fields{"client-ca-file": string(k.InUse["ca.crt"]), "requestheader-client-ca-file": string(k.InUse["front-proxy-ca.crt"])}
+	return k.patch(ctx, kubeobj.Reference("v1", "ConfigMap", meta.NamespaceSystem, plan.AuthenticationConfigMap), fields{"data": trusted})
+}
+
+func (k *Keeper) patch(ctx context.Context, object *unstructured.Unstructured, patch fields) error {
+	return k.WithAPI(ctx, func(ctx context.Context, api *kube.Client) error {
+		return (&kube.Objects{Client: api}).Patch(ctx, object, patch)
 	})
 }

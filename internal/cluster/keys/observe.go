@@ -1,9 +1,8 @@
-package observe
+package keys
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	core "k8s.io/api/core/v1"
@@ -14,26 +13,29 @@ import (
 
 	"slipway/internal/cluster/client"
 	"slipway/internal/cluster/live"
+	"slipway/internal/cluster/observe"
 	"slipway/internal/config"
 	"slipway/internal/kube"
 	"slipway/internal/node/keyring"
 	"slipway/internal/state"
 )
 
-// ForRotation is Compare for a stage of a rotation.
-func ForRotation(ctx context.Context, c *client.Client, cluster *live.Cluster, target *config.Target, kind keyring.Kind) (live.Compared, error) {
-	o := &comparison{Client: c, cluster: cluster, target: target}
-	api, err := o.Objects(ctx)
+// Observe reads all else that a stage of a rotation is planned from.
+func Observe(ctx context.Context, c *client.Client, cluster *live.Cluster, target *config.Target, kind keyring.Kind) (live.Compared, error) {
+	found, err := observe.Stored(ctx, c, cluster, target)
+	if err != nil {
+		return found, err
+	}
+	found.PublishesTokenKeys = c.Backend.PublishTokenKeys != nil
+	api, err := c.Objects(ctx)
 	switch {
 	case err != nil:
 	case kind == keyring.CA:
-		o.found.Clients, err = clients(ctx, api)
+		found.Clients, err = clients(ctx, api)
 	case kind == keyring.ServiceAccount:
-		o.found.Tokens, err = tokens(ctx, api)
+		found.Tokens, err = tokens(ctx, api)
 	}
-	o.found.PublishesTokenKeys = c.Backend.PublishTokenKeys != nil
-	err = errors.Join(err, o.boots(ctx), o.payloads(ctx))
-	return o.found, err
+	return found, err
 }
 
 func tokens(ctx context.Context, api *kube.Objects) (found []state.Object, _ error) {

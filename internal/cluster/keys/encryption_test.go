@@ -1,4 +1,4 @@
-package observe
+package keys
 
 import (
 	"errors"
@@ -37,7 +37,8 @@ func TestPlanAsksAboutEncryptionOnlyWhenItChanges(t *testing.T) {
 		"moved, dropped":  {spec: inVolume + keyTwo, refusal: dropped},
 		"removed":         {spec: "node: {}", refusal: dropped},
 		"content unknown": {spec: byHook, unchecked: "only the nodes can read the new file"},
-		"etcd is down":    {spec: asFile + keyTwo, failure: errors.New("etcd does not answer"), unchecked: "cp-1: etcd does not answer"},
+		"etcd is down": {spec: asFile + keyTwo, failure: errors.New("etcd does not answer"),
+			refusal: "cannot change while no member can say which keys are in use (cp-1: etcd does not answer); mend that first, with the config as it was"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ask := func(_ live.Node, question encryption.Question) (encryption.Usage, error) {

@@ -1,4 +1,4 @@
-package apply
+package keys
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/cluster/addon"
+	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
@@ -21,15 +22,15 @@ import (
 
 const secretsSubject = "stored Secrets"
 
-func (r *run) rewriteSecrets(ctx context.Context) error {
-	defer r.Done(secretsSubject, "")
-	r.Progress(secretsSubject, "rewriting")
-	if err := r.rewriteEach(ctx); err != nil {
+// RewriteSecrets stores each anew, and has the members of etcd drop the older versions.
+func (k *Keeper) RewriteSecrets(ctx context.Context, members live.Nodes) error {
+	defer k.Done(secretsSubject, "")
+	k.Progress(secretsSubject, "rewriting")
+	if err := k.rewriteEach(ctx); err != nil {
 		return err
 	}
-	members := r.nodes.where(func(n node) bool { return n.Stays }).live().ControlPlane()
 	// A key goes only on etcd's own word that nothing needs it.
-	usage, err := r.Agent(members[0].Machine).EncryptionUsage(ctx, encryption.Question{Salt: rand.Text(), Scan: true})
+	usage, err := k.Agent(members[0].Machine).EncryptionUsage(ctx, encryption.Question{Salt: rand.Text(), Scan: true})
 	if err != nil {
 		return fmt.Errorf("%s: %w", members[0].Name, err)
 	}
@@ -37,8 +38,8 @@ func (r *run) rewriteSecrets(ctx context.Context) error {
 		return fmt.Errorf("etcd still holds %s as they were; run the command again", plan.Count(left, "Secret"))
 	}
 	for _, n := range members {
-		r.Progress(secretsSubject, "rewriting etcd's file on "+n.Name)
-		if err := r.Agent(n.Machine).ScrubEtcd(ctx); err != nil {
+		k.Progress(secretsSubject, "rewriting etcd's file on "+n.Name)
+		if err := k.Agent(n.Machine).ScrubEtcd(ctx); err != nil {
 			return fmt.Errorf("etcd on %s keeps its older versions: %w", n.Name, err)
 		}
 	}
@@ -46,10 +47,10 @@ func (r *run) rewriteSecrets(ctx context.Context) error {
 }
 
 // rewriteEach writes each Secret as it is. The API server stores it only if it would now store it in another way.
-func (r *run) rewriteEach(ctx context.Context) error {
+func (k *Keeper) rewriteEach(ctx context.Context) error {
 	for options := (meta.ListOptions{Limit: 200}); ; {
 		var page *core.SecretList
-		if err := r.WithAPI(ctx, func(ctx context.Context, api *kube.Client) (err error) {
+		if err := k.WithAPI(ctx, func(ctx context.Context, api *kube.Client) (err error) {
 			page, err = api.Core.Secrets(meta.NamespaceAll).List(ctx, options)
 			// What was written since the first page is stored rightly, so the rest may come from a later moment.
 			if status, isStatus := errors.AsType[*apierrors.StatusError](err); isStatus && apierrors.IsResourceExpired(err) {
@@ -59,15 +60,15 @@ func (r *run) rewriteEach(ctx context.Context) error {
 		}); err != nil {
 			return err
 		}
-		if err := rollout.Each(page.Items, func(secret core.Secret) error { return r.rewrite(ctx, &secret) }); err != nil || page.Continue == "" {
+		if err := rollout.Each(page.Items, func(secret core.Secret) error { return k.rewrite(ctx, &secret) }); err != nil || page.Continue == "" {
 			return err
 		}
 		options.Continue = page.Continue
 	}
 }
 
-func (r *run) rewrite(ctx context.Context, secret *core.Secret) error {
-	return r.WithAPI(ctx, func(ctx context.Context, api *kube.Client) error {
+func (k *Keeper) rewrite(ctx context.Context, secret *core.Secret) error {
+	return k.WithAPI(ctx, func(ctx context.Context, api *kube.Client) error {
 		_, err := api.Core.Secrets(secret.Namespace).Update(ctx, secret, meta.UpdateOptions{FieldManager: kube.FieldManager})
 		switch {
 		case err == nil || apierrors.IsConflict(err) || apierrors.IsNotFound(err): // Somebody else has written it.
