@@ -52,3 +52,13 @@ func TestReleasedOutputKeepsItsFields(t *testing.T) {
 		}
 	})
 }
+
+func TestReleasedReviewedPlanOpensWhole(t *testing.T) {
+	released.EachWith(t, "reviewed.json", func(t *testing.T, files released.Files) {
+		saved, err := readPlan(files.Path("reviewed.json"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		released.KeepsAll(t, files.Read(t, "reviewed.json"), saved)
+	})
+}

@@ -40,7 +40,9 @@ func TestThreeControlPlaneNodes(t *testing.T) {
 
 	step(t, "TheFounderStartsNoEmptyEtcd", func(t *testing.T) {
 		staysDownWithoutData(t, c, "control-plane-1")
-		c.on(t, "control-plane-1", "rm -rf /var/lib/etcd/member; mv /var/lib/etcd/aside /var/lib/etcd/member; systemctl restart kubelet")
+		c.on(t, "control-plane-1", "rm -rf /var/lib/etcd/member; mv /var/lib/etcd/aside /var/lib/etcd/member")
+		// kubelet would wait for an API server that has no store, before it starts etcd.
+		c.on(t, "control-plane-1", "kill -KILL $(pgrep --oldest --exact kube-apiserver); systemctl restart kubelet")
 		w.getsThrough(t)
 		c.await(t, 3*time.Minute, slipwayBin, "check")
 	})

@@ -47,7 +47,7 @@ func TestReleasedClusterIsTakenOver(t *testing.T) { fromEachRelease(t, takeOver)
 
 func takeOver(t *testing.T, old release) {
 	c := newCluster(t, "heir", 31)
-	c.env = append(c.env, "SLIPWAY_BUNDLE="+old.bundle)
+	c.env = append(c.env, "SLIPWAY_BUNDLE="+old.bundle, "SLIPWAY_USER=tester")
 	c.extend(t, takeoverSpec)
 	c.write(t, "audit.yaml", auditPolicy)
 	c.write(t, "token", "not-a-secret")
@@ -154,12 +154,13 @@ func storeLaterFormats(t *testing.T, old release, c *cluster) {
 
 	plain := c.read("slipway.yaml")
 	c.extend(t, "  security: {encryptSecrets: true}\n")
-	c.sealKeys(t, "encryptSecrets:")
+	env := c.sealKeys(t, "encryptSecrets:").env
 	old.run(t, c, "apply", "--yes")
 	old.record(t, "state/sealed/keys.json", stored("keys.json"))
 	old.record(t, "state/sealed/age.txt", c.read("age.txt"))
 	c.write(t, "slipway.yaml", plain)
 	old.run(t, c, "apply", "--yes")
+	c.env = env
 
 	// This Slipway finishes the command, once it has taken the cluster over.
 	roll := c.command(old.program, "node", "reboot", "--pool", "workers", "--yes")

@@ -13,6 +13,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -38,13 +39,20 @@ func (f Files) Read(t *testing.T, name string) []byte {
 // Each runs a subtest for every release.
 func Each(t *testing.T, test func(t *testing.T, files Files)) {
 	t.Helper()
-	releases, err := testdata.ReadDir("testdata")
-	if err != nil {
-		t.Fatal(err)
+	EachWith(t, "commands.txt", test)
+}
+
+// EachWith is Each for the releases that have a file. Some release must.
+func EachWith(t *testing.T, file string, test func(t *testing.T, files Files)) {
+	t.Helper()
+	found, err := fs.Glob(testdata, path.Join("testdata", "*", file))
+	if err != nil || found == nil {
+		t.Fatalf("no release has %s: %v", file, err)
 	}
-	for _, release := range releases {
-		t.Run(release.Name(), func(t *testing.T) {
-			source, err := fs.Sub(testdata, path.Join("testdata", release.Name()))
+	for _, name := range found {
+		release := strings.Split(name, "/")[1]
+		t.Run(release, func(t *testing.T) {
+			source, err := fs.Sub(testdata, path.Join("testdata", release))
 			if err != nil {
 				t.Fatal(err)
 			}
