@@ -99,6 +99,15 @@ func TestThreeControlPlaneNodes(t *testing.T) {
 	step(t, "AMemberWithoutDataStaysDown", func(t *testing.T) {
 		staysDownWithoutData(t, c, "control-plane-3")
 		w.getsThrough(t)
+		contains(t, c.try(slipwayBin, "plan").all(), "etcd on ha-control-plane-3 is not healthy", "has lost etcd's data", "The cluster needs a look")
+	})
+	step(t, "ALostQuorumIsCalledByItsName", func(t *testing.T) {
+		second := c.powerCut(t, "control-plane-2")
+		contains(t, c.slipway(t, "status"), "etcd has lost its quorum")
+		c.try(slipwayBin, "node", "replace", "control-plane-2", "--force", "--yes").fails(t, "etcd has lost its quorum", "slipway restore")
+		c.powerOn(t, second)
+		w.getsThrough(t)
+		c.await(t, 2*time.Minute, "sh", "-c", `"$0" exec control-plane-2 -- curl -ksf https://127.0.0.1:6443/readyz`, slipwayBin)
 	})
 	step(t, "ThreeShrinkToOne", func(t *testing.T) {
 		c.edit(t, "count: 3", "count: 1")

@@ -85,8 +85,10 @@ func namedLosses(t *testing.T, c *cluster) {
 	}
 	refused(c.edit(t, "# one", "# two"), "--no-one-way", "- pod default/precious", "has no controller")
 	refused(c.edit(t, "name: workers", "name: wrokers"), "--no-one-way", "- pod default/precious", "loses its data in /srv/precious")
+	refused(c.edit(t, "name: workers", "name: wrokers"), "--max-disruption=replace", "this would lose data", "give --allow-data-loss")
 	refused(c.edit(t, "# taints", `taints: ["a=b:NoExecute"]`), "--max-disruption=reload", "a NoExecute taint evicts pods", "- pod default/precious")
 	refused(c.edit(t, "  addons: [{name: shop, manifests: [shop.yaml]}]\n", ""), "--max-disruption=reload", "Namespace shop is deleted", "1 object will be deleted")
+	c.tryApply("--state", t.TempDir()).fails(t, "a cluster called contract is on this machine", "its state is missing here")
 	c.kubectl(t, "delete", "pod", "precious")
 	c.planIsEmpty(t)
 }

@@ -87,7 +87,9 @@ func TestReadyForWorkloads(t *testing.T) {
 		reverts(t, c, c.edit(t, "metrics: true", "metrics: {args: {no-such-flag: 1}}"), "x add-on slipway/metrics reverted", "unknown flag: --no-such-flag")
 	})
 	step(t, "DataOutlivesARebootAndAChange", func(t *testing.T) {
-		contains(t, c.try(slipwayBin, "node", "replace", "workers-1").all(), "the data of claim default/data-db-0")
+		undo := c.edit(t, "{name: workers}", "{name: workers, node: {mounts: [{path: /var/lib/slipway-volumes, what: tmpfs, type: tmpfs}]}}")
+		c.tryApply().fails(t, "the data of claim default/data-db-0", "is hidden, as the mount", "--allow-data-loss")
+		undo()
 		c.powerOn(t, c.powerCut(t, "workers-1"))
 		c.awaitReady(t, 2)
 		c.answers(t, "db", "precious")
@@ -95,6 +97,13 @@ func TestReadyForWorkloads(t *testing.T) {
 		c.apply(t)
 		c.answers(t, "db", "precious")
 		awaitVisit(t, "! "+visit+" && timeout 2 wget -qO- http://db")
+	})
+	step(t, "DataOutlivesASuccessorThatFails", func(t *testing.T) {
+		machine := c.containerID(t, "workers-1")
+		const bad = `{name: workers, node: {kubelet: {clusterDNS: [10.96.0.53]}, userData: [{name: new, content: "#!/bin/sh\ntrue"}]}}`
+		reverts(t, c, c.edit(t, "{name: workers}", bad), "check dns failed", "Pool workers has its old shape again.")
+		equal(t, "the machine is the same", c.containerID(t, "workers-1") == machine, false)
+		c.answers(t, "db", "precious")
 	})
 	step(t, "ThePlatformGoesAndTheDataStays", func(t *testing.T) {
 		c.edit(t, wholePlatform, "")
@@ -104,5 +113,14 @@ func TestReadyForWorkloads(t *testing.T) {
 		c.awaitOn(t, "workers-1", "! "+hasPolicyRules)
 		equal(t, "the data", c.kubectl(t, "exec", "db-0", "--", "cat", "/data/index.html"), "precious")
 		equal(t, "what is left", c.kubectl(t, "get", "storageclasses,customresourcedefinitions", "-o", "name"), "")
+	})
+	step(t, "ALostNodeTakesItsClaimAlongByConsent", func(t *testing.T) {
+		c.powerCut(t, "workers-1")
+		c.kubectl(t, "wait", "node/ready-workers-1", "--for=condition=Ready=Unknown", "--timeout=2m")
+		c.edit(t, "{name: workers}", "{name: workers, count: 0}")
+		c.tryApply().fails(t, "the data of claim default/data-db-0", "--allow-data-loss")
+		c.apply(t, "--allow-data-loss")
+		c.kubectl(t, "wait", "persistentvolumes", "--all", "--for=delete", "--timeout=3m")
+		lacks(t, c.engine(t, "volume", "ls"), "ready-workers-1")
 	})
 }

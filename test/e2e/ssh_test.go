@@ -85,17 +85,36 @@ func TestOwnHostsOverSSH(t *testing.T) {
 		c.write(t, "other.yaml", strings.Replace(c.read("slipway.yaml"), "{name: hosts}", "{name: other}", 1))
 		c.tryApply("-f", "other.yaml").fails(t, "belongs to another cluster: it is node hosts-control-plane-1 of hosts")
 	})
+	step(t, "AMissingStateIsRecognised", func(t *testing.T) {
+		c.tryApply("--state", t.TempDir()).fails(t, "is node hosts-control-plane-1 of a running cluster of this name", "its state is missing here")
+	})
+	step(t, "ANodeWithoutItsAgentOnlyGetsThatBack", func(t *testing.T) {
+		running := func() string { return b.inside(t, one, "pgrep --exact etcd; pgrep --exact kubelet") + workloads(t, c) }
+		before := running()
+		b.inside(t, one, "rm /usr/local/bin/slipway")
+		contains(t, c.slipway(t, "status"), "agent missing")
+		contains(t, c.apply(t, "--max-disruption=reload"), "+ the agent of hosts-control-plane-1", "No changes.")
+		equal(t, "processes and pods", running(), before)
+	})
 	step(t, "AHostLeavesAndComesBackThroughABastion", func(t *testing.T) {
 		undo := c.edit(t, two+", ", "")
 		c.apply(t)
 		equal(t, "nodes", c.kubectl(t, "get", "nodes", "-o", "jsonpath={.items[*].metadata.name}"), "hosts-control-plane-1 hosts-workers-2")
 		equal(t, "the agent", b.inside(t, two, "test -e /var/lib/slipway || echo gone"), "gone")
 		undo()
+		b.inside(t, two, "mkdir -p /var/lib/rancher/k3s")
+		c.tryApply().fails(t, "belongs to a cluster that Slipway did not make: it has /var/lib/rancher/k3s")
+		b.inside(t, two, "rm -r /var/lib/rancher")
 		c.edit(t, "user: admin,", "user: admin, bastion: "+one+",")
 		count := func(script string) int { return must(strconv.Atoi(b.inside(t, two, script))) }
 		const receivedBytes = "cat /sys/class/net/eth0/statistics/rx_bytes"
 		before := count(receivedBytes)
+		older := c.read("state/hosts/state.json")
 		c.apply(t)
+		newest := c.read("state/hosts/state.json")
+		c.write(t, "state/hosts/state.json", older)
+		c.tryApply().fails(t, "the state is behind the nodes: hosts-workers-1 was changed")
+		c.write(t, "state/hosts/state.json", newest)
 		received, stored := count(receivedBytes)-before, count("du --summarize --bytes /opt/slipway | cut -f1")
 		t.Logf("the host received %d bytes, for a store of %d", received, stored)
 		equal(t, "compression halved them", received <= stored/2, true)

@@ -27,7 +27,7 @@ func TestFirstBootTakesItsStepsInOrder(t *testing.T) {
 		"enable app.service", "enable containerd.service", "enable data.mount", "enable kubelet.service", "reload",
 		"sysctl vm.swappiness=1",
 		"restart data.mount", "restart containerd.service",
-		"pull images", "hook tune", "hook format",
+		"pull images", "hook tune", "hook format", "seed etcd",
 		"write /etc/kubernetes/manifests/kube-apiserver.yaml", "stop kube-apiserver",
 		"restart kubelet.service", "join",
 		"restart app.service", "await ready", "hook register", "judge")

@@ -111,7 +111,8 @@ func (r *run) ensureMachine(ctx context.Context, name string, pool *compile.Pool
 			return r.failure(name, "was not added", began, err)
 		}
 	}
-	if n = r.nodes.get(name); !n.IsAbsent() {
+	n = r.nodes.get(name)
+	if !n.IsAbsent() {
 		return nil
 	}
 	return r.makeMachine(ctx, n, pool)

@@ -160,7 +160,8 @@ func (r *run) takeTurn(ctx context.Context, name string, turn rollout.Turn, pace
 	if err := r.notDone(ctx, name, a, err); err != nil {
 		return rollout.Unproven, err
 	}
-	if n = r.nodes.get(name); n.IsAbsent() && !a.destroys {
+	n = r.nodes.get(name)
+	if n.IsAbsent() && !a.destroys {
 		return rollout.Unproven, nil
 	}
 	// This comes before the first thing that must not happen twice.

@@ -40,7 +40,8 @@ func (o *comparison) addons(ctx context.Context) error {
 	})
 	o.found.Obsolete = rollout.Map(o.obsolete(), func(entry state.Object) live.Object {
 		object := live.Object{Manifest: manifestOf(entry)}
-		if object.Live, object.Refusal = api.Find(ctx, object.Object); object.Refusal != nil {
+		object.Live, object.Refusal = api.Find(ctx, object.Object)
+		if object.Refusal != nil {
 			object.Uncompared = "cannot be compared now"
 		}
 		return object

@@ -73,7 +73,8 @@ func TestOnlyAHealthyItemIsACanary(t *testing.T) {
 			} else if turn.Canary {
 				text += "!"
 			}
-			if batches = append(batches, text); len(batches) == c.failAfter {
+			batches = append(batches, text)
+			if len(batches) == c.failAfter {
 				return outcome, errors.New("a failed late")
 			}
 			return outcome, nil

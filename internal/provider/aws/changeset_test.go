@@ -24,7 +24,8 @@ func TestAReplacementIsNeverShownAsAnUpdate(t *testing.T) {
 	for how, note := range map[cfntypes.Replacement]string{"True": " is replaced", "Conditional": " may be replaced"} {
 		r.willReplace("control-plane", "Balancer", balancer, how)
 		_, stacks := r.survey(changed)
-		expect(t, stacks[0].Changes[1], effect.Effect{Op: diff.Tilde, What: "Balancer", Note: balancer + note, OneWay: true})
+		expect(t, stacks[0].Changes[1], effect.Effect{Op: diff.Tilde, Kind: effect.Resource, Type: balancer, Name: "Balancer", Replaces: true,
+			What: "Balancer", Note: balancer + note, OneWay: true})
 		expect(t, stacks[0].Destroys, "Balancer is made anew, and its address or its data goes")
 	}
 	r.apply(changed)

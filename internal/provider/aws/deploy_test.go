@@ -43,15 +43,29 @@ func TestAGroupKeepsItsSizeWhenItsLimitChanges(t *testing.T) {
 	r.apply(onAWS + "pools: [{name: a, min: 1, max: 4}]")
 	r.groups["slipway-dev-pool-a"].Desired = 3
 	_, stacks := r.survey(onAWS + "pools: [{name: a, min: 1, max: 5}]")
-	expect(t, stacks, []provider.Stack{{Name: "slipway-dev-pool-a", Pool: "a", Op: diff.Tilde,
-		Changes: []effect.Effect{{Op: diff.Tilde, What: "Group", Note: "AWS::AutoScaling::AutoScalingGroup", Diff: []string{`-   MaxSize: "4"`, `+   MaxSize: "5"`}}}}})
+	grows := effect.OnResource(diff.Tilde, "AWS::AutoScaling::AutoScalingGroup", "Group")
+	grows.Diff = []string{`-   MaxSize: "4"`, `+   MaxSize: "5"`}
+	expect(t, stacks, []provider.Stack{{Name: "slipway-dev-pool-a", Pool: "a", Op: diff.Tilde, Changes: []effect.Effect{grows}}})
 	capacity, err := r.apply(onAWS+"pools: [{name: a, min: 1, max: 5}]").Capacity(t.Context(), "a")
 	must(t, err)
 	expect(t, capacity, 3)
 
 	_, stacks = r.survey(onAWS)
 	expect(t, summary(stacks), []string{"~control-plane", "-pool-a"})
-	expect(t, stacks[1].Changes[0], effect.Effect{Op: diff.Minus, What: "Group", Note: "AWS::AutoScaling::AutoScalingGroup", OneWay: true})
+	expect(t, stacks[1].Changes[0], effect.OnResource(diff.Minus, "AWS::AutoScaling::AutoScalingGroup", "Group").Final())
+}
+
+func TestAGroupThatIsClosedOrRevertedShowsInTheNextPlan(t *testing.T) {
+	const first, second = onAWS + "pools: [{name: a, min: 1, max: 4}]", onAWS + "pools: [{name: a, min: 1, max: 4, diskGiB: 99}]"
+	r := newRig(t)
+	problemtest.ExpectError(t, r.apply(first).Revert(t.Context(), "a"), "the earlier template of slipway-dev-pool-a is not known")
+	must(t, r.apply(second).Revert(t.Context(), "a"))
+	p, stacks := r.survey(first)
+	expect(t, len(stacks), 0)
+
+	must(t, p.Close(t.Context(), "a"))
+	_, stacks = r.survey(first)
+	expect(t, stacks[0].Changes[0].Note, "has 1 to 1 nodes, and gets 1 to 4")
 }
 
 func TestTagsReachEveryStack(t *testing.T) {
@@ -119,7 +133,7 @@ func TestAnotherClustersStacksAreLeftAlone(t *testing.T) {
 	p, needs := r.open(onAWS)
 	p.about.UID = "another"
 	_, err := p.Survey(t.Context(), needs)
-	problemtest.ExpectError(t, err, "the stack slipway-dev-network in eu-west-1 is not this cluster's; use the state that made it, delete it, or give this cluster another name")
+	problemtest.ExpectError(t, err, "the stack slipway-dev-network in eu-west-1 was made with another state; "+provider.StateIsMissing)
 	_, names := r.list(p)
 	must(t, p.Teardown(t.Context()))
 	expect(t, append(names, r.changes...), nil)

@@ -10,6 +10,7 @@ import (
 
 	"slipway/internal/aws/awsname"
 	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/provider"
 )
 
 const (
@@ -207,6 +208,6 @@ func TestAStaleStateDoesNotStopItsSuccessor(t *testing.T) {
 	p, _ := r.open(awsInVPC)
 	p.about.UID = "older"
 	problemtest.ExpectError(t, p.Stop(t.Context(), nil),
-		"the stack slipway-dev-network in eu-west-1 is not this cluster's; use the state that made it, delete it, or give this cluster another name")
+		"the stack slipway-dev-network in eu-west-1 was made with another state; "+provider.StateIsMissing)
 	expect(t, r.changes, nil)
 }

@@ -67,7 +67,7 @@ func (s *stack) trouble() string {
 func (p *Provider) owns(s *stack) bool { return s.tags[awsname.UIDTag] == p.about.UID }
 
 func (p *Provider) notOurs(s *stack) error {
-	return fmt.Errorf("the stack %s in %s is not this cluster's, but of one of the same name; %s", s.name, p.cloud().Region, provider.StateIsMissing)
+	return fmt.Errorf("the stack %s in %s was made with another state; %s", s.name, p.cloud().Region, provider.StateIsMissing)
 }
 
 // allStacks returns, by part, the stacks that are named as this cluster's would be.
