@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,7 +58,11 @@ func PlanRollback(ctx context.Context, options client.Options, how Rollback) (*P
 	}
 	// A run that failed is what there is to go back from, even if it has undone itself and left nothing to do.
 	if entries.HasTriedSince(last) {
-		return planEntry(last, nil)
+		planned, err := planReplay(ctx, options, last, how.Objects)
+		if !how.CrossOneWay && (err != nil || !planned.Change.Plan.IsEmpty()) {
+			err = cmp.Or(entries.RefuseCrossing(last), err)
+		}
+		return planned, err
 	}
 	return planEntry(entries.Before(last))
 }

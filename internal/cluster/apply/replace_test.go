@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"slipway/internal/cluster"
 	sim "slipway/internal/cluster/clustertest"
 )
 
@@ -41,6 +42,7 @@ func TestAFailedSuccessorOfTheControlPlaneGoesBack(t *testing.T) {
 			s.Spec.ControlPlane.UserData, s.Spec.ControlPlane.File = "new", sim.Bad
 			s.Fails(sim.Command{}, "Pool control-plane has its old shape again.", "The cluster is healthy.")
 			s.Spec.ControlPlane.UserData, s.Spec.ControlPlane.File = "", ""
+			s.Contains(s.Must(sim.Command{Rollback: &cluster.Rollback{}}).Text(), "No changes.")
 			s.IsConverged()
 		})
 	}
