@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"slipway/internal/agent/balancer"
+	"slipway/internal/agent/etcd"
 	"slipway/internal/agent/host"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
@@ -30,6 +31,9 @@ func Balance(ctx context.Context, addresses []string) error {
 			// Workers are many, and their clients back off for long after a refusal.
 			listen, b.Interval, b.Patience = protocol.APIAddress, 3*time.Second, patience
 		} else {
+			// Without a quorum, the other API servers take requests and never answer. kubelet would wait minutes
+			// for them before it starts this node's etcd, which is what they lack.
+			b.TriesUnready = func() bool { return etcd.Reach(ctx, identity.Address) == nil }
 			go serveHoldingProxy(ctx)
 		}
 	}

@@ -24,6 +24,8 @@ type Balancer struct {
 	Interval  time.Duration
 	// Patience is how long a client is kept waiting while no server accepts.
 	Patience time.Duration
+	// TriesUnready, if set, says whether clients go to a server while none of several is ready. Otherwise they are refused.
+	TriesUnready func() bool
 
 	mu      sync.Mutex
 	servers map[string]*server
@@ -85,7 +87,8 @@ func (b *Balancer) awaitServer(ctx context.Context) bool {
 	defer found()
 	for retry.Sleep(searching, 100*time.Millisecond) {
 		// All at once, as a dial to a machine that is off takes its whole time.
-		for address := range b.update() {
+		b.update()
+		for _, address := range b.candidates() {
 			go func() {
 				if conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(searching, "tcp", address); err == nil {
 					conn.Close()
@@ -151,9 +154,17 @@ func (b *Balancer) check(ctx context.Context, client checker, address string, s 
 
 // candidates orders the servers from the most promising to the least.
 func (b *Balancer) candidates() []string {
+	addresses, isAnyReady := b.ranked()
+	if !isAnyReady && len(addresses) > 1 && b.TriesUnready != nil && !b.TriesUnready() {
+		return nil
+	}
+	return addresses
+}
+
+func (b *Balancer) ranked() (addresses []string, isAnyReady bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	addresses := slices.Collect(maps.Keys(b.servers))
+	addresses = slices.Collect(maps.Keys(b.servers))
 	rand.Shuffle(len(addresses), func(i, j int) { addresses[i], addresses[j] = addresses[j], addresses[i] })
 	rank := func(address string) int {
 		switch s := b.servers[address]; {
@@ -166,7 +177,7 @@ func (b *Balancer) candidates() []string {
 		}
 	}
 	slices.SortStableFunc(addresses, func(x, y string) int { return rank(x) - rank(y) })
-	return addresses
+	return addresses, len(addresses) > 0 && b.servers[addresses[0]].ready
 }
 
 func (b *Balancer) forward(ctx context.Context, client net.Conn) (served bool) {

@@ -103,3 +103,24 @@ func TestNoRequestFailsWhenAServerDiesEvenIfTheOtherIsUnready(t *testing.T) {
 	local.Close()
 	wantAnswers("peer")
 }
+
+func TestClientsAreRefusedWhileNoUnreadyServerIsToBeTried(t *testing.T) {
+	local, peer := newAPIServer(t, "local"), newAPIServer(t, "peer")
+	local.unready.Store(true)
+	var tries atomic.Bool
+	addresses := []string{local.Listener.Addr().String(), peer.Listener.Addr().String()}
+	b := &Balancer{Backends: func() []string { return addresses }, TriesUnready: tries.Load, servers: map[string]*server{}}
+	for _, c := range []struct {
+		peerIsReady, tries bool
+		want               int
+	}{{true, false, 2}, {false, false, 0}, {false, true, 2}} {
+		peer.unready.Store(!c.peerIsReady)
+		tries.Store(c.tries)
+		for address, s := range b.update() {
+			b.check(t.Context(), newChecker(), address, s)
+		}
+		if got := b.candidates(); len(got) != c.want {
+			t.Errorf("%+v: the candidates are %v", c, got)
+		}
+	}
+}

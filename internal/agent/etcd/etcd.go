@@ -61,16 +61,23 @@ func (c *Client) list(ctx context.Context, address string) (all []*etcdserverpb.
 	return answer.Members, at, nil
 }
 
+// Reach returns nil if the member at an address has started, with or without a quorum.
+func Reach(ctx context.Context, address string) error {
+	conn, err := (&net.Dialer{Timeout: callTimeout}).DialContext(ctx, "tcp", net.JoinHostPort(address, "2379"))
+	if err == nil {
+		conn.Close()
+	}
+	return err
+}
+
 // Serves returns nil if the member at an address takes requests, which it does only once its cluster knows it.
 func Serves(ctx context.Context, address string) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	// gRPC would wait a second after a refusal.
-	conn, err := (&net.Dialer{}).DialContext(ctx, "tcp", net.JoinHostPort(address, "2379"))
-	if err != nil {
+	if err := Reach(ctx, address); err != nil {
 		return err
 	}
-	conn.Close()
 	c, err := Connect([]string{address})
 	if err != nil {
 		return err
