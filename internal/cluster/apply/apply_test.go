@@ -24,8 +24,8 @@ func onAWS(least, most int) sim.Spec {
 
 func reloadOnly() sim.Command { return sim.Command{Limits: plan.Limits{MaxDisruption: plan.Reload}} }
 
-func killedAt(call string, nth int) sim.Command {
-	return sim.Command{Fault: sim.Fault{Call: sim.Call{Name: call, Nth: nth, Writes: true}, Kind: sim.Killed}}
+func killedAt(call string) sim.Command {
+	return sim.Command{Fault: sim.Fault{Call: sim.Call{Name: call, Nth: 1, Writes: true}, Kind: sim.Killed}}
 }
 
 func refusing(prefix string) sim.Command {
@@ -162,7 +162,7 @@ func TestAMemberThatCannotLeaveEtcdServesAgain(t *testing.T) {
 func TestAMemberThatHasLeftEtcdButStaysIsMadeAnew(t *testing.T) {
 	sim.Simulate(t, onLocal(3, 0), func(s *sim.Sim) {
 		s.Spec.ControlPlane.Count = 1
-		s.Fails(killedAt("etcd-remove on sim-control-plane-1", 1))
+		s.Fails(killedAt("etcd-remove on sim-control-plane-1"))
 		s.Spec.ControlPlane.Count = 3
 		s.Contains(s.Converge().Text(), "its place in etcd, which it has left")
 	})
@@ -173,7 +173,7 @@ func TestAnOldSecretGoesEvenIfTheCLIWasKilledAtTheLastNode(t *testing.T) {
 	spec.Pools[0].Secret = "old"
 	sim.Simulate(t, spec, func(s *sim.Sim) {
 		s.Spec.Pools[0].Secret = "new"
-		s.Fails(killedAt("PATCH /api/v1/nodes/sim-web-1", 1))
+		s.Fails(killedAt("PATCH /api/v1/nodes/sim-web-1"))
 		text := s.Converge().Text()
 		s.Contains(text, "stored Revisions", "- Revision web-", "no node changes in place")
 	})

@@ -159,7 +159,7 @@ func TestAVolumeThatCameAfterThePlanStopsTheRemoval(t *testing.T) {
 func TestANodeThatHasJoinedSinceThePlanIsDrained(t *testing.T) {
 	sim.Simulate(t, onLocal(1, 1), func(s *sim.Sim) {
 		s.Spec.Pools[0].Count = 2
-		s.Fails(killedAt("enrol on sim-web-2", 1))
+		s.Fails(killedAt("enrol on sim-web-2"))
 		s.Spec.Pools[0].Count = 1
 		s.Must(sim.Command{Meanwhile: func(w *sim.World) { w.JoinLike("sim-web-2", "sim-web-1") }})
 		s.IsConverged()

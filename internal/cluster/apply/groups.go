@@ -13,14 +13,13 @@ import (
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/compile"
 	"slipway/internal/provider"
-	"slipway/internal/state"
 	"slipway/internal/sys/diff"
 	"slipway/internal/sys/retry"
 )
 
 func (r *run) deployStack(ctx context.Context, work plan.DeployStack) error {
 	defer r.Done(r.Name, "")
-	err := r.advance(state.MakingMachines)
+	err := r.noteMachines()
 	if err == nil && work.AwaitsNode && r.expectedNodes() > 0 {
 		err = r.awaitFirstNode(ctx)
 	}
@@ -59,7 +58,7 @@ func (r *run) launchNodes(ctx context.Context, work plan.LaunchNodes) error {
 	pool := new(*r.Target.Pool(work.Pool))
 	pool.Revision = work.Goal.Revision
 	if work.Adds {
-		if err := r.advance(state.MakingMachines); err != nil {
+		if err := r.noteMachines(); err != nil {
 			return err
 		}
 	}

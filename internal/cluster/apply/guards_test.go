@@ -134,7 +134,7 @@ func TestAMemberThatIsDownIsNamedWithItsCause(t *testing.T) {
 
 func TestStatusNamesARotationThatWasInterrupted(t *testing.T) {
 	sim.Simulate(t, onLocal(3, 1), func(s *sim.Sim) {
-		command := killedAt("keys on sim-control-plane-2", 1)
+		command := killedAt("keys on sim-control-plane-2")
 		command.Rotate = keyring.Encryption
 		s.Fails(command)
 		s.Contains(status(s), "slipway rotate encryption did not finish; run it again")
@@ -152,7 +152,7 @@ func TestAMemberThatIsReplacedInASwitchOnlyReadsWithTheKey(t *testing.T) {
 		spec.More = fmt.Sprintf("security: {encryptSecrets: %t}", from)
 		sim.Simulate(t, spec, func(s *sim.Sim) {
 			s.Spec.More = fmt.Sprintf("security: {encryptSecrets: %t}", !from)
-			s.Fails(killedAt("PATCH /api/v1/nodes/sim-control-plane-1", 1))
+			s.Fails(killedAt("PATCH /api/v1/nodes/sim-control-plane-1"))
 			s.SetPower("sim-control-plane-3", false)
 			s.Fails(sim.Command{}, "the encryption of Secrets cannot change while sim-control-plane-3 is unreachable")
 			s.Must(sim.Command{Replace: "control-plane-3", Force: true})

@@ -35,7 +35,7 @@ func (r *run) createControlPlane(ctx context.Context, work plan.CreateControlPla
 
 func (r *run) makeMachine(ctx context.Context, n node, pool *compile.Pool) error {
 	r.Progress(n.Name, "creating the machine")
-	if err := r.advance(state.MakingMachines); err != nil {
+	if err := r.noteMachines(); err != nil {
 		return err
 	}
 	if r.BootStore {
@@ -53,7 +53,7 @@ func (r *run) makeMachine(ctx context.Context, n node, pool *compile.Pool) error
 }
 
 func (r *run) addNodes(ctx context.Context, work plan.AddNodes) error {
-	if err := r.advance(state.MakingMachines); err != nil {
+	if err := r.noteMachines(); err != nil {
 		return err
 	}
 	add := func(name string) error { return r.addNode(ctx, name, r.Target.Pool(work.Pool), work) }

@@ -107,7 +107,7 @@ If you go ahead, 2 nodes will be drained and updated, and may reboot.
 func TestAnInterruptedUpdateOfOneNodeIsFinished(t *testing.T) {
 	sim.Simulate(t, onLocal(1, 2), func(s *sim.Sim) {
 		s.OfferUpdates("sim-web-1", "jq")
-		command := killedAt("update on sim-web-1", 1)
+		command := killedAt("update on sim-web-1")
 		command.Nodes = plan.NodeCommand{Verb: plan.VerbUpdate, Node: "web-1"}
 		s.Try(command)
 		s.Contains(s.Must(sim.Command{Nodes: command.Nodes}).Text(), "the cordon of an unfinished run")

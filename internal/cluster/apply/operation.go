@@ -39,9 +39,9 @@ func (r *run) begin(work plan.Begin) error {
 	return r.witness.Begin()
 }
 
-// advance comes before the first thing that leaves work for the next run, if this one is interrupted.
-func (r *run) advance(phase state.Phase) error {
-	return r.Amend(func(record *state.Record) { record.Operation.Phase = record.Operation.Phase.Max(phase) })
+// noteMachines comes before the first machine is made or ended. If the run is interrupted then, the next has work to finish.
+func (r *run) noteMachines() error {
+	return r.Amend(func(record *state.Record) { record.Operation.Phase = record.Operation.Phase.Max(state.MakingMachines) })
 }
 
 // saveTurns stores how far the nodes have come, if the operation is one that goes on from there.

@@ -14,7 +14,6 @@ import (
 	"slipway/internal/kube"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/provider"
-	"slipway/internal/state"
 )
 
 func (r *run) removeNodes(ctx context.Context, work plan.RemoveNodes) error {
@@ -47,7 +46,7 @@ func (r *run) removal(participle string, pace plan.Pace, force bool) act {
 
 // retire takes away a node that the cluster can do without.
 func (r *run) retire(ctx context.Context, n node, force bool) error {
-	if err := r.advance(state.MakingMachines); err != nil {
+	if err := r.noteMachines(); err != nil {
 		return err
 	}
 	onlyCopy := r.isOnlyCopy(n)

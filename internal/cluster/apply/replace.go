@@ -136,7 +136,7 @@ func (r *run) surge(ctx context.Context, pool string, batch []string) error {
 			n.Turn.Capacity = usual
 		})
 	}
-	if err := cmp.Or(r.saveTurns(batch), r.advance(state.MakingMachines)); err != nil || usual+leaving <= capacity {
+	if err := cmp.Or(r.saveTurns(batch), r.noteMachines()); err != nil || usual+leaving <= capacity {
 		return err
 	}
 	return r.Backend.Groups.Surge(ctx, pool, usual+leaving-capacity)

@@ -38,11 +38,12 @@ func (c Checker) All(ctx context.Context, seen *live.Cluster, skip []string) (*H
 		results = append(results, newResult("", "api", seen.APIDown))
 	}
 	for _, n := range seen.Nodes {
-		if n.IsSilent() {
+		switch {
+		case n.IsSilent():
 			results = append(results, newResult(n.Name, "agent", n.Cause))
-		} else if n.IsJoined() && !n.Seen.Checks {
+		case n.IsJoined() && !n.Seen.Checks:
 			results = append(results, newResult(n.Name, "agent", errors.New("its agent is older than these checks; run slipway apply")))
-		} else if !n.IsJoined() {
+		case !n.IsJoined():
 			results = append(results, newResult(n.Name, "agent", errors.New("the node has not joined; run slipway apply")))
 		}
 	}

@@ -61,14 +61,13 @@ func encryptionRefusals(members live.Nodes, goal *revision.Revision, ask usageAs
 	var unchecked error
 	for _, n := range members {
 		usage, err := ask(n, question)
-		switch {
-		case err == nil:
-			usage = usage.Decrypted()
-			configs, stored = append(configs, usage.Config), append(stored, usage.Stored...)
-			question.Scan = false
-		default:
+		if err != nil {
 			unchecked = fmt.Errorf("%s: %w", n.Name, err)
+			continue
 		}
+		usage = usage.Decrypted()
+		configs, stored = append(configs, usage.Config), append(stored, usage.Stored...)
+		question.Scan = false
 	}
 	if configs == nil {
 		return []string{fmt.Sprintf("cannot change while no member can say which keys are in use (%v); "+
