@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"slipway/internal/cluster/client"
 	"slipway/internal/cluster/keys"
 	"slipway/internal/cluster/live"
+	"slipway/internal/cluster/payload"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/cluster/supply"
@@ -54,6 +54,7 @@ type run struct {
 	witness Witness
 	check   checks.Checker
 	keys    *keys.Keeper
+	upload  *payload.Uploader
 	nodes   *roster
 	undo    *undoLog
 	// apiDown is set from a plan made with no API, until the control plane's change has mended it.
@@ -64,7 +65,6 @@ type run struct {
 	sequence atomic.Int64
 	// lateAccess is a step that failed, and is tried again once the control plane has changed.
 	lateAccess *plan.GrantAccess
-	uploading  sync.Mutex
 
 	// The routine sets these before any step that needs them.
 	stores     map[string]artifact.Set
@@ -80,7 +80,7 @@ func Run(ctx context.Context, c *client.Client, in Input, witness Witness) (need
 	defer cancel()
 	defer c.Done(c.Name, "")
 	r := &run{Client: c, Input: in, witness: witness, check: checks.Checker{Client: c}, keys: &keys.Keeper{Client: c, Target: in.Target},
-		nodes: newRoster(in.Plan.Nodes), undo: newUndoLog()}
+		upload: &payload.Uploader{Client: c}, nodes: newRoster(in.Plan.Nodes), undo: newUndoLog()}
 	r.apiDown.Store(in.Seen.APIDown != nil)
 	for stage := plan.Preparation; stage <= plan.Last && err == nil; stage++ {
 		err = r.runSteps(ctx, stage)

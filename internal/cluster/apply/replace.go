@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"slipway/internal/cluster/live"
@@ -15,12 +16,22 @@ import (
 
 func (r *run) replaceNodes(ctx context.Context, work plan.ReplaceNodes) error {
 	pool, first, phase := r.Target.Pool(work.Pool), work.Nodes[0], r.Record().Operation.Phase
-	// known and batch are as the last batch began: the nodes that the pool had, and those that it replaces.
+	// known and batch are as the last batch began: the machines that there were, and those that it replaces.
 	var known, batch []string
 	a := r.replacement(pool, work)
 	launch := a.before
 	a.before = func(ctx context.Context, next []string) error {
-		known, batch = r.nodes.where(func(n node) bool { return n.Pool == pool.Name }).live().Names(), next
+		machines, err := r.Machines(ctx)
+		known, batch = nil, next
+		for _, machine := range machines {
+			known = append(known, machine.Name)
+		}
+		if err == nil && next[0] == first && work.Checked {
+			err = r.proveForerunners(ctx, work)
+		}
+		if err != nil {
+			return err
+		}
 		return launch(ctx, next)
 	}
 	err := r.roll(ctx, work.Nodes, work.Pace, a)
@@ -45,6 +56,21 @@ func (r *run) replaceNodes(ctx context.Context, work plan.ReplaceNodes) error {
 		}
 		return "Pool " + work.Pool + " has its old shape again.", r.Amend(func(record *state.Record) { record.Operation.Phase = phase })
 	}))
+}
+
+// proveForerunners comes before the first drain. Else each run of a bad spec would take one more node.
+func (r *run) proveForerunners(ctx context.Context, work plan.ReplaceNodes) error {
+	unproved := r.nodes.members(work.Pool).live().Where(func(n live.Node) bool {
+		return n.IsJoined() && (r.nodes.get(n.Name).isFresh || slices.Contains(work.Unproved, n.Name))
+	})
+	if len(unproved) == 0 {
+		return nil
+	}
+	_, err := r.prove(ctx, unproved, work.Nodes[:1], rollout.Turn{Canary: true}, work.Pace)
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("x %s was not replaced, as a node that has the new shape already fails:\n%s", work.Nodes[0], err.Error())
+	}
+	return err
 }
 
 // replacement is the act that gives nodes the machines of a pool.

@@ -1,6 +1,7 @@
 package apply_test
 
 import (
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -53,6 +54,11 @@ func TestASuccessorThatCannotGoBackStillStopsTheRest(t *testing.T) {
 		s.Spec.Upgraded, s.Spec.Pools[0].UserData, s.Spec.Pools[0].File = true, "new", sim.BadForPods
 		s.Fails(sim.Command{}, "x sim-web-1 is not healthy: check dns failed", "The other 2 nodes were not touched.",
 			"the old machine cannot be made again", "The cluster needs a look")
+		before := s.Boots()
+		s.Fails(sim.Command{}, "x sim-web-2 was not replaced, as a node that has the new shape already fails:\nx sim-web-1 is not healthy")
+		if !maps.Equal(s.Boots(), before) {
+			t.Error("the second run took another node")
+		}
 		s.Spec.Pools[0].File = ""
 		s.Converge()
 	})

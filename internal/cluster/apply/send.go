@@ -83,7 +83,7 @@ func (r *run) sendByBootStore(ctx context.Context, n node, set artifact.Set) (ar
 		secret[paths.SnapshotPath] = snapshot
 		delete(set, paths.SnapshotPath)
 	}
-	files, err := r.upload(ctx, set)
+	files, err := r.upload.Files(ctx, set)
 	if err != nil {
 		return nil, err
 	}

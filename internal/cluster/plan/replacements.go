@@ -7,6 +7,7 @@ import (
 	"slipway/internal/config/compile"
 	"slipway/internal/effect"
 	"slipway/internal/node/shape"
+	"slipway/internal/state"
 	"slipway/internal/sys/diff"
 )
 
@@ -39,6 +40,9 @@ func (p *planner) planReplacements(pool *compile.Pool) {
 		p.needWholeStore(n.Arch)
 	}
 	work := ReplaceNodes{Back: p.wayBack(pool, step.Nodes[0])}
+	if p.seen.Record.HasReached(state.MakingMachines) {
+		work.Unproved = Names(p.changing(pool.Name))
+	}
 	if work.Back != nil {
 		step.Changes = append(step.Changes, effect.Effect{Op: diff.Tilde, What: "the first successor", Note: "goes back to the old shape if it fails"})
 	}

@@ -180,6 +180,8 @@ type ReplaceNodes struct {
 	Grouped, Surge bool
 	// Force gives up a machine that cannot be reached.
 	Force bool
+	// Unproved lists the nodes that a run which did not finish may have replaced already.
+	Unproved []string
 	// Back is what the pool goes back to if its first successor fails. It is nil if that cannot be made again.
 	Back *compile.Pool
 	// These two are left by an interrupted node replace: the nodes whose old machines are gone, and a group's new machines.
