@@ -73,7 +73,9 @@ func TestPrivateClusterOnEC2(t *testing.T) {
 		c.kubectl(t, append(strings.Fields(flags), "get", "node", c.node("control-plane-1"))...)
 		contains(t, fmt.Sprint(c.bed.OperatorActions()), "ec2-instance-connect:OpenTunnel")
 	})
-	step(t, "AChangeIsMadeInPlaceOrReverted", func(t *testing.T) { c.changesInPlace(t, c.bed.Instances("workers")[0]) })
+	step(t, "AChangeIsMadeInPlaceOrReverted", func(t *testing.T) {
+		c.changesInPlace(t, c.bed.Instances("workers")[0], "The cluster is healthy.")
+	})
 	step(t, "TheAutoscalerComesAndGoes", func(t *testing.T) {
 		c.kubectl(t, "create", "configmap", "kept")
 		c.autoscalerComesAndGoes(t, privateRegistry, `- {name: batch, max: 4, labels: {node-role.kubernetes.io/batch: "yes"}, node: {snippets: [monitoring]}}`)

@@ -92,8 +92,8 @@ func (c cloudCluster) isMonitored(t *testing.T, instance awsbed.Instance) {
 	equal(t, "metadata tokens", instance.HTTPTokens, "required")
 }
 
-// changesInPlace edits the unit, and then breaks it.
-func (c cloudCluster) changesInPlace(t *testing.T, worker awsbed.Instance) {
+// changesInPlace edits the unit, and then breaks it. verdict is what the revert says of the cluster.
+func (c cloudCluster) changesInPlace(t *testing.T, worker awsbed.Instance, verdict string) {
 	t.Helper()
 	c.edit(t, "8008d", "8009d")
 	plan := c.apply(t)
@@ -101,7 +101,7 @@ func (c cloudCluster) changesInPlace(t *testing.T, worker awsbed.Instance) {
 	lacks(t, plan, "stack ")
 	c.inside(t, worker, "pgrep -f '^/bin/sleep 8009d'")
 	undo := c.edit(t, "/bin/sleep 8009d", "/bin/false")
-	c.tryApply().fails(t, "reverted after", "monitor.service failed", "The cluster is healthy.")
+	c.tryApply().fails(t, "reverted after", "monitor.service failed", verdict)
 	c.inside(t, worker, "pgrep -f '^/bin/sleep 8009d'")
 	undo()
 	c.planIsEmpty(t)

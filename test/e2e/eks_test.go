@@ -51,7 +51,9 @@ func TestPrivateClusterOnEKS(t *testing.T) {
 		c.feed(nodeConfigIn(t, worker.UserData)+"metadata: {name: check}\n", kubectlBin, "create", "--dry-run=server", "--validate=strict", "-f", "-").ok(t)
 		c.planIsEmpty(t)
 	})
-	step(t, "AChangeIsMadeInPlaceOrReverted", func(t *testing.T) { c.changesInPlace(t, c.bed.Instances("workers")[0]) })
+	step(t, "AChangeIsMadeInPlaceOrReverted", func(t *testing.T) {
+		c.changesInPlace(t, c.bed.Instances("workers")[0], "The cluster needs a look") // The bed has no DNS, so that check fails.
+	})
 	step(t, "CheckTriesPods", func(t *testing.T) {
 		// The bed has no kube-proxy and no CoreDNS.
 		var report checkReport
