@@ -175,7 +175,7 @@ func TestVirtualAddressSurvivesAHost(t *testing.T) {
 
 	step(t, "DeleteSparesAHostThatAnotherClusterHasTaken", func(t *testing.T) {
 		taken := hosts[slices.IndexFunc(hosts, func(host string) bool { return host != holders[0] })]
-		b.inside(t, taken, "slipway agent reset; mkdir -p /var/lib/etcd/member; echo theirs >/var/lib/etcd/member/db")
+		b.inside(t, taken, "/usr/local/bin/slipway agent reset; mkdir -p /var/lib/etcd/member; echo theirs >/var/lib/etcd/member/db")
 		contains(t, c.slipway(t, "status"), "foreign", "has etcd data in /var/lib/etcd that is not this cluster's")
 		contains(t, c.try(slipwayBin, "delete", "--yes", "--force").all(), "nothing on its host is touched")
 		equal(t, "their data", b.inside(t, taken, "cat /var/lib/etcd/member/db"), "theirs")

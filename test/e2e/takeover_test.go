@@ -161,6 +161,7 @@ func storeLaterFormats(t *testing.T, old release, c *cluster) {
 	c.write(t, "slipway.yaml", plain)
 	old.run(t, c, "apply", "--yes")
 	c.env = env
+	old.run(t, c, "backup", "--out", "released.backup") // It has the chart now.
 
 	// This Slipway finishes the command, once it has taken the cluster over.
 	roll := c.command(old.program, "node", "reboot", "--pool", "workers", "--yes")
