@@ -200,6 +200,8 @@ func (r *run) execute(ctx context.Context, work plan.Work) error {
 		return r.tidySecrets(ctx)
 	case plan.TidyBootStore:
 		return r.tidyBootStore(ctx, work)
+	case plan.AwaitDNS:
+		return r.awaitDNS(ctx, r.nodes.fresh())
 	case plan.CheckCluster:
 		return r.checkCluster(ctx, work)
 	case plan.RecordSpec:

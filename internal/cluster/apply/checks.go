@@ -73,12 +73,19 @@ func (r *run) sample(ctx context.Context) (picked live.Nodes) {
 	return picked
 }
 
+func (r *run) awaitDNS(ctx context.Context, nodes live.Nodes) error {
+	if len(nodes) == 0 || r.skips(protocol.CheckDNS) {
+		return nil
+	}
+	return r.check.AwaitDNS(ctx, nodes)
+}
+
 func (r *run) checkCluster(ctx context.Context, work plan.CheckCluster) error {
 	defer r.Done(r.Name, "")
-	if (work.DNS || r.Record().HasReached(state.MakingMachines)) && !r.skips(protocol.CheckDNS) {
+	if work.DNS || r.Record().HasReached(state.MakingMachines) {
 		// The nodes of groups come and go, so only those are asked that have just come.
 		asked := r.nodes.where(func(n node) bool { return n.Stays && n.IsJoined() && (n.isFresh || !r.IsGrouped(n.Pool)) })
-		if err := r.check.AwaitDNS(ctx, asked.live()); err != nil {
+		if err := r.awaitDNS(ctx, asked.live()); err != nil {
 			return err
 		}
 	}

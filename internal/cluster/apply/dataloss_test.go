@@ -177,3 +177,21 @@ func TestAPoolDoesNotTakeNodesAlongThatCameAfterThePlan(t *testing.T) {
 		s.Converge()
 	})
 }
+
+func TestAMountOverTheVolumesOfASilentNodeNeedsConsent(t *testing.T) {
+	sim.Simulate(t, onLocal(1, 1), func(s *sim.Sim) {
+		s.Store("default", "data", "sim-web-1", "")
+		s.SetPower("sim-web-1", false)
+		s.Spec.Pools[0].MoreNode = volumeMount
+		s.Fails(allowingLoss(sim.Command{}), "sim-web-1 is unreachable")
+		s.Fails(sim.Command{Replace: "web-1", Force: true}, "the data of claim default/data", "is hidden")
+	})
+}
+
+func TestAMachineThatLooksBlankBesideItsReadyNodeIsNotRemoved(t *testing.T) {
+	sim.Simulate(t, onLocal(1, 2), func(s *sim.Sim) {
+		s.Spec.Pools[0].Count = 1
+		s.Fails(sim.Command{Meanwhile: func(w *sim.World) { w.LoseIdentity("sim-web-2") }},
+			"x sim-web-2 was not removed: its Node is Ready, but the machine has neither its identity nor an agent")
+	})
+}

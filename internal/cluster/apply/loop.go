@@ -139,7 +139,7 @@ func (r *run) look(ctx context.Context, name string, isToGo bool) (node, error) 
 		r.Progress(name, "finishing its turn")
 	}
 	err := retry.For(ctx, patience, time.Second, func(ctx context.Context) error {
-		seen := observe.Node(ctx, r.Client, known.Machine)
+		seen := observe.Node(ctx, r.Client, known.Machine).WithObject(known.Object, r.Record())
 		if seen.IsSilent() && (!isToGo || !known.IsSilent()) {
 			return seen.Cause
 		}

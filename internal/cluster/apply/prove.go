@@ -39,12 +39,13 @@ func (r *run) prove(ctx context.Context, booted live.Nodes, batch []string, turn
 	if len(booted) == 0 {
 		return true, nil
 	}
+	isProof = true
 	if pace.Checked {
-		err = r.passChecks(ctx, booted, excused)
+		isProof, err = r.passChecks(ctx, booted, excused)
 		if err == nil && turn.Canary && pace.Soak > 0 {
 			r.Progress(booted[0].Name, "soaking for "+pace.Soak.String())
 			retry.Sleep(ctx, pace.Soak)
-			err = r.passChecks(ctx, booted, excused)
+			isProof, err = r.passChecks(ctx, booted, excused)
 		}
 	}
 	if err != nil && ctx.Err() == nil && r.nodes.get(booted[0].Name).staysCordoned {
@@ -65,17 +66,19 @@ func (r *run) prove(ctx context.Context, booted live.Nodes, batch []string, turn
 	if err == nil && pace.Checked {
 		err = r.stillReady(ctx)
 	}
-	return len(excused) == 0, err
+	return isProof, err
 }
 
-func (r *run) passChecks(ctx context.Context, nodes live.Nodes, excused []string) error {
+// passChecks reports whether every check has passed. One that is excused, or could not be tried, has not.
+func (r *run) passChecks(ctx context.Context, nodes live.Nodes, excused []string) (passedAll bool, err error) {
 	if len(excused) > 0 {
 		r.needsLook.Store(true)
 	}
 	skip := slices.Concat(r.Skip, slices.DeleteFunc(slices.Clone(excused), func(name string) bool { return !slices.Contains(protocol.CheckNames, name) }))
 	results := r.check.Inspect(ctx, nodes, checks.Options{Owner: "apply", Skip: skip})
+	passedAll = len(excused) == 0 && !slices.ContainsFunc(results, func(result checks.Result) bool { return result.Outcome != protocol.Passed })
 	health := checks.Health{Results: slices.DeleteFunc(results, func(result checks.Result) bool { return slices.Contains(excused, result.Check) })}
-	return errors.Join(health.Err(), ctx.Err())
+	return passedAll, errors.Join(health.Err(), ctx.Err())
 }
 
 // stillReady is the look after each batch, at all nodes that have had their turn.

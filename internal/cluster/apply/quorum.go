@@ -15,7 +15,7 @@ import (
 // peersOf lists the other control-plane nodes that have joined, reachable or not.
 func (r *run) peersOf(n node) live.Nodes {
 	return r.nodes.where(func(other node) bool {
-		return other.Name != n.Name && other.IsControlPlane() && (other.IsJoined() || other.IsSilent())
+		return other.Name != n.Name && other.IsControlPlane() && other.MayHaveRun()
 	}).live()
 }
 

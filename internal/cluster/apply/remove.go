@@ -30,7 +30,7 @@ func (r *run) removal(participle string, pace plan.Pace, force bool) act {
 	a.way = func(n node) way {
 		w := way{etcd: leaving, drain: pace.Drain}
 		if n.Stays {
-			w.disk = plan.DiskInReplacement(r.Traits, n.Node.Node, r.Target.Pool(n.Pool).Revision)
+			w.disk = plan.DiskInReplacement(r.Seen, n.Node.Node, r.Target.Pool(n.Pool).Revision)
 		}
 		return w
 	}

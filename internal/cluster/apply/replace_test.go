@@ -30,7 +30,11 @@ func TestAFirstSuccessorThatFailsGoesBackAndTheRestStay(t *testing.T) {
 						}
 					}
 					s.Spec.Flag, s.Spec.Pools[0] = "", good
-					s.Contains(s.Converge().Text(), map[bool]string{false: "No changes.", true: "none is replaced"}[spec.Provider == "aws"])
+					rest := "No changes."
+					if spec.Provider == "aws" {
+						rest = "none is replaced"
+					}
+					s.Contains(s.Converge().Text(), rest)
 				})
 			})
 		}

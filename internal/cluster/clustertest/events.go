@@ -82,6 +82,11 @@ func (w *World) StartEmptyEtcd(node string) {
 // LoseAgent removes the link to a node's agent.
 func (w *World) LoseAgent(node string) { w.do(func() { w.machines[node].agent = "" }) }
 
+// LoseIdentity removes a node's agent and identity. Its kubelet and pods run on.
+func (w *World) LoseIdentity(node string) {
+	w.do(func() { w.machines[node].agent, w.machines[node].identity = "", protocol.Identity{} })
+}
+
 // Reinstall leaves a machine with nothing on its disk. With isForeign, it then joins a cluster of somebody else.
 func (w *World) Reinstall(node string, isForeign bool) {
 	w.do(func() {

@@ -101,7 +101,7 @@ func (c *Cluster) EtcdSize() int {
 		return len(slices.DeleteFunc(slices.Clone(best.Members), func(m protocol.Member) bool { return m.Learner }))
 	}
 	if c.Record.HasReached(state.MakingMachines) {
-		return len(c.Nodes.Where(func(n Node) bool { return n.IsControlPlane() && (n.IsJoined() || n.IsSilent()) }))
+		return len(c.Nodes.Where(func(n Node) bool { return n.IsControlPlane() && n.MayHaveRun() }))
 	}
 	return c.Applied.AllPools()[0].Size()
 }

@@ -194,3 +194,13 @@ func (w Workloads) isEphemeral(claim *core.ObjectReference) bool {
 		})
 	})
 }
+
+// StoredRevision returns an empty Revision if the cluster does not have that one.
+func (c *Cluster) StoredRevision(pool, id string) *revision.Revision {
+	for _, stored := range c.Payloads {
+		if stored.Pool == pool && stored.ID == id && stored.Revision != nil {
+			return stored.Revision
+		}
+	}
+	return &revision.Revision{}
+}

@@ -1,15 +1,18 @@
 package live
 
 import (
+	"errors"
 	"slices"
 	"time"
 
 	core "k8s.io/api/core/v1"
 
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 	"slipway/internal/provider"
+	"slipway/internal/state"
 )
 
 // Phase is what the observer has found a node to be. No answer is not the same as nothing there.
@@ -49,6 +52,16 @@ func NodeOn(machine provider.Machine, phase Phase) Node {
 	return Node{Machine: machine, Phase: phase, Seen: protocol.Observation{Revision: &revision.Revision{}}}
 }
 
+// WithObject adds the API's Node. A machine that looks blank while that is Ready gives no answer that holds.
+func (n Node) WithObject(object *core.Node, record state.Record) Node {
+	n.Object = object
+	// A backup has its Nodes as Ready, whatever has become of their machines.
+	if n.Phase == Blank && kubeobj.IsReady(object) && !record.IsRestoring() {
+		n.Phase, n.Cause = Unreachable, errors.New("its Node is Ready, but the machine has neither its identity nor an agent")
+	}
+	return n
+}
+
 // IsControlPlane reports whether the node is in the control plane's pool.
 func (n Node) IsControlPlane() bool { return n.Pool == revision.ControlPlanePool }
 
@@ -62,6 +75,9 @@ func (n Node) IsAbsent() bool { return n.Phase == Absent }
 func (n Node) IsSilent() bool {
 	return n.Phase == AgentMissing || n.Phase == Foreign || n.Phase == Unreachable
 }
+
+// MayHaveRun reports whether the node may hold what workloads, or etcd, have written.
+func (n Node) MayHaveRun() bool { return n.IsJoined() || n.IsSilent() }
 
 // IsEmpty reports whether the node is known to run nothing.
 func (n Node) IsEmpty() bool { return n.Phase == Absent || n.Phase == Blank }

@@ -15,7 +15,6 @@ import (
 	"slipway/internal/cluster/client"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/rollout"
-	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/provider"
 )
@@ -43,12 +42,7 @@ func look(ctx context.Context, c *client.Client, ask asker) (*live.Cluster, erro
 	}
 	ask(ctx, c, cluster, machines)
 	for i, n := range cluster.Nodes {
-		n.Object = cluster.NodeObjects[n.Name]
-		// A backup has its Nodes as Ready, whatever has become of their machines.
-		if n.Phase == live.Blank && kubeobj.IsReady(n.Object) && !cluster.Record.IsRestoring() {
-			n.Phase, n.Cause = live.Unreachable, errors.New("its Node is Ready, but the machine has neither its identity nor an agent")
-		}
-		cluster.Nodes[i] = n
+		cluster.Nodes[i] = n.WithObject(cluster.NodeObjects[n.Name], cluster.Record)
 	}
 	if len(cluster.Nodes.Where(live.Node.IsControlPlane)) > 1 || !cluster.HasAPI() {
 		cluster.Etcd = c.EtcdViews(ctx, cluster.Nodes.ControlPlane())

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -41,10 +42,13 @@ func DiskInPlace(old, next *revision.Revision) Disk {
 }
 
 // DiskInReplacement is that of a node whose successor gets a Revision.
-func DiskInReplacement(traits live.Traits, n live.Node, next *revision.Revision) Disk {
-	disk := Disk{Kept: traits.KeptDir}
-	if n.IsJoined() {
+func DiskInReplacement(seen *live.Cluster, n live.Node, next *revision.Revision) Disk {
+	disk := Disk{Kept: seen.KeptDir}
+	switch last := cmp.Or(reportOf(Node{Node: n}).Revision, seen.Record.Pools[n.Pool].Revision); {
+	case n.IsJoined():
 		disk.Remounts = DiskInPlace(n.Seen.Revision, next).Remounts
+	case n.IsSilent() && last != next.ID:
+		disk.Remounts = DiskInPlace(seen.StoredRevision(n.Pool, last), next).Remounts
 	}
 	return disk
 }
@@ -84,7 +88,7 @@ func (d Disk) Losses(workloads live.Workloads, n live.Node) Losses {
 }
 
 func (d Disk) lostClaims(workloads live.Workloads, n live.Node) (lines []effect.Effect) {
-	if workloads.Unknown != nil && !d.IsWhole() && (n.IsJoined() || n.IsSilent()) {
+	if workloads.Unknown != nil && !d.IsWhole() && n.MayHaveRun() {
 		return []effect.Effect{effect.On(effect.Volumes, diff.Minus, n.Name, "they cannot be listed now").Loss()}
 	}
 	for _, volume := range workloads.VolumesOn(n.Name) {

@@ -32,7 +32,7 @@ func (p *planner) planUncordon() {
 
 func (p *planner) planMarks() {
 	hasObject := func(n Node) bool {
-		return n.Object != nil && (n.IsJoined() || n.IsSilent()) && n.ShapeDrift() == nil && !p.needsNewMachine(n)
+		return n.Object != nil && n.MayHaveRun() && n.ShapeDrift() == nil && !p.needsNewMachine(n)
 	}
 	for _, pool := range p.target.Pools {
 		step := Step{Action: Mark, Pool: pool.Name, Disruption: Reload, Reason: "labels or taints change"}

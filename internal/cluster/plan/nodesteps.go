@@ -110,7 +110,7 @@ func MakeReplacements(target *config.Target, seen *live.Cluster, choice *Choice)
 				continue
 			}
 			step.Changes = append(step.Changes, effect.On(effect.Node, diff.Tilde, n.Name, "gets a new machine").Final())
-			step.Changes = append(step.Changes, p.lostWithMachine(n, DiskInReplacement(seen.Traits, n, pool.Revision))...)
+			step.Changes = append(step.Changes, p.lostWithMachine(n, DiskInReplacement(seen, n, pool.Revision))...)
 		}
 		if _, hasBegun := choice.Turn(nodes[0].Name); hasBegun && seen.IsGrouped(pool.Name) {
 			work.Successors = Names(p.members(pool.Name, func(n Node) bool { return !slices.Contains(choice.Roll.Left, n.Name) }))

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -70,8 +69,8 @@ func (p *planner) planOrders() {
 // planAwayMounts goes by the Revision that the node last reported. If that is not stored, any mount may be new.
 func (p *planner) planAwayMounts(step *Step, name string, goal *revision.Revision) {
 	n, _ := p.seen.Nodes.Find(name)
-	stored, _ := p.stored(n.Pool, reportOf(Node{Node: n}).Revision)
-	step.Changes = append(step.Changes, p.hiddenBy(step, n, DiskInPlace(cmp.Or(stored.Revision, &revision.Revision{}), goal))...)
+	reported := p.seen.StoredRevision(n.Pool, reportOf(Node{Node: n}).Revision)
+	step.Changes = append(step.Changes, p.hiddenBy(step, n, DiskInPlace(reported, goal))...)
 }
 
 // mayBeOneWay is for a node whose present Revision is not known.

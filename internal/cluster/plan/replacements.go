@@ -34,7 +34,7 @@ func (p *planner) planReplacements(pool *compile.Pool) {
 			step.addLine(n.Name, effect.Effect{Op: diff.Tilde, What: cause, OneWay: true})
 		}
 		_, lines := compareNode(n.Node, n.Seen, pool.Revision)
-		for _, line := range append(lines, p.lostWithMachine(n.Node, DiskInReplacement(p.seen.Traits, n.Node, pool.Revision))...) {
+		for _, line := range append(lines, p.lostWithMachine(n.Node, DiskInReplacement(p.seen, n.Node, pool.Revision))...) {
 			step.addLine(n.Name, line)
 		}
 		p.needWholeStore(n.Arch)

@@ -61,9 +61,9 @@ func (p *planner) planDestruction() {
 	for _, n := range p.restore.Doomed {
 		disk := Disk{Kept: p.seen.KeptDir}
 		if pool := p.target.Pool(n.Pool); pool != nil {
-			disk = DiskInReplacement(p.seen.Traits, n, pool.Revision)
+			disk = DiskInReplacement(p.seen, n, pool.Revision)
 		}
-		if n.IsJoined() || n.IsSilent() {
+		if n.MayHaveRun() {
 			check.Nodes, check.Disks[n.Name] = append(check.Nodes, n), disk
 		}
 		work.Machines = append(work.Machines, n.Machine)

@@ -46,6 +46,9 @@ type Connect struct{}
 // LookAgain is the last look at every changed node.
 type LookAgain struct{}
 
+// AwaitDNS waits until cluster DNS answers the nodes that the run has booted.
+type AwaitDNS struct{}
+
 // CheckCluster is what must hold before a run counts as done.
 type CheckCluster struct {
 	// DNS demands that cluster DNS answers every node. It does anyway once machines have been made.
@@ -71,6 +74,7 @@ func (Begin) kind() string              { return "begin" }
 func (PrepareMachines) kind() string    { return "prepare-machines" }
 func (Connect) kind() string            { return "connect" }
 func (LookAgain) kind() string          { return "look-again" }
+func (AwaitDNS) kind() string           { return "await-dns" }
 func (CheckCluster) kind() string       { return "check-cluster" }
 func (AcknowledgeReverts) kind() string { return "acknowledge-reverts" }
 func (ReportUnreachable) kind() string  { return "report-unreachable" }
@@ -124,7 +128,8 @@ func (p *planner) seal() seal.To {
 
 func (p *planner) planChecks() {
 	if p.Operation.Kind == state.NodeCommand {
-		return // Each node is proved in its turn.
+		p.Routine[CleanUp] = []Work{AwaitDNS{}} // All else is proved in each node's turn.
+		return
 	}
 	p.Routine[Main] = []Work{LookAgain{}}
 	p.Routine[CleanUp] = []Work{CheckCluster{
