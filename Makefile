@@ -52,7 +52,7 @@ test: unit bundle out/e2e.test
 LONG := TestChangesInPlace|TestVirtualAddressSurvivesAHost|TestUpgradeRenewAndRestore|TestInstalledWithoutTheCheckout
 LONG := $(LONG)|TestControlPlaneLifeOnEC2|TestPrivateClusterOnEKS|TestReleasedClusterIsTakenOver|TestReleasedClusterOnEC2IsTakenOver
 LONG := $(LONG)|TestReadyForWorkloads|TestCoreSettings|TestPodNetworkFromAChart
-LONG := $(LONG)|TestRealControllersOnEC2|TestAWSExamplesAreApplied|TestKeysRotateUnderLoad|TestKeysOnEC2|TestATeamRunsIt|TestTheTutorial
+LONG := $(LONG)|TestRealControllersOnEC2|TestAWSExamplesAreApplied|TestKeysRotateUnderLoad|TestKeysOnEC2|TestATeamRunsIt|TestTheTutorial|TestTheRunbooks
 FAULTS := TestFaults|TestGoodChangesUnderLoad|TestChecksOnAnotherPodNetwork
 
 # RUN picks scenarios by name. By default it is all but the long ones, the faults and the one

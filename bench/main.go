@@ -41,6 +41,7 @@ var trials = []trial{
 	{"large plans", []string{"fleet"}, (*bench).largePlans},
 	{"large rollouts", []string{"rollout"}, (*bench).rollouts},
 	{"Slipway's cluster", []string{"create", "flag", "revert", "checks", "change", "plan", "idle"}, (*bench).slipwayCluster},
+	{"backups", []string{"backup"}, (*bench).backups},
 	{"kubeadm's cluster", []string{"create", "flag", "revert"}, (*bench).kubeadmCluster},
 }
 

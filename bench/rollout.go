@@ -81,7 +81,7 @@ func startMachines(ctx context.Context, server *apiServer, admin *kube.Client, s
 			if err != nil {
 				return err
 			}
-			link := agent.NewLink(client, name, pool, orderKey.Public)
+			link := agent.NewLink(client, name, pool, orderKey.Public, orderKey)
 			go link.Run(ctx)
 			select {
 			case <-link.Arrived:
@@ -121,7 +121,8 @@ func rollOut(ctx context.Context, admin *kube.Client, nodes []string, goal *revi
 		return err
 	}
 	change := func(node string) error {
-		report, err := dispatcher.Deliver(ctx, rollout.Request{Node: node, Order: protocol.Order{Sequence: 2, Revision: goal.ID}, Channel: noChannel{}, Progress: func(string) {}})
+		report, err := dispatcher.Deliver(ctx, rollout.Request{Node: node, Order: protocol.Order{Sequence: 2, Revision: goal.ID}, Channel: noChannel{},
+			ReportKey: orderKey.Public(), Progress: func(string) {}})
 		if err == nil && report.Revision != goal.ID {
 			err = fmt.Errorf("%s %s: %s", node, report.Phase, report.Message)
 		}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"time"
 
 	"slipway/internal/sys/process"
@@ -25,12 +26,17 @@ type design struct {
 	unit int
 	// file is the version of a file on the workers that nothing reads; 0 for none.
 	file int
+	// backups schedules them.
+	backups bool
 }
 
 const plainFile = "/etc/bench.conf"
 
 func (d design) spec() string {
-	args, units, files := "", "", ""
+	args, units, files, every := "", "", "", "0s"
+	if d.backups {
+		every = "1h"
+	}
 	if d.flag != "" {
 		args = d.flag + ": 2h"
 	}
@@ -45,9 +51,10 @@ kind: Cluster
 metadata: {name: bench}
 spec:
   provider: {local: {isolated: true}}
+  backup: {every: %s}
   controlPlane: {apiServer: {args: {%s}}}
   pools: [{name: workers, count: %d, node: {units: [%s], files: [%s]}}]
-`, args, d.workers, units, files)
+`, every, args, d.workers, units, files)
 }
 
 // slipwayCluster is driven by the command line, as a user's is.
@@ -56,14 +63,17 @@ type slipwayCluster struct {
 	design
 	home     string
 	timeline *timeline
+	// memory is the most that a command has held, in MiB.
+	memory float64
 }
 
-func (b *bench) slipwayCluster(ctx context.Context) (err error) {
+// withCluster runs work on a cluster that is yet to be applied, and deletes that.
+func (b *bench) withCluster(ctx context.Context, log string, d design, work func(*slipwayCluster) error) (err error) {
 	if err := b.warmCaches(ctx); err != nil {
 		return err
 	}
-	c := &slipwayCluster{bench: b, design: design{workers: 2}}
-	if c.timeline, err = newTimeline(b.logPath("slipway")); err != nil {
+	c := &slipwayCluster{bench: b, design: d}
+	if c.timeline, err = newTimeline(b.logPath(log)); err != nil {
 		return err
 	}
 	defer c.timeline.file.Close()
@@ -71,6 +81,14 @@ func (b *bench) slipwayCluster(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, c.remove(context.WithoutCancel(ctx))) }()
+	return work(c)
+}
+
+func (b *bench) slipwayCluster(ctx context.Context) error {
+	return b.withCluster(ctx, "slipway", design{workers: 2}, func(c *slipwayCluster) error { return c.measure(ctx) })
+}
+
+func (c *slipwayCluster) measure(ctx context.Context) error {
 	if err := c.create(ctx); err != nil {
 		return err
 	}
@@ -78,7 +96,7 @@ func (b *bench) slipwayCluster(ctx context.Context) (err error) {
 		row string
 		do  func(context.Context) error
 	}{{"plan", c.plan}, {"flag", c.changeFlag}, {"revert", c.revert}, {"idle", c.idle}, {"checks", c.checks}, {"change", c.changeOneNode}} {
-		if b.wants(step.row) {
+		if c.wants(step.row) {
 			if err := step.do(ctx); err != nil {
 				return fmt.Errorf("%s: %w", step.row, err)
 			}
@@ -89,7 +107,7 @@ func (b *bench) slipwayCluster(ctx context.Context) (err error) {
 
 func (c *slipwayCluster) command(ctx context.Context, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, c.slipway, args...)
-	command.Env = append(os.Environ(), "SLIPWAY_HOME="+c.home)
+	command.Env = append(os.Environ(), "SLIPWAY_HOME="+c.home, "XDG_CONFIG_HOME="+c.home)
 	command.Cancel = func() error { return command.Process.Signal(os.Interrupt) }
 	return command
 }
@@ -103,6 +121,9 @@ func (c *slipwayCluster) timed(ctx context.Context, d design, args ...string) (f
 	began := time.Now()
 	err := command.Run()
 	seconds := time.Since(began).Seconds()
+	if command.ProcessState != nil {
+		c.memory = max(c.memory, float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024)
+	}
 	c.timeline.note("ended after %s s", format(seconds))
 	if err != nil {
 		err = fmt.Errorf("slipway %s: %w%s", args[0], err, process.Quote(output.String(), 10))

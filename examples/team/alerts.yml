@@ -38,6 +38,23 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "No recent backup of {{ $labels.node }} has reached its store. slipway status has the cause."
+      - alert: SlipwayEtcdNearlyFull
+        expr: slipway_etcd_size_bytes > 0.8 * slipway_etcd_quota_bytes
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "etcd on {{ $labels.node }} is near its quota. Delete objects, or raise quota-backend-bytes."
+      - alert: SlipwayEtcdFull
+        expr: slipway_etcd_full == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "etcd is full and refuses all writes. Follow the runbook: delete objects, or raise quota-backend-bytes."
+      - alert: SlipwayEtcdCorrupt
+        expr: slipway_etcd_corrupt == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "etcd on {{ $labels.node }} has other data than its peers. Run slipway node replace {{ $labels.node }} --force."
       - alert: SlipwayAgentDown
         expr: up{job="slipway"} == 0
         for: 10m

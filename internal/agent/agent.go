@@ -78,7 +78,11 @@ func (a *Agent) Serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.link = NewLink(client, a.machine.Identity.Name, a.machine.Identity.Pool, orderKey)
+	reportKey, err := ensureReportKey()
+	if err != nil {
+		return err
+	}
+	a.link = NewLink(client, a.machine.Identity.Name, a.machine.Identity.Pool, orderKey, reportKey)
 	a.watcher, a.engine.Progress = newWatcher(a, client), a.progress
 	if err := a.publish(); err != nil {
 		return err

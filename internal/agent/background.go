@@ -20,12 +20,16 @@ func (a *Agent) startBackgroundWork(ctx context.Context, client *kube.Client) {
 		return
 	}
 	go a.followPeers(ctx, client)
+	if a.bootConfig == nil {
+		go a.receiveBackups(ctx)
+	}
 	go a.every(ctx, 2*time.Second, "tidying the firewall", func(ctx context.Context, _ *revision.Revision) error { return a.tidyPolicyRules(ctx, client) })
 	if a.machine.Identity.Pool != revision.ControlPlanePool {
 		return
 	}
 	go a.every(ctx, 15*time.Second, "renewing certificates", func(_ context.Context, r *revision.Revision) error { return a.machine.EnsureCertificates(r) })
-	go a.every(ctx, 15*time.Second, "backing up", a.backUpIfDue)
+	go a.every(ctx, 5*time.Second, "backing up", a.schedule().Run)
+	go a.tendEtcd(ctx)
 	go func() {
 		// The administrator's certificate is issued with the first Revision.
 		for ctx.Err() == nil {

@@ -17,20 +17,20 @@ import (
 
 // Observe says how the node is, with no secret in it.
 func (a *Agent) Observe(ctx context.Context) (protocol.Observation, error) {
-	o := protocol.Observation{Identity: a.machine.Identity, Agent: installedAgent(), BootID: a.machine.BootID(), Store: storeFiles(), LastBackup: a.lastBackup(),
-		Checks: true, OrderKey: orderKey(), Rotates: true, KubeletIssuer: host.KubeletIssuer()}
+	o := protocol.Observation{Identity: a.machine.Identity, Agent: installedAgent(), BootID: a.machine.BootID(), Store: storeFiles(),
+		Checks: true, OrderKey: orderKey(), Rotates: true, KubeletIssuer: host.KubeletIssuer(), ControlPlane: host.ControlPlane()}
 	ledger, err := a.engine.Ledger()
 	if err != nil {
 		return o, err
 	}
 	o.Revision = ledger.Current.Redacted()
 	o.Overrides = overrides(os.DirFS("/"), ledger.Current)
-	if ledger.Current.Backup.Every != 0 {
-		copied := lastBackupCopy.read()
-		o.BackupCopyError, o.StoredBackup = copied.Error, o.LastBackup
-		if a.bootConfig != nil {
-			o.StoredBackup = copied.lastStored()
-		}
+	if ledger.Current.IsControlPlane() {
+		o.Etcd = etcdStore()
+		a.schedule().Observe(ledger.Current, &o)
+	}
+	if key := readReportKey(); key != nil {
+		o.ReportKey = key.Public()
 	}
 	_, _ = readJSON(acknowledgedPath, &o.Acknowledged)
 	o.KubeletExpiry, o.Expiry = a.machine.Expiry(ledger.Current)

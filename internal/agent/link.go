@@ -11,7 +11,6 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/kube"
-	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/retry"
@@ -26,6 +25,7 @@ type Link struct {
 	client     *kube.Client
 	node, pool string
 	key        func() protocol.PublicKey
+	reportKey  protocol.SigningKey
 	unsent     chan struct{}
 
 	mu     sync.Mutex
@@ -39,9 +39,9 @@ type Link struct {
 	underWay string
 }
 
-// NewLink returns the link of one node, which takes only what verifies with the key.
-func NewLink(client *kube.Client, node, pool string, key func() protocol.PublicKey) *Link {
-	return &Link{Arrived: make(chan struct{}, 1), client: client, node: node, pool: pool, key: key, unsent: make(chan struct{}, 1)}
+// NewLink returns the link of one node, which takes only what verifies with key, and signs its answers with reportKey.
+func NewLink(client *kube.Client, node, pool string, key func() protocol.PublicKey, reportKey protocol.SigningKey) *Link {
+	return &Link{Arrived: make(chan struct{}, 1), client: client, node: node, pool: pool, key: key, reportKey: reportKey, unsent: make(chan struct{}, 1)}
 }
 
 // Run keeps the link up until ctx ends.
@@ -81,7 +81,7 @@ func (l *Link) see(node *core.Node, listed bool) {
 
 // published returns the hash of the report that the Node has.
 func (l *Link) published() string {
-	return revision.Hash(kubeobj.Annotation[protocol.Report](l.object, protocol.ReportAnnotation))
+	return revision.Hash(l.reportKey.Public().VerifyReport(l.node, l.object.Annotations))
 }
 
 // readOrder does not answer a forged order: an answer would use its sequence number up.
@@ -114,7 +114,7 @@ func (l *Link) send(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	err := l.client.Annotate(ctx, l.node, protocol.ReportAnnotation, report)
+	err := l.client.SetAnnotations(ctx, l.node, l.reportKey.SignReport(l.node, report))
 	if err != nil {
 		l.mu.Lock()
 		defer l.mu.Unlock()

@@ -37,9 +37,13 @@ func (p *patchedNodes) Patch(_ context.Context, _ string, _ types.PatchType, pat
 	return node, errors.Join(json.Unmarshal(patch, node), p.err)
 }
 
+func newKey(seed byte) protocol.SigningKey {
+	return protocol.SigningKey(ed25519.NewKeyFromSeed(bytes.Repeat([]byte{seed}, ed25519.SeedSize)))
+}
+
 func TestAReportIsWrittenAgainOnlyIfTheNodeMayLackIt(t *testing.T) {
 	nodes := &patchedNodes{}
-	link := NewLink(&kube.Client{Core: coreWith{nodes: nodes}}, "a", "workers", nil)
+	link := NewLink(&kube.Client{Core: coreWith{nodes: nodes}}, "a", "workers", nil, newKey(3))
 	expect := func(when string, writes int) {
 		t.Helper()
 		_ = link.send(t.Context())
@@ -65,9 +69,6 @@ func TestAReportIsWrittenAgainOnlyIfTheNodeMayLackIt(t *testing.T) {
 }
 
 func TestOnlyAnOrderThatIsSignedForThisNodeArrives(t *testing.T) {
-	newKey := func(seed byte) protocol.SigningKey {
-		return protocol.SigningKey(ed25519.NewKeyFromSeed(bytes.Repeat([]byte{seed}, ed25519.SeedSize)))
-	}
 	ours, order := newKey(1), protocol.Order{Sequence: 7, Revision: "r", Limit: &protocol.Limit{}}
 	unlimited := ours.SignOrder("a", order)
 	unlimited[protocol.OrderAnnotation] = `{"sequence":7,"revision":"r"}`
@@ -83,7 +84,7 @@ func TestOnlyAnOrderThatIsSignedForThisNodeArrives(t *testing.T) {
 		"of another cluster":     {ours.Public(), newKey(2).SignOrder("a", order), 0},
 		"on a node with no key":  {nil, ours.SignOrder("a", order), 0},
 	} {
-		link := NewLink(nil, "a", "workers", func() protocol.PublicKey { return c.key })
+		link := NewLink(nil, "a", "workers", func() protocol.PublicKey { return c.key }, ours)
 		link.see(&core.Node{ObjectMeta: meta.ObjectMeta{Annotations: c.annotations}}, true)
 		if got := link.Order().Sequence; got != c.want {
 			t.Errorf("%s: got the sequence %d, want %d", name, got, c.want)

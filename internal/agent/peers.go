@@ -13,7 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"slipway/internal/agent/host"
 	"slipway/internal/agent/network"
 	"slipway/internal/kube"
 	"slipway/internal/node/protocol"
@@ -51,7 +50,7 @@ func (a *Agent) followPeers(ctx context.Context, client *kube.Client) {
 			}
 		}
 		view.Self.Address = a.machine.Identity.Address
-		return errors.Join(host.SetControlPlane(controlPlane), network.Ensure(view))
+		return errors.Join(a.machine.FollowControlPlane(controlPlane), network.Ensure(view))
 	})
 }
 

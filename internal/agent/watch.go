@@ -53,7 +53,7 @@ func (w *watcher) hear(report protocol.Report) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// The first may have been announced before the agent's start. A sequence is the time of its order.
-	isOld := w.heard < 0 && time.Since(time.UnixMilli(report.Sequence)) > eventLifetime
+	isOld := w.heard < 0 && time.Since(time.UnixMicro(report.Sequence)) > eventLifetime
 	if report.Sequence > w.heard && report.Phase.IsFinal() && !report.Declined && !isOld {
 		w.unsent = append(w.unsent[max(len(w.unsent)-mostUnsent, 0):], report)
 	}

@@ -1,37 +1,32 @@
-// Package backup writes and reads backups: a gzipped tar of a cluster's keys
-// and an etcd snapshot, which may be encrypted with age.
+// Package backup writes and reads backups: a gzipped tar of a cluster's keys,
+// its state and an etcd snapshot, which may be encrypted with age.
 package backup
 
 import (
 	"archive/tar"
 	"bufio"
 	"bytes"
-	"compress/gzip"
-	"crypto/sha256"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
+	"syscall"
 	"time"
 
 	"filippo.io/age"
+	"github.com/klauspost/compress/gzip"
 
 	"slipway/internal/node/stored"
 	"slipway/internal/node/versions"
 	"slipway/internal/pki"
-	"slipway/internal/seal"
 	"slipway/internal/sys/atomicfile"
 )
 
 // Format is the version of a backup.
 const Format = 1
-
-// Suffix ends the name of each backup that Slipway names itself.
-const Suffix = ".slipway-backup"
 
 const (
 	contentsName = "backup.json"
@@ -46,23 +41,20 @@ type Contents struct {
 	Kubernetes string    `json:"kubernetes"`
 	Created    time.Time `json:"created"`
 	Keys       pki.Keys  `json:"keys"`
-	// State is the state's record. A backup that a node made has none, but its Defaults.
+	// State is the state's record. A backup that a node of 0.1 or 0.2 made has none, but may have its Defaults.
 	State    json.RawMessage   `json:"state,omitempty"`
 	Defaults versions.Defaults `json:"defaults,omitempty"`
+	// Input is the recording of the last applied spec, with all that it read but secrets. 0.1 and 0.2 left it out.
+	Input []byte `json:"input,omitempty"`
 }
 
-// TimeLayout is that of the time at the start of a FileName.
-const TimeLayout = "20060102T150405Z"
-
-// FileName returns a name that sorts by time.
-func (c Contents) FileName() string {
-	return c.Created.UTC().Format(TimeLayout) + "-" + c.Cluster + Suffix
+// Backup is one that is known to be whole.
+type Backup struct {
+	Contents
+	*Snapshot
+	// Key is the age key that opened it, if it was encrypted.
+	Key *age.X25519Identity
 }
-
-var fileNamePattern = regexp.MustCompile(`^\d{8}T\d{6}Z-[^/]+` + regexp.QuoteMeta(Suffix) + `$`)
-
-// IsFileName tells what FileName gives from a user's own file, which is never pruned.
-func IsFileName(name string) bool { return fileNamePattern.MatchString(name) }
 
 // ParseRecipients reads age public keys.
 func ParseRecipients(keys []string) ([]age.Recipient, error) {
@@ -76,68 +68,49 @@ func ParseRecipients(keys []string) ([]age.Recipient, error) {
 	return recipients, nil
 }
 
-// Write replaces the file at path with a whole backup, or leaves it as it was.
-func Write(path string, contents Contents, recipientKeys []string, snapshot func(io.Writer) error) error {
+// Write replaces the file at path with the whole backup, or leaves it as it was. It reads the new file back first.
+func (b *Backup) Write(path string, recipientKeys []string) error {
 	recipients, err := ParseRecipients(recipientKeys)
 	if err != nil {
 		return err
 	}
-	spool, err := unnamedFile(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer spool.Close()
-	if err := snapshot(spool); err != nil {
-		return err
-	}
-	size, err := checkSnapshot(spool)
+	// A node has no key of the recipients, so it needs one of its own to read the file back.
+	reader, err := age.GenerateX25519Identity()
 	if err != nil {
 		return err
 	}
 	return atomicfile.Fill(path, 0o600, func(file *os.File) error {
-		if recipients == nil {
-			return pack(file, contents, io.NewSectionReader(spool, 0, size))
-		}
-		encrypter, err := age.Encrypt(file, recipients...)
-		if err != nil {
+		if err := b.encrypt(file, recipients, reader.Recipient()); err != nil {
 			return err
 		}
-		return errors.Join(pack(encrypter, contents, io.NewSectionReader(spool, 0, size)), encrypter.Close())
+		if _, err := file.Seek(0, io.SeekStart); err != nil {
+			return err
+		}
+		_, err := new(Backup).read(file, []age.Identity{reader}, io.Discard)
+		return err
 	})
 }
 
-// unnamedFile leaves nothing behind, however the process ends.
-func unnamedFile(dir string) (*os.File, error) {
-	file, err := os.CreateTemp(dir, ".slipway-snapshot-")
+func (b *Backup) encrypt(w io.Writer, recipients []age.Recipient, reader age.Recipient) error {
+	if recipients == nil {
+		return b.pack(w)
+	}
+	encrypter, err := age.Encrypt(w, append(recipients, reader)...)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return file, os.Remove(file.Name())
+	return errors.Join(b.pack(encrypter), encrypter.Close())
 }
 
-// checkSnapshot verifies the digest with which etcd ends a snapshot.
-func checkSnapshot(file *os.File) (size int64, err error) {
-	if size, err = file.Seek(0, io.SeekEnd); err != nil {
-		return 0, err
-	}
-	digest, stated := sha256.New(), make([]byte, sha256.Size)
-	if size > sha256.Size {
-		_, err = io.Copy(digest, io.NewSectionReader(file, 0, size-sha256.Size))
-		_, _ = file.ReadAt(stated, size-sha256.Size)
-	}
-	if err == nil && !bytes.Equal(digest.Sum(nil), stated) {
-		err = errors.New("the etcd snapshot is cut off or damaged")
-	}
-	return size, err
-}
-
-func pack(w io.Writer, contents Contents, snapshot *io.SectionReader) error {
+func (b *Backup) pack(w io.Writer) error {
+	contents := b.Contents
 	contents.Format = Format
 	described, err := json.MarshalIndent(contents, "", "  ")
 	if err != nil {
 		return err
 	}
-	zipper := gzip.NewWriter(w)
+	buffered := bufio.NewWriterSize(w, bufferSize)
+	zipper, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // The level is valid.
 	archive := tar.NewWriter(zipper)
 	add := func(name string, size int64, r io.Reader) error {
 		if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: size, ModTime: contents.Created}); err != nil {
@@ -149,89 +122,101 @@ func pack(w io.Writer, contents Contents, snapshot *io.SectionReader) error {
 	if err := add(contentsName, int64(len(described)), bytes.NewReader(described)); err != nil {
 		return err
 	}
-	return errors.Join(add(snapshotName, snapshot.Size(), snapshot), archive.Close(), zipper.Close())
+	if err := add(snapshotName, b.Size, b.Reader()); err != nil {
+		return err
+	}
+	return cmp.Or(archive.Close(), zipper.Close(), buffered.Flush())
 }
 
-// Backup is a backup that has been read to its end and found whole.
-type Backup struct {
-	Contents
-	Snapshot *io.SectionReader
-	spool    *os.File
-}
+const bufferSize = 256 << 10
 
-// Close frees the snapshot's space.
-func (b *Backup) Close() { b.spool.Close() }
+// ErrLocked says that none of the keys at hand opens a backup.
+var ErrLocked = errors.New("is encrypted, and no key at hand opens it; give its age key with --identity FILE")
 
-// Open reads a backup. identityFile holds the age keys for an encrypted one.
-func Open(path, identityFile string) (*Backup, error) {
-	file, err := os.Open(path)
+// ErrNoRoom says that this machine cannot hold its snapshot.
+var ErrNoRoom = errors.New("there is no room")
+
+// Read reads a backup to its end. source names it in errors. The caller closes the result.
+func Read(r io.Reader, source string, identities []age.Identity) (*Backup, error) {
+	spool, err := unnamedFile("")
 	if err != nil {
 		return nil, err
-	}
-	defer file.Close()
-	plain, err := decrypt(bufio.NewReader(file), identityFile)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	b := &Backup{}
-	if b.spool, err = unnamedFile(""); err != nil {
-		return nil, err
+	size, err := b.read(r, identities, spool)
+	switch {
+	case err == nil:
+		b.Snapshot = &Snapshot{spool, size}
+		return b, nil
+	case errors.Is(err, ErrLocked):
+		err = fmt.Errorf("%s %w", source, err)
+	case b.Format > Format:
+		err = stored.CheckFormat(source, b.Format, Format)
+	case errors.Is(err, syscall.ENOSPC):
+		err = fmt.Errorf("%w to unpack %s in %s; set TMPDIR to a larger disk", ErrNoRoom, source, os.TempDir())
+	default:
+		err = fmt.Errorf("%s is damaged or is no Slipway backup: %w", source, err)
 	}
-	if err = b.unpack(plain); b.Format > Format {
-		err = stored.CheckFormat(path, b.Format, Format)
-	} else if err != nil {
-		err = fmt.Errorf("%s is damaged or is no Slipway backup: %w", path, err)
-	}
-	if err != nil {
-		b.Close()
-		return nil, err
-	}
-	return b, nil
+	spool.Close()
+	return nil, err
 }
 
-func decrypt(r *bufio.Reader, identityFile string) (io.Reader, error) {
+// read fills in the Contents, and writes the snapshot out.
+func (b *Backup) read(r io.Reader, identities []age.Identity, snapshot io.Writer) (size int64, err error) {
+	plain, err := b.decrypt(bufio.NewReaderSize(r, bufferSize), identities)
+	if err != nil {
+		return 0, err
+	}
+	unzipper, err := gzip.NewReader(plain)
+	if err != nil {
+		return 0, err
+	}
+	archive := tar.NewReader(unzipper)
+	if header, err := archive.Next(); err != nil || header.Name != contentsName {
+		return 0, errors.New("it has no " + contentsName)
+	}
+	if err := json.NewDecoder(archive).Decode(&b.Contents); err != nil || b.Format > Format {
+		return 0, cmp.Or(err, errors.New("its format is unknown"))
+	}
+	header, err := archive.Next()
+	if err != nil || header.Name != snapshotName {
+		return 0, errors.New("it has no " + snapshotName)
+	}
+	if err := checkDigest(io.TeeReader(archive, snapshot), header.Size); err != nil {
+		return 0, err
+	}
+	// gzip's checksum, which covers the keys, is at the very end.
+	_, err = io.Copy(io.Discard, unzipper)
+	return header.Size, err
+}
+
+func (b *Backup) decrypt(r *bufio.Reader, identities []age.Identity) (io.Reader, error) {
 	const magic = "age-encryption.org/"
 	if start, _ := r.Peek(len(magic)); string(start) != magic {
 		return r, nil
 	}
-	identities, source, err := seal.Identities(identityFile)
-	if err != nil {
-		return nil, err
-	} else if identities == nil {
-		return nil, errors.New("is encrypted; give its age key with --identity FILE")
+	if len(identities) == 0 {
+		return nil, ErrLocked
 	}
-	plain, err := age.Decrypt(r, identities...)
+	plain, err := age.Decrypt(r, noting{identities, b})
 	if _, isForeign := errors.AsType[*age.NoIdentityMatchError](err); isForeign {
-		return nil, fmt.Errorf("is encrypted for another key than those in %s", source)
+		return nil, ErrLocked
 	}
 	return plain, err
 }
 
-func (b *Backup) unpack(r io.Reader) error {
-	unzipper, err := gzip.NewReader(r)
-	if err != nil {
-		return err
-	}
-	archive := tar.NewReader(unzipper)
-	for _, part := range []struct {
-		name string
-		read func() error
-	}{
-		{contentsName, func() error { return json.NewDecoder(archive).Decode(&b.Contents) }},
-		{snapshotName, func() error { _, err := io.Copy(b.spool, archive); return err }},
-	} {
-		if header, err := archive.Next(); err != nil || header.Name != part.name {
-			return fmt.Errorf("it has no %s", part.name)
-		}
-		if err := part.read(); err != nil {
-			return err
+// noting is an age.Identity that tries several, and tells a Backup which has opened it.
+type noting struct {
+	identities []age.Identity
+	backup     *Backup
+}
+
+func (n noting) Unwrap(stanzas []*age.Stanza) ([]byte, error) {
+	for _, identity := range n.identities {
+		if key, err := identity.Unwrap(stanzas); !errors.Is(err, age.ErrIncorrectIdentity) {
+			n.backup.Key, _ = identity.(*age.X25519Identity)
+			return key, err
 		}
 	}
-	// gzip's checksum, which covers the keys, is at the very end.
-	if _, err := io.Copy(io.Discard, unzipper); err != nil {
-		return err
-	}
-	size, err := checkSnapshot(b.spool)
-	b.Snapshot = io.NewSectionReader(b.spool, 0, size)
-	return err
+	return nil, age.ErrIncorrectIdentity
 }

@@ -37,19 +37,34 @@ func from(data []byte) func(io.Writer) error {
 	return func(w io.Writer) error { _, err := w.Write(data); return err }
 }
 
-func newIdentity(t *testing.T) (recipients []string, identityFile string) {
+func newIdentity(t *testing.T) (recipients []string, identities []age.Identity) {
 	t.Helper()
 	identity, err := age.GenerateX25519Identity()
 	must(t, err)
-	identityFile = filepath.Join(t.TempDir(), "key.txt")
-	must(t, os.WriteFile(identityFile, []byte("# a comment\n"+identity.String()+"\n"), 0o600))
-	return []string{identity.Recipient().String()}, identityFile
+	return []string{identity.Recipient().String()}, []age.Identity{identity}
+}
+
+func write(path string, recipients []string, snapshot func(io.Writer) error) error {
+	spooled, err := Spool(filepath.Dir(path), snapshot)
+	if err != nil {
+		return err
+	}
+	defer spooled.Close()
+	return (&Backup{Contents: contents, Snapshot: spooled}).Write(path, recipients)
+}
+
+func open(path string, identities []age.Identity) (*Backup, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Read(bytes.NewReader(data), path, identities)
 }
 
 func written(t *testing.T, recipients []string, snapshot []byte) (path string, data []byte) {
 	t.Helper()
 	path = filepath.Join(t.TempDir(), contents.FileName())
-	must(t, Write(path, contents, recipients, from(snapshot)))
+	must(t, write(path, recipients, from(snapshot)))
 	data, err := os.ReadFile(path)
 	must(t, err)
 	return path, data
@@ -58,18 +73,18 @@ func written(t *testing.T, recipients []string, snapshot []byte) (path string, d
 func wantWhole(t *testing.T, b *Backup, snapshot []byte) {
 	t.Helper()
 	defer b.Close()
-	got, err := io.ReadAll(b.Snapshot)
+	got, err := io.ReadAll(b.Reader())
 	if diff := cmp.Diff(contents, b.Contents); diff != "" || err != nil || !bytes.Equal(got, snapshot) {
 		t.Errorf("got a snapshot of %d bytes, %v, and contents (-want +got):\n%s", len(got), err, diff)
 	}
 }
 
 func TestBackupReadsBackAndOnlyItsOwnerCan(t *testing.T) {
-	recipients, identityFile := newIdentity(t)
+	recipients, identities := newIdentity(t)
 	for _, recipients := range [][]string{nil, recipients} {
 		snapshot := etcdSnapshot(200 << 10)
 		path, _ := written(t, recipients, snapshot)
-		b, err := Open(path, identityFile)
+		b, err := open(path, identities)
 		must(t, err)
 		wantWhole(t, b, snapshot)
 		if info, _ := os.Stat(path); info.Mode() != 0o600 || info.Name() != "20300102T030405Z-prod.slipway-backup" {
@@ -82,25 +97,18 @@ func TestEncryptedBackupNeedsItsKey(t *testing.T) {
 	recipients, _ := newIdentity(t)
 	_, otherKey := newIdentity(t)
 	path, _ := written(t, recipients, etcdSnapshot(100))
-	for identityFile, want := range map[string]string{
-		"":       "is encrypted; give its age key with --identity FILE",
-		path:     path + " holds no age key",
-		otherKey: "is encrypted for another key than those in " + otherKey,
-	} {
-		_, err := Open(path, identityFile)
-		problemtest.ExpectError(t, err, path+": "+want)
+	for _, identities := range [][]age.Identity{nil, otherKey} {
+		_, err := open(path, identities)
+		problemtest.ExpectError(t, err, path+" is encrypted, and no key at hand opens it; give its age key with --identity FILE")
 	}
 }
 
 func TestDamageAnywhereIsNoticed(t *testing.T) {
-	recipients, identityFile := newIdentity(t)
+	recipients, identities := newIdentity(t)
 	for _, recipients := range [][]string{nil, recipients} {
 		snapshot := etcdSnapshot(300)
 		path, whole := written(t, recipients, snapshot)
-		open := func(data []byte) (*Backup, error) {
-			must(t, os.WriteFile(path, data, 0o600))
-			return Open(path, identityFile)
-		}
+		open := func(data []byte) (*Backup, error) { return Read(bytes.NewReader(data), path, identities) }
 		for offset := range whole {
 			if _, err := open(whole[:offset]); err == nil || !strings.HasPrefix(err.Error(), path) {
 				t.Errorf("cut off at %d of %d: got %v", offset, len(whole), err)
@@ -128,7 +136,7 @@ func TestOtherArchivesAreRefused(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "backup")
 		must(t, errors.Join(archive.WriteHeader(&tar.Header{Name: c.name, Size: int64(len(c.content))}), from([]byte(c.content))(archive), archive.Close(), zipper.Close()))
 		must(t, os.WriteFile(path, data.Bytes(), 0o600))
-		_, err := Open(path, "")
+		_, err := open(path, nil)
 		problemtest.ExpectError(t, err, path+c.want)
 	}
 }
@@ -149,7 +157,7 @@ func TestFailedWriteLeavesThePreviousBackupWhole(t *testing.T) {
 		"no room for the snapshot": {nil, from(etcdSnapshot(room + 1)), "file too large"},
 		"no room for the archive":  {nil, from(etcdSnapshot(room)), "file too large"},
 	} {
-		err := Write(path, contents, c.recipients, c.snapshot)
+		err := write(path, c.recipients, c.snapshot)
 		now, _ := os.ReadFile(path)
 		entries, _ := os.ReadDir(filepath.Dir(path))
 		if err == nil || !strings.HasSuffix(err.Error(), c.want) || !bytes.Equal(now, previous) || len(entries) != 1 {

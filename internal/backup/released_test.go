@@ -14,14 +14,17 @@ import (
 func TestReleasedBackupOpensWhole(t *testing.T) {
 	released.Each(t, func(t *testing.T, files released.Files) {
 		const name = "cluster.slipway-backup"
-		b, err := Open(files.Path(name), "")
+		b, err := open(files.Path(name), nil)
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer b.Close()
+		if revision, err := b.Revision(); err != nil || revision < 100 {
+			t.Errorf("its revision is %d: %v", revision, err)
+		}
 		stored := untar(t, files.Read(t, name))
 		released.KeepsAll(t, stored["backup.json"], b.Contents)
-		if snapshot, err := io.ReadAll(b.Snapshot); err != nil || !bytes.Equal(snapshot, stored["snapshot.db"]) {
+		if snapshot, err := io.ReadAll(b.Reader()); err != nil || !bytes.Equal(snapshot, stored["snapshot.db"]) {
 			t.Errorf("the snapshot is not the stored one: %d bytes of %d, %v", len(snapshot), len(stored["snapshot.db"]), err)
 		}
 	})

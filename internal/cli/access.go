@@ -62,18 +62,16 @@ func printAdmins(admins []cluster.Admin) error {
 func (a *app) revokeCommand() *cobra.Command {
 	return a.withCluster(a.withYes(withOneArg(command("revoke HOLDER|BINDING", "Take the rights of a holder's kubeconfigs away, or of one", "slipway access revoke ana@laptop",
 		func(ctx context.Context, args []string) error {
-			c, err := a.existing(ctx)
-			if err != nil {
-				return err
-			}
-			admins, err := c.AdminsCalled(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			if err := errors.Join(printAdmins(admins), a.confirm(ctx, "Revoke these?")); err != nil {
-				return err
-			}
-			return c.Revoke(ctx, admins)
+			return a.changing(ctx, "access revoke", func(ctx context.Context, c *cluster.Cluster, _ *input) error {
+				admins, err := c.AdminsCalled(ctx, args[0])
+				if err != nil {
+					return err
+				}
+				if err := errors.Join(printAdmins(admins), a.confirm(ctx, "Revoke these?")); err != nil {
+					return err
+				}
+				return c.Revoke(ctx, admins)
+			})
 		}))))
 }
 

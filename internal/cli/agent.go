@@ -6,14 +6,19 @@ import (
 	"io"
 	"log"
 	"os"
+	"os/signal"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"slipway/internal/agent"
+	"slipway/internal/agent/backups"
 	"slipway/internal/agent/etcd"
+	"slipway/internal/agent/host"
 	"slipway/internal/node/protocol"
+	"slipway/internal/provider"
 )
 
 // agentCommand is the node's side. The CLI of any later release calls these by
@@ -154,6 +159,15 @@ func addControlPlane(add adder) {
 	add(protocol.CommandCredential, cobra.NoArgs, func(*cobra.Command, []string) error { return answer(agent.Credential()) })
 	add(protocol.CommandStepDown, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.StepDown(ctx) }))
 	add(protocol.CommandSnapshot, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return a.Snapshot(ctx, os.Stdout) }))
+	add(protocol.CommandSalvage, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error {
+		if !host.HasEtcdData() {
+			return provider.ExitError(protocol.StatusNoEtcdData)
+		}
+		signal.Ignore(syscall.SIGPIPE) // If the CLI goes away, the throw-away etcd must still be ended.
+		return a.Salvage(ctx, os.Stdout)
+	}))
+	add(protocol.CommandVerify, cobra.NoArgs, onNode(func(ctx context.Context, a *agent.Agent, _ []string) error { return answer(a.Verify(ctx, os.Stdin)) }))
+	add(protocol.CommandBrief, cobra.NoArgs, given(func(_ context.Context, briefing protocol.Briefing) error { return backups.Brief(briefing) }))
 	add(protocol.CommandCoreAddons, cobra.ExactArgs(1), onNode(func(ctx context.Context, a *agent.Agent, args []string) error {
 		config, err := io.ReadAll(os.Stdin)
 		if err != nil {

@@ -120,5 +120,6 @@ func (a *app) run(ctx context.Context, c *cluster.Cluster, change *cluster.Chang
 		change.AllowDataLoss = true
 	}
 	defer a.board.Clear()
+	defer a.tellOfBackupKey(c, c.ScheduledBackupKey())
 	return c.Apply(ctx, change)
 }

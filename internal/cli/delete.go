@@ -10,7 +10,7 @@ import (
 
 func (a *app) deleteCommand() *cobra.Command {
 	var force bool
-	c := command("delete", "Remove the cluster, its data and its state", "slipway delete --name dev --yes", func(ctx context.Context, _ []string) error {
+	c := command("delete", "Remove the cluster, its data and its state, but for a last backup", "slipway delete --name dev --yes", func(ctx context.Context, _ []string) error {
 		return a.changing(ctx, "delete", func(ctx context.Context, c *cluster.Cluster, _ *input) error {
 			if err := c.CheckDeletable(); err != nil {
 				return err
@@ -25,6 +25,6 @@ func (a *app) deleteCommand() *cobra.Command {
 			return c.Delete(ctx, force)
 		})
 	})
-	c.Flags().BoolVar(&force, "force", false, "give up hosts that cannot be reached")
+	c.Flags().BoolVar(&force, "force", false, "give up hosts that cannot be reached, and a last backup that cannot be made")
 	return a.withCluster(a.withYes(c))
 }

@@ -120,10 +120,10 @@ func (o kubeconfigOptions) certify(ctx context.Context, c *cluster.Cluster, warn
 		if err != nil {
 			return nil, err
 		}
-		if err = c.Grant(ctx, admin); err == nil || ctx.Err() != nil {
-			return user, ctx.Err()
+		if err := c.Grant(ctx, admin); err != nil {
+			return nil, fmt.Errorf("the API takes no binding for this kubeconfig: %w; --emergency gives one that needs none, and that only slipway rotate ca revokes", err)
 		}
-		warn(fmt.Sprintf("the API takes no binding, so this kubeconfig is as with --emergency, and only slipway rotate ca revokes it: %v", err))
+		return user, nil
 	}
 	return c.Certify(name, []string{client.AdminGroup}, o.ttl)
 }

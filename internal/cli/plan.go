@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 
@@ -33,7 +34,12 @@ func (a *app) planCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		change, err := c.Preview(ctx, target, int(askUpTo))
+		// A plan that is kept, or that a script goes by, must miss no drift.
+		most := int(askUpTo)
+		if out != "" || detailed {
+			most = math.MaxInt
+		}
+		change, err := c.Preview(ctx, target, most)
 		if err != nil {
 			return err
 		}
@@ -55,7 +61,7 @@ func (a *app) planCommand() *cobra.Command {
 	})
 	c.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 if there are changes")
 	c.Flags().StringVar(&out, "out", "", "also write the plan to this file, for apply --plan; it holds no secret")
-	c.Flags().Uint16Var(&askUpTo, "ask-up-to", cluster.DefaultAskUpTo, "ask every worker if there are at most this many; of more, ask only a few of those that the API shows to be alike")
+	c.Flags().Uint16Var(&askUpTo, "ask-up-to", cluster.DefaultAskUpTo, "ask every worker if there are at most this many; of more, ask only a few of those that the API shows to be alike; --out and --detailed-exitcode ask all")
 	return a.withState(a.withOutput(c, "markdown"))
 }
 

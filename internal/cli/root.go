@@ -28,6 +28,7 @@ type app struct {
 	name, state    string
 	yes            bool
 	allowDataLoss  bool
+	identity       string
 	output         string
 	skip           []string
 	withoutSecrets bool

@@ -40,7 +40,7 @@ func (a *app) rotateCommand() *cobra.Command {
 		c.Flags().BoolVar(&options.undo, "undo", false, "go back to the old key, from a rotation that has not ended")
 		children = append(children, a.withSkip(a.withCluster(a.withYes(c))))
 	}
-	return parent("rotate", "Replace a key in place: trust the new, use it, distrust the old", children...)
+	return parent("rotate", "Replace a key in place: trust the new, use it, distrust the old", append(children, a.rotateBackupCommand())...)
 }
 
 func (a *app) rotate(ctx context.Context, store state.Store, in *input, kind keyring.Kind, options rotateOptions) error {

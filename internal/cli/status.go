@@ -53,6 +53,8 @@ func printStatus(status *cluster.Status) error {
 	api := "down"
 	if status.APIReady {
 		api = "up"
+	} else if status.APIUnknown {
+		api = "unknown, as no control-plane node can be reached"
 	}
 	fmt.Printf("%s: Kubernetes %s on %s; the API at %s is %s\n\n", status.Name, status.Kubernetes, status.Provider, status.Endpoint, api)
 	rows := [][]string{{"NODE", "POOL", "READY", "STATE", "ADDRESS", "VERSION", "REVISION", "CERTIFICATES UNTIL", "ETCD"}}
@@ -65,9 +67,16 @@ func printStatus(status *cluster.Status) error {
 		if !n.CertificatesExpire.IsZero() {
 			expiry = n.CertificatesExpire.UTC().Format("2006-01-02 15:04")
 		}
-		rows = append(rows, []string{n.Name, n.Pool, fmt.Sprint(n.Ready), n.State, n.Address, cmp.Or(n.Kubernetes, "-"), cmp.Or(n.Revision, "-"), expiry, roleInEtcd(status.Etcd, n.Address)})
+		ready := fmt.Sprint(n.Ready)
+		if !status.APIReady && n.State != "stopped" {
+			ready = "unknown"
+		}
+		rows = append(rows, []string{n.Name, n.Pool, ready, n.State, n.Address, cmp.Or(n.Kubernetes, "-"), cmp.Or(n.Revision, "-"), expiry, roleInEtcd(status.Etcd, n.Address)})
 		if n.Message != "" {
 			notes = append(notes, fmt.Sprintf("%s: %s: %s", n.Name, cmp.Or(string(n.LastChange), n.State), n.Message))
+		}
+		if n.Etcd != nil {
+			notes = append(notes, fmt.Sprintf("%s: etcd takes %s", n.Name, n.Etcd.Usage()))
 		}
 		if !n.LastBackup.IsZero() {
 			notes = append(notes, fmt.Sprintf("%s: last backup at %s", n.Name, n.LastBackup.UTC().Format(time.RFC3339)))

@@ -13,7 +13,9 @@ import (
 	rbac "k8s.io/api/rbac/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"slipway/internal/cluster/observe"
 	"slipway/internal/node/kubeobj"
+	"slipway/internal/state"
 )
 
 // Admin is one kubeconfig of an administrator. Its certificate has a group that no other has, and a binding gives that its rights.
@@ -49,7 +51,7 @@ func (c *Cluster) Grant(ctx context.Context, admin Admin) error {
 		return err
 	}
 	admins, _ := c.Admins(ctx) // One that has run out lets nobody in, so the next time will do.
-	_ = c.Revoke(ctx, slices.DeleteFunc(admins, func(other Admin) bool { return time.Since(other.Expires) < time.Hour }))
+	_ = c.unbind(ctx, slices.DeleteFunc(admins, func(other Admin) bool { return time.Since(other.Expires) < time.Hour }))
 	return nil
 }
 
@@ -81,8 +83,30 @@ func (c *Cluster) AdminsCalled(ctx context.Context, name string) ([]Admin, error
 	return admins, err
 }
 
-// Revoke deletes their bindings.
+// Revoke deletes their bindings, and sees to it that no restore brings them back. The caller holds the lock.
 func (c *Cluster) Revoke(ctx context.Context, admins []Admin) error {
+	// The state comes first: a binding that is gone could not be named again.
+	if err := c.client.Update(func(record *state.Record) {
+		for _, admin := range admins {
+			record.Revoke(state.Revocation{Binding: admin.Binding, Expires: admin.Expires})
+		}
+	}); err != nil {
+		return err
+	}
+	if err := c.unbind(ctx, admins); err != nil {
+		return err
+	}
+	seen, err := observe.Nodes(ctx, c.client)
+	if err == nil {
+		err = c.client.Brief(ctx, seen.Nodes)
+	}
+	if err != nil {
+		c.client.Warn(err.Error())
+	}
+	return nil
+}
+
+func (c *Cluster) unbind(ctx context.Context, admins []Admin) error {
 	api, err := c.client.Objects(ctx)
 	if err != nil {
 		return err

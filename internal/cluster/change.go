@@ -57,6 +57,8 @@ func (c *Cluster) Preview(ctx context.Context, target *config.Target, askUpTo in
 	if c.isStopped(seen.Nodes) && !seen.Record.IsRestoring() {
 		return nil, fmt.Errorf("the cluster %s is stopped; run slipway start", c.Name())
 	}
+	// An API that takes no write is no use to a plan, which then changes the control plane first.
+	seen.APIDown = cmp.Or(seen.APIDown, seen.Nodes.FullStore())
 	return c.planFor(ctx, state.Apply, target, seen, func() (*plan.Plan, error) { return plan.Make(target, seen) })
 }
 

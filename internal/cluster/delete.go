@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,9 @@ import (
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"slipway/internal/cluster/catalog"
+	"slipway/internal/cluster/live"
+	"slipway/internal/cluster/observe"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/provider"
 )
@@ -45,21 +49,84 @@ func deleteQuestion(name string, sweep provider.Sweep) string {
 	return text + "Delete the cluster " + name + ", with all its data?"
 }
 
-// Delete removes the machines and then the state, so it can be repeated.
+// Delete keeps a last backup, and removes all else. force gives up hosts that cannot be reached, and a backup that cannot be made.
 func (c *Cluster) Delete(ctx context.Context, force bool) error {
 	if err := c.CheckDeletable(); err != nil {
 		return err
 	}
+	where, err := c.keepLastBackup(ctx)
+	if err != nil && (!force || ctx.Err() != nil) {
+		return fmt.Errorf("%w; nothing was deleted; to go on without a last backup, give --force", err)
+	} else if err != nil {
+		c.client.Warn(err.Error())
+	}
+	if err := c.Discard(ctx, force); err != nil || where == "" {
+		return err
+	}
+	c.client.Done(c.Name(), "its last snapshot stays at "+where+", with its key beside it")
+	return nil
+}
+
+// keepLastBackup makes one, or with etcd down takes the newest. It says where that lies, if there is any.
+func (c *Cluster) keepLastBackup(ctx context.Context) (where string, err error) {
+	record := c.client.Record()
+	if c.client.Hosted || (!record.Founded && !record.IsRestoring()) {
+		return "", nil
+	}
+	var name string
+	seen := &live.Cluster{APIDown: errors.New("the cluster is stopped")}
+	if !c.isStopped(nil) {
+		if seen, err = observe.Nodes(ctx, c.client); err != nil {
+			return "", err
+		}
+	}
+	if seen.HasQuorum() && record.Founded {
+		name, where, err = c.client.KeepNew(ctx, seen.Nodes)
+	} else {
+		name, where, err = c.keepNewest(ctx, seen)
+	}
+	if err != nil || name == "" {
+		return "", err
+	}
+	keys, err := c.BackupKeys()
+	if err != nil {
+		return "", err
+	}
+	return where, c.client.Store.KeepKey(ctx, name, keys, record.Seal)
+}
+
+func (c *Cluster) keepNewest(ctx context.Context, seen *live.Cluster) (name, where string, err error) {
+	key, err := c.client.BackupKey()
+	if err != nil {
+		return "", "", err
+	}
+	shelves, err := c.catalog(ctx, nil)
+	if err != nil {
+		return "", "", err
+	}
+	newest, err := shelves.Open(ctx, catalog.Latest)
+	if errors.Is(err, catalog.ErrNone) {
+		c.client.Warn(fmt.Sprintf("no last backup is kept, as there is none, and etcd does not answer: %v", seen.APIDown))
+		return "", "", nil
+	} else if err != nil {
+		return "", "", err
+	}
+	defer newest.Close()
+	where, err = c.client.Keep(newest.Backup, newest.Name, key)
+	return newest.Name, where, err
+}
+
+// Discard removes the machines and then the state, so it can be repeated. It keeps no backup.
+func (c *Cluster) Discard(ctx context.Context, force bool) error {
 	machines, err := c.client.Machines(ctx)
 	if err != nil {
 		return err
 	}
-	c.keepLastSnapshot(ctx)
 	c.releaseBalancers(ctx)
 	machines = slices.DeleteFunc(machines, func(m provider.Machine) bool { return c.client.IsGrouped(m.Pool) }) // They go with their groups.
 	if err := rollout.Each(machines, func(machine provider.Machine) error {
 		c.client.Progress(machine.Name, "deleting")
-		if err := c.client.Backend.Machines.Destroy(ctx, machine, provider.Removal{Force: force, DropVolumes: true}); err != nil {
+		if err := c.client.Backend.Machines.Destroy(ctx, machine, provider.Removal{Force: force, DropVolumes: true, DropBackups: true}); err != nil {
 			c.client.Done(machine.Name, "")
 			return fmt.Errorf("%s: %w; try again, or give it up with --force", machine.Name, err)
 		}
@@ -72,11 +139,7 @@ func (c *Cluster) Delete(ctx context.Context, force bool) error {
 		return err
 	}
 	c.client.Done(c.Name(), "")
-	kept, err := c.client.Store.Remove()
-	if kept != "" {
-		c.client.Done(c.Name(), "its last snapshot stays at "+kept)
-	}
-	return err
+	return c.client.Store.Remove()
 }
 
 // releaseBalancers keeps Kubernetes from making anew the load balancers that the

@@ -11,7 +11,7 @@ import (
 
 // Kubeconfig returns a config for the cluster's endpoint and the given user. It needs none of the cluster's private keys.
 func (c *Cluster) Kubeconfig(context string, user *api.AuthInfo) (*api.Config, error) {
-	if !c.client.Record().Founded {
+	if record := c.client.Record(); !record.Founded && !record.IsRestoring() {
 		return nil, errors.New("the cluster's first apply has not finished; run slipway apply")
 	}
 	ca, err := c.client.CA()

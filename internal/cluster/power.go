@@ -61,7 +61,7 @@ func (c *Cluster) switchAll(ctx context.Context, command string, work func(conte
 }
 
 func (c *Cluster) stop(ctx context.Context, power provider.Power, machines []provider.Machine) error {
-	c.keepLastSnapshot(ctx)
+	c.keepSnapshot(ctx)
 	c.client.Progress(c.Name(), "stopping")
 	defer c.client.Done(c.Name(), "")
 	return power.Stop(ctx, machines)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -73,18 +72,12 @@ func planReplay(ctx context.Context, options client.Options, goal state.Entry, o
 	if err != nil {
 		return nil, fmt.Errorf("cannot go back to entry %d: %w", goal.Number, err)
 	}
-	for _, field := range input.Cluster.Spec.AccessFields() {
-		if *field.Path != "" {
-			*field.Path, _ = filepath.Abs(recording.Locate(field.Local()))
-		}
-	}
+	input.Cluster.Spec = *client.Relocate(options.Store, &input.Cluster.Spec, recording.Locate)
 	c, err := Open(ctx, options, &input.Cluster)
 	if err != nil {
 		return nil, err
 	}
-	running := c.running()
-	running.Replay = &resolve.Replay{Recording: recording, Held: sync.OnceValue(func() [][]byte { return c.heldSecrets(ctx) })}
-	target, err := config.For(ctx, running, input, problems)
+	target, err := config.For(ctx, c.replaying(ctx, recording), input, problems)
 	if err != nil {
 		return nil, fmt.Errorf("cannot go back to entry %d; nothing was changed:\n%w", goal.Number, err)
 	}
@@ -97,18 +90,35 @@ func planReplay(ctx context.Context, options client.Options, goal state.Entry, o
 	return &PlannedRollback{Cluster: c, Change: change, Goal: goal}, nil
 }
 
+// replaying has a spec read from a recording, if there is one.
+func (c *Cluster) replaying(ctx context.Context, recording *resolve.Recording) config.Running {
+	running := c.running()
+	if recording != nil {
+		running.Replay = &resolve.Replay{Recording: recording, Held: sync.OnceValue(func() [][]byte { return c.heldSecrets(ctx) })}
+	}
+	return running
+}
+
 // reload returns a recording, and the input that its documents make.
 func reload(store client.Store, id string, objects spec.Objects, problems *problem.List) (*resolve.Recording, *spec.Input, error) {
-	packed, err := store.Input(id)
-	if err != nil {
-		return nil, nil, fmt.Errorf("its input cannot be read: %w", err)
-	}
-	recording, err := resolve.UnpackRecording(fmt.Sprintf("the input %s in %s", id, store), packed)
+	recording, err := readRecording(store, id)
 	if err != nil {
 		return nil, nil, err
 	}
 	input := spec.Reload(recording.Documents, objects, problems)
 	return recording, input, problems.Err()
+}
+
+func readRecording(store client.Store, id string) (*resolve.Recording, error) {
+	packed, err := store.Input(id)
+	if err != nil {
+		return nil, fmt.Errorf("its input cannot be read: %w", err)
+	}
+	recording, err := resolve.UnpackRecording(fmt.Sprintf("the input %s in %s", id, store), packed)
+	if err == nil {
+		recording.Dir = cmp.Or(store.Paths()[id], recording.Dir)
+	}
+	return recording, err
 }
 
 // heldSecrets returns none if the stored Revisions cannot be read.

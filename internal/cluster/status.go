@@ -26,10 +26,12 @@ type Status struct {
 	Kubernetes string `json:"kubernetes"`
 	Endpoint   string `json:"endpoint"`
 	// Balancer is the name that AWS gave the API, if the endpoint is another.
-	Balancer string            `json:"balancer,omitempty"`
-	APIReady bool              `json:"apiReady"`
-	Nodes    []NodeStatus      `json:"nodes"`
-	Etcd     []protocol.Member `json:"etcd"`
+	Balancer string `json:"balancer,omitempty"`
+	APIReady bool   `json:"apiReady"`
+	// APIUnknown is set if no control-plane node could be reached to ask.
+	APIUnknown bool              `json:"apiUnknown,omitempty"`
+	Nodes      []NodeStatus      `json:"nodes"`
+	Etcd       []protocol.Member `json:"etcd"`
 	// DNS is nil, and Addons empty, while the API is down.
 	DNS      *addon.DNS    `json:"dns,omitempty"`
 	Addons   []AddonStatus `json:"addons"`
@@ -53,6 +55,8 @@ type NodeStatus struct {
 	// CertificatesExpire is when the first of them does, unless it is renewed.
 	CertificatesExpire time.Time `json:"certificatesExpire,omitzero"`
 	LastBackup         time.Time `json:"lastBackup,omitzero"`
+	// Etcd is how a member's data is.
+	Etcd *protocol.Store `json:"etcd,omitempty"`
 	// LastChange is the outcome of the last order, and Message its cause.
 	LastChange protocol.Phase `json:"lastChange,omitempty"`
 	Message    string         `json:"message,omitempty"`
@@ -66,6 +70,7 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 	}
 	status := &Status{Name: c.Name(), Provider: c.client.Applied().Provider.Name(), Kubernetes: c.client.Record().Kubernetes.String(), Endpoint: "https://" + c.client.Backend.Machines.Endpoint(),
 		APIReady: seen.APIDown == nil, Nodes: []NodeStatus{}, Etcd: []protocol.Member{}, Addons: []AddonStatus{}, Warnings: []string{}}
+	status.APIUnknown = isAPIUnknown(seen)
 	if stacks := c.client.Backend.Stacks; stacks != nil && c.client.Applied().ControlPlane.Endpoint.Name != "" {
 		site, _ := stacks.Site() // It is empty until the balancer exists.
 		status.Balancer = strings.Join(site.Names, ", ")
@@ -83,6 +88,10 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 		status.Etcd = best.Members
 	}
 	status.Warnings = append(status.Warnings, seen.Etcd.Troubles()...)
+	status.Warnings = append(status.Warnings, seen.Nodes.StoreTroubles()...)
+	if schedule := seen.Applied.BackupSchedule(); seen.Applied.Provider.SSH != nil && len(seen.Nodes) == 1 && schedule.Every != 0 && schedule.To.Address == "" {
+		status.Warnings = append(status.Warnings, "the scheduled backups lie on the cluster's only host; set backup.to, or add a host")
+	}
 	if err := errors.Join(seen.LostQuorum(), seen.StaleState()); err != nil {
 		status.Warnings = append(status.Warnings, strings.Split(err.Error(), "\n")...)
 	}
@@ -107,6 +116,12 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 	return status, nil
 }
 
+// isAPIUnknown tells an API that could not be asked from one that is down. The way to it leads through a control-plane node.
+func isAPIUnknown(seen *live.Cluster) bool {
+	members := seen.Nodes.Where(func(n live.Node) bool { return n.IsControlPlane() && n.Running })
+	return !seen.HasAPI() && len(members) > 0 && !slices.ContainsFunc(members, func(n live.Node) bool { return n.Phase != live.Unreachable })
+}
+
 // unfinished says how to go on with an operation that has not ended.
 func unfinished(operation state.Operation) string {
 	switch {
@@ -124,7 +139,7 @@ func unfinished(operation state.Operation) string {
 func statusOf(n live.Node) NodeStatus {
 	status := NodeStatus{Name: n.Name, Pool: n.Pool, Address: n.Address, State: "running", Revision: n.Seen.Revision.ID, Kubernetes: n.Seen.Revision.Kubernetes,
 		Ready: n.Running && kubeobj.IsReady(n.Object), CertificatesExpire: n.Seen.Expiry, LastBackup: n.Seen.LastBackup,
-		LastChange: n.Seen.Report.Phase, Message: n.Seen.Report.Message}
+		Etcd: n.Seen.Etcd, LastChange: n.Seen.Report.Phase, Message: n.Seen.Report.Message}
 	switch {
 	case !n.Running:
 		status.State = "stopped"
@@ -148,8 +163,8 @@ func warningsOf(n live.Node) []string {
 	if n.Seen.Boot.Phase == protocol.Failed {
 		warnings = append(warnings, fmt.Sprintf("%s did not finish booting: %s", n.Name, n.Seen.Boot.Message))
 	}
-	if cause := n.Seen.BackupCopyError; cause != "" {
-		warnings = append(warnings, fmt.Sprintf("%s failed to copy its last backup to S3, and will try again: %s", n.Name, cause))
+	for _, failure := range n.Seen.BackupErrors {
+		warnings = append(warnings, fmt.Sprintf("%s failed to %s; it will try again", n.Name, failure))
 	}
 	if !n.IsJoined() || n.Seen.Report.Phase == protocol.Working {
 		return warnings

@@ -16,7 +16,9 @@ import (
 func troublesOf(status *Status, seen *live.Cluster) []string {
 	troubles := []string{}
 	note := func(format string, args ...any) { troubles = append(troubles, fmt.Sprintf(format, args...)) }
-	if !status.APIReady {
+	if status.APIUnknown {
+		note("the API cannot be asked")
+	} else if !status.APIReady {
 		note("the API is down")
 	}
 	for i, n := range seen.Nodes {
@@ -58,8 +60,13 @@ func overdue(n live.Node, applied *spec.ClusterSpec, now time.Time) (troubles []
 	if expiry := n.Seen.Expiry; !expiry.IsZero() && expiry.Sub(now) < applied.Kubernetes.CertificateLifetime.Or(compile.DefaultCertificateLifetime)/20 {
 		troubles = append(troubles, fmt.Sprintf("%s has not renewed a certificate that runs out at %s", n.Name, expiry.UTC().Format(time.RFC3339)))
 	}
-	if every := n.Seen.Revision.Backup.Every; every != 0 && now.Sub(n.Seen.LastBackup) > 2*every+time.Minute {
+	if every := n.Seen.Revision.Backup.Every; every != 0 && now.Sub(n.Seen.LastBackup) > 2*every+time.Minute && !isAboutToBackUp(n, now) {
 		troubles = append(troubles, fmt.Sprintf("%s has made no backup for more than twice backup.every", n.Name))
 	}
 	return troubles
+}
+
+// isAboutToBackUp is true of a member that has just been told what it needs for its first backup.
+func isAboutToBackUp(n live.Node, now time.Time) bool {
+	return n.Seen.LastBackup.IsZero() && now.Sub(n.Seen.Briefed) < 5*time.Minute
 }

@@ -97,6 +97,8 @@ func record(t *testing.T) *replaying {
 	if err != nil {
 		t.Fatal(err)
 	}
+	problemtest.Equal(t, r.recording.Dir, "")
+	r.recording.Dir = r.first.Recorder.Dir // The user's own settings have it.
 	r.given = spec.Objects{{Secret: true, ObjectRef: spec.ObjectRef{Namespace: "kube-system", Name: "given"}}: {"K": []byte(marker + "-given")}}
 	for _, name := range []string{"plain", "units", "objects.yaml", "site", "web/templates", "web/Chart.yaml"} {
 		if err := os.RemoveAll(name); err != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -107,7 +106,7 @@ func build(ctx context.Context, input *spec.Input, o occasion, problems *problem
 	}
 	target.Spec.Defaults = cluster.Defaults
 	candidates := []versions.Kubernetes{cluster.Kubernetes}
-	if location := BundleLocation(Located(target.Spec)); location != "" && (o.needsBundle || !artifact.IsAddress(location)) {
+	if location := BundleLocation(target.Spec.Located()); location != "" && (o.needsBundle || !artifact.IsAddress(location)) {
 		var err error
 		if target.Bundle, err = artifact.Open(ctx, location); err == nil {
 			candidates = append(candidates, target.Bundle.Kubernetes)
@@ -134,6 +133,16 @@ func build(ctx context.Context, input *spec.Input, o occasion, problems *problem
 	in.Addons = target.Written
 	target.Desired = compile.Compile(in, problems)
 	return target.WithKeys(keysFor(target.Spec, cluster)), problems.Err()
+}
+
+// BackupLogin reads backup.credentials alone. It returns nil if there is no input, or that cannot be read.
+func BackupLogin(ctx context.Context, cluster Running, input *spec.Input) []byte {
+	if input == nil || input.Cluster.Spec.Backup == nil {
+		return nil
+	}
+	reader := resolve.Reader{Input: input, Outside: outside{cluster}, Recorder: resolve.NewRecorder(input, cluster.DigestKey, cluster.Replay)}
+	reader.ResolveBackupLogin(ctx, &problem.List{})
+	return input.Cluster.Spec.Backup.Login.Data
 }
 
 // BundleLocation returns the path or address of a spec's bundle; "" if it has none.
@@ -204,26 +213,6 @@ func (t *Target) mayName(image string) bool {
 		return len(t.Spec.Addons) > 0
 	}
 	return t.Images.Upstream(image) != ""
-}
-
-// Located returns a copy of a spec whose paths hold from any directory.
-func Located(given *spec.ClusterSpec) *spec.ClusterSpec {
-	s := *given
-	for _, cloud := range []**spec.AWS{&s.Provider.AWS, &s.Provider.EKS} {
-		if *cloud != nil && (*cloud).Bastion != nil {
-			*cloud = new(**cloud)
-			(*cloud).Bastion = new(*(*cloud).Bastion)
-		}
-	}
-	if s.Provider.SSH != nil {
-		s.Provider.SSH = new(*s.Provider.SSH)
-	}
-	for _, field := range s.AccessFields() {
-		if *field.Path != "" {
-			*field.Path, _ = filepath.Abs(field.Local())
-		}
-	}
-	return &s
 }
 
 // DefaultAddonTimeout is how long an object may take to become ready.

@@ -62,6 +62,8 @@ type Removal struct {
 	KeepEtcd bool
 	// DropVolumes removes Backend.KeptDir too, where that lies outside the machine.
 	DropVolumes bool
+	// DropBackups removes the cluster's backups from a host whose disk stays.
+	DropBackups bool
 	// Force gives up a machine that cannot be reached.
 	Force bool
 	// Shrink keeps a group from making another in its place.

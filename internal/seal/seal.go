@@ -3,7 +3,6 @@ package seal
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,7 +61,7 @@ func (t To) Seal(ctx context.Context, plain []byte) (string, error) {
 
 // Open decrypts, with the environment's age keys or else with KMS.
 func Open(ctx context.Context, sealed string) ([]byte, error) {
-	identities, _, err := Identities("")
+	identities, err := fromEnvironment()
 	if err != nil {
 		return nil, err
 	}
@@ -75,21 +74,46 @@ func Open(ctx context.Context, sealed string) ([]byte, error) {
 	return io.ReadAll(plain)
 }
 
-// Identities returns the private age keys in a file, or else the environment's, and says where they are from.
-func Identities(file string) (identities []age.Identity, source string, err error) {
-	text, source := []byte(os.Getenv(KeyVariable)), cmp.Or(file, os.Getenv(FileVariable))
-	switch {
-	case source != "":
-		if text, err = os.ReadFile(source); err != nil {
-			return nil, source, err
+// Identities returns the private age keys in a file, or else the environment's.
+func Identities(ctx context.Context, file string) ([]age.Identity, error) {
+	if file == "" {
+		return fromEnvironment()
+	}
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	return ParseIdentities(ctx, file, text)
+}
+
+// ParseIdentities reads a file of age keys, which may be sealed. source names it in errors.
+func ParseIdentities(ctx context.Context, source string, text []byte) (_ []age.Identity, err error) {
+	if bytes.HasPrefix(text, []byte(armor.Header)) {
+		if text, err = Open(ctx, string(text)); err != nil {
+			return nil, fmt.Errorf("cannot open %s: %w", source, err)
 		}
-	case len(text) == 0:
-		return nil, "", nil
-	default:
-		source = "$" + KeyVariable
 	}
-	if identities, err = age.ParseIdentities(bytes.NewReader(text)); err != nil {
-		return nil, source, fmt.Errorf("%s holds no age key", source) // The parser's error may quote a secret.
+	return parse(source, text)
+}
+
+func fromEnvironment() ([]age.Identity, error) {
+	if file := os.Getenv(FileVariable); file != "" {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		return parse(file, text)
 	}
-	return identities, source, nil
+	if text := os.Getenv(KeyVariable); text != "" {
+		return parse("$"+KeyVariable, []byte(text))
+	}
+	return nil, nil
+}
+
+func parse(source string, text []byte) ([]age.Identity, error) {
+	identities, err := age.ParseIdentities(bytes.NewReader(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s holds no age key", source) // The parser's error may quote a secret.
+	}
+	return identities, nil
 }

@@ -1,14 +1,15 @@
 package state
 
 import (
+	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"sync/atomic"
 	"syscall"
 
-	"slipway/internal/backup"
 	"slipway/internal/sys/atomicfile"
 )
 
@@ -54,15 +55,36 @@ func (d *directory) write(name string, data []byte) error {
 	return atomicfile.Write(d.path(name), data, 0o600)
 }
 
-func (d *directory) removeInputs(chosen func(name string) bool) (err error) {
-	atomicfile.Sweep(d.path(inputDir))
-	entries, _ := os.ReadDir(d.path(inputDir)) // There may be none.
-	for _, entry := range entries {
-		if chosen(entry.Name()) {
-			err = errors.Join(err, os.Remove(filepath.Join(d.path(inputDir), entry.Name())))
+func (d *directory) purge(dir string, chosen func(name string) bool) error {
+	if err := d.checkLock(); err != nil {
+		return err
+	}
+	atomicfile.Sweep(d.path(dir))
+	names, err := d.sizes(dir)
+	for name := range names {
+		if chosen(name) {
+			err = errors.Join(err, os.Remove(filepath.Join(d.path(dir), name)))
 		}
 	}
 	return err
+}
+
+func (d *directory) sizes(dir string) (map[string]int64, error) {
+	entries, err := os.ReadDir(d.path(dir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return map[string]int64{}, nil
+	}
+	sizes := map[string]int64{}
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil { // Else it is gone by now.
+			sizes[entry.Name()] = info.Size()
+		}
+	}
+	return sizes, err
+}
+
+func (d *directory) open(_ context.Context, name string) (io.ReadCloser, error) {
+	return os.Open(d.path(name))
 }
 
 func (*directory) forgetOlder(string) error { return nil }
@@ -82,38 +104,23 @@ func (d *directory) children() (names []string, err error) {
 
 func (d *directory) child(name string) folder { return newDirectory(d.path(name)) }
 
-func (d *directory) KeepSnapshot(name string, write func(path string) error) (string, error) {
-	path := filepath.Join(d.path(snapshotDir), name)
-	if err := os.MkdirAll(d.path(snapshotDir), 0o700); err != nil {
-		return path, err
+func (d *directory) put(name string, write func(path string) error) error {
+	if err := os.MkdirAll(filepath.Dir(d.path(name)), 0o700); err != nil {
+		return err
 	}
-	return path, write(path)
+	return write(d.path(name))
 }
 
-// Remove takes the folder too, if nothing else is in it.
-func (d *directory) Remove() (kept string, err error) {
-	if err := d.checkLock(); err != nil {
-		return "", err
-	}
+// remove takes the folder too, if nothing else is in it.
+func (d *directory) remove() error {
 	atomicfile.Sweep(d.dir)
-	atomicfile.Sweep(d.path(snapshotDir))
-	var names []string
-	snapshots, _ := os.ReadDir(d.path(snapshotDir)) // There may be none.
-	for _, snapshot := range snapshots {
-		if backup.IsFileName(snapshot.Name()) {
-			names = append(names, filepath.Join(snapshotDir, snapshot.Name()))
-		}
-	}
-	if err := d.removeInputs(isInputFile); err != nil {
-		return "", err
-	}
-	for _, name := range append(names, historyFile, recordFile, keysFile, lockFile) {
+	for _, name := range []string{historyFile, recordFile, keysFile, lockFile} {
 		if err := os.RemoveAll(d.path(name)); err != nil {
-			return "", err
+			return err
 		}
 	}
 	_ = syscall.Rmdir(d.path(snapshotDir))
 	_ = syscall.Rmdir(d.path(inputDir))
 	_ = os.Remove(d.dir)
-	return "", nil
+	return nil
 }

@@ -101,7 +101,7 @@ func (s Store) SaveInput(id string, data []byte) error {
 
 // PruneInputs removes all other recordings.
 func (s Store) PruneInputs(keep []string) error {
-	return s.removeInputs(func(name string) bool {
+	return s.purge(inputDir, func(name string) bool {
 		return isInputFile(name) && !slices.ContainsFunc(keep, func(id string) bool { return id+inputSuffix == name })
 	})
 }

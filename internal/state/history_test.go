@@ -30,7 +30,7 @@ func TestHistoryAndInputsAreKeptPrunedAndRemoved(t *testing.T) {
 		if err != nil || history.Entries[0].Number != 7 || string(kept) != "again" || !errors.Is(pruned, fs.ErrNotExist) || store.Holder() != "" {
 			t.Errorf("%s has %v, %v, %q and %v, and is held by %q", store, history, err, kept, pruned, store.Holder())
 		}
-		_, err = store.Remove()
+		err = store.Remove()
 		must(t, err)
 		history, err = store.History()
 		if _, removed := store.Input(first); err != nil || len(history.Entries) > 0 || !errors.Is(removed, fs.ErrNotExist) {

@@ -66,7 +66,7 @@ func TestALostLockStopsTheWorkAndItsWrites(t *testing.T) {
 		if err := store.Save(NewRecord("late")); !errors.Is(err, errLockLost) {
 			t.Errorf("a write without the lock: %v", err)
 		}
-		if _, err := store.Remove(); !errors.Is(err, errLockLost) {
+		if err := store.Remove(); !errors.Is(err, errLockLost) {
 			t.Errorf("a removal without the lock: %v", err)
 		}
 		return ctx.Err()

@@ -42,6 +42,8 @@ type Operation struct {
 	// Command is as the user gives it, such as "node reboot --all".
 	Command string `json:"command"`
 	Phase   Phase  `json:"phase"`
+	// Backup names the one that a restore is from, if Slipway can find it again.
+	Backup string `json:"backup,omitempty"`
 	// Roll is set for a node command for many nodes.
 	Roll *Roll `json:"roll,omitempty"`
 }
@@ -126,8 +128,16 @@ func (r Record) HasReached(phase Phase) bool {
 }
 
 // IsRestoring keeps an apply from taking an interrupted restore for a new cluster.
-func (r Record) IsRestoring() bool {
-	return slices.ContainsFunc(r.Operations(), func(o Operation) bool { return o.Kind == Restore })
+func (r Record) IsRestoring() bool { return r.Restoring() != nil }
+
+// Restoring returns the restore that has not ended, or nil.
+func (r Record) Restoring() *Operation {
+	for _, operation := range r.Operations() {
+		if operation.Kind == Restore {
+			return &operation
+		}
+	}
+	return nil
 }
 
 // Rolling returns the operation that has a Roll, or nil. There is at most one.

@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -14,7 +15,6 @@ import (
 
 	"slipway/internal/aws/awsname"
 	"slipway/internal/aws/bucket"
-	"slipway/internal/backup"
 )
 
 // s3Folder writes a file only over the version that it last saw, so that a
@@ -69,16 +69,8 @@ func (f *s3Folder) write(name string, data []byte) (err error) {
 	defer cancel()
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if !f.isMade {
-		if err := f.objects.Create(ctx); err != nil {
-			return err
-		}
-		f.isMade = true
-	}
-	if f.lease != nil {
-		if err := f.lease.hold(ctx); err != nil {
-			return err
-		}
+	if err := f.prepare(ctx); err != nil {
+		return err
 	}
 	tag, seen := f.tags[name]
 	if !seen {
@@ -92,86 +84,90 @@ func (f *s3Folder) write(name string, data []byte) (err error) {
 	return err
 }
 
+// prepare makes the bucket, and takes the lock that waited for it. The caller holds mu.
+func (f *s3Folder) prepare(ctx context.Context) error {
+	if !f.isMade {
+		if err := f.objects.Create(ctx); err != nil {
+			return err
+		}
+		f.isMade = true
+	}
+	if f.lease == nil {
+		return nil
+	}
+	return f.lease.hold(ctx)
+}
+
 func (f *s3Folder) forgetOlder(name string) error {
 	ctx, cancel := context.WithTimeout(f.ctx, callTimeout)
 	defer cancel()
 	return f.objects.PurgeOlder(ctx, name)
 }
 
-func (f *s3Folder) removeInputs(chosen func(name string) bool) error {
+func (f *s3Folder) purge(dir string, chosen func(name string) bool) error {
 	ctx, cancel := context.WithTimeout(f.ctx, callTimeout)
 	defer cancel()
-	return f.objects.Purge(ctx, inputDir, func(name string) bool {
+	return f.objects.Purge(ctx, dir, func(name string) bool {
 		if !chosen(name) {
 			return false
 		}
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		delete(f.tags, path.Join(inputDir, name))
+		delete(f.tags, path.Join(dir, name))
 		return true
 	})
 }
 
-func (f *s3Folder) KeepSnapshot(name string, write func(path string) error) (string, error) {
-	name = path.Join(snapshotDir, name)
+func (f *s3Folder) sizes(dir string) (map[string]int64, error) {
+	ctx, cancel := context.WithTimeout(f.ctx, callTimeout)
+	defer cancel()
+	objects, err := f.objects.Objects(ctx, dir)
+	sizes := map[string]int64{}
+	for _, object := range objects {
+		sizes[object.Name] = object.Size
+	}
+	return sizes, err
+}
+
+func (f *s3Folder) open(ctx context.Context, name string) (io.ReadCloser, error) {
+	content, _, err := f.objects.Open(ctx, name)
+	return content, err
+}
+
+func (f *s3Folder) put(name string, write func(path string) error) error {
 	dir, err := os.MkdirTemp("", "slipway-snapshot-")
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer os.RemoveAll(dir)
 	staged := filepath.Join(dir, path.Base(name))
-	if err = write(staged); err == nil {
-		err = f.objects.UploadFile(f.ctx, name, staged)
+	if err := write(staged); err != nil {
+		return err
 	}
-	return f.objects.Sub(name).String(), err
+	f.mu.Lock()
+	err = f.prepare(f.ctx)
+	f.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return f.objects.UploadFile(f.ctx, name, staged)
 }
 
-// Remove keeps the newest backup. The record outlasts all but the keys and the lock, so that it can be repeated.
-func (f *s3Folder) Remove() (kept string, err error) {
-	newest, err := f.newestBackup()
-	if err != nil {
-		return "", err
-	}
-	if err := f.removeInputs(isInputFile); err != nil {
-		return "", err
-	}
+// remove has the record outlast all but the keys and the lock, so that it can be repeated.
+func (f *s3Folder) remove() error {
 	for _, chosen := range []func(name string) bool{
-		func(name string) bool { return name == historyFile || (isBootStoreOrBackup(name) && name != newest) },
+		func(name string) bool { return name == historyFile || isInBootStore(name) },
 		func(name string) bool { return name == recordFile },
 		func(name string) bool { return name == keysFile || name == lockFile },
 	} {
 		if err := f.objects.Purge(f.ctx, "", chosen); err != nil {
-			return "", err
+			return err
 		}
 	}
-	if newest == "" {
-		return "", nil
-	}
-	return f.objects.Sub(newest).String(), nil
+	return nil
 }
 
-var (
-	backupDirs    = []string{awsname.BackupDir, snapshotDir}
-	bootStoreDirs = []string{awsname.AgentDir, awsname.StoreDir, awsname.BootDir, awsname.PoolDir, awsname.HostDir, awsname.TemplateDir}
-)
-
-// isBootStoreOrBackup leaves out what a user keeps beside the backups.
-func isBootStoreOrBackup(name string) bool {
-	dir, rest, _ := strings.Cut(name, "/")
-	return slices.Contains(bootStoreDirs, dir) || (slices.Contains(backupDirs, dir) && backup.IsFileName(rest))
-}
-
-func (f *s3Folder) newestBackup() (newest string, err error) {
-	for _, dir := range backupDirs {
-		names, err := f.objects.List(f.ctx, dir)
-		if err != nil {
-			return "", err
-		}
-		for _, name := range names {
-			if backup.IsFileName(name) && (newest == "" || name >= path.Base(newest)) {
-				newest = path.Join(dir, name)
-			}
-		}
-	}
-	return newest, nil
+func isInBootStore(name string) bool {
+	dir, _, _ := strings.Cut(name, "/")
+	return slices.Contains([]string{awsname.AgentDir, awsname.StoreDir, awsname.BootDir, awsname.PoolDir, awsname.HostDir, awsname.TemplateDir}, dir)
 }

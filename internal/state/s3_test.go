@@ -109,18 +109,16 @@ func TestStateInS3ThatChangedSinceItWasSeenIsNotWrittenOver(t *testing.T) {
 	problemtest.ExpectError(t, first.Save(NewRecord("prod")), "cannot write the state, which stays as it was: s3://acme/clusters/prod/state.json: somebody else has changed it")
 }
 
-func TestRemoveInS3KeepsTheNewestBackupAndWhatSlipwayDidNotWrite(t *testing.T) {
+func TestRemoveInS3KeepsALastBackupAndWhatSlipwayDidNotWrite(t *testing.T) {
 	s3 := buckettest.Start(t)
 	s3.Made = true
-	const newest = "prod/backups/20300103T000000Z-prod.slipway-backup"
-	kept := []string{"prod-2/state.json", newest, "prod/notes.txt", "prod/snapshots/mine.slipway-backup"}
+	const last = "prod/snapshots/20300103T000000Z-prod.slipway-backup"
+	kept := []string{"prod-2/state.json", "prod/notes.txt", last, last + ".key", "prod/snapshots/mine.slipway-backup"}
 	for _, name := range append([]string{"prod/state.json", "prod/state.json", "prod/keys.json", "prod/lock", "prod/pools/a/1", "prod/hosts/AROA:i-1",
 		"prod/backups/20300101T000000Z-prod.slipway-backup", "prod/snapshots/20300102T000000Z-prod.slipway-backup"}, kept...) {
 		s3.Put("clusters/"+name, "content")
 	}
-	if address, err := inS3(t).Remove(); err != nil || address != "s3://acme/clusters/"+newest {
-		t.Errorf("got %q, %v", address, err)
-	}
+	must(t, inS3(t).Remove())
 	if left := s3.Keys(); !slices.EqualFunc(left, kept, func(key, name string) bool { return key == "clusters/"+name }) {
 		t.Errorf("got %q, want %q", left, kept)
 	}

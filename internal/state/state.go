@@ -47,6 +47,10 @@ type Record struct {
 	CA       []byte             `json:"ca,omitempty"`
 	OrderKey protocol.PublicKey `json:"orderKey,omitempty"`
 	TokenKey []byte             `json:"tokenKey,omitempty"`
+	// BackupKey is the public half of the key to which backups are encrypted.
+	BackupKey string `json:"backupKey,omitempty"`
+	// Revoked lists the bindings of the kubeconfigs that a restore must not bring back, until those run out.
+	Revoked []Revocation `json:"revoked,omitempty"`
 	// Keyring is the last stage that every node has taken.
 	Keyring keyring.Keyring `json:"keyring,omitempty"`
 	// Seal is what keys.json is encrypted to.
@@ -82,6 +86,23 @@ func (r Record) Clone() Record {
 	r.Agents, r.Pools = maps.Clone(r.Agents), maps.Clone(r.Pools)
 	r.setOperations(r.Operations())
 	return r
+}
+
+// Revocation is that of one kubeconfig.
+type Revocation struct {
+	Binding string    `json:"binding"`
+	Expires time.Time `json:"expires"`
+}
+
+// Revoke notes revocations, and forgets those whose certificates have long run out.
+func (r *Record) Revoke(more ...Revocation) {
+	var all []Revocation
+	for _, each := range slices.Concat(r.Revoked, more) {
+		if time.Since(each.Expires) < 24*time.Hour && !slices.ContainsFunc(all, func(other Revocation) bool { return other.Binding == each.Binding }) {
+			all = append(all, each)
+		}
+	}
+	r.Revoked = all
 }
 
 // Pool is what it takes to replace a node without the spec. The Revision

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -104,8 +105,7 @@ func TestRemoveLeavesWhatSlipwayDidNotWrite(t *testing.T) {
 		for _, name := range foreign {
 			must(t, os.WriteFile(store.child(name).String(), nil, 0o600))
 		}
-		_, err = store.Remove()
-		must(t, err)
+		must(t, store.Remove())
 		var left []string
 		err = fs.WalkDir(os.DirFS(store.String()), ".", func(name string, entry fs.DirEntry, err error) error {
 			if err == nil && !entry.IsDir() {
@@ -116,6 +116,31 @@ func TestRemoveLeavesWhatSlipwayDidNotWrite(t *testing.T) {
 		if !slices.Equal(left, foreign) || errors.Is(err, fs.ErrNotExist) != (foreign == nil) {
 			t.Errorf("got %q, %v; want %q, and the folder only for those", left, err, foreign)
 		}
+	}
+}
+
+func TestADeletedClustersLastBackupOutlastsAllLaterOnes(t *testing.T) {
+	store, _ := saved(t)
+	keys := pki.Keys{}
+	must(t, keys.EnsureBackupKey())
+	keep := func(hour int) string {
+		name := backup.Contents{Cluster: "prod", Created: time.Date(2030, 1, 1, hour, 0, 0, 0, time.UTC)}.FileName()
+		_, err := store.KeepSnapshot(name, func(path string) error { return os.WriteFile(path, nil, 0o600) })
+		must(t, err)
+		return name
+	}
+	last := keep(0)
+	must(t, store.KeepKey(t.Context(), last, keys.BackupKeys(), seal.To{}))
+	for hour := range 2 * mostSnapshots {
+		keep(hour + 1)
+	}
+	if copies, err := store.Backups(); err != nil || len(copies) != mostSnapshots+1 {
+		t.Errorf("there are %d: %v", len(copies), err)
+	}
+	must(t, store.Remove())
+	copies, _ := store.Backups()
+	if kept, err := store.KeptKeys(t.Context()); err != nil || len(copies) != 1 || copies[0].Name != last || fmt.Sprint(kept) != fmt.Sprint(keys.BackupIdentities()) {
+		t.Errorf("got %v and %d keys: %v", copies, len(kept), err)
 	}
 }
 

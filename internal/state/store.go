@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path/filepath"
 
@@ -33,8 +34,15 @@ type folder interface {
 	write(name string, data []byte) error
 	// forgetOlder removes the earlier versions of a file, where any are kept.
 	forgetOlder(name string) error
-	// removeInputs removes the chosen files of inputDir for good.
-	removeInputs(chosen func(name string) bool) error
+	// sizes returns those of the files in a folder of this one, by name.
+	sizes(dir string) (map[string]int64, error)
+	open(ctx context.Context, name string) (io.ReadCloser, error)
+	// put stores the large file that write makes.
+	put(name string, write func(path string) error) error
+	// purge removes the chosen files of such a folder for good.
+	purge(dir string, chosen func(name string) bool) error
+	// remove deletes all else that Slipway stored.
+	remove() error
 	children() ([]string, error)
 	child(name string) folder
 	lock(operation string) (heldLock, error)
@@ -42,10 +50,6 @@ type folder interface {
 	Holder() string
 	// Unlock takes the lock away from its holder, whom it returns; "" if none.
 	Unlock() (string, error)
-	// KeepSnapshot stores the file that write makes, and says where.
-	KeepSnapshot(name string, write func(path string) error) (string, error)
-	// Remove deletes what Slipway stored, and says where a snapshot stays, if one does.
-	Remove() (kept string, err error)
 }
 
 // Store is the folder that holds one cluster's state.

@@ -35,14 +35,15 @@ func newCluster(t *testing.T, name string, network int) *cluster {
 		c.dir = filepath.Join(kept, name)
 	}
 	c.state = c.path("state")
-	c.env = []string{"SLIPWAY_HOME=" + c.state, "KUBECONFIG=" + c.path("kubeconfig"), "KUBECACHEDIR=" + c.path("kubectl-cache"), "DOCKER_CONFIG=" + c.path("docker")}
+	c.env = []string{"SLIPWAY_HOME=" + c.state, "KUBECONFIG=" + c.path("kubeconfig"), "KUBECACHEDIR=" + c.path("kubectl-cache"), "DOCKER_CONFIG=" + c.path("docker"),
+		"XDG_CONFIG_HOME=" + c.path("config")}
 	c.write(t, "slipway.yaml", fmt.Sprintf("apiVersion: slipway/v1\nkind: Cluster\nmetadata: {name: %s}\nspec:\n  provider: {local: {isolated: true, subnet: 10.214.%d.0/24}}\n", name, network))
 	c.write(t, "docker/config.json", "{}")
 	t.Cleanup(func() {
 		if t.Failed() {
 			c.describe(t)
 		}
-		if _, err := os.Stat(c.path("state", name)); err == nil && (!t.Failed() || os.Getenv("SLIPWAY_E2E_KEEP") == "") {
+		if _, err := os.Stat(c.path("state", name, "state.json")); err == nil && (!t.Failed() || os.Getenv("SLIPWAY_E2E_KEEP") == "") {
 			c.slipway(t, "delete", "--name", name, "--yes", "--force")
 		}
 	})
@@ -208,7 +209,7 @@ type status struct {
 		Healthy bool
 		Learner bool
 	}
-	Warnings []string
+	Warnings, Troubles []string
 }
 
 func (c *cluster) status(t *testing.T) (s status) {

@@ -164,14 +164,14 @@ func TestClusterLife(t *testing.T) {
 		equal(t, "files after a boot", c.on(t, "control-plane-1", "stat -c '%n %i %y' /etc/slipway/kube-apiserver/* /etc/kubernetes/manifests/*"), written)
 		c.planIsEmpty(t)
 	})
-	step(t, "DeleteLeavesNothing", func(t *testing.T) {
+	step(t, "DeleteLeavesNothingButABackup", func(t *testing.T) {
 		volumes := strings.Fields(c.engine(t, "inspect", "--format={{range .Mounts}}{{.Name}} {{end}}", "life-control-plane-1", "life-workers-1", "life-batch-1"))
 		volumes = slices.DeleteFunc(volumes, func(name string) bool { return strings.HasPrefix(name, "slipway-images-") }) // A cache, as the node image is.
 		equal(t, "volumes in use", len(volumes), 4)
 		c.slipway(t, "delete", "--yes")
 		lacks(t, c.engine(t, "ps", "--all", "--format={{.Names}}")+c.engine(t, "network", "ls"), "life-")
 		lacks(t, c.engine(t, "volume", "ls", "--quiet"), volumes...)
-		equal(t, "state", len(must(os.ReadDir(c.path("state")))), 0)
+		c.hasOnlyALastBackup(t)
 	})
 }
 
@@ -210,4 +210,15 @@ func checkAPIServer(t *testing.T, c *cluster) {
 		if grep -rlq only-for-the-kms /var/lib/etcd; then echo plain; fi
 		pgrep -af '^kube-apiserver' | grep -o 'enable-admission-plugins=[^ ]*'`),
 		"400\nencrypted\nenable-admission-plugins=NodeRestriction,PodNodeSelector")
+}
+
+// hasOnlyALastBackup is what delete leaves of the state. It then removes that.
+func (c *cluster) hasOnlyALastBackup(t *testing.T) {
+	t.Helper()
+	left := strings.Fields(c.try("find", c.path("state"), "-type", "f").ok(t))
+	slices.Sort(left)
+	if len(left) != 2 || !strings.HasSuffix(left[0], c.name+".slipway-backup") || left[1] != left[0]+".key" {
+		t.Fatalf("the state has %v", left)
+	}
+	check(t, os.RemoveAll(c.path("state", c.name)))
 }

@@ -107,6 +107,7 @@ func TestImportedKopsClusterIsRehearsed(t *testing.T) {
 	lacks(t, audit, "unaudited")
 
 	kept.slipway(t, "delete", "--name", kept.name, "--yes")
+	kept.hasOnlyALastBackup(t)
 	kept.isGone(t)
 }
 

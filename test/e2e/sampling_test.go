@@ -33,7 +33,7 @@ func TestPlanPassesOverWorkersThatAreAlike(t *testing.T) {
 	step(t, "AReviewedPlanHoldsForAll", func(t *testing.T) {
 		c.edit(t, "content: hello", "content: welcome")
 		text, asked := plan("--ask-up-to=3", "--out", "plan.json")
-		equal(t, "the last worker was asked", asked, false)
+		equal(t, "the last worker was asked", asked, true)
 		contains(t, text, "workers (4 nodes")
 		c.slipway(t, "apply", "--yes", "--plan", "plan.json")
 		equal(t, "the file", c.on(t, "workers-4", "cat /etc/greeting"), "welcome")

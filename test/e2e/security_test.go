@@ -166,8 +166,12 @@ func TestKeysRotateUnderLoad(t *testing.T) {
 	})
 	step(t, "ABackupFromBeforeRestores", func(t *testing.T) {
 		c.edit(t, "count: 3", "count: 1")
-		c.slipway(t, "restore", "first.backup", "--yes")
+		contains(t, c.slipway(t, "restore", "first.backup", "--yes"), "pods that call the API", "Stage 3 of 3")
 		c.write(t, "kubeconfig", c.slipway(t, "kubeconfig"))
+		c.try(kubectlBin, "--kubeconfig=old.kubeconfig", unverified, "get", "nodes").fails(t, "You must be logged in")
+		lacks(t, c.snapshot(t, "third.backup"), "slipway-key-first", "keys/encryption/first", "keys/ca/first")
+		c.await(t, time.Minute, kubectlBin, "rollout", "status", "deployment/caller", "--timeout=1m")
+		c.asCaller(t).ok(t)
 		equal(t, "the Secret", c.kubectl(t, "get", "secret", "early", "-o", "go-template={{.data.value | base64decode}}"), marker)
 		c.awaitReady(t, 3)
 		c.await(t, 2*time.Minute, slipwayBin, "check")

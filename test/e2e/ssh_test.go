@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-const hostInventory = `find /etc /opt /usr/local /var/lib -maxdepth 3 -xdev -not -path '/var/lib/systemd/*' -not -path '/var/lib/lastlog*' -not -path '/var/lib/wtmpdb*' | sort
+const hostInventory = `find /etc /opt /usr/local /var/lib /var/backups -maxdepth 3 -xdev -not -path '/var/lib/systemd/*' -not -path '/var/lib/lastlog*' -not -path '/var/lib/wtmpdb*' | sort
 cat /etc/hosts; pgrep -l 'kube|containerd|etcd|slipway|coredns|httpd' || true; ip -o link | cut -d: -f2 | cut -d@ -f1; ip route`
 
 func TestOwnHostsOverSSH(t *testing.T) {

@@ -69,7 +69,7 @@ func TestUpgradeRenewAndRestore(t *testing.T) {
 		equal(t, "processes", c.pids(t, "control-plane-1", "kube-apiserver", "etcd", "kube-scheduler", "kube-controller-manager", "kubelet"), processes)
 	})
 	step(t, "BackupsKeepToTheirSchedule", func(t *testing.T) {
-		equal(t, "backups", c.on(t, "control-plane-1", "for file in /var/backups/slipway/*; do head -n1 $file; done"), "age-encryption.org/v1\nage-encryption.org/v1")
+		equal(t, "backups", c.on(t, "control-plane-1", "for file in /var/backups/slipway/*-backup; do head -n1 $file; done"), "age-encryption.org/v1\nage-encryption.org/v1")
 		c.try(slipwayBin, "delete", "--yes").fails(t, "deletionProtection")
 	})
 }
@@ -99,7 +99,8 @@ func upgrade(t *testing.T, c *cluster, oldBundle string) {
 	contains(t, c.on(t, "control-plane-1", "pgrep -af '^kube-apiserver'; cat /etc/kubernetes/manifests/etcd.yaml"), "--audit-policy-file=", "etcd:3.6.5-0")
 	contains(t, c.on(t, "control-plane-1", "curl -s 127.0.0.1:2381/metrics"), `etcd_cluster_version{cluster_version="3.6"} 1`)
 	c.pids(t, "workers-1", "sleep 4004d")
-	equal(t, "snapshots", len(must(os.ReadDir(c.path("state", c.name, "snapshots")))), 1)
+	// Each of the two applies has kept one, after the restore's.
+	equal(t, "snapshots", len(must(os.ReadDir(c.path("state", c.name, "snapshots")))), 3)
 	c.planIsEmpty(t)
 
 	undo = c.edit(t, "version: 1.34", "version: 1.33")

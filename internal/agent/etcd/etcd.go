@@ -17,6 +17,7 @@ import (
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	client "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
+	"google.golang.org/grpc"
 
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
@@ -36,10 +37,24 @@ func Connect(addresses []string) (*Client, error) {
 	}
 	var endpoints []string
 	for _, address := range addresses {
-		endpoints = append(endpoints, "https://"+net.JoinHostPort(address, "2379"))
+		endpoints = append(endpoints, clientURL(address))
 	}
 	connected, err := client.New(client.Config{Endpoints: endpoints, TLS: config, Logger: zap.NewNop()})
 	return &Client{connected}, err
+}
+
+// ConnectPlain returns a client of an etcd with no TLS, which only dial reaches.
+func ConnectPlain(dial func(ctx context.Context, address string) (net.Conn, error), address string) (*Client, error) {
+	connected, err := client.New(client.Config{Endpoints: []string{"http://" + address}, Logger: zap.NewNop(),
+		DialOptions: []grpc.DialOption{grpc.WithContextDialer(dial)}})
+	return &Client{connected}, err
+}
+
+func clientURL(address string) string { return "https://" + net.JoinHostPort(address, "2379") }
+
+func addressOf(member *etcdserverpb.Member) string {
+	address, _, _ := net.SplitHostPort(strings.TrimPrefix(member.PeerURLs[0], "https://"))
+	return address
 }
 
 // Close ends the connections.
@@ -145,11 +160,11 @@ func (c *Client) Members(ctx context.Context) ([]protocol.Member, error) {
 	members := make([]protocol.Member, len(listed))
 	var asking sync.WaitGroup
 	for i, member := range listed {
-		address, _, _ := net.SplitHostPort(strings.TrimPrefix(member.PeerURLs[0], "https://"))
+		address := addressOf(member)
 		members[i] = protocol.Member{Name: member.Name, Address: address, Learner: member.IsLearner}
 		asking.Go(func() {
-			if status, err := c.client.Status(ctx, "https://"+net.JoinHostPort(address, "2379")); err == nil {
-				members[i].Healthy, members[i].Leader = status.Leader != 0 && len(status.Errors) == 0, status.Leader == member.ID
+			if status, err := c.client.Status(ctx, clientURL(address)); err == nil {
+				members[i].Healthy, members[i].Leader = status.Leader != 0, status.Leader == member.ID // An alarm costs no vote.
 			}
 		})
 	}
@@ -160,9 +175,7 @@ func (c *Client) Members(ctx context.Context) ([]protocol.Member, error) {
 // Snapshot streams the data of the one member that the client talks to. A
 // member that is cut off may be far behind, so it is refused.
 func (c *Client) Snapshot(ctx context.Context, w io.Writer) error {
-	reading, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	if _, err := c.client.Get(reading, "health"); err != nil {
+	if err := c.Reads(ctx); err != nil {
 		return fmt.Errorf("this etcd member has no quorum: %w", err)
 	}
 	stream, err := c.client.Snapshot(ctx)
@@ -171,5 +184,13 @@ func (c *Client) Snapshot(ctx context.Context, w io.Writer) error {
 	}
 	defer stream.Close()
 	_, err = io.Copy(w, stream)
+	return err
+}
+
+// Reads returns nil if the member has all that its cluster has written.
+func (c *Client) Reads(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	_, err := c.client.Get(ctx, "health")
 	return err
 }

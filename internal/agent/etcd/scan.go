@@ -43,3 +43,25 @@ func (c *Client) Scrub(ctx context.Context) error {
 	}
 	return err
 }
+
+// Count returns how many keys have a prefix.
+func (c *Client) Count(ctx context.Context, prefix string) (int64, error) {
+	answer, err := c.client.Get(ctx, prefix, client.WithPrefix(), client.WithCountOnly())
+	if err != nil {
+		return 0, err
+	}
+	return answer.Count, nil
+}
+
+// Reset ends the alarms that a snapshot has brought along, and deletes keys.
+func (c *Client) Reset(ctx context.Context, keys []string) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	_, err := c.client.AlarmDisarm(ctx, &client.AlarmMember{}) // That stands for all.
+	for _, key := range keys {
+		if err == nil {
+			_, err = c.client.Delete(ctx, key)
+		}
+	}
+	return err
+}

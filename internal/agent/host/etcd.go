@@ -16,9 +16,7 @@ import (
 	"slipway/internal/agent/etcd"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
-	"slipway/internal/node/versions"
 	"slipway/internal/sys/atomicfile"
-	"slipway/internal/sys/process"
 	"slipway/internal/sys/retry"
 )
 
@@ -34,8 +32,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// hasEtcdData goes by the log: an etcd that refuses to start leaves a member directory without one.
-func hasEtcdData() bool {
+// HasEtcdData goes by the log: an etcd that refuses to start leaves a member directory without one.
+func HasEtcdData() bool {
 	logs, _ := filepath.Glob(etcdLog + "/*.wal") // The pattern is valid.
 	return len(logs) > 0
 }
@@ -88,7 +86,7 @@ func (m *Machine) EtcdIsAt(ctx context.Context, minor string) bool {
 
 // noteEtcdData remembers that the member has data, if it has.
 func noteEtcdData() error {
-	if !hasEtcdData() || exists(hadDataMark) {
+	if !HasEtcdData() || exists(hadDataMark) {
 		return nil
 	}
 	return atomicfile.Write(hadDataMark, nil, 0o600)
@@ -96,7 +94,7 @@ func noteEtcdData() error {
 
 // LostEtcdData returns an error if the member lacks its data, and is not about to get its first.
 func (m *Machine) LostEtcdData() error {
-	if hasEtcdData() || (!exists(hadDataMark) && (m.Identity.Founder || len(m.otherMembers()) > 0)) {
+	if HasEtcdData() || (!exists(hadDataMark) && (m.Identity.Founder || len(m.otherMembers()) > 0)) {
 		return nil
 	}
 	return fmt.Errorf("%s has lost etcd's data; use slipway node replace --force if another control-plane node has it, "+
@@ -113,29 +111,4 @@ func (m *Machine) prepareEtcd(ctx context.Context, r *revision.Revision) error {
 		return m.restoreSnapshot(ctx, r)
 	}
 	return cmp.Or(m.LostEtcdData(), noteEtcdData())
-}
-
-func (m *Machine) restoreSnapshot(ctx context.Context, r *revision.Revision) error {
-	component, _ := r.Component(versions.Etcd)
-	staging, peer := filepath.Join(paths.EtcdDir, "restoring"), etcd.PeerURL(m.Identity.Address)
-	defer os.RemoveAll(staging)
-	_ = os.RemoveAll(staging)
-	mounts := []string{"--mount", "type=bind,src=" + paths.EtcdDir + ",dst=" + paths.EtcdDir + ",options=rbind:rw",
-		"--mount", "type=bind,src=" + paths.SnapshotPath + ",dst=/snapshot.db,options=rbind:ro"}
-	// The revision jumps ahead, so that no client takes its newer cache for current.
-	restore := []string{"snapshot", "restore", "/snapshot.db", "--data-dir", staging,
-		"--name", m.Identity.Name, "--initial-cluster", m.Identity.Name + "=" + peer, "--initial-advertise-peer-urls", peer,
-		"--initial-cluster-token", revision.Hash(time.Now()), "--bump-revision", "1000000000", "--mark-compacted"}
-	output, err := RunImage(ctx, component.Image, nil, mounts, append([]string{"etcdutl"}, restore...))
-	if err != nil && r.EtcdMinor() == "3.5" && strings.Contains(output, "executable file not found") {
-		// Kubernetes' own images of 3.5 have only etcdctl, which in 3.6 restores no more.
-		output, err = RunImage(ctx, component.Image, nil, mounts, append([]string{"etcdctl"}, restore...))
-	}
-	if err != nil {
-		return fmt.Errorf("cannot restore the snapshot (%w)%s", err, process.Quote(output, 3))
-	}
-	if err := errors.Join(os.RemoveAll(etcdData), os.Rename(filepath.Join(staging, "member"), etcdData)); err != nil {
-		return err
-	}
-	return atomicfile.Remove(paths.SnapshotPath)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	core "k8s.io/api/core/v1"
@@ -14,6 +13,7 @@ import (
 	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
+	"slipway/internal/sys/atomicfile"
 	"slipway/internal/sys/process"
 	"slipway/internal/sys/retry"
 )
@@ -28,9 +28,10 @@ func (m *Machine) SeedEtcd(ctx context.Context, r *revision.Revision) error {
 		return nil
 	}
 	if exists(etcdData) {
-		removeContainer(ctx, seedContainer)
+		RemoveContainer(ctx, seedContainer)
 	}
-	if err := m.LostEtcdData(); err != nil || hasEtcdData() {
+	isRestored := HasEtcdData() && exists(paths.RevokedPath)
+	if err := m.LostEtcdData(); err != nil || (HasEtcdData() && !isRestored) {
 		return cmp.Or(err, noteEtcdData())
 	}
 	manifest, _ := r.File(paths.ManifestPath(versions.Etcd))
@@ -42,7 +43,28 @@ func (m *Machine) SeedEtcd(ctx context.Context, r *revision.Revision) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(m.runUntilMember(ctx, pod, command), noteEtcdData())
+	isDone := func(ctx context.Context) error { return etcd.Serves(ctx, m.Identity.Address) }
+	if isRestored {
+		isDone = func(ctx context.Context) error { return m.resetRestored(ctx, r) }
+	}
+	return errors.Join(runUntil(ctx, pod, command, isDone), noteEtcdData())
+}
+
+// resetRestored comes before any API server starts, so that a revoked kubeconfig does not work for a moment.
+func (m *Machine) resetRestored(ctx context.Context, r *revision.Revision) error {
+	keys, err := revokedKeys(r)
+	if err = cmp.Or(err, etcd.Reach(ctx, m.Identity.Address)); err != nil {
+		return err
+	}
+	client, err := etcd.Connect([]string{m.Identity.Address})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if err := client.Reset(ctx, keys); err != nil {
+		return err
+	}
+	return atomicfile.Remove(paths.RevokedPath)
 }
 
 func (m *Machine) seedCommand(ctx context.Context, command []string) ([]string, error) {
@@ -59,24 +81,22 @@ func (m *Machine) seedCommand(ctx context.Context, command []string) ([]string, 
 	return withInitialCluster(command, members, "existing"), err
 }
 
-// runUntilMember stops etcd as soon as it serves. By then its log, which it syncs, has the membership.
-func (m *Machine) runUntilMember(ctx context.Context, pod core.Pod, command []string) error {
+// runUntil stops etcd as soon as isDone returns nil. By the time that it serves, its log, which it syncs, has the membership.
+func runUntil(ctx context.Context, pod core.Pod, command []string, isDone func(context.Context) error) error {
 	var mounts []string
 	for _, volume := range pod.Spec.Volumes {
-		mounts = append(mounts, "--mount", fmt.Sprintf("type=bind,src=%s,dst=%[1]s,options=rbind:rw", volume.HostPath.Path))
+		mounts = append(mounts, Bind(volume.HostPath.Path, "rw")...)
 	}
 	running, stop := context.WithCancel(ctx)
 	served := make(chan error, 1)
 	go func() {
 		defer stop()
-		served <- retry.For(running, etcdTimeout, 50*time.Millisecond, func(ctx context.Context) error {
-			return etcd.Serves(ctx, m.Identity.Address)
-		})
+		served <- retry.For(running, etcdTimeout, 50*time.Millisecond, isDone)
 	}()
-	output, _ := runNamed(running, seedContainer, pod.Spec.Containers[0].Image, nil, mounts, command) // It never ends well.
+	output, _ := RunNamed(running, seedContainer, pod.Spec.Containers[0].Image, nil, mounts, command) // It never ends well.
 	stop()
 	if err := <-served; err != nil {
-		removeContainer(ctx, seedContainer)
+		RemoveContainer(ctx, seedContainer)
 		return cmp.Or(ctx.Err(), errors.New("etcd did not come up"+process.Quote(output, 3)))
 	}
 	return nil

@@ -126,23 +126,24 @@ func runContainer(ctx context.Context, hook revision.Hook, env []string) (string
 
 // RunImage runs a command in an image on the node's network, outside Kubernetes.
 func RunImage(ctx context.Context, image string, env, options, command []string) (string, error) {
-	return runNamed(ctx, "slipway-"+strings.ToLower(rand.Text()), image, env, options, command)
+	return RunNamed(ctx, "slipway-"+strings.ToLower(rand.Text()), image, env, options, command)
 }
 
-func runNamed(ctx context.Context, id, image string, env, options, command []string) (string, error) {
+// RunNamed is RunImage with a name for the container, by which one that a crash has left can be removed.
+func RunNamed(ctx context.Context, id, image string, env, options, command []string) (string, error) {
 	args := slices.Concat([]string{"--namespace", "k8s.io", "run", "--rm", "--net-host", "--env-file", "/dev/stdin"}, options, []string{image, id}, command)
 	run := exec.CommandContext(ctx, "ctr", args...)
 	run.Env = append(os.Environ(), "CONTAINERD_SUPPRESS_DEPRECATION_WARNINGS=true")
 	run.Stdin = strings.NewReader(strings.Join(env, "\n"))
 	output, err := capture(run)
 	if ctx.Err() != nil {
-		removeContainer(ctx, id)
+		RemoveContainer(ctx, id)
 	}
 	return output, err
 }
 
-// removeContainer kills and removes a container, if it is there.
-func removeContainer(ctx context.Context, id string) {
+// RemoveContainer kills and removes a container, if it is there.
+func RemoveContainer(ctx context.Context, id string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
 	_, _ = ctr(ctx, "tasks", "delete", "--force", id)

@@ -74,9 +74,7 @@ func (m *Machine) fetch(ctx context.Context, r *revision.Revision, remote revisi
 		return []string{path}
 	}
 	options := []func(*config.LoadOptions) error{config.WithSharedConfigFiles(locate("config")), config.WithSharedCredentialsFiles(locate("credentials"))}
-	if !m.OnEC2 {
-		options = append(options, config.WithEC2IMDSClientEnableState(imds.ClientDisabled))
-	}
+	options = append(options, m.AWSOptions()...)
 	err = retry.For(ctx, time.Minute, 2*time.Second, func(ctx context.Context) error {
 		if content, err = awsvalue.Read(ctx, remote, options...); errors.Is(err, awsvalue.ErrContent) {
 			return retry.Final(err)
@@ -86,6 +84,14 @@ func (m *Machine) fetch(ctx context.Context, r *revision.Revision, remote revisi
 		return err
 	})
 	return content, err
+}
+
+// AWSOptions keep the SDK from the metadata address, where that is somebody else's.
+func (m *Machine) AWSOptions() []func(*config.LoadOptions) error {
+	if m.OnEC2 {
+		return nil
+	}
+	return []func(*config.LoadOptions) error{config.WithEC2IMDSClientEnableState(imds.ClientDisabled)}
 }
 
 func sysctlPath(key string) string { return "/proc/sys/" + strings.ReplaceAll(key, ".", "/") }

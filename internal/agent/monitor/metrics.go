@@ -55,9 +55,16 @@ func (look Look) Collect(metrics chan<- prometheus.Metric) {
 	if !seen.Expiry.IsZero() {
 		gauge("certificate_expiry_timestamp_seconds", "When the first of the node's certificates runs out.", seconds(seen.Expiry), nil)
 	}
+	if store := seen.Etcd; store != nil {
+		gauge("etcd_size_bytes", "The size of the member's file, which counts against the quota.", float64(store.Size), nil)
+		gauge("etcd_in_use_bytes", "The part of that which a defragmentation would keep.", float64(store.InUse), nil)
+		gauge("etcd_quota_bytes", "The size at which etcd refuses all writes.", float64(store.Quota), nil)
+		gauge("etcd_full", "Whether etcd refuses all writes, for lack of space.", number(store.Full), nil)
+		gauge("etcd_corrupt", "Whether the member's data differs from that of the others.", number(store.Corrupt), nil)
+	}
 	if every := seen.Revision.Backup.Every; every != 0 {
 		gauge("backup_interval_seconds", "The time between scheduled backups.", every.Seconds(), nil)
-		gauge("backup_stored_timestamp_seconds", "When the last backup that reached its store was made; 0 if none has.", seconds(seen.StoredBackup), nil)
+		gauge("backup_stored_timestamp_seconds", "When the last backup that reached all its places was made; 0 if none has.", seconds(seen.StoredBackup), nil)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/agent/cri"
+	"slipway/internal/agent/network"
 	"slipway/internal/kube/smoke"
 	"slipway/internal/node/protocol"
 	"slipway/internal/sys/retry"
@@ -22,9 +23,9 @@ import (
 // callTimeout is for one try. A packet that is dropped gets no answer at all.
 const callTimeout = 2 * time.Second
 
-func dialFrom(ctx context.Context, pod cri.Sandbox, network, address string) (net.Conn, error) {
-	return inNetworkOf(pod.PID, func() (net.Conn, error) {
-		return (&net.Dialer{Timeout: callTimeout}).DialContext(ctx, network, address)
+func dialFrom(ctx context.Context, pod cri.Sandbox, transport, address string) (net.Conn, error) {
+	return network.In(pod.PID, func() (net.Conn, error) {
+		return (&net.Dialer{Timeout: callTimeout}).DialContext(ctx, transport, address)
 	})
 }
 
@@ -76,7 +77,7 @@ var answer = bytes.Repeat([]byte("slipway\n"), 4<<10)
 
 // serveIn answers on the pod's address until stop is called.
 func serveIn(ctx context.Context, pod cri.Sandbox) (stop func() error, err error) {
-	listener, err := inNetworkOf(pod.PID, func() (net.Listener, error) {
+	listener, err := network.In(pod.PID, func() (net.Listener, error) {
 		return (&net.ListenConfig{}).Listen(ctx, "tcp4", ":"+strconv.Itoa(smoke.Port))
 	})
 	if err != nil {

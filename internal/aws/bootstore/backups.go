@@ -16,7 +16,7 @@ func (s Store) KeepBackup(ctx context.Context, file string, keep int) error {
 		return err
 	}
 	names, err := s.List(ctx, awsname.BackupDir)
-	names = slices.DeleteFunc(names, func(name string) bool { return !backup.IsFileName(name) })
+	names = slices.DeleteFunc(names, func(name string) bool { return backup.ClusterOf(name) == "" })
 	if err != nil || len(names) <= keep {
 		return err
 	}

@@ -29,8 +29,11 @@ type Folder struct {
 }
 
 // New returns a folder whose region is known.
-func New(cfg aws.Config, folder awsname.Folder) *Folder {
-	return &Folder{folder, newClient(cfg, folder.Region), &youngBucket{}}
+func New(cfg aws.Config, folder awsname.Folder) *Folder { return NewAt(cfg, folder, "") }
+
+// NewAt is New for a store at another endpoint than AWS's, if that is not empty.
+func NewAt(cfg aws.Config, folder awsname.Folder, endpoint string) *Folder {
+	return &Folder{folder, newClient(cfg, folder.Region, endpoint), &youngBucket{}}
 }
 
 // At returns a folder of another bucket in the same region.
@@ -151,6 +154,21 @@ func (f *Folder) prefixOf(dir string) string { return strings.TrimPrefix(f.Key(d
 
 // List returns the names of the objects and folders right in a folder. Those of each kind are in order.
 func (f *Folder) List(ctx context.Context, dir string) (names []string, err error) {
+	objects, err := f.Objects(ctx, dir)
+	for _, object := range objects {
+		names = append(names, object.Name)
+	}
+	return names, err
+}
+
+// Object is one that is listed. A folder has no Size.
+type Object struct {
+	Name string
+	Size int64
+}
+
+// Objects is List with sizes.
+func (f *Folder) Objects(ctx context.Context, dir string) (objects []Object, err error) {
 	input := &s3.ListObjectsV2Input{Bucket: &f.Bucket, Prefix: new(f.prefixOf(dir)), Delimiter: new("/")}
 	for {
 		page, err := f.client.ListObjectsV2(ctx, input)
@@ -160,14 +178,14 @@ func (f *Folder) List(ctx context.Context, dir string) (names []string, err erro
 			return nil, f.explain(dir, err)
 		}
 		for _, folder := range page.CommonPrefixes {
-			names = append(names, strings.TrimSuffix(strings.TrimPrefix(*folder.Prefix, *input.Prefix), "/"))
+			objects = append(objects, Object{Name: strings.TrimSuffix(strings.TrimPrefix(*folder.Prefix, *input.Prefix), "/")})
 		}
 		for _, object := range page.Contents {
-			names = append(names, strings.TrimPrefix(*object.Key, *input.Prefix))
+			objects = append(objects, Object{strings.TrimPrefix(*object.Key, *input.Prefix), aws.ToInt64(object.Size)})
 		}
 		input.ContinuationToken = page.NextContinuationToken
 		if !aws.ToBool(page.IsTruncated) {
-			return names, nil
+			return objects, nil
 		}
 	}
 }

@@ -24,10 +24,14 @@ type client struct {
 	GetBucketEncryption  call[s3.GetBucketEncryptionInput, s3.GetBucketEncryptionOutput]
 }
 
-func newClient(cfg aws.Config, region string) client {
+func newClient(cfg aws.Config, region, endpoint string) client {
 	cfg.Region = region
 	cfg.RequestChecksumCalculation, cfg.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
-	c := s3.NewFromConfig(cfg)
+	c := s3.NewFromConfig(cfg, func(options *s3.Options) {
+		if endpoint != "" {
+			options.BaseEndpoint, options.UsePathStyle = &endpoint, true // Few other stores have a DNS name for each bucket.
+		}
+	})
 	return client{c.GetObject, c.PutObject, c.DeleteObject, c.ListObjectsV2, c.ListObjectVersions,
 		c.HeadBucket, c.CreateBucket, c.PutBucketVersioning, c.PutPublicAccessBlock, c.GetBucketVersioning, c.GetBucketEncryption}
 }

@@ -74,6 +74,8 @@ func (a Agent) run(ctx context.Context, command provider.Command) error {
 		return context.Cause(ctx)
 	case status == absent:
 		return ErrNoAgent
+	case status == protocol.StatusNoEtcdData:
+		return ErrNoEtcdData
 	case ran:
 		return errors.New(cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 	default:

@@ -148,11 +148,6 @@ func (a Agent) StepDown(ctx context.Context) error {
 	return a.call(ctx, nil, nil, protocol.CommandStepDown)
 }
 
-// Snapshot writes one of etcd.
-func (a Agent) Snapshot(ctx context.Context, w io.Writer) error {
-	return a.call(ctx, nil, w, protocol.CommandSnapshot)
-}
-
 // CoreAddons returns the YAML of cluster DNS and kube-proxy, as one version of kubeadm makes it from a config.
 func (a Agent) CoreAddons(ctx context.Context, version versions.Kubernetes, config []byte) ([]byte, error) {
 	var printed bytes.Buffer

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"slipway/internal/artifact"
+	"slipway/internal/backup"
 	"slipway/internal/cluster/checks"
 	"slipway/internal/cluster/client"
 	"slipway/internal/cluster/keys"
@@ -37,6 +38,8 @@ type Input struct {
 	Skip []string
 	// NewKeys take the place of the stored ones: a backup's, or those with a rotation's new key.
 	NewKeys pki.Keys
+	// Source is a backup to keep with the state. Discarded is what a restore throws away; it may lack its Snapshot yet.
+	Source, Discarded *backup.Backup
 }
 
 // Witness is told how a run goes.
@@ -92,6 +95,7 @@ func Run(ctx context.Context, c *client.Client, in Input, witness Witness) (need
 	}
 	if ctx.Err() == nil {
 		err = errors.Join(err, r.endOperation(err))
+		r.brief(ctx, err)
 	}
 	return r.hasFailingChecks(), err
 }
@@ -151,7 +155,15 @@ func (r *run) execute(ctx context.Context, work plan.Work) error {
 	case plan.EnrolAgain:
 		return r.enrolAgain(ctx, work)
 	case plan.TakeSnapshot:
-		return r.BackUp(ctx, r.Seen.Nodes, nil, r.Store.KeepSnapshot)
+		return r.takeSnapshot(ctx, work)
+	case plan.KeepBackups:
+		return r.keepBackups(ctx, work)
+	case plan.ReachWorkers:
+		return r.reachWorkers(ctx, work)
+	case plan.CatchUpKeys:
+		return r.keys.CatchUp(ctx, work)
+	case plan.CheckRestored:
+		return r.checkRestored(ctx)
 	case plan.GrantAccess:
 		return r.grantAccess(ctx, work)
 	case plan.ApplyObjects:

@@ -98,12 +98,7 @@ func (r *run) checkCluster(ctx context.Context, work plan.CheckCluster) error {
 	}
 	var troubles []error
 	for _, result := range checks.Failures(r.check.Inspect(ctx, unchecked.live(), checks.Options{Owner: "apply", Skip: r.Skip})) {
-		if work.Warns {
-			r.Warn(result.String())
-			r.needsLook.Store(true)
-		} else {
-			troubles = append(troubles, fmt.Errorf("x %s has joined, but %s", result.Node, text.Indent(result.Message)))
-		}
+		troubles = append(troubles, fmt.Errorf("x %s has joined, but %s", result.Node, text.Indent(result.Message)))
 	}
 	return errors.Join(append(troubles, ctx.Err())...)
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"slipway/internal/sys/retry"
+
 	"slipway/internal/effect"
 	"slipway/internal/sys/diff"
 
@@ -53,7 +55,27 @@ func (r *run) makeWay(ctx context.Context, n node, w way, pace plan.Pace) error 
 	if object, err := api.Node(ctx, n.Name); err != nil || (w.etcd == leaving && !kubeobj.IsReady(object)) {
 		return kube.IgnoreNotFound(err)
 	}
+	if w.etcd == leaving && n.IsSilent() {
+		return r.drainWhileReady(ctx, api, n, w.disk, pace.DrainTimeout)
+	}
 	return r.drain(ctx, api, n, w.disk, pace.DrainTimeout)
+}
+
+// drainWhileReady is for a node that may have just died. The API calls that Ready for almost a minute more.
+func (r *run) drainWhileReady(ctx context.Context, api *kube.Client, n node, disk plan.Disk, timeout time.Duration) error {
+	draining, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		for retry.Sleep(draining, time.Second) {
+			if object, err := api.Node(draining, n.Name); err == nil && !kubeobj.IsReady(object) {
+				stop()
+			}
+		}
+	}()
+	if err := r.drain(draining, api, n, disk, timeout); draining.Err() == nil || ctx.Err() != nil {
+		return err
+	}
+	return r.refuseNewLosses(ctx, n.Node.Node, disk)
 }
 
 func (r *run) hasAPI(ctx context.Context) bool {

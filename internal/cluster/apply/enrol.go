@@ -2,7 +2,6 @@ package apply
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"time"
@@ -16,13 +15,6 @@ import (
 	"slipway/internal/node/revision"
 	"slipway/internal/pki"
 )
-
-func (r *run) enrolAgain(ctx context.Context, work plan.EnrolAgain) error {
-	return rollout.Each(work.Nodes, func(name string) error {
-		defer r.Done(name, "")
-		return r.enrol(ctx, name, r.Target.Pool(r.nodes.get(name).Pool).Marks, false)
-	})
-}
 
 // restoreAgents returns once each node answers again.
 func (r *run) restoreAgents(ctx context.Context, work plan.RestoreAgents) error {
@@ -40,24 +32,13 @@ func (r *run) restoreAgents(ctx context.Context, work plan.RestoreAgents) error 
 	})
 }
 
-// withOwnAgent runs work with this Slipway's agent, on a host that is still the cluster's. It sends that if the machine lacks it.
+// withOwnAgent returns the agent with which it has run work.
 func (r *run) withOwnAgent(ctx context.Context, n node, work func(agentclient.Agent) error) (agent agentclient.Agent, err error) {
 	program, err := r.Supply.Agent(ctx, n.Arch)
 	if err != nil {
 		return agent, err
 	}
-	if err := r.InspectHost(ctx, n.Machine); err != nil {
-		return agent, err
-	}
-	agent = r.Agent(n.Machine).Stored(program.SHA256)
-	if err := work(agent); !errors.Is(err, agentclient.ErrNoAgent) {
-		return agent, err
-	}
-	r.Progress(n.Name, "receiving the agent")
-	if err := agent.Install(ctx, program); err != nil {
-		return agent, err
-	}
-	return agent, work(agent)
+	return r.Agent(n.Machine).Stored(program.SHA256), r.WithOwnAgent(ctx, n.Machine, program, work)
 }
 
 // enrol signs a key that the node made itself. There is no join token to leak.

@@ -2,16 +2,19 @@ package apply_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"slipway/internal/cluster"
 	"slipway/internal/cluster/client"
 	sim "slipway/internal/cluster/clustertest"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/node/keyring"
+	"slipway/internal/node/protocol"
 )
 
 // everyCommand has one of each kind but a restore.
@@ -101,6 +104,28 @@ func TestAStateThatIsBehindTheNodesIsRefused(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAForgedReportPassesNoCanary(t *testing.T) {
+	sim.Simulate(t, onLocal(1, 2), func(s *sim.Sim) {
+		s.Spec.Pools[0].File = sim.Bad
+		orderOf := func(node string) (order protocol.Order) {
+			text, _ := s.Field("Node", "", node, "metadata", "annotations", protocol.OrderAnnotation).(string)
+			_ = json.Unmarshal([]byte(text), &order)
+			return order
+		}
+		go func() {
+			for orderOf("sim-web-1").Sequence == 0 {
+				time.Sleep(10 * time.Millisecond)
+			}
+			s.Put(fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: sim-web-1, annotations: {%s: '{"sequence": %d, "phase": "done"}'}}}`,
+				protocol.ReportAnnotation, orderOf("sim-web-1").Sequence))
+		}()
+		s.Fails(sim.Command{}, "x sim-web-1 reverted")
+		if orderOf("sim-web-2").Sequence != 0 {
+			t.Error("the change reached the second node")
+		}
+	})
 }
 
 func TestALostQuorumIsCalledByItsName(t *testing.T) {

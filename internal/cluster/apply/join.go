@@ -10,7 +10,6 @@ import (
 	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/compile"
-	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
@@ -121,8 +120,8 @@ func (r *run) ensureMachine(ctx context.Context, name string, pool *compile.Pool
 // giveFirstRevision hands the order over on the machine, as the API cannot steer a node that has not joined.
 func (r *run) giveFirstRevision(ctx context.Context, name string, first plan.Goal, work plan.AddNodes, began time.Time) error {
 	var snapshot artifact.Set
-	if work.Snapshot != nil && name == work.Founder {
-		snapshot = artifact.Set{paths.SnapshotPath: *work.Snapshot}
+	if name == work.Founder {
+		snapshot = work.Restored
 	}
 	if err := r.provision(ctx, name, first, snapshot); err != nil {
 		return r.failure(name, "failed", began, err)
@@ -136,6 +135,8 @@ func (r *run) giveFirstRevision(ctx context.Context, name string, first plan.Goa
 	if err := r.judge(name, began, report, err); err != nil {
 		return err
 	}
-	r.nodes.update(name, func(n *node) { n.Phase, n.Seen.Revision, n.isFresh = live.Joined, first.Revision, true })
+	r.nodes.update(name, func(n *node) {
+		n.Phase, n.Seen.Revision, n.Seen.Checks, n.isFresh = live.Joined, first.Revision, true, true
+	})
 	return nil
 }

@@ -87,7 +87,9 @@ func TestOnlyNodesWithUpdatesAreTouchedAndOnlyAKernelReboots(t *testing.T) {
 		s.OfferUpdates("sim-web-3", "jq", sim.Kernel)
 		command := forAll(plan.VerbUpdate)
 		command.PlanOnly = true
-		problemtest.Equal(s.T, s.Must(command).Text(), `web (2 nodes, one at a time)                  drain, reboot: only if the packages need it
+		problemtest.Equal(s.T, s.Must(command).Text(), `backup                                        reload
+  + snapshot of etcd                          kept with the state
+web (2 nodes, one at a time)                  drain, reboot: only if the packages need it
   ~ package jq                                1 to 2; one-way
   ~ package linux-image-amd64                 1 to 2; one-way; on sim-web-3
   ~ a reboot                                  is needed; on sim-web-3

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"slipway/internal/cluster/plan"
-	"slipway/internal/config"
 	"slipway/internal/state"
 )
 
@@ -77,7 +76,7 @@ func (r *run) endOperation(failure error) error {
 }
 
 func (r *run) noteTarget(record *state.Record) {
-	record.Spec, _ = json.Marshal(config.Located(r.Target.Spec)) // It was decoded from text.
+	record.Spec, _ = json.Marshal(r.Target.Spec.Portable()) // It was decoded from text.
 	record.Kubernetes, record.Etcd, record.Keyring = r.Target.Kubernetes, r.Target.Etcd, r.Target.Keyring
 }
 

@@ -33,7 +33,7 @@ func (r *run) order(ctx context.Context, name string, order protocol.Order, payl
 	r.Progress(name, "sending the order")
 	return r.dispatcher.Deliver(ctx, rollout.Request{
 		Node: name, Order: order, Channel: channel{r.Agent(n.Machine), protocol.Delivery{Order: order, Revision: payload}},
-		Direct: direct, InterruptsAPI: n.IsControlPlane(), Progress: func(message string) { r.Progress(name, message) },
+		ReportKey: n.Seen.ReportKey, Direct: direct, InterruptsAPI: n.IsControlPlane(), Progress: func(message string) { r.Progress(name, message) },
 	})
 }
 
@@ -73,6 +73,10 @@ func (r *run) leaveOrders(ctx context.Context, work plan.LeaveOrders) error {
 func (r *run) reportUnreachable(work plan.ReportUnreachable) error {
 	var troubles []error
 	for _, away := range work.Nodes {
+		if work.Warns {
+			r.warnIfAway(away)
+			continue
+		}
 		outlook := "run the command again when it is back"
 		if r.nodes.get(away.Node).hasOrder {
 			outlook = "it takes the change when it returns, unless that needs a drain"
@@ -81,4 +85,11 @@ func (r *run) reportUnreachable(work plan.ReportUnreachable) error {
 			away.Node, away.Cause, outlook))
 	}
 	return errors.Join(troubles...)
+}
+
+func (r *run) warnIfAway(away plan.Unreachable) {
+	if r.nodes.get(away.Node).IsSilent() {
+		r.Warn(fmt.Sprintf("%s is unreachable, and was not checked: %s; run slipway apply when it is back", away.Node, away.Cause))
+		r.needsLook.Store(true)
+	}
 }

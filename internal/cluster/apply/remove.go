@@ -57,7 +57,7 @@ func (r *run) retire(ctx context.Context, n node, force bool) error {
 	}
 	r.Progress(n.Name, "destroying the machine")
 	if !n.IsAbsent() || !r.IsGrouped(n.Pool) {
-		how := provider.Removal{KeepEtcd: onlyCopy, Force: force || n.IsSilent(), Shrink: !n.Stays, DropVolumes: !n.Stays}
+		how := provider.Removal{KeepEtcd: onlyCopy, Force: force || n.IsSilent(), Shrink: !n.Stays, DropVolumes: !n.Stays, DropBackups: !n.Stays}
 		if err := r.Backend.Machines.Destroy(ctx, n.Machine, how); err != nil {
 			return err
 		}

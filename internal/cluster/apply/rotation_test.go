@@ -131,14 +131,11 @@ func TestThePlanNamesTheWorkloadsThatRestart(t *testing.T) {
 	})
 }
 
-func TestABackupFromBeforeARotationRestores(t *testing.T) {
+func TestABackupFromBeforeARotationRestoresWithItsOwnKeys(t *testing.T) {
 	sim.Simulate(t, rotating("local"), func(s *sim.Sim) {
 		backup := s.Backup()
-		for _, kind := range []keyring.Kind{keyring.CA, keyring.ServiceAccount, keyring.Encryption} {
-			s.Must(sim.Command{Rotate: kind})
-			finish(s, sim.Command{Rotate: kind})
-		}
-		s.Must(sim.Command{Restore: backup})
+		rotateAll(s)
+		s.Must(sim.Command{Restore: backup, OldKeys: true})
 		s.IsConverged()
 		for kind, ring := range s.Record().Keyring {
 			if ring.Current.ID != keyring.First {

@@ -76,12 +76,14 @@ func (r *run) send(ctx context.Context, n node, set artifact.Set) (err error) {
 	return nil
 }
 
-// sendByBootStore returns what it leaves unsent: a snapshot, as every node can read the boot store's files.
+// sendByBootStore returns what it leaves unsent: a restore's files, as every node can read the boot store's files.
 func (r *run) sendByBootStore(ctx context.Context, n node, set artifact.Set) (artifact.Set, error) {
 	secret := artifact.Set{}
-	if snapshot, has := set[paths.SnapshotPath]; has {
-		secret[paths.SnapshotPath] = snapshot
-		delete(set, paths.SnapshotPath)
+	for _, path := range []string{paths.SnapshotPath, paths.RevokedPath} {
+		if file, has := set[path]; has {
+			secret[path] = file
+			delete(set, path)
+		}
 	}
 	files, err := r.upload.Files(ctx, set)
 	if err != nil {

@@ -8,14 +8,18 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
+	"filippo.io/age"
+
+	"slipway/internal/artifact"
+	"slipway/internal/backup"
 	"slipway/internal/cluster/agentclient"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/rollout"
-	"slipway/internal/config"
 	"slipway/internal/config/spec"
 	"slipway/internal/kube"
 	"slipway/internal/node/revision"
@@ -41,8 +45,13 @@ type Store interface {
 	Save(*state.Record) error
 	Keys() (pki.Keys, error)
 	SaveKeys(pki.Keys, seal.To) error
-	KeepSnapshot(name string, write func(path string) error) (string, error)
-	Remove() (kept string, err error)
+	Backups() ([]backup.Copy, error)
+	KeepSnapshot(name string, write func(path string) error) (where string, err error)
+	KeepKey(ctx context.Context, snapshot string, keys []byte, to seal.To) error
+	KeptKeys(ctx context.Context) ([]age.Identity, error)
+	Remove() error
+	Paths() map[string]string
+	RememberPaths(map[string]string)
 	Holder() string
 	History() (state.History, error)
 	SaveHistory(state.History) error
@@ -83,7 +92,7 @@ func New(ctx context.Context, options Options, record state.Record, exists bool,
 	c := &Client{Reporter: options.Reporter, Name: record.Name, Store: options.Store, record: record, exists: exists}
 	var err error
 	if record.Spec == nil {
-		if c.record.Spec, err = json.Marshal(config.Located(&given.Spec)); err != nil {
+		if c.record.Spec, err = json.Marshal(given.Spec.Portable()); err != nil {
 			return nil, err
 		}
 	}
@@ -91,9 +100,14 @@ func New(ctx context.Context, options Options, record state.Record, exists bool,
 		return nil, fmt.Errorf("the state in %s is damaged: %w", c.Store, err)
 	}
 	// The given spec says how to reach the machines now, unless it would reach other ones.
+	isGiven := given != nil && given.Spec.Provider.Name() == c.applied.Provider.Name()
+	if isGiven {
+		rememberPaths(c.Store, &given.Spec)
+	}
+	c.applied = Relocate(c.Store, c.applied, filepath.Clean)
 	access := c.applied
-	if given != nil && given.Spec.Provider.Name() == c.applied.Provider.Name() {
-		access = config.Located(&given.Spec)
+	if isGiven {
+		access = given.Spec.Located()
 	}
 	c.applied.Defaults, access.Defaults = record.Defaults, record.Defaults
 	c.Backend, err = options.Provider(ctx, c.describe(), &spec.Cluster{Metadata: spec.Metadata{Name: c.Name}, Spec: *access})
@@ -179,6 +193,22 @@ func (c *Client) Assume(change func(*state.Record)) {
 // Agent returns the agent that is installed on a machine.
 func (c *Client) Agent(machine provider.Machine) agentclient.Agent {
 	return agentclient.New(c.Backend.Machines, machine)
+}
+
+// WithOwnAgent runs work with this Slipway's agent, on a host that is still the cluster's. It sends that if the machine lacks it.
+func (c *Client) WithOwnAgent(ctx context.Context, machine provider.Machine, program artifact.File, work func(agentclient.Agent) error) error {
+	if err := c.InspectHost(ctx, machine); err != nil {
+		return err
+	}
+	agent := c.Agent(machine).Stored(program.SHA256)
+	if err := work(agent); !errors.Is(err, agentclient.ErrNoAgent) {
+		return err
+	}
+	c.Progress(machine.Name, "receiving the agent")
+	if err := agent.Install(ctx, program); err != nil {
+		return err
+	}
+	return work(agent)
 }
 
 // InspectHost returns a provider.ForeignError if a machine has been put to another use.

@@ -1,6 +1,7 @@
 package clustertest
 
 import (
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"maps"
@@ -44,7 +45,7 @@ func (w *World) runAgent(m *machine) {
 			w.firstBoot(m)
 		}
 	case m.job == nil:
-		if node := w.objects[nodeKey(m.Name)]; node != nil && m.facts.Joined && !m.expired && w.apiIsUp() {
+		if node := w.objects[nodeKey(m.Name)]; node != nil && m.facts.Joined && !m.expired && w.apiIsUp() && w.findsAPI(m) {
 			w.readOrder(m, node.annotations())
 		}
 	case time.Now().Before(m.job.due):
@@ -132,7 +133,7 @@ func (w *World) canJoin(m *machine) bool {
 	case w.etcd[m.Address] == m.Name:
 	case m.identity.Founder && len(w.etcd) == 0:
 		w.etcd[m.Address] = m.Name
-		w.restore(m.snapshot)
+		w.restore(m)
 		w.secretsUnder = nil
 		w.startAPI()
 	case m.identity.Founder:
@@ -202,7 +203,13 @@ func (w *World) conclude(m *machine, failure error) {
 func (m *machine) observation() protocol.Observation {
 	seen := protocol.Observation{Identity: m.identity, Revision: m.current.Redacted(), Facts: m.facts, Report: m.report, Agent: m.agent,
 		BootID: m.bootID(), Boot: protocol.Report{Phase: protocol.Done}, Store: m.store, Checks: !m.isOld, OrderKey: m.orderKey, Enrolled: true, Overrides: m.overrides,
-		Rotates: !m.isOld, KubeletIssuer: m.issuer, Acknowledged: m.acknowledged}
+		Rotates: !m.isOld, KubeletIssuer: m.issuer, Acknowledged: m.acknowledged, ControlPlane: m.controlPlane, ReportKey: reportKey.Public()}
+	if m.briefing.State != nil {
+		seen.Briefing = m.briefing.Digest()
+	}
+	if m.isControlPlane() {
+		seen.Etcd = m.etcdStore
+	}
 	if m.steppedDown {
 		seen.Facts.Drifted = []string{systemd.KubeletUnit}
 	}
@@ -210,4 +217,19 @@ func (m *machine) observation() protocol.Observation {
 		seen.KubeletExpiry = time.Now().Add(-time.Hour)
 	}
 	return seen
+}
+
+// reportKey is that of every node.
+var reportKey = protocol.SigningKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+
+// findsAPI is false of a worker that knows no member. One that does learns of the others.
+func (w *World) findsAPI(m *machine) bool {
+	isKnown := func(address string) bool { return w.etcd[address] != "" }
+	if w.hosted || m.isControlPlane() {
+		return true
+	} else if m.controlPlane != nil && !slices.ContainsFunc(m.controlPlane, isKnown) {
+		return false
+	}
+	m.controlPlane = slices.Sorted(maps.Keys(w.etcd))
+	return true
 }

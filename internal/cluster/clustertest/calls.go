@@ -64,7 +64,7 @@ func (w *World) call(ctx context.Context, name string, writes bool, effect func(
 	c.counts[name]++
 	made := Call{Name: name, Nth: c.counts[name], Writes: writes}
 	c.calls = append(c.calls, made)
-	if writes && c.plan == nil {
+	if writes && c.plan == nil && !c.HasNoPlan && !c.Delete {
 		w.violate("%s was called before there was a plan", name)
 	}
 	if c.Refuse != nil && c.Refuse(name) {

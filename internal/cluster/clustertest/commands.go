@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,7 +28,7 @@ import (
 
 var writingCommands = []string{"install", "start", protocol.CommandEnrol, protocol.CommandTrust, protocol.CommandReceive, protocol.CommandFetch,
 	protocol.CommandSubmit, protocol.CommandReboot, protocol.CommandStepDown, protocol.CommandEtcdRemove, protocol.CommandKeys, protocol.CommandEtcdScrub,
-	protocol.CommandAcknowledge, protocol.CommandUpdate, protocol.CommandRelink}
+	protocol.CommandAcknowledge, protocol.CommandUpdate, protocol.CommandRelink, protocol.CommandBrief}
 
 // Run takes the command lines of package agentclient.
 func (b backend) Run(ctx context.Context, described provider.Machine, command provider.Command) error {
@@ -53,6 +52,8 @@ func (b backend) Run(ctx context.Context, described provider.Machine, command pr
 	case command.Args[0] != "sh":
 	case command.Args[3] == "read":
 		args = []string{"identity"}
+	case command.Args[3] == "backups", command.Args[3] == "backup":
+		args = command.Args[3:]
 	case command.Args[3] == "sh":
 		args = []string{"install", command.Args[5]}
 	default:
@@ -61,6 +62,9 @@ func (b backend) Run(ctx context.Context, described provider.Machine, command pr
 	var output any
 	err := b.call(ctx, args[0]+" on "+described.Name, slices.Contains(writingCommands, args[0]), func() (err error) {
 		m := b.machines[described.Name]
+		if described.Name == described.Host { // The state does not know it.
+			m = b.onHost(described.Host)
+		}
 		switch {
 		case m == nil || !m.isUp():
 			return errors.New("no route to host")
@@ -70,7 +74,8 @@ func (b backend) Run(ctx context.Context, described provider.Machine, command pr
 		if m.isForeign && slices.Contains(writingCommands, args[0]) {
 			b.violate("%s was run on %s, which is another's", args[0], m.Name)
 		}
-		if output, err = b.execute(m, program, args, input); err != nil && command.Stderr != nil {
+		output, err = b.execute(m, program, args, input)
+		if _, isStatus := errors.AsType[provider.ExitError](err); err != nil && !isStatus && command.Stderr != nil {
 			fmt.Fprintln(command.Stderr, err)
 			return provider.ExitError(1)
 		}
@@ -144,6 +149,16 @@ func (w *World) execute(m *machine, program string, args []string, input []byte)
 	case protocol.CommandRelink:
 		w.demand(w.command.plan, "a new agent for "+m.Name, func(step plan.Step) bool { return hasLine(step, "the agent of "+m.Name) })
 		m.agent = path.Base(path.Dir(program))
+	case "backups":
+		return w.listBackups(m), nil
+	case "backup":
+		return w.backups[fileOn{m.Address, args[1]}], nil
+	case protocol.CommandBrief:
+		if !m.isControlPlane() {
+			w.violate("%s was sent the state", m.Name)
+		}
+		m.briefing = protocol.Briefing{}
+		return nil, json.Unmarshal(input, &m.briefing)
 	case "start":
 		m.steppedDown = false
 	case "--unit":
@@ -226,9 +241,12 @@ func (w *World) executeOnControlPlane(m *machine, args []string) (any, error) {
 		w.demand(w.command.plan, "rewriting etcd's file", func(step plan.Step) bool { return hasLine(step, "etcd's older versions") })
 		return nil, nil
 	case protocol.CommandSnapshot:
-		data := w.snapshot()
-		digest := sha256.Sum256(data)
-		return append(data, digest[:]...), nil
+		if !w.votes(m) || !w.hasQuorum() {
+			return nil, errors.New("this etcd member has no quorum")
+		}
+		return w.etcdNow().snapshot(), nil
+	case protocol.CommandSalvage:
+		return w.salvage(m)
 	case protocol.CommandEtcdMembers:
 		return w.members(m)
 	case protocol.CommandEtcdRemove:
@@ -248,6 +266,7 @@ func (w *World) enrol(m *machine, program string, enrolment protocol.Enrolment) 
 	if m.agent == "" {
 		m.identity, m.agent = enrolment.Identity, path.Base(path.Dir(program))
 	}
+	m.controlPlane = enrolment.ControlPlane
 	m.orderKey, m.expired, m.registered = enrolment.OrderKey, false, false
 	return m.takeEnrolment(enrolment)
 }
@@ -260,10 +279,13 @@ func (m *machine) receive(archive []byte) error {
 		} else if err != nil {
 			return err
 		}
-		if "/"+header.Name != paths.SnapshotPath {
-			m.store = append(slices.Clip(m.store), "/"+header.Name)
-		} else if m.snapshot, err = io.ReadAll(files); err != nil {
-			return err
+		switch name := "/" + header.Name; name {
+		case paths.SnapshotPath:
+			m.snapshot = must(io.ReadAll(files))
+		case paths.RevokedPath:
+			m.revoked = must(io.ReadAll(files))
+		default:
+			m.store = append(slices.Clip(m.store), name)
 		}
 	}
 }

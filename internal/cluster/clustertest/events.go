@@ -1,18 +1,13 @@
 package clustertest
 
 import (
-	"bytes"
-	"crypto/sha256"
 	"encoding/json"
-	"io"
 	"maps"
 	"slices"
 	"time"
 
-	"slipway/internal/backup"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
-	"slipway/internal/state"
 )
 
 // What happens to a cluster without Slipway.
@@ -32,11 +27,22 @@ func (w *World) Nodes(pool string) (names []string) {
 // SetPower switches a machine on or off.
 func (w *World) SetPower(node string, on bool) {
 	w.do(func() {
+		if m := w.machines[node]; !on && w.votes(m) {
+			m.missedSince = w.etcdNow()
+		}
 		w.machines[node].Running = on
 		w.machines[node].wasAway = true
 		w.machines[node].boots++
 	})
 	w.Settle()
+}
+
+// Die switches a machine off. Unlike SetPower it does not wait, so its Node is Ready for a while yet.
+func (w *World) Die(node string) {
+	w.do(func() {
+		m := w.machines[node]
+		m.Running, m.wasAway, m.readyUntil = false, true, w.after(50*time.Second)
+	})
 }
 
 // EditByHand changes one of a node's managed files.
@@ -91,6 +97,7 @@ func (w *World) LoseIdentity(node string) {
 func (w *World) Reinstall(node string, isForeign bool) {
 	w.do(func() {
 		w.machines[node] = &machine{Machine: w.machines[node].Machine, current: &revision.Revision{}, isForeign: isForeign}
+		w.dropBackups(w.machines[node])
 		w.remove(podKey(node))
 		maps.DeleteFunc(w.data, func(_ objectKey, stored datum) bool { return stored.node == node })
 	})
@@ -110,6 +117,11 @@ func (w *World) CopyState() (putBack func(*World)) {
 		putBack = func(w *World) { w.do(func() { w.record, w.keys = record, keys }) }
 	})
 	return putBack
+}
+
+// SetStore has a member's agent report that of its data.
+func (w *World) SetStore(node string, store protocol.Store) {
+	w.do(func() { w.machines[node].etcdStore = &store })
 }
 
 // BreakAPI stops every API server, until its node's next change.
@@ -163,26 +175,6 @@ func (w *World) Field(kind, namespace, name string, path ...string) (value any) 
 	return value
 }
 
-// Backup returns one of the cluster as it is now.
-func (w *World) Backup() (taken *backup.Backup) {
-	w.do(func() {
-		record, err := state.ParseRecord("the state", w.record)
-		if err != nil {
-			panic(err)
-		}
-		keys, err := w.keys.Under(record.Keyring)
-		if err != nil {
-			panic(err)
-		}
-		data := w.snapshot()
-		digest := sha256.Sum256(data)
-		data = append(data, digest[:]...)
-		taken = &backup.Backup{Snapshot: io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), Contents: backup.Contents{
-			Cluster: Name, UID: record.UID, Kubernetes: record.Kubernetes.String(), Created: time.Now(), Keys: keys, State: w.record}}
-	})
-	return taken
-}
-
 // OfferUpdates gives a node's sources newer packages.
 func (w *World) OfferUpdates(node string, names ...string) {
 	w.do(func() {
@@ -198,7 +190,7 @@ func (w *World) BreakAtBoot(node string, breaks bool) {
 	w.do(func() { w.machines[node].breaksAtBoot, w.machines[node].failsChecks = breaks, false })
 }
 
-// Boots returns, by node, the id of its machine's present boot: the machine's address, and how often it has rebooted.
+// Boots returns, by node, the id of its machine's present boot: the machine's number, and how often it has rebooted.
 func (w *World) Boots() map[string]string {
 	boots := map[string]string{}
 	w.do(func() {

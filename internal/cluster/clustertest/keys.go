@@ -129,7 +129,7 @@ func (w *World) takeKeys(m *machine, old *revision.Revision, facts revision.Fact
 
 // demandTrust holds for every node that has not been away.
 func (w *World) demandTrust(servers []*machine) {
-	if w.command != nil && w.command.Restore != nil {
+	if w.command != nil && w.command.isRestore() {
 		return
 	}
 	for _, server := range servers {

@@ -2,7 +2,6 @@ package clustertest
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -115,24 +115,6 @@ func (w *World) startAPI() {
 	}
 }
 
-func (w *World) snapshot() []byte {
-	data, _ := json.Marshal(slices.Collect(maps.Values(w.objects))) // It came from JSON.
-	return data
-}
-
-func (w *World) restore(snapshot []byte) {
-	if snapshot == nil {
-		return
-	}
-	var objects []unstructured.Unstructured
-	if err := json.Unmarshal(snapshot[:len(snapshot)-sha256.Size], &objects); err != nil {
-		panic(err)
-	}
-	for _, o := range objects {
-		w.put(o.Object)
-	}
-}
-
 // mayRead is RBAC, for a node and a payload's Secret.
 func (w *World) mayRead(node, pool, secret string) bool {
 	role, binding := w.objects[objectKey{"Role", protocol.Namespace, "pool-" + pool}], w.objects[objectKey{"RoleBinding", protocol.Namespace, "pool-" + pool}]
@@ -155,7 +137,10 @@ func (w *World) runKubelets() {
 		return
 	}
 	for _, m := range w.sortedMachines() {
-		if !m.registered && m.facts.Joined && m.isUp() {
+		if w.votes(m) {
+			m.missedSince = nil
+		}
+		if !m.registered && m.facts.Joined && m.isUp() && w.findsAPI(m) {
 			m.registered = true
 			if w.objects[nodeKey(m.Name)] == nil {
 				labels, _ := json.Marshal(m.identity.Labels)
@@ -166,7 +151,10 @@ func (w *World) runKubelets() {
 	for _, node := range w.list("Node", "") {
 		name := node.meta().GetName()
 		m := w.machines[name]
-		isReady := m != nil && m.isUp() && m.facts.Joined && !m.steppedDown && !m.expired
+		isReady := m != nil && m.isUp() && m.facts.Joined && !m.steppedDown && !m.expired && w.findsAPI(m)
+		if m != nil && time.Now().Before(m.readyUntil) {
+			continue
+		}
 		w.updateStatus(node, m, isReady)
 		if m == nil {
 			w.remove(podKey(name))
@@ -192,7 +180,11 @@ func (w *World) updateStatus(node object, m *machine, isReady bool) {
 	if wasReady && node.at("metadata", "annotations", protocol.ReportAnnotation) == string(report) && node.at("status", "nodeInfo", "bootID") == m.bootID() {
 		return
 	}
-	patch := map[string]any{"status": status("True"), "metadata": map[string]any{"annotations": map[string]any{protocol.ReportAnnotation: string(report)}}}
+	annotations := map[string]any{}
+	for name, text := range reportKey.SignReport(m.Name, m.report) {
+		annotations[name] = text
+	}
+	patch := map[string]any{"status": status("True"), "metadata": map[string]any{"annotations": annotations}}
 	w.put(node.merged(patch).merged(map[string]any{"status": map[string]any{"nodeInfo": map[string]any{"bootID": m.bootID()}}}))
 }
 

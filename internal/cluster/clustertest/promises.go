@@ -188,6 +188,8 @@ func (w *World) demandDeletion(stored object) {
 	node, _ := stored.at("spec", "nodeName").(string)
 	isStale := func(step plan.Step) bool { return step.Subject == "the backup's Nodes" }
 	switch {
+	case key.kind == "Pod" && isRestore(p) && stored.at("spec", "serviceAccountName") != nil:
+		w.demand(p, "deleting "+key.String(), func(step plan.Step) bool { return hasLine(step, "pods that call the API") })
 	case key.kind == "Pod" && w.machines[node] != nil:
 		w.demandDrain(w.machines[node])
 	case key.kind == "Pod":

@@ -1,6 +1,7 @@
 package clustertest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,12 +66,12 @@ func (b backend) List(ctx context.Context) ([]provider.Machine, error) {
 
 func (b backend) Assign(ctx context.Context, pool string, size int, hosts []string) ([]provider.Machine, error) {
 	return read(ctx, b.World, "assign "+pool, func() (machines []provider.Machine, _ error) {
+		if hosts != nil {
+			return b.assignHosts(pool, hosts), nil
+		}
 		if b.spec.Spec.Provider.Cloud() == nil || pool == revision.ControlPlanePool {
 			for i := range size {
 				machines = append(machines, provider.Machine{Name: fmt.Sprintf("%s-%s-%d", Name, pool, i+1), Pool: pool, Arch: arch})
-				if hosts != nil {
-					machines[i].Host = hosts[i]
-				}
 			}
 			return machines, nil
 		}
@@ -82,6 +83,37 @@ func (b backend) Assign(ctx context.Context, pool string, size int, hosts []stri
 		}
 		return machines, nil
 	})
+}
+
+// assignHosts lets a host keep its node's name, and gives each other one the first that is free.
+func (w *World) assignHosts(pool string, hosts []string) (machines []provider.Machine) {
+	number := 0
+	for _, host := range hosts {
+		if w.addresses[host] == "" {
+			w.addresses[host] = fmt.Sprint("10.9.0.", len(w.addresses)+1)
+		}
+		wanted := provider.Machine{Pool: pool, Arch: arch, Host: host, Address: w.addresses[host]}
+		if m := w.onHost(host); m != nil && m.Pool == pool {
+			wanted.Name = m.Name
+		}
+		for wanted.Name == "" {
+			number++
+			if name := fmt.Sprintf("%s-%s-%d", Name, pool, number); w.machines[name] == nil {
+				wanted.Name = name
+			}
+		}
+		machines = append(machines, wanted)
+	}
+	return machines
+}
+
+func (w *World) onHost(host string) *machine {
+	for _, m := range w.machines {
+		if m.Host == host {
+			return m
+		}
+	}
+	return nil
 }
 
 func (b backend) inspectHost(ctx context.Context, described provider.Machine) error {
@@ -108,7 +140,8 @@ func (w *World) newMachine(described provider.Machine) *machine {
 	w.serial++
 	w.made++
 	described.Address, described.Running, described.Arch = fmt.Sprintf("10.0.%d.%d", w.serial/250, w.serial%250+1), true, arch
-	m := &machine{Machine: described, current: &revision.Revision{}}
+	described.Address = cmp.Or(w.addresses[described.Host], described.Address)
+	m := &machine{Machine: described, serial: w.made, current: &revision.Revision{}}
 	w.machines[m.Name] = m
 	return m
 }
@@ -117,6 +150,9 @@ func (b backend) Create(ctx context.Context, wanted provider.Machine) (made prov
 	err = b.call(ctx, "create "+wanted.Name, true, func() error {
 		if b.machines[wanted.Name] != nil {
 			return fmt.Errorf("%s exists", wanted.Name)
+		}
+		if other := b.onHost(wanted.Host); wanted.Host != "" && other != nil {
+			b.violate("%s was made on the host of %s", wanted.Name, other.Name)
 		}
 		b.demand(b.command.plan, "creating "+wanted.Name, makes(wanted.Name))
 		m := b.newMachine(wanted)
@@ -138,7 +174,16 @@ func (b backend) Destroy(ctx context.Context, described provider.Machine, how pr
 			if m.Host != "" && !m.isUp() && !how.Force {
 				return m.objection()
 			}
+			if b.command.Delete {
+				b.dropBackups(m)
+				delete(b.machines, m.Name)
+				b.etcd, b.objects = map[string]string{}, map[objectKey]object{}
+				return nil
+			}
 			b.demand(b.command.plan, "destroying "+m.Name, b.destroys(m.Name))
+			if m.Host == "" || (how.DropBackups && m.objection() == nil) {
+				b.dropBackups(m)
+			}
 			b.terminate(m)
 			if g, exists := b.groups[m.Pool]; exists && how.Shrink {
 				g.desired = max(g.desired-1, 0)

@@ -9,6 +9,7 @@ import (
 
 	"slipway/internal/backup"
 	"slipway/internal/cluster"
+	"slipway/internal/cluster/catalog"
 	"slipway/internal/cluster/client"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/config"
@@ -36,7 +37,14 @@ type Command struct {
 	Nodes           plan.NodeCommand
 	// Rollback takes nothing of Spec but its Secrets.
 	Rollback *cluster.Rollback
-	Restore  *backup.Backup
+	// Restore is a file. RestoreNamed is latest or a name, and takes the recorded spec if NoSpec is set.
+	Restore         *backup.Backup
+	RestoreNamed    string
+	NoSpec, OldKeys bool
+	IdentityFile    string
+	Delete          bool
+	// HasNoPlan is for a command such as access revoke.
+	HasNoPlan bool
 	// Rotate runs one stage of a rotation, or with Undo of its way back.
 	Rotate keyring.Kind
 	Undo   bool
@@ -111,6 +119,13 @@ func (w *World) Run(given Command) Result {
 	}
 	var change *cluster.Change
 	result := w.With(given, func(ctx context.Context, options client.Options) error {
+		if given.Delete {
+			c, err := cluster.Open(ctx, options, nil)
+			if err != nil {
+				return err
+			}
+			return c.Delete(ctx, given.Force)
+		}
 		c, planned, err := w.plan(ctx, given, options)
 		if err != nil {
 			return err
@@ -158,12 +173,10 @@ func (w *World) plan(ctx context.Context, given Command, options client.Options)
 		}
 		return planned.Cluster, planned.Change, nil
 	}
-	if given.Restore != nil {
-		c, err = cluster.OpenForRestore(ctx, options, given.Restore, &input.Cluster)
-	} else {
-		c, err = cluster.Open(ctx, options, &input.Cluster)
+	if given.isRestore() {
+		return planRestore(ctx, given, options, input)
 	}
-	if err != nil {
+	if c, err = cluster.Open(ctx, options, &input.Cluster); err != nil {
 		return nil, nil, err
 	}
 	// A target follows from the state's Keyring too.
@@ -171,17 +184,15 @@ func (w *World) plan(ctx context.Context, given Command, options client.Options)
 		text += revision.Hash(record.Keyring)
 	}
 	target := w.compiled[text].target
-	if target == nil || given.Restore != nil {
+	if target == nil {
 		target, err = c.Target(ctx, input, problems)
 	}
 	// Until it exists, the cluster has another key for digests each time.
-	if err == nil && c.Exists() && given.Restore == nil {
+	if err == nil && c.Exists() {
 		w.compiled[given.Spec.YAML()], w.compiled[text] = compiled{input: input}, compiled{input, target}
 	}
 	switch {
 	case err != nil:
-	case given.Restore != nil:
-		change, err = c.PlanRestore(ctx, given.Restore, target)
 	case given.Rotate != "":
 		change, err = c.PlanRotation(ctx, given.Rotate, given.Undo)
 	case given.Nodes.Verb != "":
@@ -192,6 +203,38 @@ func (w *World) plan(ctx context.Context, given Command, options client.Options)
 		change, err = c.Plan(ctx, target)
 	}
 	return c, change, err
+}
+
+func (c Command) isRestore() bool { return c.Restore != nil || c.RestoreNamed != "" }
+
+func planRestore(ctx context.Context, given Command, options client.Options, input *spec.Input) (*cluster.Cluster, *cluster.Change, error) {
+	how := cluster.Restore{From: &catalog.Found{Backup: given.Restore}, Latest: given.RestoreNamed == catalog.Latest, OldKeys: given.OldKeys,
+		Input: input, Problems: &problem.List{}}
+	if given.NoSpec {
+		input = nil
+	}
+	if given.Restore == nil {
+		shelves, err := cluster.Catalog(ctx, options, Name, input)
+		shelves.IdentityFile = given.IdentityFile
+		if err == nil {
+			how.From, err = cluster.FindBackup(ctx, shelves, given.RestoreNamed)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	if given.NoSpec {
+		var err error
+		if how.Recording, err = cluster.RecordingFor(options.Store, how.From); err != nil {
+			return nil, nil, err
+		}
+		how.Input = spec.Reload(how.Recording.Documents, how.Input.Objects, how.Problems)
+	}
+	planned, err := cluster.PlanRestore(ctx, options, how)
+	if err != nil {
+		return nil, nil, err
+	}
+	return planned.Cluster, planned.Change, nil
 }
 
 // Violations returns, and forgets, the promises that were broken.

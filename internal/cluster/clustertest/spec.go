@@ -56,6 +56,8 @@ type Pool struct {
 	Name string
 	// Count is the least number of nodes. With Max, the pool is autoscaled.
 	Count, Max, MaxUnavailable, MaxSurge int
+	// Hosts takes the place of Count on ssh.
+	Hosts []string
 	// Each of these is the content of something that costs more to change than the one before.
 	File, Secret, Unit, BootFile, UserData string
 	Label                                  string
@@ -119,7 +121,7 @@ func (s Spec) YAML() string {
 	var text, secrets strings.Builder
 	fmt.Fprintf(&text, "apiVersion: slipway/v1\nkind: Cluster\nmetadata: {name: %s}\nspec:\n", Name)
 	fmt.Fprintf(&text, "  artifacts: {bundle: %q}\n  kubernetes: {version: %q}\n  %s\n", filepath.Join(dir, version), version[:4], s.More)
-	members := s.size("control-plane", cmp.Or(s.ControlPlane.Count, 1))
+	members := s.size("control-plane", cmp.Or(s.ControlPlane.Count, 1), s.ControlPlane.Hosts)
 	if s.Provider == "ssh" {
 		text.WriteString("  provider: {ssh: {}}\n")
 		members += " endpoint: {name: api.test},"
@@ -135,7 +137,7 @@ func (s Spec) YAML() string {
 	}
 	text.WriteString("  pools: [\n")
 	for _, pool := range s.Pools {
-		size := s.size(pool.Name, pool.Count)
+		size := s.size(pool.Name, pool.Count, pool.Hosts)
 		if pool.Max > 0 {
 			size = fmt.Sprintf("min: %d, max: %d,", pool.Count, pool.Max)
 		} else if strings.Contains(pool.More, "karpenter") {
@@ -154,13 +156,14 @@ func (s Spec) YAML() string {
 	return text.String() + "    ]\n" + secrets.String()
 }
 
-func (s Spec) size(pool string, count int) string {
+func (s Spec) size(pool string, count int, hosts []string) string {
 	if s.Provider != "ssh" {
 		return fmt.Sprint("count: ", count, ",")
 	}
-	hosts := make([]string, count)
-	for i := range hosts {
-		hosts[i] = fmt.Sprintf("%s-%d.test", pool, i+1)
+	if hosts == nil {
+		for i := range count {
+			hosts = append(hosts, fmt.Sprintf("%s-%d.test", pool, i+1))
+		}
 	}
 	return "hosts: [" + strings.Join(hosts, ", ") + "],"
 }

@@ -1,15 +1,18 @@
 package clustertest
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 
+	"filippo.io/age"
+
+	"slipway/internal/backup"
 	"slipway/internal/cluster/plan"
 	"slipway/internal/pki"
 	"slipway/internal/seal"
@@ -55,23 +58,59 @@ func (s store) SaveKeys(keys pki.Keys, to seal.To) error {
 }
 
 func (s store) KeepSnapshot(name string, write func(path string) error) (string, error) {
-	dir, err := os.MkdirTemp("", "snapshot")
+	content, err := written(write)
 	if err != nil {
 		return name, err
 	}
-	defer os.RemoveAll(dir)
-	if err := write(filepath.Join(dir, name)); err != nil {
-		return name, err
-	}
 	return name, s.call(context.Background(), "keep a snapshot", true, func() error {
-		s.demand(s.command.plan, "a snapshot", func(step plan.Step) bool { return hasLine(step, "snapshot of etcd") })
+		if !s.command.Delete {
+			s.demand(s.command.plan, "a snapshot", func(step plan.Step) bool {
+				return hasLine(step, "snapshot of etcd") || hasLine(step, "copy of the backup")
+			})
+		}
+		if !bytes.HasPrefix(content, []byte("age-encryption.org/")) {
+			s.violate("%s is not encrypted", name)
+		}
+		s.backups[fileOn{path: name}] = content
 		return nil
 	})
 }
 
-func (s store) Remove() (string, error) {
-	return "", s.call(context.Background(), "remove the state", true, func() error {
+func (s store) Backups() ([]backup.Copy, error) {
+	return read(context.Background(), s.World, "list the backups", func() (copies []backup.Copy, _ error) {
+		for file, content := range s.backups {
+			if file.address == "" {
+				copies = append(copies, backup.Copy{Name: file.path, Place: "memory",
+					Open: func(context.Context) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }})
+			}
+		}
+		return copies, nil
+	})
+}
+
+func (s store) KeepKey(ctx context.Context, snapshot string, keys []byte, _ seal.To) error {
+	return s.call(ctx, "keep a key", true, func() error {
+		s.keptKeys[snapshot] = keys
+		return nil
+	})
+}
+
+func (s store) KeptKeys(ctx context.Context) ([]age.Identity, error) {
+	return read(ctx, s.World, "load the kept keys", func() (identities []age.Identity, _ error) {
+		for name, keys := range s.keptKeys {
+			identities = append(identities, must(seal.ParseIdentities(ctx, name, keys))...)
+		}
+		return identities, nil
+	})
+}
+
+func (store) Paths() map[string]string        { return nil }
+func (store) RememberPaths(map[string]string) {}
+
+func (s store) Remove() error {
+	return s.call(context.Background(), "remove the state", true, func() error {
 		s.record, s.keys, s.history, s.inputs = nil, nil, nil, map[string][]byte{}
+		maps.DeleteFunc(s.backups, func(file fileOn, _ []byte) bool { return file.address == "" && s.keptKeys[file.path] == nil })
 		return nil
 	})
 }

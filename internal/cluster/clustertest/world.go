@@ -38,6 +38,11 @@ type contents struct {
 	inputs   map[string][]byte
 	keys     pki.Keys
 	sealedTo seal.To
+	// backups holds those of the state and of all machines. keptKeys holds the keys beside the former.
+	backups  map[fileOn][]byte
+	keptKeys map[string][]byte
+	// addresses holds those of the hosts on ssh.
+	addresses map[string]string
 
 	machines map[string]*machine
 	// serial numbers machines and versions of objects.
@@ -79,7 +84,16 @@ type machine struct {
 	agent    string
 	orderKey protocol.PublicKey
 	store    []string
-	snapshot []byte
+	// snapshot and revoked are what a restore has sent.
+	snapshot, revoked []byte
+	briefing          protocol.Briefing
+	// controlPlane lists the members' addresses, as the node last heard them.
+	controlPlane []string
+	// missedSince is a member's data, if it has been off since.
+	missedSince *etcdData
+	etcdStore   *protocol.Store
+	// serial tells it from an earlier machine on the same host.
+	serial int
 
 	current, previous *revision.Revision
 	facts             revision.Facts
@@ -91,6 +105,8 @@ type machine struct {
 	updates      []protocol.Package
 	awaitsReboot bool
 	job          *job
+	// readyUntil is when the API sees that it has died.
+	readyUntil time.Time
 	// firstBootAt is when an instance of a group reads its boot record.
 	firstBootAt time.Time
 
@@ -117,6 +133,7 @@ func NewWorld() *World {
 		machines: map[string]*machine{}, etcd: map[string]string{}, objects: map[objectKey]object{}, stacks: map[string]string{},
 		groups: map[string]group{}, boots: map[string]protocol.Boot{}, payloads: map[[2]string]*revision.Revision{}, files: map[string]bool{},
 		data: map[objectKey]datum{}, allowed: map[*plan.Plan]bool{}, launchedUnder: map[string]*plan.Plan{},
+		backups: map[fileOn][]byte{}, keptKeys: map[string][]byte{}, addresses: map[string]string{},
 		inputs: map[string][]byte{}, compiled: map[string]compiled{}, orderedBy: map[string]*plan.Plan{}}}
 }
 
@@ -128,6 +145,7 @@ func (w *World) Clone() *World {
 	c.etcd, c.objects, c.stacks, c.groups = maps.Clone(c.etcd), maps.Clone(c.objects), maps.Clone(c.stacks), maps.Clone(c.groups)
 	c.boots, c.payloads, c.files, c.orderedBy = maps.Clone(c.boots), maps.Clone(c.payloads), maps.Clone(c.files), maps.Clone(c.orderedBy)
 	c.data, c.inputs, c.machines = maps.Clone(c.data), maps.Clone(c.inputs), map[string]*machine{}
+	c.backups, c.keptKeys, c.addresses = maps.Clone(c.backups), maps.Clone(c.keptKeys), maps.Clone(c.addresses)
 	c.allowed, c.launchedUnder = maps.Clone(c.allowed), maps.Clone(c.launchedUnder)
 	for name, m := range w.machines {
 		c.machines[name] = new(*m)
@@ -181,7 +199,7 @@ func (w *World) count(keep func(*machine) bool) int {
 
 func (m *machine) isUp() bool           { return m.Running && !m.rebooting }
 func (m *machine) isControlPlane() bool { return m.Pool == revision.ControlPlanePool }
-func (m *machine) bootID() string       { return fmt.Sprint(m.Address, "-", m.boots) }
+func (m *machine) bootID() string       { return fmt.Sprint("machine", m.serial, "-", m.boots) }
 
 func (w *World) votes(m *machine) bool {
 	return w.etcd[m.Address] == m.Name && m.isUp() && !m.etcdPaused && !m.lostEtcdData && m.current.ID != ""

@@ -77,6 +77,7 @@ func (r *Run) Begin() error {
 		return err
 	}
 	if r.entry.Input != "" {
+		r.client.Store.RememberPaths(map[string]string{r.entry.Input: r.target.Recorder.Dir})
 		packed, err := r.target.Recorder.Pack()
 		if err == nil {
 			err = r.client.Store.SaveInput(r.entry.Input, packed)

@@ -2,6 +2,7 @@ package keys
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config"
 	"slipway/internal/kube"
+	"slipway/internal/node/keyring"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/state"
 	"slipway/internal/sys/retry"
@@ -105,15 +107,60 @@ const rereadPeriod = 65 * time.Second
 func (k *Keeper) RenewTokens(ctx context.Context, work plan.RenewTokens) error {
 	const subject = "tokens"
 	defer k.Done(subject, "")
-	// The controller manager fills an empty one in.
-	if err := rollout.Each(work.Secrets, func(secret state.Object) error {
-		return k.patch(ctx, secret.Reference(), fields{"data": fields{"token": nil}})
-	}); err != nil {
+	if err := k.emptyTokens(ctx, work.Secrets); err != nil {
 		return err
 	}
 	k.Progress(subject, "waiting for programs to read their new ones")
 	retry.Sleep(ctx, rereadPeriod)
 	return ctx.Err()
+}
+
+// emptyTokens has the controller manager fill new ones in.
+func (k *Keeper) emptyTokens(ctx context.Context, secrets []state.Object) error {
+	return rollout.Each(secrets, func(secret state.Object) error {
+		return k.patch(ctx, secret.Reference(), fields{"data": fields{"token": nil}})
+	})
+}
+
+// CatchUp does to a backup's objects what the rotations since then did to the cluster's.
+func (k *Keeper) CatchUp(ctx context.Context, work plan.CatchUpKeys) error {
+	api, err := k.AwaitAPI(ctx, 20*time.Minute)
+	if err != nil {
+		return err
+	}
+	objects := &kube.Objects{Client: api}
+	if slices.Contains(work.Kinds, keyring.ServiceAccount) {
+		secrets, err := tokens(ctx, objects)
+		if err = cmp.Or(err, k.emptyTokens(ctx, secrets)); err != nil {
+			return err
+		}
+	}
+	if !slices.Contains(work.Kinds, keyring.CA) {
+		return nil
+	}
+	if err := cmp.Or(k.ForgetCA(ctx), k.awaitBundle(ctx, k.Target.Keyring[keyring.CA].Current.Public["ca.crt"])); err != nil {
+		return err
+	}
+	return k.deleteClientPods(ctx, objects)
+}
+
+// deleteClientPods is for the backup's pods, which kubelet may have started with the backup's CA.
+func (k *Keeper) deleteClientPods(ctx context.Context, api *kube.Objects) error {
+	bound, err := boundDefaults(ctx, api)
+	if err != nil {
+		return err
+	}
+	pods, err := api.ListAll(ctx, "v1", "Pod", meta.ListOptions{})
+	if err != nil {
+		return err
+	}
+	return rollout.Each(pods, func(pod unstructured.Unstructured) error {
+		owner := meta.GetControllerOf(&pod)
+		if owner == nil || !slices.Contains([]string{"ReplicaSet", "DaemonSet", "StatefulSet"}, owner.Kind) || !bound.hasRights(&pod, "spec") {
+			return nil
+		}
+		return k.WithAPI(ctx, func(ctx context.Context, _ *kube.Client) error { return api.Delete(ctx, &pod) })
+	})
 }
 
 // ForgetCA leaves other API servers only the CAs that are trusted now.

@@ -3,6 +3,7 @@
 package keys
 
 import (
+	"errors"
 	"maps"
 	"path"
 	"slices"
@@ -40,7 +41,12 @@ func (k *Keeper) Take(work plan.TakeKeys, given pki.Keys) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := keys.EnsureEncryptionKey(k.Target.Keyring); err != nil {
+	if given != nil {
+		// A step may have made the first since the plan, and backups that are encrypted to it.
+		present, _ := k.StoredKeys()
+		keys.PreferBackupKeys(present.BackupKeys())
+	}
+	if err := errors.Join(keys.EnsureEncryptionKey(k.Target.Keyring), keys.EnsureBackupKey()); err != nil {
 		return err
 	}
 	if k.InUse, err = keys.Under(k.Target.Keyring); err != nil {
@@ -62,6 +68,7 @@ func (k *Keeper) Take(work plan.TakeKeys, given pki.Keys) (err error) {
 // Note writes the public halves into a record, for those who may not read the keys.
 func (k *Keeper) Note(record *state.Record) {
 	record.CA, record.TokenKey, record.OrderKey = k.InUse[pki.ClusterCA+".crt"], k.InUse["sa.pub"], k.SigningKey().Public()
+	record.BackupKey = k.InUse.BackupRecipient()
 }
 
 // EndStage drops a key only once the state no longer names it.

@@ -52,10 +52,6 @@ func clients(ctx context.Context, api *kube.Objects) (found []live.Client, _ err
 	if err != nil {
 		return nil, err
 	}
-	hasRights := func(object *unstructured.Unstructured, podSpec ...string) bool {
-		account, _, _ := unstructured.NestedString(object.Object, append(podSpec, "serviceAccountName")...)
-		return (account != "" && account != "default") || bound[object.GetNamespace()]
-	}
 	for _, kind := range []string{"DaemonSet", "Deployment", "StatefulSet"} {
 		workloads, err := api.ListAll(ctx, "apps/v1", kind, meta.ListOptions{})
 		if err != nil {
@@ -64,7 +60,7 @@ func clients(ctx context.Context, api *kube.Objects) (found []live.Client, _ err
 		for _, workload := range workloads {
 			strategy, _, _ := unstructured.NestedString(workload.Object, "spec", "updateStrategy", "type")
 			isPaused, _, _ := unstructured.NestedBool(workload.Object, "spec", "paused")
-			if hasRights(&workload, "spec", "template", "spec") {
+			if bound.hasRights(&workload, "spec", "template", "spec") {
 				found = append(found, live.Client{Object: state.ObjectOf("", &workload), Rolls: strategy != "OnDelete" && !isPaused})
 			}
 		}
@@ -73,16 +69,23 @@ func clients(ctx context.Context, api *kube.Objects) (found []live.Client, _ err
 	for _, pod := range pods {
 		owner := meta.GetControllerOf(&pod)
 		isCovered := owner != nil && slices.Contains([]string{"ReplicaSet", "DaemonSet", "StatefulSet", "Node"}, owner.Kind)
-		if !isCovered && hasRights(&pod, "spec") {
+		if !isCovered && bound.hasRights(&pod, "spec") {
 			found = append(found, live.Client{Object: state.ObjectOf("", &pod)})
 		}
 	}
 	return found, err
 }
 
-// boundDefaults returns the namespaces whose default account has been given rights.
-func boundDefaults(ctx context.Context, api *kube.Objects) (map[string]bool, error) {
-	bound := map[string]bool{}
+// namespaces holds those whose default account has been given rights.
+type namespaces map[string]bool
+
+func (bound namespaces) hasRights(object *unstructured.Unstructured, podSpec ...string) bool {
+	account, _, _ := unstructured.NestedString(object.Object, append(podSpec, "serviceAccountName")...)
+	return (account != "" && account != "default") || bound[object.GetNamespace()]
+}
+
+func boundDefaults(ctx context.Context, api *kube.Objects) (namespaces, error) {
+	bound := namespaces{}
 	for _, kind := range []string{"RoleBinding", "ClusterRoleBinding"} {
 		bindings, err := api.ListAll(ctx, rbac.SchemeGroupVersion.String(), kind, meta.ListOptions{})
 		if err != nil {

@@ -26,7 +26,7 @@ func (v EtcdView) find(address string) (protocol.Member, bool) {
 	return v.Members[i], true
 }
 
-// IsHealthy reports whether the node's own member has a leader and no alarm.
+// IsHealthy reports whether the node's own member has a leader.
 func (v EtcdView) IsHealthy() bool {
 	own, _ := v.find(v.Node.Address)
 	return own.Healthy
@@ -53,6 +53,13 @@ func (e Etcd) Lacks(address string) bool {
 	best, _ := e.Best()
 	_, isMember := best.find(address)
 	return best.IsHealthy() && !isMember
+}
+
+// HasDown reports whether a healthy member knows one at an address that is not.
+func (e Etcd) HasDown(address string) bool {
+	best, _ := e.Best()
+	member, isMember := best.find(address)
+	return best.IsHealthy() && isMember && !member.Healthy
 }
 
 // Has reports whether some view has a member of that name.
@@ -89,7 +96,7 @@ func (e Etcd) Troubles() (troubles []string) {
 	for _, view := range e {
 		if best, _ := e.Best(); best.IsHealthy() && !view.IsHealthy() {
 			troubles = append(troubles, fmt.Sprintf("etcd on %s is not healthy: %v; if it stays so, run slipway node replace %[1]s",
-				view.Node.Name, cmp.Or(view.Err, errors.New("it has no leader, or an alarm"))))
+				view.Node.Name, cmp.Or(view.Err, errors.New("it has no leader"))))
 		}
 	}
 	return troubles
@@ -117,5 +124,36 @@ func (c *Cluster) LostQuorum() error {
 		return nil
 	}
 	return fmt.Errorf("etcd has lost its quorum: it needs %d of its %d members, and fewer answer; "+
-		"bring the others back, or if they are gone for good, run slipway restore", size/2+1, size)
+		"bring the others back, or if they are gone for good, run slipway restore latest", size/2+1, size)
+}
+
+// FullStore returns an error while etcd refuses all writes.
+func (nodes Nodes) FullStore() error {
+	for _, n := range nodes.ControlPlane() {
+		if store := n.Seen.Etcd; store != nil && store.Full {
+			return fmt.Errorf("etcd is full, at %s, and refuses all writes; delete objects, or apply a larger controlPlane.etcd.args.quota-backend-bytes; "+
+				"the alarm ends by itself once there is room", store.Usage())
+		}
+	}
+	return nil
+}
+
+// StoreTroubles has a line for all that is wrong with etcd's data, with the next step.
+func (nodes Nodes) StoreTroubles() (troubles []string) {
+	isTight := func(n Node) bool { return n.Seen.Etcd != nil && n.Seen.Etcd.IsTight(n.Seen.Etcd.InUse) }
+	if err := nodes.FullStore(); err != nil {
+		troubles = append(troubles, err.Error())
+	} else if i := slices.IndexFunc(nodes, isTight); i >= 0 {
+		troubles = append(troubles, fmt.Sprintf("etcd is nearly full, at %s; delete objects, or apply a larger controlPlane.etcd.args.quota-backend-bytes",
+			nodes[i].Seen.Etcd.Usage()))
+	}
+	for _, n := range nodes.Where(Node.IsCorrupt) {
+		troubles = append(troubles, fmt.Sprintf("etcd on %s is corrupt: its data differs from the other members'; run slipway node replace %[1]s --force", n.Name))
+	}
+	return troubles
+}
+
+// HasQuorum reports whether some member is known to have a leader.
+func (c *Cluster) HasQuorum() bool {
+	return slices.ContainsFunc(c.Etcd, EtcdView.IsHealthy) || (len(c.Etcd) == 0 && c.HasAPI())
 }

@@ -81,18 +81,26 @@ func (c *Cluster) NewestOrder() (sequence int64, node string) {
 // StaleState returns an error if the nodes have been changed with a later state than the one at hand.
 func (c *Cluster) StaleState() error {
 	const advice = "use the newest state, with --state or SLIPWAY_HOME; " + `if it is lost, follow the runbook "The state is lost or old"`
-	for _, n := range c.Nodes.ControlPlane() {
-		for kind, ring := range n.Seen.Revision.Keys {
-			if id := ring.Current.ID; id != keyring.First && !slices.Contains(c.Record.Keyring[kind].IDs(), id) {
-				return fmt.Errorf("the state is behind the nodes: %s uses the %s key %s, which the state does not have; %s", n.Name, kind, id, advice)
-			}
-		}
+	if use := c.Nodes.UnknownKey(c.Record.Keyring); use != "" {
+		return fmt.Errorf("the state is behind the nodes: %s, which the state does not have; %s", use, advice)
 	}
 	if newest, node := c.NewestOrder(); c.Record.Sequence != 0 && newest > c.Record.Sequence {
 		return fmt.Errorf("the state is behind the nodes: %s was changed at %s, with another copy of it; %s",
 			node, time.UnixMicro(newest).UTC().Format(time.RFC3339), advice)
 	}
 	return nil
+}
+
+// UnknownKey says which control-plane node uses a key that a Keyring lacks; "" if none does.
+func (nodes Nodes) UnknownKey(rings keyring.Keyring) string {
+	for _, n := range nodes.ControlPlane() {
+		for kind, ring := range n.Seen.Revision.Keys {
+			if id := ring.Current.ID; id != keyring.First && !slices.Contains(rings[kind].IDs(), id) {
+				return fmt.Sprintf("%s uses the %s key %s", n.Name, kind, id)
+			}
+		}
+	}
+	return ""
 }
 
 // Compared is what was read for one target.

@@ -82,6 +82,9 @@ func (n Node) MayHaveRun() bool { return n.IsJoined() || n.IsSilent() }
 // IsEmpty reports whether the node is known to run nothing.
 func (n Node) IsEmpty() bool { return n.Phase == Absent || n.Phase == Blank }
 
+// IsCorrupt reports whether its member of etcd has other data than the rest.
+func (n Node) IsCorrupt() bool { return n.Seen.Etcd != nil && n.Seen.Etcd.Corrupt }
+
 // HasExpired reports whether kubelet's certificate has run out.
 func (n Node) HasExpired(now time.Time) bool {
 	return !n.Seen.KubeletExpiry.IsZero() && n.Seen.KubeletExpiry.Before(now)

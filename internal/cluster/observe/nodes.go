@@ -44,7 +44,7 @@ func look(ctx context.Context, c *client.Client, ask asker) (*live.Cluster, erro
 	for i, n := range cluster.Nodes {
 		cluster.Nodes[i] = n.WithObject(cluster.NodeObjects[n.Name], cluster.Record)
 	}
-	if len(cluster.Nodes.Where(live.Node.IsControlPlane)) > 1 || !cluster.HasAPI() {
+	if len(cluster.Nodes.Where(live.Node.IsControlPlane)) > 1 || !cluster.HasAPI() || cluster.Nodes.FullStore() != nil {
 		cluster.Etcd = c.EtcdViews(ctx, cluster.Nodes.ControlPlane())
 	}
 	// Without the lock, another command may have given orders since the state was read.

@@ -32,7 +32,7 @@ func (g byGroup) isOnItsWay(n Node) bool {
 	if !n.IsSilent() {
 		return !n.IsJoined()
 	}
-	return (g.seen.HasAPI() || g.New) && reportOf(n).Revision == ""
+	return (g.seen.HasAPI() || (g.New && g.restore == nil)) && reportOf(n).Revision == ""
 }
 
 func (byGroup) choosesVictims() bool { return true }

@@ -86,12 +86,17 @@ func (p *planner) refuseFixedFields() error {
 	return RefuseFixedFields(p.seen.Record, p.seen.Applied, p.target)
 }
 
-// refuseVersion leaves out the node that a command gives up.
+// refuseVersion leaves out the node that a command gives up, and the workers that a restore has left ahead of the control plane.
 func (p *planner) refuseVersion() error {
-	if p.target == nil {
+	if p.target == nil || p.isRestore() {
 		return nil
 	}
+	members := p.seen.Nodes.ControlPlane().Versions()
+	isAhead := func(n live.Node) bool {
+		own := live.Nodes{n}.Versions()
+		return len(own) > 0 && len(members) > 0 && own[0].Compare(members[len(members)-1]) > 0
+	}
 	staying := *p.seen
-	staying.Nodes = p.seen.Nodes.Where(func(n live.Node) bool { return n.Name != p.named })
+	staying.Nodes = p.seen.Nodes.Where(func(n live.Node) bool { return n.Name != p.named && !isAhead(n) })
 	return refuseVersions(p.target, &staying)
 }

@@ -32,8 +32,8 @@ func (p *Plan) Brief() string {
 	for _, step := range p.Steps {
 		for _, line := range step.Changes {
 			what := string(line.Op) + " " + line.What
-			// Storing Revisions only follows from the rest.
-			if step.Stage != CleanUp && line.Kind != effect.Revision && !slices.Contains(named, what) {
+			// Storing Revisions and backups only follows from the rest.
+			if step.Stage != CleanUp && step.Stage != Safeguard && line.Kind != effect.Revision && !slices.Contains(named, what) {
 				named = append(named, what)
 			}
 		}

@@ -80,7 +80,7 @@ func (p *planner) planAdditions(pool *compile.Pool) {
 		work.Founder = p.founder()
 	}
 	if p.restore != nil {
-		work.Snapshot = &p.restore.Snapshot
+		work.Restored = p.restore.Files
 	}
 	for _, n := range nodes {
 		line := effect.On(effect.Node, diff.Plus, n.Name, "Kubernetes "+pool.Revision.Kubernetes)

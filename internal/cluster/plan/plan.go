@@ -53,11 +53,11 @@ const (
 // Stage is a part of an apply. Between two stages the cluster is checked.
 type Stage int
 
-// Preparation changes nothing in the cluster. Foundation makes what all else needs.
-// CleanUp comes once the changed nodes have passed
-// their last look, and Last once the new ones have passed their checks.
+// Preparation changes nothing, and Safeguard only keeps backups. Foundation makes what all else needs.
+// CleanUp comes once the changed nodes have passed their last look, and Last once the new ones have passed their checks.
 const (
 	Preparation Stage = iota
+	Safeguard
 	Foundation
 	Main
 	CleanUp

@@ -93,7 +93,7 @@ func (p *planner) plan() (*Plan, error) {
 	p.planRecord()
 	p.planOrders()
 	p.warnOfImages()
-	for _, trouble := range p.seen.Etcd.Troubles() {
+	for _, trouble := range append(p.seen.Etcd.Troubles(), p.seen.Nodes.StoreTroubles()...) {
 		p.trouble("%s", trouble)
 	}
 	return p.finish()
@@ -107,7 +107,6 @@ func (p *planner) planMain() error {
 	// What needs the API waits for the control plane's change, if the API is down.
 	apiWorks := p.New || p.seen.Access != nil
 	first, early, late := len(p.Steps), p.leavers(true), p.leavers(false)
-	p.planSnapshot()
 	if apiWorks {
 		p.planAccess()
 		p.planObjects("sign-in", signIn) // Nodes need these before they change.
@@ -145,9 +144,12 @@ func (p *planner) planMain() error {
 	p.planCoreAddons()
 	p.planStacks(func(s provider.Stack) bool { return s.NeedsNodes && s.Op != diff.Minus })
 	p.planObjects("add-ons", addons)
-	p.planRemovals(late)
-	p.planStacks(func(s provider.Stack) bool { return s.Op == diff.Minus })
-	p.planStaleNodes()
+	if p.restore == nil {
+		p.planRemovals(late)
+		p.planStacks(func(s provider.Stack) bool { return s.Op == diff.Minus })
+	} else {
+		p.planAfterRestore(late)
+	}
 	if p.New {
 		runTogether(p.Steps[first:])
 	}
@@ -163,7 +165,7 @@ func (p *planner) goesAhead(pool *compile.Pool) bool {
 // runTogether leaves nodes that outlived a restore until last, when their checks can tell something.
 func runTogether(steps []Step) {
 	rank := func(s Step) int {
-		if s.Action == Change || s.Action == Recreate {
+		if _, waits := s.Work.(ReachWorkers); waits || s.Action == Change || s.Action == Recreate {
 			return 1
 		}
 		return 0

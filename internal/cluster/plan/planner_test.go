@@ -49,13 +49,16 @@ change-nodes control-plane: restart
 change-nodes web: restart
 apply-core-addons cluster DNS and proxy: restart
 tidy-secrets stored Revisions: reload`},
-		"the control plane shrinks before its last member stops electing": {local(3), func(s *sim.Sim) { s.Spec.ControlPlane.Count = 1 }, `remove-nodes control-plane: replace
+		"the control plane shrinks before its last member stops electing": {local(3), func(s *sim.Sim) { s.Spec.ControlPlane.Count = 1 }, `take-snapshot backup: reload
+remove-nodes control-plane: replace
 change-nodes control-plane: restart
 tidy-secrets stored Revisions: reload`},
-		"a pool is filled before a node is replaced": {local(1), func(s *sim.Sim) { s.Spec.Pools[0].Count, s.Spec.Pools[0].UserData = 3, "new" }, `add-nodes web: reload
+		"a pool is filled before a node is replaced": {local(1), func(s *sim.Sim) { s.Spec.Pools[0].Count, s.Spec.Pools[0].UserData = 3, "new" }, `take-snapshot backup: reload
+add-nodes web: reload
 replace-nodes web: replace
 tidy-secrets stored Revisions: reload`},
-		"a pool goes after its successor has come": {local(1), func(s *sim.Sim) { s.Spec.Pools[0].Name = "next" }, `add-nodes next: reload
+		"a pool goes after its successor has come": {local(1), func(s *sim.Sim) { s.Spec.Pools[0].Name = "next" }, `take-snapshot backup: reload
+add-nodes next: reload
 remove-nodes web: replace
 tidy-secrets stored Revisions: reload`},
 		"a cordon is lifted before the next drain": {local(1), func(s *sim.Sim) {
@@ -76,7 +79,8 @@ tidy-secrets stored Revisions: reload`},
 		}, `change-nodes web: reload
 tidy-secrets stored Revisions: reload
 leave-orders orders for web: restart`},
-		"a group is drained before it shrinks": {on("aws", sim.Pool{Name: "web", Count: 2}), func(s *sim.Sim) { s.Spec.Pools[0].Count = 1 }, `remove-nodes web: replace
+		"a group is drained before it shrinks": {on("aws", sim.Pool{Name: "web", Count: 2}), func(s *sim.Sim) { s.Spec.Pools[0].Count = 1 }, `take-snapshot backup: reload
+remove-nodes web: replace
 deploy-stack stack web: reload
 tidy-boot-store boot store: reload`},
 		"a pool with no node": {on("aws", sim.Pool{Name: "web", Max: 2}), func(s *sim.Sim) { s.Spec.Pools[0].BootFile = "new" }, `launch-nodes new nodes of web: reboot
@@ -91,7 +95,7 @@ tidy-boot-store boot store: reload`},
 		"fewer replicas":           {withApp, func(s *sim.Sim) { s.Spec.Addon = []string{withApp.Addon[0], fmt.Sprintf(deployment, 1, "one")} }, "apply-objects add-ons: restart"},
 		"another image":            {withApp, func(s *sim.Sim) { s.Spec.Addon = []string{withApp.Addon[0], fmt.Sprintf(deployment, 2, "two")} }, "apply-objects add-ons: restart"},
 		"a workload is gone":       {withApp, func(s *sim.Sim) { s.Spec.Addon = withApp.Addon[:1] }, "apply-objects add-ons: restart"},
-		"a namespace is gone":      {withApp, func(s *sim.Sim) { s.Spec.Addon = withApp.Addon[1:] }, "apply-objects add-ons: replace"},
+		"a namespace is gone":      {withApp, func(s *sim.Sim) { s.Spec.Addon = withApp.Addon[1:] }, "take-snapshot backup: reload\napply-objects add-ons: replace"},
 		"kube-proxy is gone":       {local(1), func(s *sim.Sim) { s.Delete("DaemonSet", "kube-system", "kube-proxy") }, "apply-core-addons cluster DNS and proxy: reload"},
 		"DNS is tuned": {local(1), func(s *sim.Sim) {
 			s.Put("{apiVersion: apps/v1, kind: Deployment, metadata: {name: coredns, namespace: kube-system}, spec: {replicas: 5}}")
@@ -240,7 +244,8 @@ func TestAWSAuthIsComparedEntryByEntry(t *testing.T) {
 func TestTheStepsOfARestoreAndTheirOrder(t *testing.T) {
 	sim.Simulate(t, local(1), func(s *sim.Sim) {
 		s.Spec.Pools[0].File = "new"
-		problemtest.Equal(s.T, outline(s.Must(sim.Command{Restore: s.Backup(), PlanOnly: true}).Plan), `destroy-machines old machines: replace
+		problemtest.Equal(s.T, outline(s.Must(sim.Command{Restore: s.Backup(), PlanOnly: true}).Plan), `keep-backups backup: reload
+destroy-machines old machines: replace
 create-control-plane control-plane machines: reload
 enrol-again workers that stay: restart
 grant-access Slipway's access rules: reload

@@ -13,11 +13,22 @@ import (
 	"slipway/internal/sys/diff"
 )
 
-// planSnapshot comes before the first node of an upgrade, while all is of the old version.
+// planSnapshot comes before all else in a plan that cannot be undone.
 func (p *planner) planSnapshot() {
-	if inForce := p.seen.Nodes.Versions(); len(inForce) == 1 && inForce[0] != p.target.Kubernetes && !p.New && !p.seen.Hosted {
-		p.configure("backup", TakeSnapshot{}, effect.Effect{Op: diff.Plus, What: "snapshot of etcd", Note: "kept with the state"})
+	isOneWay := slices.ContainsFunc(p.Steps, func(s Step) bool {
+		return slices.ContainsFunc(s.Changes, func(line effect.Effect) bool { return line.OneWay })
+	})
+	if !isOneWay || p.New || p.seen.Hosted || !p.seen.HasQuorum() {
+		return
 	}
+	p.addFirst(TakeSnapshot{MayFail: !p.seen.HasAPI()}, effect.Effect{Op: diff.Plus, What: "snapshot of etcd", Note: "kept with the state"})
+}
+
+func (p *planner) addFirst(work Work, lines ...effect.Effect) {
+	later := p.Steps
+	p.Steps, p.stage = nil, Safeguard
+	p.configure("backup", work, lines...)
+	p.Steps = append(p.Steps, later...)
 }
 
 // planRecord shows what only the state holds, and later commands go by.

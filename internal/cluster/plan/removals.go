@@ -32,7 +32,9 @@ func (p *planner) mustGoFirst(n Node) bool {
 	staying := p.members(n.Pool)
 	shrinksToOne := n.IsControlPlane() && len(staying) == 1 && staying[0].IsJoined()
 	groupShrinks := p.launcherOf(n.Pool).choosesVictims() && p.target.Pool(n.Pool) != nil
-	return hostIsReused || shrinksToOne || groupShrinks
+	// etcd takes no new member while one is down.
+	blocksEtcd := n.IsControlPlane() && p.seen.Etcd.HasDown(n.Address)
+	return hostIsReused || shrinksToOne || groupShrinks || blocksEtcd
 }
 
 func (p *planner) planRemovals(nodes []Node) {

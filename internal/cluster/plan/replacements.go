@@ -16,6 +16,10 @@ func (p *planner) planReplacements(pool *compile.Pool) {
 	if len(nodes) == 0 {
 		return
 	}
+	if p.restore != nil {
+		p.warn("the restore keeps %s on the present machines; the next apply replaces them", strings.Join(Names(nodes), ", "))
+		return
+	}
 	step := Step{Action: Recreate, Pool: pool.Name, Disruption: Replace, Drains: true}
 	// The others may need the vote of one that has left etcd.
 	for _, n := range slices.Concat(p.members(pool.Name, p.needsNewMachine, p.hasLeftEtcd), slices.DeleteFunc(nodes, p.hasLeftEtcd)) {

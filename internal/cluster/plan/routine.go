@@ -53,9 +53,13 @@ type AwaitDNS struct{}
 type CheckCluster struct {
 	// DNS demands that cluster DNS answers every node. It does anyway once machines have been made.
 	DNS bool
-	// NewNodes checks those that no step has proved, and AllNodes the others too. Warns lets them fail.
-	NewNodes, AllNodes, Warns bool
+	// NewNodes checks those that no step has proved, and AllNodes the others too.
+	NewNodes, AllNodes bool
 }
+
+// CheckRestored tries every check on every node that answers. It comes after the spec is
+// recorded: the fault may be in the backup, and only an apply can mend that.
+type CheckRestored struct{}
 
 // AcknowledgeReverts tells the nodes that had reverted a change that they now have what is wanted of them.
 type AcknowledgeReverts struct {
@@ -65,6 +69,8 @@ type AcknowledgeReverts struct {
 // ReportUnreachable fails the run for the nodes that it has left out.
 type ReportUnreachable struct {
 	Nodes []Unreachable
+	// Warns only names those that are still silent.
+	Warns bool
 }
 
 func (Gather) kind() string             { return "gather" }
@@ -75,6 +81,7 @@ func (PrepareMachines) kind() string    { return "prepare-machines" }
 func (Connect) kind() string            { return "connect" }
 func (LookAgain) kind() string          { return "look-again" }
 func (AwaitDNS) kind() string           { return "await-dns" }
+func (CheckRestored) kind() string      { return "check-restored" }
 func (CheckCluster) kind() string       { return "check-cluster" }
 func (AcknowledgeReverts) kind() string { return "acknowledge-reverts" }
 func (ReportUnreachable) kind() string  { return "report-unreachable" }
@@ -84,6 +91,7 @@ func (p *planner) finish() (*Plan, error) {
 	if err := p.refuse(); err != nil {
 		return nil, err
 	}
+	p.planSnapshot()
 	if !p.IsEmpty() {
 		p.planPreparation()
 		p.planChecks()
@@ -92,8 +100,11 @@ func (p *planner) finish() (*Plan, error) {
 		reverted := p.seen.Nodes.Where(func(n live.Node) bool { return n.IsJoined() && n.Seen.Revert() != "" })
 		p.Routine[Last] = []Work{RecordSpec{}, AcknowledgeReverts{reverted}}
 	}
+	if p.restore != nil {
+		p.Routine[Last] = append(p.Routine[Last], CheckRestored{})
+	}
 	if p.Operation.Kind != state.NodeCommand {
-		p.Routine[Last] = append(p.Routine[Last], ReportUnreachable{p.Unreachable})
+		p.Routine[Last] = append(p.Routine[Last], ReportUnreachable{Nodes: p.Unreachable, Warns: p.restore != nil})
 	}
 	return p.Plan, nil
 }
@@ -103,7 +114,7 @@ func (p *planner) planPreparation() {
 	if p.Operation.Kind != state.Rotation && p.target != nil {
 		work = append(work, Gather{Needs: p.Needs, Verifies: !p.New})
 	}
-	work = append(work, p.Routine[Preparation]...)
+	p.Routine[Preparation], work = append(work, p.Routine[Preparation]...), nil
 	if p.target != nil {
 		work = append(work, TakeKeys{Seal: p.seal(), Anew: Has[SealKeys](p.Plan)})
 		p.Routine[Foundation] = []Work{Connect{}}
@@ -115,7 +126,7 @@ func (p *planner) planPreparation() {
 	if p.MakesMachines() {
 		work = append(work, PrepareMachines{})
 	}
-	p.Routine[Preparation] = work
+	p.Routine[Safeguard] = work
 }
 
 // seal is what the keys are encrypted to after the plan.
@@ -132,13 +143,14 @@ func (p *planner) planChecks() {
 		return
 	}
 	p.Routine[Main] = []Work{LookAgain{}}
+	if p.restore != nil {
+		return // See CheckRestored.
+	}
 	p.Routine[CleanUp] = []Work{CheckCluster{
 		DNS: Has[ApplyCoreAddons](p.Plan) || slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Drains }),
 		// The DNS and the proxy of EKS are AWS's add-ons, which come in their own time.
 		NewNodes: !p.seen.Hosted,
 		// An apply that did not finish may have added any of them.
 		AllNodes: !p.seen.Hosted && !p.New && p.seen.Record.HasReached(state.MakingMachines),
-		// The fault may be in the backup, and only an apply can mend that.
-		Warns: p.restore != nil,
 	}}
 }

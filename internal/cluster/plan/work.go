@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"slipway/internal/artifact"
+	"slipway/internal/cluster/live"
 	"slipway/internal/config/compile"
 	"slipway/internal/config/iam"
 	"slipway/internal/config/resolve"
@@ -36,6 +37,8 @@ type RestoreAgents struct {
 // DestroyMachines gives machines up with no drain, for a restore.
 type DestroyMachines struct {
 	Machines []provider.Machine
+	// Leaving lists those whose hosts the cluster has no more use for.
+	Leaving []string
 }
 
 // CreateControlPlane makes a new cluster's control-plane machines, so that every node
@@ -45,13 +48,34 @@ type CreateControlPlane struct {
 	Founder string
 }
 
-// EnrolAgain tells the workers that outlive a restore where the control plane is now.
+// EnrolAgain tells workers where the control plane is now.
 type EnrolAgain struct {
 	Nodes []string
 }
 
-// TakeSnapshot keeps a backup with the state.
-type TakeSnapshot struct{}
+// ReachWorkers is EnrolAgain for those that were silent. The way to them may lead through the control plane.
+type ReachWorkers struct {
+	Nodes []string
+}
+
+// CatchUpKeys gives a backup's objects the keys that were rotated since.
+type CatchUpKeys struct {
+	Kinds []keyring.Kind
+}
+
+// TakeSnapshot keeps a backup of the cluster with the state.
+type TakeSnapshot struct {
+	// MayFail is set if the plan may be what mends etcd.
+	MayFail bool
+}
+
+// KeepBackups is TakeSnapshot for a restore. It needs nothing of the state, which may be lost.
+type KeepBackups struct {
+	// Members are those that are about to be destroyed.
+	Members live.Nodes
+	// NoQuorum is set if their data was read for the plan. That holds only while they take no write.
+	NoQuorum, MayFail bool
+}
 
 // GrantAccess applies Slipway's namespace and RBAC objects.
 type GrantAccess struct {
@@ -147,9 +171,10 @@ type RecordKeys struct {
 type AddNodes struct {
 	Pool  string
 	Nodes []string
-	// Founder starts etcd, from Snapshot if that is set.
-	Founder  string
-	Snapshot *artifact.File
+	// Founder starts etcd.
+	Founder string
+	// Restored is sent to it first, by path: a snapshot, and the names of the bindings to take out of that.
+	Restored artifact.Set
 	// Clears is set if an earlier machine of the same name may have left something in the cluster.
 	Clears bool
 	// Pace is for a machine that never joined, and gives way to a new one.
@@ -261,6 +286,9 @@ func (DeployStack) kind() string        { return "deploy-stack" }
 func (DestroyMachines) kind() string    { return "destroy-machines" }
 func (CreateControlPlane) kind() string { return "create-control-plane" }
 func (EnrolAgain) kind() string         { return "enrol-again" }
+func (ReachWorkers) kind() string       { return "reach-workers" }
+func (CatchUpKeys) kind() string        { return "catch-up-keys" }
+func (KeepBackups) kind() string        { return "keep-backups" }
 func (TakeSnapshot) kind() string       { return "take-snapshot" }
 func (GrantAccess) kind() string        { return "grant-access" }
 func (ApplyObjects) kind() string       { return "apply-objects" }

@@ -174,6 +174,6 @@ func (r *Rehearsal) Remove(ctx context.Context) error {
 	}
 	// On a busy machine, the engine may give up on a container that is still ending.
 	return retry.For(context.WithoutCancel(ctx), time.Minute, time.Second, func(ctx context.Context) error {
-		return r.cluster.Delete(context.WithoutCancel(ctx), true)
+		return r.cluster.Discard(context.WithoutCancel(ctx), true)
 	})
 }

@@ -12,7 +12,6 @@ import (
 	core "k8s.io/api/core/v1"
 
 	"slipway/internal/kube"
-	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/sys/retry"
 )
@@ -29,6 +28,8 @@ type Request struct {
 	Node    string
 	Order   protocol.Order
 	Channel Channel
+	// ReportKey verifies what the API says of the node. Without it, only the Channel is believed.
+	ReportKey protocol.PublicKey
 	// Direct is for a node that the API cannot steer, such as a new one.
 	Direct bool
 	// InterruptsAPI is for an order that may take the API away for a while.
@@ -45,13 +46,13 @@ type Dispatcher struct {
 	client    *kube.Client
 	key       protocol.SigningKey
 	mu        sync.Mutex
-	listeners map[string]func(protocol.Report)
+	listeners map[string]func(*core.Node)
 }
 
 // Watch returns a dispatcher that is kept up to date until ctx ends.
 func Watch(ctx context.Context, client *kube.Client, key protocol.SigningKey) *Dispatcher {
 	d := &Dispatcher{AckTimeout: 4 * time.Second, LostTimeout: 10 * time.Minute, client: client, key: key,
-		listeners: map[string]func(protocol.Report){}}
+		listeners: map[string]func(*core.Node){}}
 	ignore := func(error) {} // When the API is silent, each request follows its node through the channel.
 	go kube.Follow(ctx, client.Core.Nodes(), "", ignore, func(all map[string]*core.Node, changed *core.Node) {
 		d.mu.Lock()
@@ -61,14 +62,14 @@ func Watch(ctx context.Context, client *kube.Client, key protocol.SigningKey) *D
 		}
 		for name, node := range all {
 			if listener := d.listeners[name]; listener != nil {
-				listener(kubeobj.Annotation[protocol.Report](node, protocol.ReportAnnotation))
+				listener(node)
 			}
 		}
 	})
 	return d
 }
 
-func (d *Dispatcher) listen(node string, listener func(protocol.Report)) {
+func (d *Dispatcher) listen(node string, listener func(*core.Node)) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.listeners[node] = listener
@@ -82,7 +83,7 @@ func (d *Dispatcher) Deliver(ctx context.Context, request Request) (protocol.Rep
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	w := &wait{Request: request, final: make(chan protocol.Report, 1)}
-	d.listen(request.Node, w.hear)
+	d.listen(request.Node, func(node *core.Node) { w.hear(request.ReportKey.VerifyReport(node.Name, node.Annotations)) })
 	defer d.listen(request.Node, nil)
 	direct := request.Direct || d.Post(ctx, request.Node, request.Order) != nil
 	if direct {
@@ -108,7 +109,7 @@ func (d *Dispatcher) Post(ctx context.Context, node string, order protocol.Order
 
 // followDirectly opens the channel once the API has been silent for a while.
 func (d *Dispatcher) followDirectly(ctx context.Context, w *wait, submitted bool) error {
-	for silence := time.Duration(0); !submitted && !w.InterruptsAPI && silence < d.AckTimeout; silence = time.Since(w.lastHeard()) {
+	for silence := time.Duration(0); !submitted && !w.InterruptsAPI && w.ReportKey != nil && silence < d.AckTimeout; silence = time.Since(w.lastHeard()) {
 		if !retry.Sleep(ctx, d.AckTimeout-silence) {
 			return ctx.Err()
 		}

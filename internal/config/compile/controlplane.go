@@ -1,7 +1,6 @@
 package compile
 
 import (
-	"cmp"
 	"maps"
 	"net/netip"
 	"path"
@@ -9,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"slipway/internal/backup"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/paths"
@@ -53,7 +53,7 @@ func (b *builder) controlPlane() {
 	b.endpoint(plane.Endpoint)
 	b.backups()
 	b.addKubeconfig(paths.AdminKubeconfig, protocol.APIAddress, clientDir+"/admin.crt", clientDir+"/admin.key")
-	b.addComponent(versions.Etcd, "http://127.0.0.1:2381/health?serializable=true", etcdNote, etcdSettings(plane.Etcd))
+	b.addComponent(versions.Etcd, "http://127.0.0.1:2381/health?serializable=true&exclude=NOSPACE", etcdNote, etcdSettings(plane.Etcd))
 
 	apiServer := &pod{name: versions.APIServer, declared: &plane.APIServer, args: map[string][]string{
 		// Without these two, open watches hold up a restart for 30 seconds.
@@ -92,11 +92,15 @@ func (b *builder) endpoint(endpoint spec.Endpoint) {
 }
 
 func (b *builder) backups() {
-	const defaultKeep = 24
-	if schedule := b.cluster.Backup; schedule != nil && schedule.Every != 0 {
-		b.revision.Backup = revision.Backup{Every: time.Duration(schedule.Every), Keep: *cmp.Or(schedule.Keep, new(defaultKeep)),
-			Recipients: b.cluster.BackupRecipients(), Defaults: b.cluster.Defaults}
+	b.revision.Backup = b.cluster.BackupSchedule()
+	given := b.cluster.Backup
+	if given == nil || given.Credentials == nil {
+		return
 	}
+	if _, err := backup.ParseLogin(given.Login.Data); err != nil && given.Login.Known {
+		b.problems.Errorf(given.Credentials.At, "%s %v", given.Login.Origin, err)
+	}
+	b.add(given.Credentials.At, b.fileOf(paths.BackupLogin, given.Login, 0o400))
 }
 
 // controller starts the pod of a component that is a client of the API.

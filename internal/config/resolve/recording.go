@@ -14,8 +14,8 @@ const RecordingFormat = 1
 // Recording is all that one run read, so that a rollback needs none of its files. Of a secret it holds a keyed digest.
 type Recording struct {
 	Format int `json:"format"`
-	// Dir is the working directory, at which the Documents' file names start.
-	Dir       string         `json:"dir"`
+	// Dir is the working directory, at which the Documents' file names start. Only 0.2 stored it.
+	Dir       string         `json:"dir,omitempty"`
 	Documents spec.Documents `json:"documents"`
 	// Values, Secrets and UnitDirs go by the place that names each.
 	Values   map[string][]byte     `json:"values"`
@@ -38,8 +38,12 @@ type RecordedChart struct {
 	Archive []byte `json:"archive"`
 }
 
-// Pack returns the Recording as it is stored.
-func (r *Recording) Pack() ([]byte, error) { return stored.Pack(r) }
+// Pack returns the Recording as it is stored, with nothing of this machine.
+func (r *Recording) Pack() ([]byte, error) {
+	portable := *r
+	portable.Dir = ""
+	return stored.Pack(&portable)
+}
 
 // UnpackRecording reads a stored one; source names it in errors.
 func UnpackRecording(source string, packed []byte) (*Recording, error) {

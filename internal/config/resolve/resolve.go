@@ -61,10 +61,24 @@ func (reader Reader) Resolve(ctx context.Context, problems *problem.List) {
 	r.text(&ca, registry.At.Field("ca"))
 	r.text(&login, registry.At.Field("credentials"))
 	registry.CAValue, registry.Login = ca.Value, login.Value
+	r.backupLogin()
 	for _, addon := range input.Cluster.Spec.Addons {
 		for i := 0; addon.Helm != nil && i < len(addon.Helm.ValuesFrom); i++ {
 			r.valuesSource(&addon.Helm.ValuesFrom[i])
 		}
+	}
+}
+
+// ResolveBackupLogin is Resolve for that value alone.
+func (reader Reader) ResolveBackupLogin(ctx context.Context, problems *problem.List) {
+	reader.resolver(ctx, problems).backupLogin()
+}
+
+func (r *resolver) backupLogin() {
+	if backup := r.input.Cluster.Spec.Backup; backup != nil {
+		login := spec.Body{From: backup.Credentials}
+		r.text(&login, backup.At.Field("credentials"))
+		backup.Login = login.Value
 	}
 }
 

@@ -31,6 +31,8 @@ type Metadata struct {
 // ClusterSpec is all that a cluster should be.
 type ClusterSpec struct {
 	At problem.Place `json:"-"`
+	// portable holds the paths from before the first WithPaths.
+	portable map[string]string
 	// Defaults is the set that the cluster was created with. The state holds it, and no file names it.
 	Defaults           versions.Defaults `json:"-"`
 	State              string            `json:"state,omitempty" doc:"A directory, or s3://BUCKET/PATH, that holds the state in a folder named after the cluster. Default: $SLIPWAY_HOME. aws and eks need S3."`
@@ -45,7 +47,7 @@ type ClusterSpec struct {
 	Platform           Platform          `json:"platform,omitzero" doc:"What workloads expect of a cluster. Each part is off unless named."`
 	WorkloadRoles      []WorkloadRole    `json:"workloadRoles,omitempty" doc:"On aws and eks: AWS roles for pods."`
 	Addons             []Addon           `json:"addons,omitempty" doc:"Kubernetes objects that are applied to the cluster, and pruned when they leave the spec."`
-	Backup             *Backup           `json:"backup,omitempty" doc:"Backups that each control-plane node writes to /var/backups/slipway, and on aws to S3 too."`
+	Backup             *Backup           `json:"backup,omitempty" doc:"Encrypted backups that each control-plane node writes to /var/backups/slipway, and copies to another node or to S3."`
 	Monitoring         *Monitoring       `json:"monitoring,omitempty" doc:"true, or settings: each node's agent serves Prometheus metrics."`
 	ControlPlane       ControlPlane      `json:"controlPlane,omitzero" doc:"The pool named control-plane."`
 	Node               Node              `json:"node,omitzero" doc:"What every node gets. A pool's entry of the same name or path wins."`
@@ -93,7 +95,7 @@ func (c *Cluster) check(problems *problem.List) {
 		pools.add(s.Pools[i].Name, s.Pools[i].At.Field("name"))
 	}
 	if s.Backup != nil {
-		s.Backup.check(problems)
+		s.checkBackup(problems)
 	}
 	s.checkHosts(problems)
 	s.checkCloud(problems)

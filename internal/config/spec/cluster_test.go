@@ -47,6 +47,11 @@ func TestBadPoolsAreRefused(t *testing.T) {
 func TestBadBackupsAreRefused(t *testing.T) {
 	expectRefusals(t, []refusal{
 		{"too often", "backup: {every: 5s}", "<stdin>:5:12: spec.backup.every: would keep etcd busy; use 30s or more"},
+		{"a copy of none", "backup: {every: 0s, to: s3://acme}", "<stdin>:5:23: spec.backup.to: has no effect while every is 0s"},
+		{"a copy off S3", "backup: {to: /mnt/backups}", "<stdin>:5:12: spec.backup.to: is not in S3; write it like s3://acme-backups/prod"},
+		{"a store with no folder", "backup: {endpoint: 'https://s3.test'}", "<stdin>:5:12: spec.backup.endpoint: has no effect without to"},
+		{"a login in plans", "backup: {to: s3://acme, credentials: {file: login}}",
+			"<stdin>:5:27: spec.backup.credentials: must be secret, and the CLI needs it too; use secretFile, env or secret"},
 		{"keeps none", "backup: {every: 1h, keep: 0}", "<stdin>:5:23: spec.backup.keep: must be 1 or more, and needs every"},
 		{"a private key is not quoted", "backup: {recipients: [AGE-SECRET-KEY-1MARKER]}", "<stdin>:5:25: spec.backup.recipients[0]: is not an age public key; those start with age1"},
 	})

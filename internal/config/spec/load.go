@@ -55,10 +55,35 @@ func LoadObjects(paths []string, stdin io.Reader, problems *problem.List) Object
 func Reload(documents Documents, objects Objects, problems *problem.List) *Input {
 	l := newLoader(problems)
 	maps.Copy(l.input.Objects, objects)
-	for _, doc := range documents {
+	return l.reload(documents, nil)
+}
+
+func (l *loader) reload(recorded Documents, more Given) *Input {
+	for _, doc := range recorded {
 		l.loadDocument(doc.WithNullsWritten().Document())
 	}
+	for _, doc := range more {
+		l.loadDocument(doc)
+	}
 	return l.finish("the recorded input")
+}
+
+// Given is the documents of files that need hold no Cluster.
+type Given []document.Document
+
+// Read only parses them.
+func Read(paths []string, stdin io.Reader, problems *problem.List) Given {
+	return read(paths, stdin, problems)
+}
+
+// HasCluster reports whether they are an input by themselves.
+func (g Given) HasCluster() bool {
+	return slices.ContainsFunc(g, func(doc document.Document) bool { return doc.Scalar("kind") == "Cluster" })
+}
+
+// Over is Load, with the Documents of an earlier Input first. Those may be nil.
+func (g Given) Over(recorded Documents, problems *problem.List) *Input {
+	return newLoader(problems).reload(recorded, g)
 }
 
 func read(paths []string, stdin io.Reader, problems *problem.List) (documents []document.Document) {

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,11 +39,16 @@ func (s *ClusterSpec) BundleField() PathField {
 	return PathField{s.Artifacts.At.Field("bundle"), &s.Artifacts.Bundle}
 }
 
-// AccessFields lists the paths that every command needs, whatever the cluster is to become.
-func (s *ClusterSpec) AccessFields() []PathField {
-	fields := []PathField{s.BundleField()}
+// BundleName is that of artifacts.bundle in WithPaths.
+const BundleName = "bundle"
+
+// accessFields holds, by name, the paths that every command needs, whatever the cluster is to become.
+func (s *ClusterSpec) accessFields() map[string]PathField {
+	fields := map[string]PathField{BundleName: s.BundleField()}
 	login := func(at problem.Place, identity, knownHosts *string) {
-		fields = append(fields, PathField{at.Field("identityFile"), identity}, PathField{at.Field("knownHostsFile"), knownHosts})
+		for name, path := range map[string]*string{"identityFile": identity, "knownHostsFile": knownHosts} {
+			fields[name] = PathField{at.Field(name), path}
+		}
 	}
 	if ssh := s.Provider.SSH; ssh != nil {
 		login(ssh.At, &ssh.IdentityFile, &ssh.KnownHostsFile)
@@ -53,10 +59,61 @@ func (s *ClusterSpec) AccessFields() []PathField {
 	return fields
 }
 
+// WithPaths returns a copy in which locate has set the bundle and the files for SSH, as far as the spec names them.
+func (s *ClusterSpec) WithPaths(locate func(name string, field PathField) string) *ClusterSpec {
+	next := *s
+	for _, cloud := range []**AWS{&next.Provider.AWS, &next.Provider.EKS} {
+		if *cloud != nil && (*cloud).Bastion != nil {
+			*cloud = new(**cloud)
+			(*cloud).Bastion = new(*(*cloud).Bastion)
+		}
+	}
+	if next.Provider.SSH != nil {
+		next.Provider.SSH = new(*next.Provider.SSH)
+	}
+	if next.portable == nil {
+		next.portable = map[string]string{}
+	}
+	for name, field := range next.accessFields() {
+		if *field.Path == "" {
+			continue
+		}
+		if s.portable == nil {
+			next.portable[name] = field.portable()
+		}
+		*field.Path = locate(name, field)
+	}
+	return &next
+}
+
+// Located returns a copy whose paths hold from any directory of this machine.
+func (s *ClusterSpec) Located() *ClusterSpec {
+	return s.WithPaths(func(_ string, field PathField) string {
+		located, _ := filepath.Abs(field.Local()) // Without a working directory, opening it says so.
+		return located
+	})
+}
+
+// Portable returns a copy for the state. Its paths tell no more of this machine than the spec does.
+func (s *ClusterSpec) Portable() *ClusterSpec {
+	next := s.WithPaths(func(_ string, field PathField) string { return *field.Path })
+	for name, field := range next.accessFields() {
+		*field.Path = next.portable[name]
+	}
+	return next
+}
+
+func (f PathField) portable() string {
+	if filepath.IsAbs(f.Local()) {
+		return *f.Path
+	}
+	return f.Local()
+}
+
 // pathFields lists every path of the input.
 func (in *Input) pathFields() []PathField {
 	s := &in.Cluster.Spec
-	fields := s.AccessFields()
+	fields := slices.Collect(maps.Values(s.accessFields()))
 	if !awsname.IsAddress(s.State) {
 		fields = append(fields, PathField{s.At.Field("state"), &s.State})
 	}
@@ -82,6 +139,9 @@ func (in *Input) pathFields() []PathField {
 func (in *Input) Sources() []*Source {
 	s := &in.Cluster.Spec
 	sources := []*Source{s.Registry.CA, s.Registry.Credentials}
+	if s.Backup != nil {
+		sources = append(sources, s.Backup.Credentials)
+	}
 	for _, component := range s.ControlPlane.Components() {
 		for _, file := range component.Files {
 			sources = append(sources, file.From)

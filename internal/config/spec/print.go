@@ -72,7 +72,7 @@ func respell(value document.Flat, t reflect.Type) document.Flat {
 	switch t {
 	case reflect.TypeFor[Mode]():
 		return value.WithText(fmt.Sprintf("%04o", number))
-	case reflect.TypeFor[Duration]():
+	case reflect.TypeFor[Duration](), reflect.TypeFor[Interval]():
 		return value.WithText(time.Duration(number).String())
 	}
 	value.Quoted = false

@@ -81,7 +81,8 @@ var markdown = strings.NewReplacer("|", `\|`, "*", `\*`, "<", `\<`, "$", `\$`, "
 var scalarNames = map[reflect.Type]string{
 	reflect.TypeFor[string](): "text", reflect.TypeFor[spec.Text](): "text", reflect.TypeFor[spec.Values](): "text, or a list of it",
 	reflect.TypeFor[int](): "number", reflect.TypeFor[bool](): "true or false", reflect.TypeFor[any](): "anything",
-	reflect.TypeFor[spec.Duration](): "duration", reflect.TypeFor[spec.Mode](): "mode", reflect.TypeFor[spec.Portion](): "number or percentage",
+	reflect.TypeFor[spec.Duration](): "duration", reflect.TypeFor[spec.Interval](): "duration",
+	reflect.TypeFor[spec.Mode](): "mode", reflect.TypeFor[spec.Portion](): "number or percentage",
 }
 
 func typeName(t reflect.Type, sections *[]reflect.Type) string {

@@ -51,7 +51,7 @@ func scalarSchema(t reflect.Type) *jsonschema.Schema {
 	switch t {
 	case reflect.TypeFor[Mode](), reflect.TypeFor[Portion]():
 		return anyOf("string", "integer")
-	case reflect.TypeFor[Duration]():
+	case reflect.TypeFor[Duration](), reflect.TypeFor[Interval]():
 		return &jsonschema.Schema{Type: "string"}
 	case reflect.TypeFor[Text]():
 		return anyOf("string", "number", "boolean")

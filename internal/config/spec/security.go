@@ -28,7 +28,7 @@ const hardened = "hardened"
 // IsHardened reports whether the profile is.
 func (s Security) IsHardened() bool { return s.Profile == hardened }
 
-// BackupRecipients lists the age keys that every backup is encrypted to. A backup holds the cluster's keys.
+// BackupRecipients lists the age keys that every backup is encrypted to, besides the cluster's own. A backup holds the cluster's keys.
 func (s *ClusterSpec) BackupRecipients() (recipients []string) {
 	if s.Backup != nil {
 		recipients = s.Backup.Recipients
@@ -57,8 +57,6 @@ func (s *ClusterSpec) checkSecurity(problems *problem.List) {
 	}
 	if keys.KMSKey == "" && len(keys.Recipients) == 0 {
 		problems.Errorf(security.At.Field("stateKeys"), "names no key; give recipients or kmsKey")
-	} else if len(s.BackupRecipients()) == 0 && s.Provider.EKS == nil {
-		problems.Warnf(keys.At, "leaves the keys plain in backups, and in the snapshots that are kept with the state; set backup.recipients")
 	}
 }
 

@@ -34,8 +34,13 @@ const (
 	RegistryLogin = "/var/lib/kubelet/config.json"
 	// SnapshotPath is where a restore leaves the data for a founder's etcd.
 	SnapshotPath = StoreDir + "/snapshot.db"
-	// BackupDir holds a control-plane node's scheduled backups.
-	BackupDir        = "/var/backups/slipway"
+	// RevokedPath lies beside it, and names the ClusterRoleBindings that must not come back, one on each line.
+	RevokedPath = StoreDir + "/revoked"
+	// BackupDir holds a control-plane node's scheduled backups, and BackupCopyDir those that other nodes have sent.
+	BackupDir     = "/var/backups/slipway"
+	BackupCopyDir = BackupDir + "/copies"
+	// BackupLogin holds backup.credentials.
+	BackupLogin      = ConfigDir + "/backup-login"
 	EtcdDir          = "/var/lib/etcd"
 	ContainerdSocket = "/run/containerd/containerd.sock"
 	// VolumeDir holds workloads' volumes. It lies outside DataDir, which leaves a host with the cluster.

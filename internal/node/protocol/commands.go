@@ -24,6 +24,9 @@ const (
 	CommandCredential      = "credential"
 	CommandStepDown        = "step-down"
 	CommandSnapshot        = "snapshot"
+	CommandSalvage         = "salvage"
+	CommandVerify          = "verify"
+	CommandBrief           = "brief"
 	CommandCoreAddons      = "core-addons"
 	CommandEtcdMembers     = "etcd-members"
 	CommandEtcdRemove      = "etcd-remove"
@@ -41,3 +44,6 @@ const (
 
 // OnlyReads is CommandRead's answer to any command that does more.
 const OnlyReads = "this login may only read; all else needs the cluster's keys"
+
+// StatusNoEtcdData is that with which CommandSalvage exits if the member has no data.
+const StatusNoEtcdData = 98

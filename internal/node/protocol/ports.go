@@ -14,4 +14,6 @@ const (
 	IdentityWebhookPort = 7448
 	// DefaultMetricsPort is where an agent serves its metrics, if the spec asks for them.
 	DefaultMetricsPort = 7450
+	// BackupCopyPort is where an agent takes copies of backups, on its loopback. They come through kubelet.
+	BackupCopyPort = 7451
 )

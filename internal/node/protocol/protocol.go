@@ -17,7 +17,9 @@ const (
 	ReportAnnotation = "slipway/report"
 	// SignatureAnnotation holds the signature of the Order.
 	SignatureAnnotation = "slipway/order-signature"
-	PoolLabel           = "slipway/pool"
+	// ReportSignatureAnnotation holds that of the Report.
+	ReportSignatureAnnotation = "slipway/report-signature"
+	PoolLabel                 = "slipway/pool"
 	// KubeletClient is the user as whom the API server calls kubelets.
 	KubeletClient = "kube-apiserver-kubelet-client"
 	// ControlPlaneRole is the label, and the taint, of control-plane nodes.
@@ -164,10 +166,19 @@ type Observation struct {
 	// Enrolled is false if the enrolment was interrupted.
 	Enrolled   bool      `json:"enrolled"`
 	LastBackup time.Time `json:"lastBackup,omitzero"`
-	// StoredBackup is when the last backup was made that has reached its store: S3 on EC2, and else the node's disk.
+	// StoredBackup is when the last backup was made that has reached every place where it is to lie.
 	StoredBackup time.Time `json:"storedBackup,omitzero"`
-	// BackupCopyError says why copying the last backup to S3 failed.
-	BackupCopyError string `json:"backupCopyError,omitempty"`
+	// BackupErrors say why the last backup, or a copy of it, has failed.
+	BackupErrors []string `json:"backupErrors,omitempty"`
+	// Briefing is the digest of the one that a control-plane node has. Briefed is when it got that.
+	Briefing string    `json:"briefing,omitempty"`
+	Briefed  time.Time `json:"briefed,omitzero"`
+	// Etcd is as a control-plane node last saw its member; nil if that does not answer.
+	Etcd *Store `json:"etcd,omitempty"`
+	// ControlPlane lists the addresses at which the node looks for the API.
+	ControlPlane []string `json:"controlPlane,omitempty"`
+	// ReportKey verifies the reports on the node's Node.
+	ReportKey PublicKey `json:"reportKey,omitempty"`
 	// KubeletExpiry is when the node loses its way into the API.
 	KubeletExpiry time.Time `json:"kubeletExpiry,omitzero"`
 	// KubeletIssuer is the key id of the CA behind that certificate.

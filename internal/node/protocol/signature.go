@@ -67,3 +67,47 @@ func (k PublicKey) VerifyPayload(id string, data map[string][]byte) (*revision.R
 	}
 	return r, err
 }
+
+func reportMessage(node, report string) []byte {
+	return []byte("slipway report\n" + node + "\n" + report)
+}
+
+// SignReport returns the annotations with which a node answers. Its key is the node's own.
+func (k SigningKey) SignReport(node string, report Report) map[string]string {
+	text, _ := json.Marshal(report) // Plain data.
+	signature := ed25519.Sign(ed25519.PrivateKey(k), reportMessage(node, string(text)))
+	return map[string]string{ReportAnnotation: string(text), ReportSignatureAnnotation: base64.StdEncoding.EncodeToString(signature)}
+}
+
+// VerifyReport reads what SignReport wrote. It returns the zero value for anything else.
+func (k PublicKey) VerifyReport(node string, annotations map[string]string) (report Report) {
+	signature, _ := base64.StdEncoding.DecodeString(annotations[ReportSignatureAnnotation]) // A damaged one verifies nothing.
+	if k.verifies(reportMessage(node, annotations[ReportAnnotation]), signature) {
+		_ = json.Unmarshal([]byte(annotations[ReportAnnotation]), &report) // The node wrote it.
+	}
+	return report
+}
+
+// BackupCopy describes a backup that a control-plane node sends to another node.
+type BackupCopy struct {
+	To     string `json:"to"`
+	Name   string `json:"name"`
+	Size   int64  `json:"size"`
+	SHA256 string `json:"sha256"`
+	Keep   int    `json:"keep"`
+	// Signature keeps the users of that node from pushing its copies out.
+	Signature []byte `json:"signature,omitempty"`
+}
+
+func (c BackupCopy) message() []byte {
+	return fmt.Appendf(nil, "slipway backup\n%q %q %d %q %d", c.To, c.Name, c.Size, c.SHA256, c.Keep)
+}
+
+// SignCopy returns it with its Signature.
+func (k SigningKey) SignCopy(c BackupCopy) BackupCopy {
+	c.Signature = ed25519.Sign(ed25519.PrivateKey(k), c.message())
+	return c
+}
+
+// VerifiesCopy reports whether SignCopy returned it.
+func (k PublicKey) VerifiesCopy(c BackupCopy) bool { return k.verifies(c.message(), c.Signature) }

@@ -25,7 +25,7 @@ type Summary struct {
 func (o Observation) Common() Observation {
 	o.Identity = Identity{Cluster: o.Identity.Cluster, ClusterUID: o.Identity.ClusterUID, Pool: o.Identity.Pool}
 	o.Report, o.Acknowledged, o.BootID = Report{}, 0, ""
-	o.KubeletExpiry, o.Expiry = time.Time{}, time.Time{}
+	o.KubeletExpiry, o.Expiry, o.ReportKey = time.Time{}, time.Time{}, nil
 	return o
 }
 

@@ -74,8 +74,16 @@ type Backup struct {
 	Every      time.Duration `json:"every"`
 	Keep       int           `json:"keep"`
 	Recipients []string      `json:"recipients,omitempty"`
-	// Defaults are the cluster's, for a restore that finds no state.
+	// Defaults is set in a Revision of 0.2 alone, whose backups had no state.
 	Defaults versions.Defaults `json:"defaults,omitempty"`
+	To       Bucket            `json:"to,omitzero"`
+}
+
+// Bucket is a folder in S3, or in a store like it.
+type Bucket struct {
+	Address  string `json:"address"`
+	Region   string `json:"region"`
+	Endpoint string `json:"endpoint,omitempty"`
 }
 
 // File is a file or a symbolic link.

@@ -19,7 +19,7 @@ func (r *rig) willReplace(part, name, kind string, how cfntypes.Replacement) {
 
 func TestAReplacementIsNeverShownAsAnUpdate(t *testing.T) {
 	const balancer = "AWS::ElasticLoadBalancingV2::LoadBalancer"
-	r, changed := newRig(t), onAWS+"backup: {every: 1h}"
+	r, changed := newRig(t), onAWS+"backup: {every: 0s}"
 	r.apply(onAWS)
 	for how, note := range map[cfntypes.Replacement]string{"True": " is replaced", "Conditional": " may be replaced"} {
 		r.willReplace("control-plane", "Balancer", balancer, how)
@@ -35,7 +35,7 @@ func TestAReplacementIsNeverShownAsAnUpdate(t *testing.T) {
 func TestAReplacementThatThePlanLacksIsRefused(t *testing.T) {
 	r := newRig(t)
 	r.apply(onAWS)
-	p, stacks := r.survey(onAWS + "backup: {every: 1h}")
+	p, stacks := r.survey(onAWS + "backup: {every: 0s}")
 	r.willReplace("control-plane", "APITargets", "AWS::ElasticLoadBalancingV2::TargetGroup", "True")
 	problemtest.ExpectError(t, p.Deploy(t.Context(), stacks[0]), "the stack slipway-dev-control-plane would replace APITargets "+
 		"(AWS::ElasticLoadBalancingV2::TargetGroup), which the plan could not know; it is unchanged, so plan and apply again")
@@ -46,7 +46,7 @@ func TestANamedResourceCannotBeReplaced(t *testing.T) {
 	r := newRig(t)
 	r.apply(onAWS)
 	r.willReplace("control-plane", "Role", "AWS::IAM::Role", "True")
-	p, needs := r.open(onAWS + "backup: {every: 1h}")
+	p, needs := r.open(onAWS + "backup: {every: 0s}")
 	_, err := p.Survey(t.Context(), needs)
 	problemtest.ExpectError(t, err, "the stack slipway-dev-control-plane would have to replace Role to change its Path, which CloudFormation cannot do; "+createAnew)
 }

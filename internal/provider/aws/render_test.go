@@ -207,9 +207,10 @@ func TestRolesHaveOnlyTheirOwnRights(t *testing.T) {
 		plane + "KeepBackups":                                                 "null",
 	})
 	expect(t, render(t, fields, withSecrets("2")), templates)
-	render(t, onAWS+"backup: {every: 1h}\n  pools: [{name: a, max: 1}]", nil).expect(t, map[string]string{
+	render(t, onAWS+"backup: {to: s3://copies/dev}\n  pools: [{name: a, max: 1}]", nil).expect(t, map[string]string{
 		plane + "SizeOwnGroups Condition": "{StringEquals: {'aws:ResourceTag/k8s.io/cluster-autoscaler/dev': [owned]}}",
 		plane + "KeepBackups Resource":    "['arn:aws:s3:::acme/dev/backups/*']",
+		plane + "CopyBackups Resource":    "['arn:aws:s3:::copies/dev/*']",
 		plane + "ListBackups Condition":   "{StringLike: {'s3:prefix': ['dev/backups/*']}}",
 	})
 }

@@ -17,23 +17,24 @@ import (
 	"slipway/internal/provider"
 )
 
-// inspect checks that a host can become a node, and finds its address.
-func (p *Provider) inspect(ctx context.Context, host string) (provider.Machine, error) {
-	machine := provider.Machine{Host: host, Running: true}
+// inspect checks that a host can become a node, and finds its address. It returns its identity too, if it has been one.
+func (p *Provider) inspect(ctx context.Context, host string) (machine provider.Machine, former protocol.Identity, err error) {
+	machine = provider.Machine{Host: host, Running: true}
 	// sudo would drop SSH_CONNECTION, which ends in the host's own address and port.
 	answer, err := p.script(ctx, host, false, `echo "$(uname -m) $SSH_CONNECTION"`)
 	if err != nil {
-		return machine, err
+		return machine, former, err
 	}
 	words := append(strings.Fields(answer), make([]string, 4)...)
 	machine.Arch, machine.Address = map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[words[0]], words[3]
 	if address, err := netip.ParseAddr(machine.Address); err != nil || !address.Is4() || address.IsLoopback() {
-		return machine, fmt.Errorf("host %s was reached at %q, but other nodes need an IPv4 address of it; name it by one", host, machine.Address)
+		return machine, former, fmt.Errorf("host %s was reached at %q, but other nodes need an IPv4 address of it; name it by one", host, machine.Address)
 	}
 	if machine.Arch == "" {
-		return machine, fmt.Errorf("host %s is %s; nodes are amd64 or arm64", host, words[0])
+		return machine, former, fmt.Errorf("host %s is %s; nodes are amd64 or arm64", host, words[0])
 	}
-	return machine, p.Inspect(ctx, machine)
+	former, err = p.occupant(ctx, host)
+	return machine, former, err
 }
 
 // etcdOwner names the cluster whose data a member's directory has, while the host has no identity.
@@ -59,23 +60,34 @@ done
 
 // Inspect returns a provider.ForeignError for a host that is neither free nor this cluster's.
 func (p *Provider) Inspect(ctx context.Context, machine provider.Machine) error {
-	finding, err := p.script(ctx, machine.Host, true, findOccupant)
+	_, err := p.occupant(ctx, machine.Host)
+	return err
+}
+
+// occupant is Inspect, and returns the node of this cluster that the host is, if any.
+func (p *Provider) occupant(ctx context.Context, host string) (identity protocol.Identity, err error) {
+	finding, err := p.script(ctx, host, true, findOccupant)
 	if _, ran := errors.AsType[provider.ExitError](err); ran {
-		return fmt.Errorf("%w; its user must be root, or be allowed sudo without a password", err)
+		return identity, fmt.Errorf("%w; its user must be root, or be allowed sudo without a password", err)
 	} else if err != nil {
-		return err
+		return identity, err
 	}
-	if objection := p.objection(machine.Host, finding); objection != "" {
-		return provider.ForeignError("host " + machine.Host + " " + objection)
+	if objection := p.objection(host, finding); objection != "" {
+		return identity, provider.ForeignError("host " + host + " " + objection)
 	}
-	return nil
+	return identityIn(finding), nil
+}
+
+func identityIn(finding string) (identity protocol.Identity) {
+	_, detail, _ := strings.Cut(finding, " ")
+	_ = json.Unmarshal([]byte(detail), &identity) // One that is damaged names no cluster.
+	return identity
 }
 
 // objection says why the cluster must leave a host alone, if it must.
 func (p *Provider) objection(login, finding string) string {
-	var identity protocol.Identity
+	identity := identityIn(finding)
 	kind, detail, _ := strings.Cut(finding, " ")
-	_ = json.Unmarshal([]byte(detail), &identity) // One that is damaged names no cluster.
 	// The reset of a worker never touches etcd's directory.
 	isWorker := slices.ContainsFunc(p.hosts(), func(h host) bool { return h.Login == login && h.Pool != revision.ControlPlanePool })
 	switch {
@@ -110,7 +122,7 @@ func (p *Provider) Doctor(ctx context.Context, cluster *spec.ClusterSpec) []prov
 	}
 	var checking sync.WaitGroup
 	for i := range findings {
-		checking.Go(func() { _, findings[i].Err = p.inspect(ctx, findings[i].Subject) })
+		checking.Go(func() { _, _, findings[i].Err = p.inspect(ctx, findings[i].Subject) })
 	}
 	checking.Wait()
 	return findings

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"slipway/internal/artifact"
+	"slipway/internal/backup"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
@@ -90,29 +91,41 @@ func (p *Provider) List(context.Context) ([]provider.Machine, error) {
 }
 
 // Assign implements provider.Provider. A host keeps its node's name, wherever
-// it stands in the list.
+// it stands in the list, and even if the state has forgotten it.
 func (p *Provider) Assign(ctx context.Context, pool string, _ int, logins []string) ([]provider.Machine, error) {
 	known := p.hosts()
 	machines, troubles := make([]provider.Machine, len(logins)), make([]error, len(logins))
+	formerly := make([]protocol.Identity, len(logins))
 	var inspecting sync.WaitGroup
-	number := 0
 	for i, login := range logins {
 		if k := slices.IndexFunc(known, func(h host) bool { return h.Login == login && h.Pool == pool }); k >= 0 {
 			machines[i] = known[k].machine()
 			machines[i].Shape = nil
 			continue
 		}
-		name := ""
-		for name == "" || slices.ContainsFunc(known, func(h host) bool { return h.Name == name }) {
-			number++
-			name = fmt.Sprintf("%s-%s-%d", p.cluster.Name, pool, number)
-		}
 		inspecting.Go(func() {
-			machines[i], troubles[i] = p.inspect(ctx, login)
-			machines[i].Name, machines[i].Pool = name, pool
+			machines[i], formerly[i], troubles[i] = p.inspect(ctx, login)
+			machines[i].Pool = pool
 		})
 	}
 	inspecting.Wait()
+	isFree := func(name string) bool {
+		return !slices.ContainsFunc(known, func(h host) bool { return h.Name == name }) &&
+			!slices.ContainsFunc(machines, func(m provider.Machine) bool { return m.Name == name })
+	}
+	for i, identity := range formerly {
+		if identity.Pool == pool && isFree(identity.Name) {
+			machines[i].Name = identity.Name // Its volumes are bound to that.
+		}
+	}
+	for i, number := 0, 0; i < len(machines); i++ {
+		for machines[i].Name == "" {
+			number++
+			if name := fmt.Sprintf("%s-%s-%d", p.cluster.Name, pool, number); isFree(name) {
+				machines[i].Name = name
+			}
+		}
+	}
 	return machines, errors.Join(troubles...)
 }
 
@@ -138,6 +151,9 @@ func (p *Provider) Destroy(ctx context.Context, machine provider.Machine, how pr
 		return nil
 	}
 	err := p.reset(ctx, machine, how.KeepEtcd)
+	if err == nil && how.DropBackups {
+		err = p.dropBackups(ctx, machine)
+	}
 	_, isForeign := errors.AsType[provider.ForeignError](err)
 	switch {
 	case how.KeepEtcd: // A host that holds etcd's data stays claimed, whatever happens next.
@@ -165,6 +181,15 @@ for agent in %[8]s %[9]s; do if [ -x "$agent" ]; then exec "$agent" agent reset 
 echo "its agent is missing; slipway apply puts it back" >&2; exit 1`,
 		paths.Identity, paths.StoreDir, keepEtcd || !isMember, paths.EtcdDir,
 		keepEtcd && isMember, remote.Quote([]string{p.cluster.UID}), etcdOwner, paths.AgentPath, paths.AgentBinaryPath("*")))
+	return err
+}
+
+// dropBackups leaves those on a network file system, which other nodes may share.
+func (p *Provider) dropBackups(ctx context.Context, machine provider.Machine) error {
+	_, err := p.script(ctx, machine.Host, true, fmt.Sprintf(`set -e
+case $(stat -f -c %%T %[1]s 2>/dev/null) in "" | nfs* | cifs | smb* | ceph | fuse*) exit 0 ;; esac
+rm -f %[1]s/????????T??????Z-%[3]s %[2]s/????????T??????Z-%[3]s
+rmdir %[2]s 2>/dev/null || true; rmdir %[1]s 2>/dev/null || true`, paths.BackupDir, paths.BackupCopyDir, remote.Quote([]string{p.cluster.Name + backup.Suffix})))
 	return err
 }
 

@@ -2,6 +2,7 @@
 package text
 
 import (
+	"fmt"
 	"strings"
 	"time"
 )
@@ -16,4 +17,15 @@ func Since(began time.Time) string {
 		return elapsed.Round(100 * time.Millisecond).String()
 	}
 	return elapsed.Round(time.Second).String()
+}
+
+// Bytes returns a size in the largest binary unit that fits.
+func Bytes(size int64) string {
+	value, unit := float64(size)/1024, "KiB"
+	for _, larger := range []string{"MiB", "GiB", "TiB"} {
+		if value >= 1024 {
+			value, unit = value/1024, larger
+		}
+	}
+	return fmt.Sprintf("%.1f %s", value, unit)
 }

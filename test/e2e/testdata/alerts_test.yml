@@ -17,9 +17,17 @@ tests:
       - {series: 'slipway_backup_stored_timestamp_seconds{node="well"}', values: 0+60x200}
       - {series: 'slipway_backup_interval_seconds{node="ill"}', values: 3600x200}
       - {series: 'slipway_backup_interval_seconds{node="well"}', values: 3600x200}
+      - {series: 'slipway_etcd_size_bytes{node="ill"}', values: 90x200}
+      - {series: 'slipway_etcd_size_bytes{node="well"}', values: 70x200}
+      - {series: 'slipway_etcd_quota_bytes{node="ill"}', values: 100x200}
+      - {series: 'slipway_etcd_quota_bytes{node="well"}', values: 100x200}
+      - {series: 'slipway_etcd_full{node="ill"}', values: 1x200}
+      - {series: 'slipway_etcd_full{node="well"}', values: 0x200}
+      - {series: 'slipway_etcd_corrupt{node="ill"}', values: 1x200}
+      - {series: 'slipway_etcd_corrupt{node="well"}', values: 0x200}
       - {series: 'up{job="slipway",node="ill"}', values: 0x200}
       - {series: 'up{job="slipway",node="well"}', values: 1x200}
     promql_expr_test:
       - expr: count by (node) (ALERTS{alertstate="firing"})
         eval_time: 3h
-        exp_samples: [{labels: '{node="ill"}', value: 7}]
+        exp_samples: [{labels: '{node="ill"}', value: 10}]

@@ -19,11 +19,17 @@ func (c *Cluster) controlPlaneRights() []statement {
 	if c.Spec.Repairs() {
 		rights = append(rights, allow("RepairNodes", everything, "autoscaling:SetInstanceHealth").when("StringEquals", "aws:ResourceTag/"+awsname.ClusterTag, c.name()))
 	}
-	if c.Spec.Backup != nil {
+	schedule := c.Spec.BackupSchedule()
+	if schedule.Every != 0 {
 		rights = append(rights,
 			allow("KeepBackups", []Value{c.object(awsname.BackupDir, "*")}, "s3:DeleteObject", "s3:DeleteObjectVersion", "s3:PutObject"),
 			allow("ListBackups", []Value{c.arn("s3", "", "", c.Folder().Bucket)}, "s3:ListBucket", "s3:ListBucketVersions").
 				when("StringLike", "s3:prefix", c.Folder().Key(awsname.BackupDir, "*")))
+	}
+	if to, err := awsname.ParseFolder(schedule.To.Address, ""); err == nil && c.Spec.Backup.Credentials == nil && schedule.To.Endpoint == "" {
+		rights = append(rights,
+			allow("CopyBackups", []Value{c.arn("s3", "", "", to.Bucket+"/"+to.Key("*"))}, "s3:DeleteObject", "s3:PutObject"),
+			allow("ListCopies", []Value{c.arn("s3", "", "", to.Bucket)}, "s3:ListBucket").when("StringLike", "s3:prefix", to.Key("*")))
 	}
 	return rights
 }
