@@ -65,15 +65,15 @@ mapfile -t core < <(go -C "$root/hack/programs" list -find tool | grep -E 'conta
 build programs "${core[@]}" ./coredns
 link "$root/out/programs" containerd containerd-shim-runc-v2 ctr coredns
 rm -f "$target"/etcd*
-if [ "$minor" = 1.33 ]; then
-	# Like Kubernetes' own image of 3.5, this one gets no etcdutl.
-	go -C "$root/hack/etcd-3.5" build -trimpath -ldflags '-s -w' -o "$root/out/programs/etcd-3.5/" tool
-	link "$root/out/programs/etcd-3.5" etcdctl
-	ln -sf "$root/out/programs/etcd-3.5/server" "$target/etcd"
-else
-	link "$root/out/programs" etcdutl
-	ln -sf "$root/out/programs/server" "$target/etcd"
-fi
+etcd=$root/out/programs
+restorer=etcdutl
+case $minor in
+1.33) etcd+=/etcd-3.5 restorer=etcdctl ;; # Kubernetes' own image of 3.5 has no etcdutl either.
+1.37) etcd+=/etcd-3.7 ;;
+esac
+[ "$etcd" = "$root/out/programs" ] || go -C "$root/hack/${etcd##*/}" build -trimpath -ldflags '-s -w' -o "$etcd/" tool
+link "$etcd" "$restorer"
+ln -sf "$etcd/server" "$target/etcd"
 installed busybox nft
 [ "$parts" = all ] || exit 0
 

@@ -9,7 +9,7 @@ bundle=$2
 parts=${3:-all}
 root=$(cd "$(dirname "$0")/.." && pwd)
 stamp=$({
-	cat "$root"/hack/{binaries.sh,{programs,platform,etcd-3.5}/go.sum,programs/coredns/main.go} "$root"/internal/{node/versions/*,artifact/{frombinaries,recipe}}.go
+	cat "$root"/hack/{binaries.sh,{programs,platform,etcd-3.5,etcd-3.7}/go.sum,programs/coredns/main.go} "$root"/internal/{node/versions/*,artifact/{frombinaries,recipe}}.go
 	grep -h -A1 'artifact.Recipe{Image\|Version *=' "$root"/internal/config/builtin/*.go
 } | cksum)
 stamp="$minor $stamp"

@@ -61,6 +61,9 @@ func pruneStore(root string, current *revision.Revision) (removed []string, err 
 
 // imagesOf lists those that a node may have been given for a version.
 func imagesOf(version versions.Kubernetes) []string {
-	images := append(slices.Collect(maps.Values(version.Images())), versions.EtcdImage(version.FirstEtcd()))
+	images := slices.Collect(maps.Values(version.Images()))
+	for _, tag := range version.EtcdTags() {
+		images = append(images, versions.EtcdImage(tag))
+	}
 	return slices.Compact(slices.Sorted(slices.Values(images)))
 }

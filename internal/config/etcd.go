@@ -9,8 +9,8 @@ import (
 	"slipway/internal/node/versions"
 )
 
-// chooseEtcd returns the tag of etcd's image. A cluster keeps its own until the next minor of
-// Kubernetes, so a newer Slipway restarts no etcd, and asks no registry or bundle for a new image.
+// chooseEtcd returns the tag of etcd's image. A cluster keeps its own until Kubernetes' version
+// changes, so a newer Slipway alone asks no registry or bundle for a new image.
 func (t *Target) chooseEtcd(version versions.Kubernetes, cluster Running, problems *problem.List) string {
 	pinned, etcd := version.Release().Etcd, t.Spec.ControlPlane.Etcd
 	if named := string(etcd.Version); versions.EtcdMinor(named) == versions.EtcdMinor(pinned) {
@@ -18,14 +18,20 @@ func (t *Target) chooseEtcd(version versions.Kubernetes, cluster Running, proble
 	} else if named != "" {
 		problems.Errorf(etcd.At.Field("version"), "is not of etcd %s, which goes with Kubernetes 1.%d; remove it", versions.EtcdMinor(pinned), version.Minor)
 	}
-	tags := []string{pinned, version.FirstEtcd()}
-	if cluster.Kubernetes.Minor == version.Minor {
-		tags = slices.Insert(tags, 0, cmp.Or(cluster.Etcd, version.FirstEtcd()))
+	tags := version.EtcdTags()
+	running := cmp.Or(cluster.Etcd, tags[0])
+	slices.Reverse(tags)
+	if cluster.Kubernetes == version || cluster.Kubernetes.Minor == version.Minor && versions.CompareEtcd(running, pinned) > 0 {
+		tags = slices.Insert(tags, 0, running)
 	}
-	for _, tag := range tags {
-		if t.Bundle != nil && slices.ContainsFunc(t.Bundle.Files, func(e artifact.Entry) bool { return e.Name == versions.EtcdImage(tag) }) {
-			return tag
-		}
+	chosen := tags[max(0, slices.IndexFunc(tags, t.bundlesEtcd))]
+	if t.Spec.Provider.EKS == nil && versions.CompareEtcd(chosen, pinned) < 0 {
+		problems.Warnf(etcd.At.Field("version"), "etcd %s lacks fixes that %s has; name that version here once your bundle or registry has its image, or upgrade Kubernetes",
+			versions.EtcdOf(chosen), versions.EtcdOf(pinned))
 	}
-	return tags[0]
+	return chosen
+}
+
+func (t *Target) bundlesEtcd(tag string) bool {
+	return t.Bundle != nil && slices.ContainsFunc(t.Bundle.Files, func(e artifact.Entry) bool { return e.Name == versions.EtcdImage(tag) })
 }

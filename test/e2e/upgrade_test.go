@@ -96,7 +96,7 @@ func upgrade(t *testing.T, c *cluster, oldBundle string) {
 	equal(t, "kubelets", c.kubectl(t, "get", "nodes", "-o", "jsonpath={..kubeletVersion} {..unschedulable}"), "v1.34.3 v1.34.3")
 	contains(t, c.kubectl(t, "version"), "Server Version: v1.34.3")
 	contains(t, c.kubectl(t, "-n", "kube-system", "get", "daemonset,deployment", "-o", "wide"), "kube-proxy:v1.34.3", "coredns:v1.12.1")
-	contains(t, c.on(t, "control-plane-1", "pgrep -af '^kube-apiserver'; cat /etc/kubernetes/manifests/etcd.yaml"), "--audit-policy-file=", "etcd:3.6.5-0")
+	contains(t, c.on(t, "control-plane-1", "pgrep -af '^kube-apiserver'; cat /etc/kubernetes/manifests/etcd.yaml"), "--audit-policy-file=", "etcd:3.6.16-0")
 	contains(t, c.on(t, "control-plane-1", "curl -s 127.0.0.1:2381/metrics"), `etcd_cluster_version{cluster_version="3.6"} 1`)
 	c.pids(t, "workers-1", "sleep 4004d")
 	// Each of the two applies has kept one, after the restore's.

@@ -56,7 +56,7 @@ func TestAnOldEtcdIsPatchedBeforeItsMinorMoves(t *testing.T) {
 	member.Seen.Facts.Joined, member.Seen.Enrolled = true, true
 	member.Seen.Revision = &revision.Revision{Components: []revision.Component{{Name: versions.Etcd, Image: versions.EtcdImage("3.5.21-0")}}}
 	target := &config.Target{Spec: &spec.ClusterSpec{}, Desired: &compile.Desired{Kubernetes: versions.Kubernetes{Minor: 34}, Etcd: "3.6.5-0"}}
-	const want = "brings etcd 3.6, which needs 3.5.26 or later before it, but cp-1 runs 3.5.21; first apply 1.33 with controlPlane.etcd.version: 3.5.31"
+	const want = "brings etcd 3.6, which needs 3.5.26 or later before it, but cp-1 runs 3.5.21; first apply 1.33 with controlPlane.etcd.version: 3.5.33"
 	if err := refuseEtcd(target, &live.Cluster{Nodes: live.Nodes{member}}); err == nil || !strings.HasSuffix(err.Error(), want) {
 		t.Errorf("got %v", err)
 	}

@@ -13,7 +13,7 @@ import (
 type Etcd struct {
 	At      problem.Place     `json:"-"`
 	Args    map[string]Values `json:"args,omitempty" doc:"Flags, without dashes, such as quota-backend-bytes."`
-	Version Text              `json:"version,omitempty" doc:"A patch, such as 3.5.31, of the minor that goes with Kubernetes. Default: what the cluster runs, until its next minor."`
+	Version Text              `json:"version,omitempty" doc:"A patch, such as 3.5.33, of the minor that goes with Kubernetes. Default: what the cluster runs, until the version of Kubernetes changes."`
 }
 
 // ownEtcdFlags say who a member is, whom it trusts and where its data lies.
@@ -26,7 +26,7 @@ var etcdVersion = regexp.MustCompile(`^3\.\d{1,2}\.\d{1,3}$`)
 func (e Etcd) check(problems *problem.List) {
 	checkArgs(e.Args, e.At.Field("args"), problems)
 	if e.Version != "" && !etcdVersion.MatchString(string(e.Version)) {
-		problems.Unreadablef(e.At.Field("version"), "%q is not a version of etcd; write one like 3.5.31", e.Version)
+		problems.Unreadablef(e.At.Field("version"), "%q is not a version of etcd; write one like 3.5.33", e.Version)
 	}
 	for name, values := range e.Args {
 		at, value := e.At.Field("args").Field(name), strings.Join(values, ",")
@@ -41,13 +41,13 @@ func (e Etcd) check(problems *problem.List) {
 	}
 }
 
-// checkEtcdQuota matters since etcd stores its alarm: taking the flag back does not end it.
+// checkEtcdQuota refuses a small one, which a store can outgrow long after the change was proved.
 func checkEtcdQuota(value string, at problem.Place, problems *problem.List) {
 	const standard = 2 << 30
 	switch quota, err := strconv.ParseInt(value, 10, 64); {
 	case err != nil:
 		problems.Errorf(at, "%q is not a number of bytes; write 8 GiB as 8589934592", value)
 	case quota > 0 && quota < standard:
-		problems.Errorf(at, "is below etcd's own %d; a store that outgrows its quota refuses all writes, even after a revert", standard)
+		problems.Errorf(at, "is below etcd's own %d; a store that outgrows its quota refuses all writes", standard)
 	}
 }

@@ -1,6 +1,7 @@
 package versions
 
 import (
+	"slices"
 	"strings"
 
 	"golang.org/x/mod/semver"
@@ -14,16 +15,23 @@ func EtcdImage(tag string) string { return etcdRepository + tag }
 // IsEtcdImage reports whether an image is one of EtcdImage's.
 func IsEtcdImage(image string) bool { return strings.HasPrefix(image, etcdRepository) }
 
-// firstEtcd holds the tags that Slipway's first release had, where they are not today's.
-var firstEtcd = map[int]string{33: "3.5.21-0", 36: "3.6.8-0"}
-
-// FirstEtcd is the tag that a cluster of the first release runs, and that its bundles hold.
-func (v Kubernetes) FirstEtcd() string {
-	if tag, differs := firstEtcd[v.Minor]; differs {
-		return tag
-	}
-	return v.Release().Etcd
+// releasedEtcd holds the tags that earlier releases of Slipway pinned, the oldest first.
+var releasedEtcd = map[int][]string{
+	33: {"3.5.21-0", "3.5.31-0"},
+	34: {"3.6.5-0"},
+	35: {"3.6.6-0"},
+	36: {"3.6.8-0"},
+	37: {"3.7.0-0"},
 }
+
+// EtcdTags lists every tag that a cluster or a bundle of this minor may have by default, the oldest first.
+// The first is that of release 0.1, which did not record it.
+func (v Kubernetes) EtcdTags() []string {
+	return append(slices.Clone(releasedEtcd[v.Minor]), v.Release().Etcd)
+}
+
+// CompareEtcd orders two images of etcd, or their tags, by version.
+func CompareEtcd(a, b string) int { return semver.Compare("v"+EtcdOf(a), "v"+EtcdOf(b)) }
 
 // EtcdOf returns the version, such as 3.6.5, of an image of etcd or of its tag.
 func EtcdOf(image string) string {
@@ -42,7 +50,7 @@ var upgradableEtcd = map[string]string{"3.5": "3.5.26", "3.6": "3.6.11"}
 // EtcdNeededBefore returns the version that a member must reach before it goes from one image to the other; "" if it may go now.
 func EtcdNeededBefore(from, to string) string {
 	least := upgradableEtcd[EtcdMinor(from)]
-	if EtcdMinor(from) == EtcdMinor(to) || semver.Compare("v"+EtcdOf(from), "v"+least) >= 0 {
+	if EtcdMinor(from) == EtcdMinor(to) || CompareEtcd(from, least) >= 0 {
 		return ""
 	}
 	return least

@@ -204,7 +204,7 @@ func TestRolesHaveOnlyTheirOwnRights(t *testing.T) {
 		"pool-a Role P ManagedPolicyArns":                                     "['arn:aws:iam::aws:policy/X']",
 		"pool-b Role P Policies slipway PolicyDocument Statement ReadSecrets": "null",
 		plane + "SizeOwnGroups":                                               "null",
-		plane + "KeepBackups":                                                 "null",
+		plane + "CopyBackups":                                                 "null",
 	})
 	expect(t, render(t, fields, withSecrets("2")), templates)
 	render(t, onAWS+"backup: {to: s3://copies/dev}\n  pools: [{name: a, max: 1}]", nil).expect(t, map[string]string{
