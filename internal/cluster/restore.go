@@ -246,7 +246,9 @@ func (r *PlannedRestore) targetUnder(ctx context.Context, rings keyring.Keyring)
 func (r *PlannedRestore) describe(restore *plan.Restore, restored keys.Restored) error {
 	var revoked strings.Builder
 	for _, revocation := range r.client.Record().Revoked {
-		fmt.Fprintln(&revoked, revocation.Binding)
+		if revocation.Binding != "" {
+			fmt.Fprintln(&revoked, revocation.Binding)
+		}
 	}
 	restore.Files = artifact.Set{}
 	for path, open := range map[string]func() io.Reader{

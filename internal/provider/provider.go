@@ -104,6 +104,8 @@ type Cluster struct {
 	Warn     func(message string)
 	// Founded reports whether Kubernetes has ever run in it.
 	Founded func() bool
+	// IsRevoked reports whether the API refuses a node of that name.
+	IsRevoked func(node string) bool
 	// Login returns how the CLI logs in to the machines that it makes.
 	Login func() (Login, error)
 	// TokenKey returns, as PEM, the public keys that verify service accounts' tokens.

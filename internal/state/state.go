@@ -49,7 +49,7 @@ type Record struct {
 	TokenKey []byte             `json:"tokenKey,omitempty"`
 	// BackupKey is the public half of the key to which backups are encrypted.
 	BackupKey string `json:"backupKey,omitempty"`
-	// Revoked lists the bindings of the kubeconfigs that a restore must not bring back, until those run out.
+	// Revoked lists the kubeconfigs and removed workers that a restore must not let in again, until their certificates run out.
 	Revoked []Revocation `json:"revoked,omitempty"`
 	// Keyring is the last stage that every node has taken.
 	Keyring keyring.Keyring `json:"keyring,omitempty"`
@@ -88,9 +88,10 @@ func (r Record) Clone() Record {
 	return r
 }
 
-// Revocation is that of one kubeconfig.
+// Revocation names either the binding of a kubeconfig, or a worker that was removed.
 type Revocation struct {
-	Binding string    `json:"binding"`
+	Binding string    `json:"binding,omitempty"`
+	Node    string    `json:"node,omitempty"`
 	Expires time.Time `json:"expires"`
 }
 
@@ -98,11 +99,22 @@ type Revocation struct {
 func (r *Record) Revoke(more ...Revocation) {
 	var all []Revocation
 	for _, each := range slices.Concat(r.Revoked, more) {
-		if time.Since(each.Expires) < 24*time.Hour && !slices.ContainsFunc(all, func(other Revocation) bool { return other.Binding == each.Binding }) {
+		isSame := func(other Revocation) bool { return other.Binding == each.Binding && other.Node == each.Node }
+		if time.Since(each.Expires) < 24*time.Hour && !slices.ContainsFunc(all, isSame) {
 			all = append(all, each)
 		}
 	}
 	r.Revoked = all
+}
+
+// RevokedNodes lists the removed workers whose certificates may still be valid. No machine takes such a name.
+func (r Record) RevokedNodes() (names []string) {
+	for _, each := range r.Revoked {
+		if each.Node != "" {
+			names = append(names, each.Node)
+		}
+	}
+	return names
 }
 
 // Pool is what it takes to replace a node without the spec. The Revision

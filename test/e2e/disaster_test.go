@@ -106,10 +106,13 @@ func TestAllIsLostAndComesBack(t *testing.T) {
 	step(t, "TheControlPlaneAndTheStateAreLost", func(t *testing.T) {
 		b.lose(t, controlPlane[0])
 		check(t, os.RemoveAll(c.state))
-		c.edit(t, controlPlane[0], b.add(t, 12))
+		next := b.add(t, 12)
+		c.edit(t, controlPlane[0], next)
+		controlPlane[0] = next
 		lacks(t, c.follow(t, "The state is lost or old", 1), "slipway backup key")
 		isBack(t)
 	})
+	var restored time.Time
 	step(t, "AFileRestoresAgainAndAgainWithNoSpecAtHand", func(t *testing.T) {
 		c.kubectl(t, "create", "configmap", "too-late")
 		c.slipway(t, "restore", "with-bo.backup", "--yes")
@@ -119,12 +122,30 @@ func TestAllIsLostAndComesBack(t *testing.T) {
 			c.kubectl(t, "create", "service", "clusterip", fmt.Sprint("late-", i), "--tcp=80")
 		}
 		elsewhere := &cluster{name: c.name, dir: t.TempDir(), env: c.env}
+		restored = time.Now()
 		elsewhere.slipway(t, "restore", c.path("with-bo.backup"), "--yes")
 		proxy := c.kubectl(t, "-n", "kube-system", "get", "pods", "-l", "k8s-app=kube-proxy", "--field-selector=spec.nodeName=prod-workers-1", "-o", "name")
 		rules := c.kubectl(t, "-n", "kube-system", "exec", proxy, "--", "nft", "list", "ruleset")
 		contains(t, rules, "default/web")
 		lacks(t, rules, "default/late-")
 		isBack(t)
+	})
+	step(t, "EveryHostIsLostAndOnlyTheBucketIsLeft", func(t *testing.T) {
+		c.awaitBackup(t, restored, 3)
+		b.lose(t, controlPlane[0])
+		b.lose(t, worker)
+		check(t, os.RemoveAll(c.state))
+		next := b.add(t, 22)
+		c.edit(t, controlPlane[0], b.add(t, 13))
+		c.edit(t, worker, next)
+		worker = next
+		c.follow(t, "The state is lost or old", 1)
+		contains(t, c.follow(t, "The quorum is lost", 2), "the data of claim default/data-keeper-0")
+		w.lostNothing(t)
+		isRevoked(t)
+		equal(t, "the volume is the lost one", c.kept(t) == volume, false)
+		c.awaitReady(t, 2)
+		c.planIsEmpty(t)
 	})
 	step(t, "DeleteLeavesOneBackupAndNoneOnAHost", func(t *testing.T) {
 		contains(t, c.try(slipwayBin, "delete", "--yes").all(), "its last snapshot stays at "+c.path("state", "prod", "snapshots"))

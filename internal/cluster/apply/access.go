@@ -31,11 +31,15 @@ func (r *run) grantAccess(ctx context.Context, work plan.GrantAccess) error {
 	return ctx.Err()
 }
 
-func (r *run) applyAccess(ctx context.Context, work plan.GrantAccess) error {
-	apply := func(object *unstructured.Unstructured) error {
+func (r *run) applyObject(ctx context.Context) func(*unstructured.Unstructured) error {
+	return func(object *unstructured.Unstructured) error {
 		_, err := r.objects.Apply(ctx, object.DeepCopy(), false)
 		return err
 	}
+}
+
+func (r *run) applyAccess(ctx context.Context, work plan.GrantAccess) error {
+	apply := r.applyObject(ctx)
 	// The namespace is first, if it is among them.
 	if err := apply(work.Objects[0]); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -68,6 +69,7 @@ type run struct {
 	sequence atomic.Int64
 	// lateAccess is a step that failed, and is tried again once the control plane has changed.
 	lateAccess *plan.GrantAccess
+	revoking   sync.Mutex
 
 	// The routine sets these before any step that needs them.
 	stores     map[string]artifact.Set

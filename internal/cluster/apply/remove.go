@@ -66,6 +66,9 @@ func (r *run) retire(ctx context.Context, n node, force bool) error {
 	if onlyCopy || !r.Record().Founded {
 		return nil
 	}
+	if err := r.revokeNode(ctx, n); err != nil {
+		return err
+	}
 	if !n.Stays || r.KeptDir == "" {
 		if err := r.releaseClaims(ctx, n.Name); err != nil {
 			return err

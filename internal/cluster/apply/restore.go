@@ -42,6 +42,9 @@ func (r *run) deleteStaleNodes(ctx context.Context, work plan.DeleteStaleNodes) 
 	if _, err := r.AwaitAPI(ctx, 2*apiTimeout); err != nil {
 		return err
 	}
+	if err := r.refuseRevokedNodes(ctx); err != nil {
+		return err
+	}
 	return r.WithAPI(ctx, func(ctx context.Context, api *kube.Client) error {
 		// Nodes first: the machine of one that joins meanwhile is then in the second list.
 		objects, err := api.Core.Nodes().List(ctx, meta.ListOptions{LabelSelector: protocol.PoolLabel})

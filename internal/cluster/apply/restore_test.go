@@ -103,6 +103,23 @@ func TestAWorkerThatHasJustDiedDoesNotHoldUpItsRemoval(t *testing.T) {
 	})
 }
 
+func TestARemovedWorkerStaysOut(t *testing.T) {
+	sim.Simulate(t, on("ssh", 1, 2), func(s *sim.Sim) {
+		refusal := func() string {
+			return fmt.Sprint(s.Field("ValidatingAdmissionPolicy", "", "slipway-removed-nodes", "spec"))
+		}
+		earlier := s.Backup()
+		s.Spec.Pools[0].Count = 1
+		s.Converge()
+		s.Contains(refusal(), `username in ["system:node:sim-web-2"]`)
+		s.Spec.Pools[0].Count = 2
+		s.Converge()
+		s.Contains(fmt.Sprint(s.Nodes("web")), "[sim-web-1 sim-web-3]")
+		s.Must(sim.Command{Restore: earlier})
+		s.Contains(refusal(), `username in ["system:node:sim-web-2"]`)
+	})
+}
+
 func TestALostMembersHostIsSwappedInOneApply(t *testing.T) {
 	sim.Simulate(t, on("ssh", 3, 1), func(s *sim.Sim) {
 		s.SetPower("sim-control-plane-1", false)

@@ -131,7 +131,8 @@ func (c *Client) describe() provider.Cluster {
 			record := c.Record()
 			return record.Founded || record.IsRestoring() // A restore unsets Founded until its control plane is up.
 		},
-		Login: c.login, TokenKey: c.tokenKey,
+		IsRevoked: func(node string) bool { return slices.Contains(c.Record().RevokedNodes(), node) },
+		Login:     c.login, TokenKey: c.tokenKey,
 		Tunnel: func(ctx context.Context, node string, port int) (net.Conn, error) {
 			api, err := c.API(ctx)
 			if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"reflect"
@@ -130,7 +131,10 @@ func (s apiServer) serve(r request) (any, error) {
 		return s.write(r, r.body)
 	case r.Method == http.MethodDelete || r.subresource == "eviction":
 		s.demandDeletion(stored)
-		s.collect(r.objectKey)
+		// An evicted pod stays until its kubelet has stopped it.
+		if m := s.machines[fmt.Sprint(stored.at("spec", "nodeName"))]; r.subresource != "eviction" || m == nil || m.isUp() {
+			s.collect(r.objectKey)
+		}
 		return meta.Status{TypeMeta: meta.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: meta.StatusSuccess}, nil
 	default:
 		return nil, apierrors.NewConflict(schema.GroupResource{Resource: r.kind}, r.name, errors.New("it has changed"))

@@ -21,7 +21,7 @@ var kinds = map[string]string{
 	"apiextensions.k8s.io/v1":         "*CustomResourceDefinition",
 	"karpenter.sh/v1":                 "*NodePool",
 	"karpenter.k8s.aws/v1":            "*EC2NodeClass",
-	"admissionregistration.k8s.io/v1": "*ValidatingWebhookConfiguration",
+	"admissionregistration.k8s.io/v1": "*ValidatingWebhookConfiguration *ValidatingAdmissionPolicy *ValidatingAdmissionPolicyBinding",
 }
 
 // served returns kinds, with those of the CRDs that are stored.

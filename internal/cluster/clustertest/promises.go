@@ -143,6 +143,12 @@ func (w *World) demandWrite(stored, next object) {
 	case key.kind == "Secret" && key.namespace == protocol.Namespace:
 		pool := next.meta().GetLabels()[protocol.PoolLabel]
 		w.demand(p, "storing "+key.String(), stores(pool, strings.TrimPrefix(key.name, pool+"-")))
+	case key.name == "slipway-removed-nodes": // It is part of a removal, so it may name no machine that is there.
+		for name := range w.machines {
+			if strings.Contains(fmt.Sprint(next.at("spec")), `"system:node:`+name+`"`) {
+				w.violate("the API refuses %s, which was not removed", name)
+			}
+		}
 	case isPoolRight:
 		w.demand(p, "writing "+key.String(), func(step plan.Step) bool {
 			return step.Subject == "stored Revisions" || (step.Pool == pool && step.Action == plan.Change)

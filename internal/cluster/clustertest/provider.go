@@ -23,14 +23,15 @@ const arch = "amd64"
 // backend implements provider.Provider, and on aws and eks the other parts too.
 type backend struct {
 	*World
-	spec *spec.Cluster
+	about provider.Cluster
+	spec  *spec.Cluster
 	// needs is what the last survey was for.
 	needs   *provider.Needs
 	earlier map[string]earlierStack
 }
 
-func (w *World) open(_ context.Context, _ provider.Cluster, given *spec.Cluster) (provider.Backend, error) {
-	b := backend{w, given, &provider.Needs{}, map[string]earlierStack{}}
+func (w *World) open(_ context.Context, about provider.Cluster, given *spec.Cluster) (provider.Backend, error) {
+	b := backend{w, about, given, &provider.Needs{}, map[string]earlierStack{}}
 	parts := provider.Backend{Machines: b, RouteAPI: func(config *rest.Config) {
 		config.ContentType = "application/json"
 		config.Wrap(func(http.RoundTripper) http.RoundTripper { return apiServer{w} })
@@ -86,8 +87,8 @@ func (b backend) Assign(ctx context.Context, pool string, size int, hosts []stri
 }
 
 // assignHosts lets a host keep its node's name, and gives each other one the first that is free.
-func (w *World) assignHosts(pool string, hosts []string) (machines []provider.Machine) {
-	number := 0
+func (b backend) assignHosts(pool string, hosts []string) (machines []provider.Machine) {
+	w, number := b.World, 0
 	for _, host := range hosts {
 		if w.addresses[host] == "" {
 			w.addresses[host] = fmt.Sprint("10.9.0.", len(w.addresses)+1)
@@ -98,7 +99,7 @@ func (w *World) assignHosts(pool string, hosts []string) (machines []provider.Ma
 		}
 		for wanted.Name == "" {
 			number++
-			if name := fmt.Sprintf("%s-%s-%d", Name, pool, number); w.machines[name] == nil {
+			if name := fmt.Sprintf("%s-%s-%d", Name, pool, number); w.machines[name] == nil && !b.about.IsRevoked(name) {
 				wanted.Name = name
 			}
 		}

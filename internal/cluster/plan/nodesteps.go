@@ -109,7 +109,11 @@ func MakeReplacements(target *config.Target, seen *live.Cluster, choice *Choice)
 				step.Changes = append(step.Changes, effect.On(effect.Node, diff.Tilde, n.Name, "has lost its old machine; the new one is finished"))
 				continue
 			}
-			step.Changes = append(step.Changes, effect.On(effect.Node, diff.Tilde, n.Name, "gets a new machine").Final())
+			note := "gets a new machine"
+			if p.seen.KeptDir == "/" {
+				note = "is reset and joins again; its host keeps its system, and any intruder"
+			}
+			step.Changes = append(step.Changes, effect.On(effect.Node, diff.Tilde, n.Name, note).Final())
 			step.Changes = append(step.Changes, p.lostWithMachine(n, DiskInReplacement(seen, n, pool.Revision))...)
 		}
 		if _, hasBegun := choice.Turn(nodes[0].Name); hasBegun && seen.IsGrouped(pool.Name) {

@@ -110,7 +110,7 @@ func (p *Provider) Assign(ctx context.Context, pool string, _ int, logins []stri
 	}
 	inspecting.Wait()
 	isFree := func(name string) bool {
-		return !slices.ContainsFunc(known, func(h host) bool { return h.Name == name }) &&
+		return !p.cluster.IsRevoked(name) && !slices.ContainsFunc(known, func(h host) bool { return h.Name == name }) &&
 			!slices.ContainsFunc(machines, func(m provider.Machine) bool { return m.Name == name })
 	}
 	for i, identity := range formerly {
