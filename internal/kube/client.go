@@ -22,6 +22,8 @@ type Client struct {
 	Certificates certificatesclient.CertificatesV1Interface
 	Coordination coordinationclient.CoordinationV1Interface
 	Dynamic      dynamic.Interface
+	// HidesSecrets is set for a reader, who gets digests in place of their values.
+	HidesSecrets bool
 
 	evicting sync.Mutex
 }

@@ -22,11 +22,15 @@ func plainHTTP2() *http.Protocols {
 
 // ForReader returns a client whose requests go over a stream that ServeReader answers.
 func ForReader(dial func(context.Context) (net.Conn, error)) (*Client, error) {
-	return New(&rest.Config{Host: "http://" + protocol.APIAddress, Transport: &http.Transport{Protocols: plainHTTP2(), MaxConnsPerHost: 1,
+	client, err := New(&rest.Config{Host: "http://" + protocol.APIAddress, Transport: &http.Transport{Protocols: plainHTTP2(), MaxConnsPerHost: 1,
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) }}})
+	if err == nil {
+		client.HidesSecrets = true
+	}
+	return client, err
 }
 
-// ServeReader answers the reads and dry runs that come on one stream, until that ends.
+// ServeReader answers the reads and dry runs that come on one stream, until that ends. It gives no Secret's value away.
 func (c *Client) ServeReader(ctx context.Context, in io.Reader, out io.Writer) error {
 	handler, err := c.reading()
 	if err != nil {
@@ -38,7 +42,7 @@ func (c *Client) ServeReader(ctx context.Context, in io.Reader, out io.Writer) e
 	listener := make(connections, 1)
 	listener <- near
 	close(listener)
-	server := &http.Server{Handler: handler, Protocols: plainHTTP2(), ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return ctx }}
+	server := &http.Server{Handler: hidingSecrets(handler), Protocols: plainHTTP2(), ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return ctx }}
 	_ = server.Serve(listener) // It ends at once, and the connection is served on.
 	_, err = io.Copy(out, far)
 	if errors.Is(err, io.ErrClosedPipe) {

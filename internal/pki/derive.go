@@ -39,9 +39,19 @@ func orderKeyOf(serviceAccountKey []byte) ed25519.PrivateKey {
 	return derive(serviceAccountKey, "slipway orders")
 }
 
-// ReaderKey returns the SSH key of those who may read the state, but not the keys.
-func ReaderKey(digestKey string) ed25519.PrivateKey {
+// FirstReaderKey returns the SSH key of those who may read the state, but not the keys, until the login is rotated.
+func FirstReaderKey(digestKey string) ed25519.PrivateKey {
 	return derive([]byte(digestKey), "slipway reader")
+}
+
+// ReaderKeys returns all such keys that machines may take, the one in use first.
+func ReaderKeys(digestKey string, rings keyring.Keyring) (keys []ed25519.PrivateKey) {
+	for _, key := range rings[keyring.Login].Keys() {
+		if seed := key.Public[keyring.ReaderSeed]; len(seed) == ed25519.SeedSize {
+			keys = append(keys, ed25519.NewKeyFromSeed(seed))
+		}
+	}
+	return append(keys, FirstReaderKey(digestKey))
 }
 
 // LoopbackCertificate returns, as PEM, a server's certificate for 127.0.0.1 that is its own authority,

@@ -52,6 +52,10 @@ func (k Keys) describe(kind keyring.Kind, id string) keyring.Key {
 	if ca, err := ParseCertificate(key.Public[ClusterCA+".crt"]); err == nil {
 		key.Public[keyring.IssuerID] = ca.SubjectKeyId
 	}
+	if kind == keyring.Login && id != keyring.First {
+		reader := derive(k[kind.Entry(id, keyring.LoginKey)], "slipway reader")
+		key.Public[keyring.ReaderSeed], key.Public[keyring.ReaderKey] = reader.Seed(), []byte(AuthorizedKey(reader))
+	}
 	if kind == keyring.ServiceAccount {
 		key.Public[keyring.OrderKey] = orderKeyOf(k[kind.Entry(id, "sa.key")]).Public().(ed25519.PublicKey)
 	}

@@ -2,6 +2,7 @@ package host
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -30,7 +31,7 @@ func withLogins(file []byte, r *revision.Revision) (wanted []byte) {
 		wanted = append(wanted, key+loginMark+"\n"...)
 	}
 	if r.ReaderKey != "" {
-		wanted = append(wanted, `restrict,command="`+paths.AgentPath+" agent "+protocol.CommandRead+`" `+r.ReaderKey+readerMark+"\n"...)
+		wanted = append(wanted, `restrict,command="`+paths.AgentPath+" agent "+protocol.CommandRead+`" `+cmp.Or(r.RotatedReaderKey, r.ReaderKey)+readerMark+"\n"...)
 	}
 	for line := range strings.Lines(string(file)) {
 		text := strings.TrimSpace(line)

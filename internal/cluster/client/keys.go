@@ -1,7 +1,6 @@
 package client
 
 import (
-	"crypto/ed25519"
 	"maps"
 	"sync"
 
@@ -65,7 +64,8 @@ func (c *Client) login() (login provider.Login, err error) {
 	if err == nil {
 		login.Keys, err = keys.LoginKeys(c.Record().Keyring)
 	} else if c.applied.Security.StateKeys != nil && c.Exists() {
-		return provider.Login{Keys: []ed25519.PrivateKey{pki.ReaderKey(c.Record().DigestKey)}, OnlyReads: true}, nil
+		record := c.Record()
+		return provider.Login{Keys: pki.ReaderKeys(record.DigestKey, record.Keyring), OnlyReads: true}, nil
 	}
 	return login, err
 }

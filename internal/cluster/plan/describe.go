@@ -155,7 +155,7 @@ func describeSettings(old, next *revision.Revision, nothingElse bool) []effect.E
 		{"certificates", old.Certificates, next.Certificates},
 		{"backup schedule", old.Backup, next.Backup},
 		{"SSH keys", old.LoginKeys, next.LoginKeys},
-		{"the login that only reads", old.ReaderKey, next.ReaderKey},
+		{"the login that only reads", cmp.Or(old.RotatedReaderKey, old.ReaderKey), cmp.Or(next.RotatedReaderKey, next.ReaderKey)},
 		{"virtual address", old.FloatingAddress, next.FloatingAddress},
 	} {
 		if revision.Hash(setting.old) != revision.Hash(setting.next) {

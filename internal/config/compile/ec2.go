@@ -29,7 +29,7 @@ func (b *builder) ecrLogin() string {
 // admitReaders gives those who cannot open the keys a login for status and plan. Other providers use the reader's own.
 func (b *builder) admitReaders() {
 	if b.cluster.Provider.Cloud() != nil && b.cluster.Security.StateKeys != nil {
-		b.revision.ReaderKey = pki.AuthorizedKey(pki.ReaderKey(b.in.DigestKey))
+		b.revision.ReaderKey = pki.AuthorizedKey(pki.FirstReaderKey(b.in.DigestKey))
 	}
 }
 

@@ -40,6 +40,9 @@ const (
 	LoginPublicKey = "login.pub"
 	OrderKey       = "orders.pub"
 	IssuerID       = "ca.id"
+	// ReaderSeed is the private, and ReaderKey the public half of the login of those who may only read the state.
+	ReaderSeed = "reader.seed"
+	ReaderKey  = "reader.pub"
 )
 
 // EntryDir holds the files of every key of a Keyring, in keys.json and on control-plane nodes.

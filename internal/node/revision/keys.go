@@ -41,6 +41,9 @@ func (r *Revision) WithKeys(keys keyring.Keyring) *Revision {
 	for line := range strings.Lines(string(keys[keyring.Login].Bundle(keyring.LoginPublicKey))) {
 		next.LoginKeys = append(next.LoginKeys, strings.TrimSpace(line))
 	}
+	if r.ReaderKey != "" {
+		next.RotatedReaderKey = string(keys[keyring.Login].Current.Public[keyring.ReaderKey])
+	}
 	next.Seal()
 	return &next
 }

@@ -48,6 +48,8 @@ type Revision struct {
 	// LoginKeys are those of the CLI that sshd takes, once they have been rotated. ReaderKey lets in only commands that read.
 	LoginKeys []string `json:"loginKeys,omitempty"`
 	ReaderKey string   `json:"readerKey,omitempty"`
+	// RotatedReaderKey takes the place of ReaderKey, once the login has been rotated.
+	RotatedReaderKey string `json:"rotatedReaderKey,omitempty"`
 	// Env is the environment of all that the agent runs: the proxy settings.
 	Env map[string]string `json:"env,omitempty"`
 }
