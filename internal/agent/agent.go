@@ -98,6 +98,9 @@ func (a *Agent) Serve(ctx context.Context) error {
 		if err := network.RemoveProxyRules(); err != nil {
 			log.Printf("removing kube-proxy's rules of an earlier boot: %v", err)
 		}
+		if err := holdPodsAtBoot(); err != nil {
+			return err
+		}
 	}
 	raiseInotifyLimit(a.revision.Load())
 	go a.beat(ctx)

@@ -21,7 +21,7 @@ import (
 // followPeers keeps the node's routes, and its list of API servers, up to date.
 func (a *Agent) followPeers(ctx context.Context, client *kube.Client) {
 	var latest atomic.Pointer[core.ConfigMap]
-	changed := a.machine.NetworkRestored
+	changed, admit := a.machine.NetworkRestored, awaitFirewall(ctx, client)
 	go kube.Follow(ctx, client.Core.ConfigMaps(protocol.Namespace), protocol.PeersConfigMap, logWatch("the peers"), func(all map[string]*core.ConfigMap, _ *core.ConfigMap) {
 		if peers := all[protocol.PeersConfigMap]; peers != nil {
 			latest.Store(peers)
@@ -33,7 +33,7 @@ func (a *Agent) followPeers(ctx context.Context, client *kube.Client) {
 		if peers == nil || r.ID == "" {
 			return errNotYet
 		}
-		view := network.View{Ranges: r.Network}
+		view := network.View{Ranges: r.Network, Admit: admit}
 		var controlPlane []string
 		for name, text := range peers.Data {
 			var peer protocol.Peer

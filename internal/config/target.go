@@ -59,6 +59,8 @@ type Running struct {
 	Defaults   versions.Defaults
 	Etcd       string
 	Keyring    keyring.Keyring
+	// EnforcesPolicies is set if the last apply had platform.networkPolicy on.
+	EnforcesPolicies bool
 	// ReadObject reads a Secret or a ConfigMap that the input lacks.
 	ReadObject func(context.Context, spec.ObjectKey) (map[string][]byte, error)
 	Releases   resolve.Releases
@@ -131,6 +133,7 @@ func build(ctx context.Context, input *spec.Input, o occasion, problems *problem
 	target.Declared = slices.Concat(builtin.Charts(in.Builtin()), target.Spec.Addons)
 	target.Written = reader.ReadAddons(ctx, target.Declared, resolve.Helm{Kubernetes: version, Fetch: fetch, Cluster: cluster.Releases}, problems)
 	in.Addons = target.Written
+	target.enforceOwnPolicies(cluster)
 	target.Desired = compile.Compile(in, problems)
 	return target.WithKeys(keysFor(target.Spec, cluster)), problems.Err()
 }

@@ -127,6 +127,10 @@ func TestClusterLife(t *testing.T) {
 		contains(t, c.slipway(t, "list"), "life")
 		contains(t, c.slipway(t, "addons"), "Deployment")
 	})
+	step(t, "APolicyThatNothingWouldEnforceIsRefused", func(t *testing.T) {
+		c.feed(noWayOut, kubectlBin, "create", "-f", "-").fails(t, "set platform.networkPolicy: true")
+		c.feed(noWayOut, kubectlBin, "apply", "-f", "-", "--server-side", "--field-manager=slipway", "--dry-run=server").ok(t)
+	})
 	step(t, "NodesLeaveTheHostAlone", func(t *testing.T) {
 		equal(t, "block devices", c.on(t, "workers-1", "find /dev -type b"), "")
 		c.try(slipwayBin, "exec", "workers-1", "--", "touch", "/var/lib/containerd/io.containerd.snapshotter.v1.overlayfs/snapshots/1/fs/x").fails(t, "Read-only file system")

@@ -18,6 +18,9 @@ const wholePlatform = "  platform: {storage: true, metrics: true, networkPolicy:
 const onlyFromFriends = `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: friends},
   spec: {podSelector: {matchLabels: {app: web}}, ingress: [{from: [{podSelector: {matchLabels: {friend: "yes"}}}]}]}}`
 
+const noWayOut = `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: no-way-out},
+  spec: {podSelector: {matchLabels: {run: shut-in}}, policyTypes: [Egress]}}`
+
 func (c *cluster) copyTestdata(t *testing.T) {
 	t.Helper()
 	check(t, os.CopyFS(c.dir, os.DirFS(filepath.Join(root, "test/e2e/testdata"))))
@@ -46,7 +49,8 @@ func TestReadyForWorkloads(t *testing.T) {
 	c.copyTestdata(t)
 	c.writeWebServer(t, 1)
 	c.write(t, "policy.yaml", onlyFromFriends)
-	c.extend(t, "  pools: [{name: workers}]\n  addons:\n    - {name: web, manifests: [web.yaml, policy.yaml]}\n")
+	const noPlatform = "  platform: {networkPolicy: false}\n"
+	c.extend(t, "  pools: [{name: workers}]\n"+noPlatform+"  addons:\n    - {name: web, manifests: [web.yaml, policy.yaml]}\n")
 	const unenforced, visit = "NetworkPolicy default/friends is not enforced; turn on platform.networkPolicy", "timeout 2 wget -qO- http://web"
 	const hasPolicyRules = "nft list ruleset | grep KUBE-ROUTER"
 	awaitVisit := func(t *testing.T, script string) {
@@ -61,7 +65,7 @@ func TestReadyForWorkloads(t *testing.T) {
 		awaitVisit(t, visit)
 	})
 	step(t, "ThePlatformComesToARunningCluster", func(t *testing.T) {
-		c.edit(t, "  addons:\n", wholePlatform+"  addons:\n    - {name: workloads, manifests: [workloads.yaml]}\n")
+		c.edit(t, noPlatform+"  addons:\n", wholePlatform+"  addons:\n    - {name: workloads, manifests: [workloads.yaml]}\n")
 		c.apply(t, "--max-disruption", "reload")
 		c.planIsEmpty(t)
 		equal(t, "warnings", strings.Join(c.status(t).Warnings, "\n"), "")
@@ -92,6 +96,7 @@ func TestReadyForWorkloads(t *testing.T) {
 		undo()
 		c.powerOn(t, c.powerCut(t, "workers-1"))
 		c.awaitReady(t, 2)
+		contains(t, c.on(t, "workers-1", "journalctl --boot --unit slipway-agent"), "no pod starts until")
 		c.answers(t, "db", "precious")
 		c.editFile(t, "workloads.yaml", "value: one", "value: two")
 		c.apply(t)
@@ -106,7 +111,7 @@ func TestReadyForWorkloads(t *testing.T) {
 		c.answers(t, "db", "precious")
 	})
 	step(t, "ThePlatformGoesAndTheDataStays", func(t *testing.T) {
-		c.edit(t, wholePlatform, "")
+		c.edit(t, wholePlatform, noPlatform)
 		contains(t, c.tryApply().all(), unenforced)
 		c.planIsEmpty(t)
 		awaitVisit(t, visit)

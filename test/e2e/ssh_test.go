@@ -3,11 +3,14 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"slipway/internal/node/paths"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -75,6 +78,17 @@ func TestOwnHostsOverSSH(t *testing.T) {
 		equal(t, "the unit is the same", c.pids(t, "workers-2", "sleep infinity") == monitor, false)
 		equal(t, "the other pool's disk", c.on(t, "control-plane-1", "test -e /etc/monitor || echo clean"), "clean")
 	})
+	step(t, "APolicyHoldsForAPodsFirstPackets", func(t *testing.T) {
+		api := c.kubectl(t, "get", "service", "kubernetes", "-o", "jsonpath={.spec.clusterIP}")
+		c.feed(noWayOut, kubectlBin, "apply", "-f", "-").ok(t)
+		knock := func(name, script string) {
+			c.kubectl(t, "run", name, "--image=busybox:stable", "--restart=Never", "--", "sh", "-c", fmt.Sprintf(script, "nc -w 1 "+api+" 443 </dev/null"))
+			c.kubectl(t, "wait", "pod/"+name, "--for=jsonpath={.status.phase}=Succeeded", "--timeout=1m")
+		}
+		knock("free", "until %s; do sleep 1; done")
+		knock("shut-in", "for try in 1 2 3; do ! %s || exit 1; done")
+		c.kubectl(t, "delete", "pod/free", "pod/shut-in", "networkpolicy/no-way-out")
+	})
 	step(t, "BadChangesRevert", func(t *testing.T) {
 		good := c.env
 		c.env = append(c.env, "MONITOR_TOKEN="+marker+"-bad")
@@ -97,8 +111,11 @@ func TestOwnHostsOverSSH(t *testing.T) {
 		equal(t, "processes and pods", running(), before)
 	})
 	step(t, "AHostLeavesAndComesBackThroughABastion", func(t *testing.T) {
+		c.write(t, "stolen.pem", b.inside(t, two, "cat "+paths.KubeletCredential))
 		undo := c.edit(t, two+", ", "")
 		c.apply(t)
+		c.feed("apiVersion: v1\nkind: Node\nmetadata: {name: hosts-workers-1}", kubectlBin, "create", "-f", "-", "--validate=false",
+			"--kubeconfig=/dev/null", "--server=https://"+one+":6443", unverified, "--client-certificate=stolen.pem", "--client-key=stolen.pem").fails(t, "this node was removed from the cluster")
 		equal(t, "nodes", c.kubectl(t, "get", "nodes", "-o", "jsonpath={.items[*].metadata.name}"), "hosts-control-plane-1 hosts-workers-2")
 		equal(t, "the agent", b.inside(t, two, "test -e /var/lib/slipway || echo gone"), "gone")
 		undo()
@@ -113,7 +130,7 @@ func TestOwnHostsOverSSH(t *testing.T) {
 		c.apply(t)
 		newest := c.read("state/hosts/state.json")
 		c.write(t, "state/hosts/state.json", older)
-		c.tryApply().fails(t, "the state is behind the nodes: hosts-workers-1 was changed")
+		c.tryApply().fails(t, "the state is behind the nodes: hosts-workers-3 was changed")
 		c.write(t, "state/hosts/state.json", newest)
 		received, stored := count(receivedBytes)-before, count("du --summarize --bytes /opt/slipway | cut -f1")
 		t.Logf("the host received %d bytes, for a store of %d", received, stored)

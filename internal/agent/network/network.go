@@ -24,6 +24,8 @@ type View struct {
 	Ranges revision.Network
 	Self   protocol.Peer
 	Others []protocol.Peer
+	// Admit says why the node may not start its first pod yet. It is asked only while the node has no CNIConfig.
+	Admit func() error
 }
 
 // writeCNIConfig uses ptp, which routes between pods, so no bridge module or

@@ -16,6 +16,9 @@ func RemoveProxyRules() error { return errors.ErrUnsupported }
 // RemovePolicyRules is for Linux nodes.
 func RemovePolicyRules() error { return errors.ErrUnsupported }
 
+// ClosesNewPods is for Linux nodes.
+func ClosesNewPods() bool { return false }
+
 // HoldAddress is for Linux nodes.
 func HoldAddress(_, _ string, _ bool) error { return errors.ErrUnsupported }
 

@@ -42,6 +42,12 @@ func RemovePolicyRules() error {
 	return err
 }
 
+// ClosesNewPods reports whether kube-router has made the set by which it shuts out pods that have no rules yet.
+func ClosesNewPods() bool {
+	_, err := netlink.IpsetList(localPodsSet)
+	return err == nil
+}
+
 // removeJumps deletes kube-router's rules from a chain that others use too.
 func removeJumps(conn *nftables.Conn, chain *nftables.Chain) error {
 	rules, err := conn.GetRules(chain.Table, chain)

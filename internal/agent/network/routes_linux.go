@@ -44,7 +44,13 @@ func Ensure(view View) error {
 		}
 		routes = append(routes, route)
 	}
-	return errors.Join(append(troubles, setRoutes(routes), setRules(view.Ranges), writeCNIConfig(view.Self.PodCIDR, link.Attrs().MTU))...)
+	troubles = append(troubles, setRoutes(routes), setRules(view.Ranges))
+	if _, err := os.Stat(CNIConfig); err != nil {
+		if err := view.Admit(); err != nil {
+			return errors.Join(append(troubles, err)...)
+		}
+	}
+	return errors.Join(append(troubles, writeCNIConfig(view.Self.PodCIDR, link.Attrs().MTU))...)
 }
 
 func parseRange(text string) *net.IPNet {

@@ -17,12 +17,30 @@ func TestPoliciesThatAreNotEnforcedAreNamed(t *testing.T) {
 			}
 		}
 		const advice = " not enforced; turn on platform.networkPolicy, unless an add-on does it"
-		s.Spec.Addon = []string{policy + "ours}}"}
+		s.Spec.More, s.Spec.Addon = "platform: {networkPolicy: false}", []string{policy + "ours}}"}
 		warns("NetworkPolicy default/ours is" + advice)
 		s.Put(policy + "by-hand}}")
 		warns("NetworkPolicy default/by-hand and 1 more are" + advice)
 		s.Spec.Addon = nil
 		warns("NetworkPolicy default/by-hand is" + advice)
+	})
+}
+
+func TestAPolicyIsEnforcedOrRefused(t *testing.T) {
+	sim.Simulate(t, local(1), func(s *sim.Sim) {
+		isRefused := func() bool {
+			return s.Field("ValidatingAdmissionPolicyBinding", "", "slipway-policy-guard", "spec") != nil
+		}
+		if !isRefused() {
+			t.Error("a new cluster accepts policies that nothing enforces")
+		}
+		// The simulation's bundle lacks the firewall's image, which shows that it is wanted.
+		s.Spec.Addon = []string{"{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {namespace: default, name: ours}}"}
+		s.Fails(sim.Command{}, "has no image docker.io/cloudnativelabs/kube-router:")
+		s.Spec.More = "platform: {networkPolicy: false}"
+		if s.Converge(); isRefused() {
+			t.Error("networkPolicy: false leaves the guard")
+		}
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"slipway/internal/config/resolve"
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/sys/diff"
 )
 
@@ -39,7 +40,7 @@ func (p *planner) warnOfPolicies(changes []objectChange) {
 }
 
 func policyName(m resolve.Manifest) string {
-	if m.Object.GroupVersionKind().GroupKind().String() != "NetworkPolicy.networking.k8s.io" {
+	if !kubeobj.IsNetworkPolicy(m.Object) {
 		return ""
 	}
 	return cmp.Or(m.Object.GetNamespace(), "default") + "/" + m.Object.GetName()

@@ -13,6 +13,7 @@ import (
 	"slipway/internal/config/document"
 	"slipway/internal/config/problem"
 	"slipway/internal/node/paths"
+	"slipway/internal/node/versions"
 )
 
 // Platform is what workloads expect of a cluster. A part that is off is nil once the spec is loaded.
@@ -20,9 +21,11 @@ type Platform struct {
 	At            problem.Place `json:"-"`
 	Storage       *Storage      `json:"storage,omitempty" doc:"true, or settings: a StorageClass, of EBS volumes on aws and eks, and elsewhere of the nodes' disks."`
 	Metrics       *Program      `json:"metrics,omitempty" doc:"true, or settings: metrics-server, for kubectl top and the HorizontalPodAutoscaler."`
-	NetworkPolicy *Program      `json:"networkPolicy,omitempty" doc:"true, or settings: NetworkPolicies are enforced, by kube-router's firewall, or on eks by the VPC CNI."`
+	NetworkPolicy *Program      `json:"networkPolicy,omitempty" doc:"true, or settings: NetworkPolicies are enforced, by kube-router's firewall, or on eks by the VPC CNI. false lets the API accept them with no effect. Default: on if an add-on has one; else the API refuses them."`
 	LoadBalancer  *LoadBalancer `json:"loadBalancer,omitempty" doc:"true, or settings: MetalLB, which gives Services of that type an address. On aws and eks, AWS always does."`
 	Karpenter     *Karpenter    `json:"karpenter,omitempty" doc:"On aws and eks, true or settings: Karpenter's controller, with its role and interruption queue."`
+	// IgnoresPolicies is set if NetworkPolicy was turned off, rather than left out.
+	IgnoresPolicies bool `json:"-"`
 }
 
 // Switch makes a mapping of settings one that may be written as true or false.
@@ -75,6 +78,7 @@ type LoadBalancer struct {
 
 func (s *ClusterSpec) checkPlatform(problems *problem.List) {
 	p := &s.Platform
+	p.IgnoresPolicies = p.NetworkPolicy != nil && p.NetworkPolicy.isOff()
 	dropIfOff(&p.Storage)
 	dropIfOff(&p.Metrics)
 	dropIfOff(&p.NetworkPolicy)
@@ -225,4 +229,10 @@ func LocalServiceAddresses(subnet string) string {
 // MayEnforcePolicies reports whether NetworkPolicies may have an effect. Of a pod network from an add-on that is not known.
 func (s *ClusterSpec) MayEnforcePolicies() bool {
 	return s.Platform.NetworkPolicy != nil || s.Kubernetes.CNI == "none"
+}
+
+// RefusesPolicies reports whether the API is to refuse NetworkPolicies, as nothing would enforce them.
+// On eks an add-on of EKS's may do that unseen.
+func (s *ClusterSpec) RefusesPolicies() bool {
+	return s.Defaults >= versions.BindingPolicies && s.Provider.EKS == nil && !s.MayEnforcePolicies() && !s.Platform.IgnoresPolicies
 }

@@ -29,6 +29,11 @@ func HoldsData(object *unstructured.Unstructured) bool {
 	return slices.Contains([]string{NamespaceKind, CRDKind, ClaimKind, VolumeKind}, KindOf(object))
 }
 
+// IsNetworkPolicy reports whether an object is one of Kubernetes' own.
+func IsNetworkPolicy(object *unstructured.Unstructured) bool {
+	return object.GroupVersionKind().GroupKind().String() == "NetworkPolicy.networking.k8s.io"
+}
+
 // RunsPods reports whether an object is a pod, or makes some.
 func RunsPods(object *unstructured.Unstructured) bool {
 	return slices.Contains([]string{PodKind, DeploymentKind, DaemonSetKind, StatefulSetKind, JobKind,

@@ -30,7 +30,8 @@ const (
 	PayloadKey   = "revision"
 	SignatureKey = "signature"
 	// PolicyDaemonSet, in kube-system, enforces NetworkPolicies. It is its container's name too.
-	PolicyDaemonSet = "network-policy"
+	PolicyDaemonSet  = "network-policy"
+	PolicyHealthPort = 20244
 	// PeersConfigMap holds a Peer for each node, so that none need watch all Nodes.
 	PeersConfigMap = "peers"
 )

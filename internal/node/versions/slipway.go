@@ -36,6 +36,8 @@ const (
 	ProductionAWS Defaults = 2
 	// EncryptedSecrets is the first that encrypts Secrets in etcd.
 	EncryptedSecrets Defaults = 3
+	// BindingPolicies is the first in which a NetworkPolicy is either enforced or refused.
+	BindingPolicies Defaults = 4
 	// NewestDefaults is what a new cluster gets.
-	NewestDefaults = EncryptedSecrets
+	NewestDefaults = BindingPolicies
 )
