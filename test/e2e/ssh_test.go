@@ -114,8 +114,10 @@ func TestOwnHostsOverSSH(t *testing.T) {
 		c.write(t, "stolen.pem", b.inside(t, two, "cat "+paths.KubeletCredential))
 		undo := c.edit(t, two+", ", "")
 		c.apply(t)
-		c.feed("apiVersion: v1\nkind: Node\nmetadata: {name: hosts-workers-1}", kubectlBin, "create", "-f", "-", "--validate=false",
-			"--kubeconfig=/dev/null", "--server=https://"+one+":6443", unverified, "--client-certificate=stolen.pem", "--client-key=stolen.pem").fails(t, "this node was removed from the cluster")
+		c.write(t, "node.yaml", "apiVersion: v1\nkind: Node\nmetadata: {name: hosts-workers-1}")
+		c.await(t, 5*time.Second, "sh", "-c", `"$0" "$@" 2>&1 | grep 'this node was removed from the cluster'`, kubectlBin,
+			"create", "-f", "node.yaml", "--dry-run=server", "--validate=false",
+			"--kubeconfig=/dev/null", "--server=https://"+one+":6443", unverified, "--client-certificate=stolen.pem", "--client-key=stolen.pem")
 		equal(t, "nodes", c.kubectl(t, "get", "nodes", "-o", "jsonpath={.items[*].metadata.name}"), "hosts-control-plane-1 hosts-workers-2")
 		equal(t, "the agent", b.inside(t, two, "test -e /var/lib/slipway || echo gone"), "gone")
 		undo()
