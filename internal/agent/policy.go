@@ -56,7 +56,8 @@ func awaitFirewall(ctx context.Context, client *kube.Client) func() error {
 		// kube-router makes no such set if its args turn netpol-default-deny off.
 		if conn, err := (&net.Dialer{Timeout: time.Second}).DialContext(ctx, "tcp", fmt.Sprint("127.0.0.1:", protocol.PolicyHealthPort)); err == nil {
 			conn.Close()
-			if runsSince = cmp.Or(runsSince, time.Now()); time.Since(runsSince) > 5*time.Second {
+			runsSince = cmp.Or(runsSince, time.Now())
+			if time.Since(runsSince) > 5*time.Second {
 				return nil
 			}
 		}

@@ -82,7 +82,7 @@ func (r releases) target(t *testing.T, text string) (*config.Target, *problem.Li
 	t.Helper()
 	t.Setenv("SLIPWAY_BUNDLE", "")
 	input, problems := compiletest.Load(t, text)
-	target, _ := config.For(t.Context(), config.Running{Kubernetes: versions.Kubernetes{Minor: 34, Patch: 3}, Releases: r}, input, problems)
+	target, _ := config.For(t.Context(), config.Running{Kubernetes: versions.Kubernetes{Minor: 34, Patch: 3}, Etcd: "3.6.16-0", Releases: r}, input, problems)
 	return target, problems
 }
 

@@ -38,7 +38,7 @@ func TestAClusterKeepsItsEtcdUntilKubernetesChanges(t *testing.T) {
 			problemtest.Equal(t, target.chooseEtcd(versions.Kubernetes{Minor: 36, Patch: 2}, c.cluster, problems), c.want)
 			want := ""
 			if c.warns {
-				want = "warning: <stdin>:5:22: spec.controlPlane.etcd.version: etcd " + versions.EtcdOf(c.want) +
+				want = "warning: c.yaml:5:18: spec.controlPlane.etcd.version: etcd " + versions.EtcdOf(c.want) +
 					" lacks fixes that 3.6.16 has; name that version here once your bundle or registry has its image, or upgrade Kubernetes"
 			}
 			problemtest.Expect(t, problems, want)

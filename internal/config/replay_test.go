@@ -79,7 +79,7 @@ func record(t *testing.T) *replaying {
 	t.Setenv("REPLAY_TOKEN", marker+"-variable")
 	t.Setenv("REPLAY_PASSWORD", marker+"-password")
 	r, applied := &replaying{own: marker + "-own"}, releases{}
-	r.running = config.Running{Kubernetes: versions.Kubernetes{Minor: 34, Patch: 3}, DigestKey: "key", Releases: applied,
+	r.running = config.Running{Kubernetes: versions.Kubernetes{Minor: 34, Patch: 3}, Etcd: "3.6.16-0", DigestKey: "key", Releases: applied,
 		ReadObject: func(_ context.Context, key spec.ObjectKey) (map[string][]byte, error) {
 			if key.String() != "Secret default/own" || r.own == "" {
 				return nil, errors.New("the cluster does not have it")

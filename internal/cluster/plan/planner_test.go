@@ -72,6 +72,7 @@ tidy-secrets stored Revisions: reload`},
 			s.Spec.Flag = "2h"
 		}, `change-nodes control-plane: restart
 grant-access Slipway's access rules: reload
+apply-objects add-ons: reload
 tidy-secrets stored Revisions: reload`},
 		"a node is away": {local(1), func(s *sim.Sim) {
 			s.SetPower("sim-web-2", false)
@@ -251,6 +252,7 @@ enrol-again workers that stay: restart
 grant-access Slipway's access rules: reload
 add-nodes control-plane: reload
 apply-core-addons cluster DNS and proxy: reload
+apply-objects add-ons: reload
 delete-stale-nodes the backup's Nodes: reload
 change-nodes web: reload
 tidy-secrets stored Revisions: reload`)

@@ -38,7 +38,8 @@ func TestAPolicyIsEnforcedOrRefused(t *testing.T) {
 		s.Spec.Addon = []string{"{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {namespace: default, name: ours}}"}
 		s.Fails(sim.Command{}, "has no image docker.io/cloudnativelabs/kube-router:")
 		s.Spec.More = "platform: {networkPolicy: false}"
-		if s.Converge(); isRefused() {
+		s.Converge()
+		if isRefused() {
 			t.Error("networkPolicy: false leaves the guard")
 		}
 	})

@@ -203,7 +203,7 @@ func TestAddonsLoseOnlyWhatWouldStandInTheWay(t *testing.T) {
 			kept = append(kept, m.Object.GetName())
 		}
 	}
-	expectLines(t, kept, "settings\nserver\nserved")
+	expectLines(t, kept, "settings\nslipway-policy-guard\nslipway-policy-guard\nserver\nserved")
 	expectLines(t, r.Notes.Untried(), `
 net.yaml:1:1: the pods of DaemonSet cni do not start, as example.com/cni:1 is not in the bundle
 net.yaml:1:1: DaemonSet cni is left out, as it would clash with the default pod network

@@ -23,7 +23,8 @@ func addonsOf(t *testing.T, fields string) string {
 }
 
 func TestAPartIsOffUnlessNamed(t *testing.T) {
-	problemtest.Equal(t, addonsOf(t, "pools: []"), "")
+	problemtest.Equal(t, addonsOf(t, "pools: []"), "slipway/policy-guard")
+	problemtest.Equal(t, addonsOf(t, "platform: {networkPolicy: false}"), "")
 	problemtest.Equal(t, addonsOf(t, "platform: {storage: false, metrics: {enabled: false, args: {v: 2}}, networkPolicy: {}}"), "slipway/network-policy")
 	problemtest.Equal(t, addonsOf(t, wholePlatform), "slipway/load-balancer slipway/metrics slipway/network-policy slipway/storage")
 }

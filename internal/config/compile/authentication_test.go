@@ -3,6 +3,7 @@ package compile_test
 import (
 	"testing"
 
+	"slipway/internal/config/builtin"
 	"slipway/internal/config/compile"
 	"slipway/internal/config/compile/compiletest"
 	"slipway/internal/config/iam"
@@ -26,7 +27,9 @@ func TestEachBackendAloneGetsWhatItNeedsAndNoMore(t *testing.T) {
 			desired := compiletest.Compile(t, signIn(mode, "ci"))
 			var kinds []string
 			for _, manifest := range desired.Addons {
-				kinds = append(kinds, manifest.Object.GetKind())
+				if manifest.Addon == builtin.SignIn {
+					kinds = append(kinds, manifest.Object.GetKind())
+				}
 			}
 			expect(t, kinds, want.kinds)
 			var config struct {

@@ -23,7 +23,7 @@ func TestManifestsComeFromDirectoriesAndListsAndAreOrdered(t *testing.T) {
 	for _, manifest := range desired.Addons {
 		got += manifest.Object.GetKind() + " "
 	}
-	problemtest.Equal(t, got, "Namespace Service ValidatingWebhookConfiguration ")
+	problemtest.Equal(t, got, "Namespace ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding Service ValidatingWebhookConfiguration ")
 }
 
 func TestBadManifestsAreRefused(t *testing.T) {
