@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"slipway/internal/node/versions"
 )
 
 // releases are those whose clusters are taken over.
@@ -90,4 +94,20 @@ func (r release) commandLines(t *testing.T, c *cluster, words ...string) string 
 		}
 	}
 	return lines
+}
+
+// addEtcdOf gives a bundle the image of etcd that a release pinned, which is older than today's.
+func addEtcdOf(t *testing.T, r release, bundle string) {
+	t.Helper()
+	read := func(dir string) (index map[string]any, files []any) {
+		check(t, json.Unmarshal(must(os.ReadFile(filepath.Join(dir, "bundle.json"))), &index))
+		return index, index["files"].([]any)
+	}
+	_, theirs := read(r.bundle)
+	etcd := theirs[slices.IndexFunc(theirs, func(file any) bool { return versions.IsEtcdImage(fmt.Sprint(file.(map[string]any)["name"])) })]
+	path := fmt.Sprint(etcd.(map[string]any)["path"])
+	check(t, os.Link(filepath.Join(r.bundle, path), filepath.Join(bundle, path)))
+	index, ours := read(bundle)
+	index["files"] = append(ours, etcd)
+	check(t, os.WriteFile(filepath.Join(bundle, "bundle.json"), must(json.Marshal(index)), 0o644))
 }

@@ -182,6 +182,7 @@ func takeOverOnEC2(t *testing.T, old release) {
 	c := newCloudCluster(t, "aws", "heir", awsbed.Options{Network: 2})
 	c.extend(t, "  pools: [{name: workers, count: 1, node: {snippets: [monitoring]}}]\n")
 	c.writeMonitoring(t)
+	addEtcdOf(t, old, c.bundle)
 	boots := func(t *testing.T) string {
 		var all strings.Builder
 		for _, instance := range append(c.bed.Instances(revision.ControlPlanePool), c.bed.Instances("workers")...) {
