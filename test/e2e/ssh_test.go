@@ -10,12 +10,14 @@ import (
 	"testing"
 	"time"
 
-	"slipway/internal/node/paths"
-
 	"github.com/google/go-cmp/cmp"
+
+	"slipway/internal/node/paths"
 )
 
-const hostInventory = `find /etc /opt /usr/local /var/lib /var/backups -maxdepth 3 -xdev -not -path '/var/lib/systemd/*' -not -path '/var/lib/lastlog*' -not -path '/var/lib/wtmpdb*' | sort
+// hostInventory leaves out what the system writes by itself, at a login or when one of its timers fires.
+const hostInventory = `find /etc /opt /usr/local /var/lib /var/backups -maxdepth 3 -xdev | sort |
+	grep -Ev '^/var/lib/(systemd/|lastlog|wtmpdb|apt/daily_lock|apt/periodic/)|^/var/backups/(dpkg|apt|alternatives)[.]'
 cat /etc/hosts; pgrep -l 'kube|containerd|etcd|slipway|coredns|httpd' || true; ip -o link | cut -d: -f2 | cut -d@ -f1; ip route`
 
 func TestOwnHostsOverSSH(t *testing.T) {
@@ -140,6 +142,7 @@ func TestOwnHostsOverSSH(t *testing.T) {
 		c.awaitReady(t, 3)
 	})
 	step(t, "DeleteTakesAwayWhatSlipwayPutThere", func(t *testing.T) {
+		b.inside(t, one, "systemctl start apt-daily apt-daily-upgrade dpkg-db-backup") // As their timers do at some hours.
 		c.slipway(t, "delete", "--yes")
 		equal(t, "what changed on the first host", cmp.Diff(untouched, b.inside(t, one, hostInventory)), "")
 	})
