@@ -105,7 +105,7 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 	status.Warnings = append(status.Warnings, keys.Warnings(seen.Record.Keyring)...)
 	if status.APIReady {
 		status.Warnings = append(status.Warnings, c.signInWarnings(ctx)...)
-		if names, _ := observe.UnenforcedPolicies(ctx, c.client, c.client.Applied()); names != nil && !c.enforcesPolicies() { // The next look says if the API fails.
+		if names, _ := observe.UnenforcedPolicies(ctx, c.client, c.client.Applied()); names != nil { // The next look says if the API fails.
 			status.Warnings = append(status.Warnings, plan.PolicyWarning(names))
 		}
 		if err := c.lookAtAddons(ctx, status); err != nil {

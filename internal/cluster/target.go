@@ -6,19 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/config"
-	"slipway/internal/config/builtin"
 	"slipway/internal/config/compile"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
 	"slipway/internal/kube"
-	"slipway/internal/state"
 )
 
 // Target compiles a spec for this cluster.
@@ -29,17 +26,12 @@ func (c *Cluster) Target(ctx context.Context, input *spec.Input, problems *probl
 func (c *Cluster) running() config.Running {
 	record := c.client.Record()
 	running := config.Running{Kubernetes: record.Kubernetes, DigestKey: record.DigestKey, Defaults: record.Defaults, Etcd: record.Etcd, Keyring: record.Keyring,
-		EnforcesPolicies: c.enforcesPolicies(),
+		EnforcesPolicies: c.client.Applied().Platform.NetworkPolicy != nil,
 		ReadObject:       c.readSource, Releases: &releases{Cluster: c}, Cloud: c.client.Backend.Stacks, Pools: map[string]compile.Kept{}}
 	for name, pool := range record.Pools {
 		running.Pools[name] = compile.Kept{Image: compile.Image{Parameter: pool.ImageParameter, ID: pool.Image}, UserData: pool.UserData}
 	}
 	return running
-}
-
-// enforcesPolicies goes by what was applied, as an add-on can turn that on for a spec that does not say so.
-func (c *Cluster) enforcesPolicies() bool {
-	return slices.ContainsFunc(c.client.Record().Objects, func(object state.Object) bool { return object.Addon == builtin.NetworkPolicy })
 }
 
 const readTimeout = 15 * time.Second

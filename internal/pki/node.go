@@ -3,6 +3,8 @@ package pki
 import (
 	"crypto"
 	"time"
+
+	"slipway/internal/node/kubeobj"
 )
 
 // Public returns what a worker may have of the keys.
@@ -10,7 +12,7 @@ func (k Keys) Public() Keys { return Keys{ClusterCA + ".crt": k[ClusterCA+".crt"
 
 // IssueForNode signs the key with which a node's kubelet and agent reach the API.
 func (k Keys) IssueForNode(node string, key crypto.PublicKey, lifetime time.Duration) ([]byte, error) {
-	return k.Issue(ClusterCA, Subject{Name: "system:node:" + node, Groups: []string{"system:nodes"}, Client: true}, key, lifetime)
+	return k.Issue(ClusterCA, Subject{Name: kubeobj.NodeUserPrefix + node, Groups: []string{"system:nodes"}, Client: true}, key, lifetime)
 }
 
 func controlPlaneFiles() []string {

@@ -13,14 +13,12 @@ import (
 	certificates "k8s.io/api/certificates/v1"
 	core "k8s.io/api/core/v1"
 
+	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
 
-const (
-	nodeUserPrefix = "system:node:"
-	nodesGroup     = "system:nodes"
-)
+const nodesGroup = "system:nodes"
 
 // Policy is what a control-plane node knows of its cluster. A node writes its
 // own status, and the cluster's CA signs what is approved, so a request must be
@@ -41,7 +39,7 @@ func IsPending(csr *certificates.CertificateSigningRequest) bool {
 
 // Check says why a request may not be signed, or not yet.
 func (p Policy) Check(csr *certificates.CertificateSigningRequest) error {
-	name, isNode := strings.CutPrefix(csr.Spec.Username, nodeUserPrefix)
+	name, isNode := strings.CutPrefix(csr.Spec.Username, kubeobj.NodeUserPrefix)
 	if !isNode || !slices.Contains(csr.Spec.Groups, nodesGroup) {
 		return fmt.Errorf("%q is not a node", csr.Spec.Username)
 	}

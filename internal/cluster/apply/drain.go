@@ -6,19 +6,17 @@ import (
 	"fmt"
 	"time"
 
-	"slipway/internal/sys/retry"
-
-	"slipway/internal/effect"
-	"slipway/internal/sys/diff"
-
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/cluster/addon"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/observe"
 	"slipway/internal/cluster/plan"
+	"slipway/internal/effect"
 	"slipway/internal/kube"
 	"slipway/internal/node/kubeobj"
+	"slipway/internal/sys/diff"
+	"slipway/internal/sys/retry"
 )
 
 // way is what the cluster must do without while a node has its turn.
@@ -66,16 +64,25 @@ func (r *run) drainWhileReady(ctx context.Context, api *kube.Client, n node, dis
 	draining, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
-		for retry.Sleep(draining, time.Second) {
-			if object, err := api.Node(draining, n.Name); err == nil && !kubeobj.IsReady(object) {
-				stop()
-			}
-		}
+		awaitNotReady(draining, api, n.Name)
+		stop()
 	}()
 	if err := r.drain(draining, api, n, disk, timeout); draining.Err() == nil || ctx.Err() != nil {
 		return err
 	}
 	return r.refuseNewLosses(ctx, n.Node.Node, disk)
+}
+
+// awaitNotReady returns false if ctx ends first.
+func awaitNotReady(ctx context.Context, api *kube.Client, name string) bool {
+	for {
+		if object, err := api.Node(ctx, name); kube.IgnoreNotFound(err) == nil && !kubeobj.IsReady(object) {
+			return true
+		}
+		if !retry.Sleep(ctx, time.Second) {
+			return false
+		}
+	}
 }
 
 func (r *run) hasAPI(ctx context.Context) bool {

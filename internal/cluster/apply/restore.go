@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"slipway/internal/sys/retry"
-
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/cluster/checks"
@@ -20,6 +18,7 @@ import (
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/provider"
+	"slipway/internal/sys/retry"
 )
 
 func (r *run) destroyMachines(ctx context.Context, work plan.DestroyMachines) error {
@@ -93,13 +92,9 @@ func (r *run) reachWorkers(ctx context.Context, work plan.ReachWorkers) error {
 func (r *run) moveDNSOff(ctx context.Context, name string) error {
 	defer r.Done(name, "")
 	r.Progress(name, "waiting until Kubernetes sees that it is away")
-	api := r.objects.Client
-	if retry.For(ctx, 90*time.Second, time.Second, func(ctx context.Context) error {
-		if checks.IsReady(ctx, api, name) {
-			return errors.New("it is Ready")
-		}
-		return nil
-	}) != nil {
+	waiting, cancel := context.WithTimeout(ctx, 90*time.Second)
+	defer cancel()
+	if !awaitNotReady(waiting, r.objects.Client, name) {
 		return ctx.Err()
 	}
 	retry.Sleep(ctx, time.Second) // Its taint follows, and keeps the successors away.

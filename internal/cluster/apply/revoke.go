@@ -34,7 +34,7 @@ func (r *run) refuseRevokedNodes(ctx context.Context) error {
 	defer r.revoking.Unlock()
 	var users []string
 	for _, name := range r.Record().RevokedNodes() {
-		users = append(users, "system:node:"+name)
+		users = append(users, kubeobj.NodeUserPrefix+name)
 	}
 	if users == nil {
 		return nil

@@ -24,8 +24,6 @@ import (
 // Secrets keeps each payload as a signed Secret. A Role for each pool lets its nodes read them.
 type Secrets struct{ *client.Client }
 
-const nodeUserPrefix = "system:node:"
-
 func roleName(pool string) string { return "pool-" + pool }
 
 // Objects returns the Secret that carries a Revision, and the rights to read it and the pool's others.
@@ -36,7 +34,7 @@ func Objects(key protocol.SigningKey, r *revision.Revision, readers []string, ot
 	}
 	var users, names []string
 	for _, node := range readers {
-		users = append(users, nodeUserPrefix+node)
+		users = append(users, kubeobj.NodeUserPrefix+node)
 	}
 	for _, id := range append([]string{r.ID}, others...) {
 		names = append(names, protocol.PayloadName(r.Pool, id))
@@ -119,7 +117,7 @@ func (s Secrets) List(ctx context.Context) ([]live.Payload, error) {
 		rules := roles[roleName(pool)].Rules
 		if len(rules) == 1 && slices.Contains(rules[0].ResourceNames, secret.Name) {
 			for _, subject := range bindings[roleName(pool)].Subjects {
-				p.Readers = append(p.Readers, strings.TrimPrefix(subject.Name, nodeUserPrefix))
+				p.Readers = append(p.Readers, strings.TrimPrefix(subject.Name, kubeobj.NodeUserPrefix))
 			}
 			slices.Sort(p.Readers)
 		}

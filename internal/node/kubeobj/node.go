@@ -6,6 +6,9 @@ import (
 	core "k8s.io/api/core/v1"
 )
 
+// NodeUserPrefix and its name make the user that a kubelet is to the API.
+const NodeUserPrefix = "system:node:"
+
 // Annotation reads a value that is stored as JSON; the zero value if there is none.
 func Annotation[T any](node *core.Node, key string) T {
 	var value T
