@@ -7,9 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/state"
-	"slipway/internal/sys/retry"
-
 	"slipway/internal/cluster/history"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/observe"
@@ -17,6 +14,8 @@ import (
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/spec"
 	"slipway/internal/provider"
+	"slipway/internal/state"
+	"slipway/internal/sys/retry"
 )
 
 // switchable returns the machines, and what switches them off and on.

@@ -3,10 +3,9 @@ package provider
 import (
 	"context"
 
-	"slipway/internal/effect"
-
 	"slipway/internal/config/compile"
 	"slipway/internal/config/userdata"
+	"slipway/internal/effect"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"

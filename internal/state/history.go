@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"slipway/internal/effect"
-
 	"slipway/internal/node/stored"
 )
 

@@ -14,14 +14,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"slipway/internal/node/versions"
-
 	"time"
 
+	"golang.org/x/crypto/bcrypt"
 	"golang.org/x/mod/semver"
 
-	"golang.org/x/crypto/bcrypt"
+	"slipway/internal/node/versions"
 )
 
 const registryLogin = "puller:s3cret-of-the-registry"

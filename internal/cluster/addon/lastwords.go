@@ -9,11 +9,11 @@ import (
 	"time"
 	"unicode"
 
-	"slipway/internal/node/kubeobj"
-
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"slipway/internal/node/kubeobj"
 )
 
 const (

@@ -11,9 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/effect"
-
 	"slipway/internal/cluster/plan"
+	"slipway/internal/effect"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"

@@ -8,11 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"slipway/internal/effect"
-
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway/internal/cluster/plan"
+	"slipway/internal/effect"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/systemd"
 )

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"slipway/internal/effect"
-
 	"slipway/internal/cluster/plan"
+	"slipway/internal/effect"
 	"slipway/internal/node/protocol"
 )
 

@@ -5,12 +5,11 @@ import (
 	"maps"
 	"slices"
 
-	"slipway/internal/effect"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"slipway/internal/config/iam"
 	"slipway/internal/config/spec"
+	"slipway/internal/effect"
 	"slipway/internal/sys/diff"
 )
 

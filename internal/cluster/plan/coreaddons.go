@@ -4,10 +4,9 @@ import (
 	"slices"
 
 	"slipway/internal/effect"
-	"slipway/internal/state"
-
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
+	"slipway/internal/state"
 	"slipway/internal/sys/diff"
 )
 

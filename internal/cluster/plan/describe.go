@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"slipway/internal/effect"
-
 	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/diff"

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"slipway/internal/effect"
-
 	"slipway/internal/node/protocol"
 )
 

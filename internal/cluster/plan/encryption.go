@@ -3,15 +3,14 @@ package plan
 import (
 	"slices"
 
-	"slipway/internal/effect"
-	"slipway/internal/state"
-
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
+	"slipway/internal/effect"
 	"slipway/internal/node/encryption"
 	"slipway/internal/node/keyring"
 	"slipway/internal/node/revision"
 	"slipway/internal/seal"
+	"slipway/internal/state"
 	"slipway/internal/sys/diff"
 )
 

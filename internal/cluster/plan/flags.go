@@ -3,10 +3,9 @@ package plan
 import (
 	"slices"
 
-	"slipway/internal/effect"
-
 	"sigs.k8s.io/yaml"
 
+	"slipway/internal/effect"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/diff"
 )

@@ -6,11 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"slipway/internal/effect"
-
 	"slipway/internal/cluster/live"
 	"slipway/internal/config/compile"
 	"slipway/internal/config/spec"
+	"slipway/internal/effect"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"slipway/internal/effect"
-
 	"slipway/internal/state"
 	"slipway/internal/sys/diff"
 )

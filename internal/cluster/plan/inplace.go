@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"slipway/internal/effect"
-
 	"slipway/internal/cluster/live"
 	"slipway/internal/config/compile"
+	"slipway/internal/effect"
 	"slipway/internal/node/keyring"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"

@@ -4,14 +4,13 @@ import (
 	"reflect"
 	"slices"
 
-	"slipway/internal/effect"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"slipway/internal/cluster/live"
 	"slipway/internal/config/compile"
 	"slipway/internal/config/resolve"
 	"slipway/internal/config/spec"
+	"slipway/internal/effect"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/diff"
 )

@@ -5,13 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"slipway/internal/cluster/live"
-	"slipway/internal/effect"
-
 	"github.com/go-logr/logr"
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"slipway/internal/cluster/live"
+	"slipway/internal/effect"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/sys/diff"
 )

@@ -4,12 +4,11 @@ import (
 	"slices"
 
 	"slipway/internal/cluster/live"
-	"slipway/internal/effect"
-	"slipway/internal/provider"
-
 	"slipway/internal/config/compile"
+	"slipway/internal/effect"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/shape"
+	"slipway/internal/provider"
 	"slipway/internal/sys/diff"
 )
 

@@ -5,10 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"slipway/internal/effect"
-
 	"slipway/internal/cluster/plan"
 	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/effect"
 	"slipway/internal/sys/diff"
 )
 

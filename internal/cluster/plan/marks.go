@@ -4,10 +4,9 @@ import (
 	"maps"
 	"slices"
 
-	"slipway/internal/effect"
-
 	core "k8s.io/api/core/v1"
 
+	"slipway/internal/effect"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/sys/diff"

@@ -4,12 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"slipway/internal/effect"
-	"slipway/internal/state"
-
 	"slipway/internal/cluster/live"
 	"slipway/internal/config"
+	"slipway/internal/effect"
 	"slipway/internal/node/protocol"
+	"slipway/internal/state"
 	"slipway/internal/sys/diff"
 )
 

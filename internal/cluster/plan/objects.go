@@ -5,14 +5,13 @@ import (
 	"reflect"
 	"slices"
 
-	"slipway/internal/effect"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
 	"slipway/internal/cluster/live"
 	"slipway/internal/config/builtin"
 	"slipway/internal/config/resolve"
+	"slipway/internal/effect"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/sys/diff"
 )

@@ -3,12 +3,11 @@ package plan
 import (
 	"slices"
 
-	"slipway/internal/effect"
-	"slipway/internal/state"
-
 	"slipway/internal/cluster/live"
 	"slipway/internal/config/compile"
+	"slipway/internal/effect"
 	"slipway/internal/node/revision"
+	"slipway/internal/state"
 	"slipway/internal/sys/diff"
 )
 

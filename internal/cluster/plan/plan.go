@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"slipway/internal/effect"
-
 	"slipway/internal/artifact"
+	"slipway/internal/effect"
 	"slipway/internal/state"
 )
 

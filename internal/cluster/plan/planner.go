@@ -6,16 +6,15 @@ import (
 	"slices"
 	"time"
 
-	"slipway/internal/effect"
-	"slipway/internal/state"
-
 	"slipway/internal/artifact"
 	"slipway/internal/cluster/live"
 	"slipway/internal/config"
 	"slipway/internal/config/compile"
+	"slipway/internal/effect"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
+	"slipway/internal/state"
 	"slipway/internal/sys/diff"
 )
 

@@ -3,14 +3,13 @@ package plan
 import (
 	"slices"
 
-	"slipway/internal/effect"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"slipway/internal/cluster/live"
 	"slipway/internal/config/builtin"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/resolve"
+	"slipway/internal/effect"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/sys/diff"
 )

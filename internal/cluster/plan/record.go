@@ -5,11 +5,10 @@ import (
 	"slices"
 
 	"slipway/internal/effect"
-	"slipway/internal/state"
-
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
+	"slipway/internal/state"
 	"slipway/internal/sys/diff"
 )
 

@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"slipway/internal/effect"
-
 	"slipway/internal/cluster/live"
 	"slipway/internal/config"
 	"slipway/internal/config/compile"
+	"slipway/internal/effect"
 	"slipway/internal/node/keyring"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"

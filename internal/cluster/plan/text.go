@@ -8,7 +8,6 @@ import (
 	"unicode"
 
 	"slipway/internal/effect"
-
 	"slipway/internal/sys/diff"
 )
 

@@ -9,13 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/effect"
-
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"slipway/internal/aws/awsapi"
+	"slipway/internal/effect"
 	"slipway/internal/provider/aws/template"
 	"slipway/internal/sys/diff"
 )

@@ -3,11 +3,10 @@ package aws
 import (
 	"testing"
 
-	"slipway/internal/effect"
-
 	cfntypes "github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/effect"
 	"slipway/internal/sys/diff"
 )
 

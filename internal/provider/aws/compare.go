@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"slipway/internal/effect"
-
 	"sigs.k8s.io/yaml"
 
+	"slipway/internal/effect"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"
 	"slipway/internal/sys/diff"

@@ -10,12 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/effect"
-
 	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"slipway/internal/aws/awsname"
+	"slipway/internal/effect"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 	"slipway/internal/provider/aws/template"

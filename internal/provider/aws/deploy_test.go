@@ -7,11 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"slipway/internal/effect"
-
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"slipway/internal/config/problem/problemtest"
+	"slipway/internal/effect"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
 	"slipway/internal/sys/diff"

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"slipway/internal/effect"
-
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
@@ -16,6 +14,7 @@ import (
 	"slipway/internal/aws/awsapi"
 	"slipway/internal/aws/awsname"
 	"slipway/internal/config/spec"
+	"slipway/internal/effect"
 	"slipway/internal/provider/aws/template"
 	"slipway/internal/sys/diff"
 )

@@ -8,10 +8,9 @@ import (
 	"maps"
 	"slices"
 
-	"slipway/internal/effect"
-
 	"slipway/internal/aws/awsname"
 	"slipway/internal/aws/bucket"
+	"slipway/internal/effect"
 	"slipway/internal/pki"
 	"slipway/internal/sys/diff"
 )

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 
-	"slipway/internal/node/versions"
-
 	"go.yaml.in/yaml/v4"
+
+	"slipway/internal/node/versions"
 )
 
 //go:embed oldest.yaml

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"slipway/internal/effect"
-
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/diff"
 )

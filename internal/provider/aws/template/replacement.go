@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"slipway/internal/effect"
-
 	"slipway/internal/sys/diff"
 )
 
