@@ -6,6 +6,7 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
@@ -66,13 +67,14 @@ func (b Bucket) Copies(ctx context.Context) (copies []Copy, err error) {
 }
 
 // Add stores a file, and then deletes all but the newest few. Older versions are left to the bucket's own rules.
-func (b Bucket) Add(ctx context.Context, path string, keep int) error {
+// Backups from before the cluster was created stay. They may be all that is left of an earlier cluster of its name.
+func (b Bucket) Add(ctx context.Context, path string, keep int, created time.Time) error {
 	if err := b.UploadFile(ctx, filepath.Base(path), path); err != nil {
 		return err
 	}
 	copies, err := b.Copies(ctx)
 	for _, old := range copies[:max(len(copies)-keep, 0)] {
-		if old.Name != filepath.Base(path) {
+		if old.Name != filepath.Base(path) && !TimeOf(old.Name).Before(created) {
 			err = errors.Join(err, b.Delete(ctx, old.Name, ""))
 		}
 	}

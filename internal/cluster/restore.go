@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"slipway/internal/artifact"
 	"slipway/internal/backup"
@@ -140,7 +141,7 @@ func (r *PlannedRestore) laterRecord(present *state.Record, given *spec.Cluster)
 		return nil, errors.New("the backup is of another cluster of the same name; delete this one first, if you mean to replace it")
 	}
 	record = state.NewRecord(from.Cluster)
-	record.UID, record.Defaults = from.UID, from.Defaults
+	record.UID, record.Defaults, record.Created = from.UID, from.Defaults, time.Time{}
 	if from.State != nil {
 		if record, err = state.ParseRecord("the backup's state", from.State); err != nil {
 			return nil, err

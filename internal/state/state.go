@@ -33,6 +33,8 @@ type Record struct {
 	Slipway string `json:"slipway"`
 	Name    string `json:"name"`
 	UID     string `json:"uid"`
+	// Created is zero for a cluster that 0.1 or 0.2 made.
+	Created time.Time `json:"created,omitzero"`
 	// DigestKey keys the digests that stand for secrets in Revisions.
 	DigestKey  string              `json:"digestKey"`
 	Kubernetes versions.Kubernetes `json:"kubernetes"`
@@ -159,7 +161,8 @@ func (o Object) Matches(recorded Object) bool {
 
 // NewRecord starts the state of a cluster that does not exist yet.
 func NewRecord(name string) *Record {
-	return &Record{Name: name, UID: revision.Hash(rand.Text()), DigestKey: rand.Text(), Defaults: versions.NewestDefaults, Sequence: firstSequence}
+	return &Record{Name: name, UID: revision.Hash(rand.Text()), Created: time.Now().UTC().Truncate(time.Second),
+		DigestKey: rand.Text(), Defaults: versions.NewestDefaults, Sequence: firstSequence}
 }
 
 // ParseRecord reads a stored record; source names it in errors.

@@ -35,7 +35,7 @@ const (
 
 type label struct {
 	Digest, Access string
-	Time           time.Time
+	Time, Created  time.Time
 }
 
 // Brief stores what the CLI tells a control-plane node.
@@ -44,7 +44,7 @@ func Brief(briefing protocol.Briefing) error {
 		return err
 	}
 	whole, _ := json.Marshal(briefing) // Plain data.
-	short, _ := json.Marshal(label{briefing.Digest(), briefing.Access, time.Now()})
+	short, _ := json.Marshal(label{Digest: briefing.Digest(), Access: briefing.Access, Time: time.Now(), Created: briefing.Created})
 	if err := atomicfile.Write(briefingPath, whole, 0o600); err != nil {
 		return err
 	}
@@ -201,6 +201,6 @@ func (s Schedule) places(r *revision.Revision) []place {
 		if err != nil {
 			return err
 		}
-		return bucket.Add(ctx, path, keep)
+		return bucket.Add(ctx, path, keep, readLabel().Created)
 	}})
 }

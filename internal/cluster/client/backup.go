@@ -102,7 +102,8 @@ func (c *Client) KeepNew(ctx context.Context, nodes live.Nodes) (name, where str
 // Brief gives the present state to the control-plane nodes that lack it, for their backups.
 func (c *Client) Brief(ctx context.Context, nodes live.Nodes) error {
 	record := c.Record()
-	briefing := protocol.Briefing{Recipient: record.BackupKey, Access: revision.Hash([]any{record.BackupKey, record.Keyring, record.Revoked})}
+	briefing := protocol.Briefing{Recipient: record.BackupKey, Created: record.Created,
+		Access: revision.Hash([]any{record.BackupKey, record.Keyring, record.Revoked})}
 	briefing.State, _ = json.Marshal(record) // It is stored as JSON.
 	behind := slices.DeleteFunc(nodes.ControlPlane(), func(n live.Node) bool { return n.Seen.Briefing == briefing.Digest() })
 	if len(behind) == 0 || briefing.Recipient == "" {

@@ -3,6 +3,7 @@ package protocol
 import (
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/text"
@@ -16,6 +17,8 @@ type Briefing struct {
 	Input     []byte          `json:"input,omitempty"`
 	// Access changes when a key is rotated or a kubeconfig revoked. The next backup is then due at once.
 	Access string `json:"access"`
+	// Created is when the cluster was made. Older backups of its name are another cluster's.
+	Created time.Time `json:"created,omitzero"`
 }
 
 // Digest names it. The State names the Input.
