@@ -12,7 +12,7 @@ import (
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"slipway/internal/agent"
+	"slipway/internal/agent/link"
 	"slipway/internal/cluster/payload"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
@@ -81,11 +81,11 @@ func startMachines(ctx context.Context, server *apiServer, admin *kube.Client, s
 			if err != nil {
 				return err
 			}
-			link := agent.NewLink(client, name, pool, orderKey.Public, orderKey)
-			go link.Run(ctx)
+			toNode := link.New(client, name, pool, orderKey.Public, orderKey)
+			go toNode.Run(ctx)
 			select {
-			case <-link.Arrived:
-				go obey(ctx, link)
+			case <-toNode.Arrived:
+				go obey(ctx, toNode)
 				return nil
 			case <-ctx.Done():
 				return ctx.Err()
@@ -96,7 +96,7 @@ func startMachines(ctx context.Context, server *apiServer, admin *kube.Client, s
 }
 
 // obey is the simulated machine. Its work takes no time, so all that is timed is the steering.
-func obey(ctx context.Context, link *agent.Link) {
+func obey(ctx context.Context, link *link.Link) {
 	for {
 		select {
 		case <-ctx.Done():

@@ -1,56 +1,61 @@
-// Package agent is the node's side of Slipway: a service that takes orders and
-// carries them out with the engine, and the commands that the CLI runs on a node.
+// Package agent is the node's side of Slipway. It holds what the service and the commands share:
+// the Node, and what that says of itself.
 package agent
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"log"
-	"os"
-	"runtime/debug"
-	"sync/atomic"
+	"io"
 	"time"
 
+	"slipway/internal/agent/backups"
 	"slipway/internal/agent/cri"
 	"slipway/internal/agent/engine"
+	"slipway/internal/agent/etcd"
 	"slipway/internal/agent/health"
 	"slipway/internal/agent/host"
-	"slipway/internal/agent/network"
+	"slipway/internal/agent/records"
+	"slipway/internal/agent/store"
 	"slipway/internal/kube"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/stored"
-	"slipway/internal/node/systemd"
-	"slipway/internal/sys/retry"
+	"slipway/internal/sys/nudge"
 )
 
-// Agent works on the node that it runs on.
-type Agent struct {
-	machine *host.Machine
-	health  health.Node
-	engine  *engine.Engine
-	link    *Link
-	watcher *watcher
-	// bootConfig is nil off EC2.
-	bootConfig *bootConfig
-	// revision is what the background work follows: the one in force, or on a
-	// new node the first one.
-	revision            atomic.Pointer[revision.Revision]
-	changing, rebooting atomic.Bool
+// Node is the enrolled machine that this process runs on.
+type Node struct {
+	Root     records.Root
+	Identity protocol.Identity
+	Store    store.Store
+	Machine  *host.Machine
+	Health   health.Node
+	Engine   *engine.Engine
+	// Cloud is nil on a machine that Slipway did not launch in one.
+	Cloud Cloud
 }
 
-// ErrNotEnrolled says that the machine belongs to no cluster.
-var ErrNotEnrolled = errors.New("this machine is not a Slipway node")
+// Cloud is what a node does differently if it is an instance of a cloud.
+type Cloud interface {
+	host.Cloud
+	// Revision fetches a Revision of the node's pool.
+	Revision(ctx context.Context, id string) (*revision.Revision, error)
+	// KeepBackup copies a file to where the state lies, and keeps that many there.
+	KeepBackup(ctx context.Context, path string, keep int) error
+	// StartOnWorker starts a worker's background work. The client has the node's own rights.
+	StartOnWorker(ctx context.Context, identity protocol.Identity, client *kube.Client)
+	// StartOnControlPlane starts a control-plane node's background work. inForce returns the node's present Revision.
+	StartOnControlPlane(ctx context.Context, identity protocol.Identity, admin *kube.Client, inForce func() *revision.Revision)
+}
 
-// Open returns the agent of this node.
-func Open() (*Agent, error) {
-	var identity protocol.Identity
-	if found, err := readJSON(paths.Identity, &identity); err != nil {
+// Open returns the node at a root. cloud may be nil.
+func Open(root records.Root, cloud Cloud) (*Node, error) {
+	identity, found, err := root.Identity().Read()
+	if err != nil {
 		return nil, err
 	} else if !found {
-		return nil, ErrNotEnrolled
+		return nil, errors.New("this machine is not a Slipway node")
 	}
 	if err := stored.CheckFormat(paths.Identity, identity.Format, revision.Format); err != nil {
 		return nil, err
@@ -59,224 +64,48 @@ func Open() (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	bootConfig, err := readBootConfig()
+	n := &Node{Root: root, Identity: identity, Store: store.Store{Root: root}, Cloud: cloud}
+	n.Machine = &host.Machine{Root: root, Identity: identity, Runtime: runtime, Cloud: cloud, NetworkRestored: nudge.New()}
+	n.Health = health.Node{Machine: n.Machine, Systemd: &host.Systemd{}}
+	n.Engine = &engine.Engine{
+		Disk:     engine.Root(root),
+		Services: n.Health.Systemd,
+		Host:     n.Machine,
+		Judge:    health.Judge{Probes: n.Health.Probes, Census: n.Health.Census, Settle: health.Settle, Interval: 100 * time.Millisecond},
+		Progress: func(int64, string) {},
+	}
+	return n, nil
+}
+
+// Current returns the Revision in force.
+func (n *Node) Current() (*revision.Revision, error) {
+	ledger, err := n.Engine.Ledger()
 	if err != nil {
 		return nil, err
 	}
-	machine, services := &host.Machine{Identity: identity, Runtime: runtime, OnEC2: bootConfig != nil, NetworkRestored: make(chan struct{}, 1)}, &host.Systemd{}
-	node := health.Node{Machine: machine, Systemd: services}
-	judge := health.Judge{Probes: node.Probes, Census: node.Census, Settle: health.Settle, Interval: 100 * time.Millisecond}
-	return &Agent{machine: machine, health: node, bootConfig: bootConfig,
-		engine: &engine.Engine{Disk: engine.Root("/"), Services: services, Host: machine, Judge: judge, Progress: func(int64, string) {}}}, nil
+	return ledger.Current, nil
 }
 
-const retryPause = 10 * time.Second
-
-// Serve is the service's life.
-func (a *Agent) Serve(ctx context.Context) error {
-	client, err := kube.ForNode()
+// WithEtcd calls work with a client of this node's member.
+func (n *Node) WithEtcd(work func(*etcd.Client) error) error {
+	client, err := etcd.Connect([]string{n.Identity.Address})
 	if err != nil {
 		return err
 	}
-	reportKey, err := ensureReportKey()
-	if err != nil {
-		return err
-	}
-	a.link = NewLink(client, a.machine.Identity.Name, a.machine.Identity.Pool, orderKey, reportKey)
-	a.watcher, a.engine.Progress = newWatcher(a, client), a.progress
-	if err := a.publish(); err != nil {
-		return err
-	}
-	woken, err := listenForWake(ctx)
-	if err != nil {
-		return err
-	}
-	if err := a.updateOwnUnits(ctx); err != nil {
-		log.Printf("updating the agent's own units: %v", err) // The old ones still run it.
-	}
-	if _, err := os.Stat(paths.KubeletGate); errors.Is(err, os.ErrNotExist) {
-		if err := network.RemoveProxyRules(); err != nil {
-			log.Printf("removing kube-proxy's rules of an earlier boot: %v", err)
-		}
-		if err := holdPodsAtBoot(); err != nil {
-			return err
-		}
-	}
-	raiseInotifyLimit(a.revision.Load())
-	go a.beat(ctx)
-	go sweepChecks(ctx)
-	go a.link.Run(ctx)
-	go a.watcher.run(ctx)
-	a.startBackgroundWork(ctx, client)
-	for booted := false; ctx.Err() == nil; {
-		switch err := a.work(ctx, &booted); {
-		case errors.Is(err, errUpgraded):
-			log.Print(err)
-			return nil
-		case errors.Is(err, engine.ErrRebooting):
-			a.rebooting.Store(true)
-			retry.Sleep(ctx, 5*time.Minute)
-			return nil // systemd starts the agent again, and that asks again.
-		case err != nil:
-			log.Print(err)
-			booted = false
-		default:
-			_ = a.engine.Services.Run(ctx, engine.Stop, systemd.GuardTimer) // Left running, it finds nothing to do.
-		}
-		debug.FreeOSMemory() // An idle process would collect a change's garbage only minutes later.
-		var again <-chan time.Time
-		if !booted {
-			again = time.After(retryPause)
-		}
-		select {
-		case <-ctx.Done():
-		case <-woken:
-		case <-a.link.Arrived:
-		case <-again:
-		}
-	}
-	return nil
+	defer client.Close()
+	return work(client)
 }
 
-// work does all that is due: an interrupted change, the boot, and any order.
-func (a *Agent) work(ctx context.Context, booted *bool) error {
-	if err := errors.Join(a.engine.Resume(ctx), a.finishUpgrade(), a.publish()); err != nil {
-		return err
-	}
-	if !*booted {
-		*booted = a.boot(ctx)
-	}
-	for {
-		delivery, err := a.nextDelivery()
-		if err != nil || delivery == nil {
-			return err
-		}
-		if err := errors.Join(a.obey(ctx, delivery), a.finishUpgrade(), a.publish()); err != nil {
-			return err
-		}
-		*booted = a.boot(ctx)
-		a.pruneStore(ctx)
-	}
+// Snapshot streams this node's copy of etcd.
+func (n *Node) Snapshot(ctx context.Context, w io.Writer) error {
+	return n.WithEtcd(func(client *etcd.Client) error { return client.Snapshot(ctx, w) })
 }
 
-// boot reports whether this boot's work is done. An order cuts it short, as
-// that may be what mends a boot that waits in vain.
-func (a *Agent) boot(ctx context.Context) bool {
-	var report protocol.Report
-	_, _ = readJSON(bootReportPath, &report)
-	if report.Phase == protocol.Done {
-		return true
+// Backups returns the schedule of a control-plane node's backups.
+func (n *Node) Backups() backups.Schedule {
+	schedule := backups.Schedule{Machine: n.Machine, Snapshot: n.Snapshot}
+	if n.Cloud != nil {
+		schedule.ToState = n.Cloud.KeepBackup
 	}
-	ctx, cancel := a.until(ctx, func(protocol.Order) bool { return true })
-	defer cancel()
-	if ledger, err := a.engine.Ledger(); err == nil && !ledger.Joined {
-		return true // The first order does it all.
-	}
-	warnings, err := a.engine.Boot(ctx)
-	if ctx.Err() != nil {
-		return false
-	}
-	report = protocol.Report{Phase: protocol.Done, Warnings: warnings}
-	if err != nil {
-		log.Print(err)
-		report = protocol.Report{Phase: protocol.Failed, Message: err.Error()}
-	}
-	return writeJSON(bootReportPath, report) == nil && err == nil
-}
-
-// until returns a context that ends when a fitting order is waiting.
-func (a *Agent) until(ctx context.Context, fits func(protocol.Order) bool) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		for retry.Sleep(ctx, time.Second) {
-			if delivery, _ := a.nextDelivery(); delivery != nil && fits(delivery.Order) {
-				cancel()
-			}
-		}
-	}()
-	return ctx, cancel
-}
-
-// nextDelivery returns the newest order that has not been obeyed, if any.
-func (a *Agent) nextDelivery() (*protocol.Delivery, error) {
-	ledger, err := a.engine.Ledger()
-	if err != nil {
-		return nil, err
-	}
-	delivery, err := readInbox(ledger.Report.Sequence)
-	if err != nil {
-		return nil, err
-	}
-	// A restored etcd may hold orders for an earlier machine of this name.
-	if order := a.link.Order(); order.Sequence > delivery.Order.Sequence && ledger.Joined {
-		delivery = protocol.Delivery{Order: order}
-	}
-	if delivery.Order.Sequence <= ledger.Report.Sequence {
-		return nil, nil
-	}
-	for _, known := range []*revision.Revision{ledger.Current, ledger.Previous} {
-		if delivery.Revision == nil && known != nil && known.ID == delivery.Order.Revision {
-			delivery.Revision = known
-		}
-	}
-	return &delivery, nil
-}
-
-func (a *Agent) obey(ctx context.Context, delivery *protocol.Delivery) (err error) {
-	a.changing.Store(true)
-	defer a.changing.Store(false)
-	order := delivery.Order
-	a.progress(order.Sequence, "got the order")
-	if delivery.Revision == nil {
-		if delivery.Revision, err = a.fetchRevision(ctx, order.Revision); err != nil {
-			return a.engine.Refuse(ctx, order, err)
-		}
-	}
-	if pool := delivery.Revision.Pool; pool != a.machine.Identity.Pool {
-		return a.engine.Refuse(ctx, order, fmt.Errorf("the Revision is for pool %s, but this node is in %s", pool, a.machine.Identity.Pool))
-	}
-	if order.Agent != "" && order.Agent != installedAgent() {
-		return a.upgrade(ctx, delivery)
-	}
-	if ledger, err := a.engine.Ledger(); err == nil && !ledger.Joined {
-		return a.join(ctx, delivery)
-	}
-	a.startGuard(ctx)
-	return a.engine.Apply(ctx, order, delivery.Revision)
-}
-
-// join gives way to an order for something else, since a first boot may wait
-// for minutes on a control plane that the new order is about to mend.
-func (a *Agent) join(ctx context.Context, delivery *protocol.Delivery) error {
-	a.revision.Store(delivery.Revision)
-	order := delivery.Order
-	joining, cancel := a.until(ctx, func(next protocol.Order) bool { return next.Revision != order.Revision || next.Agent != order.Agent })
-	defer cancel()
-	err := a.engine.Apply(joining, order, delivery.Revision)
-	if err != nil && joining.Err() != nil {
-		return a.engine.Resume(ctx)
-	}
-	return err
-}
-
-func (a *Agent) progress(sequence int64, message string) {
-	log.Print(message)
-	if sequence == 0 {
-		return
-	}
-	report := protocol.Report{Sequence: sequence, Phase: protocol.Working, Message: message}
-	_ = writeJSON(progressPath, report) // Progress is a courtesy.
-	a.link.Publish(report)
-}
-
-// publish makes the ledger's outcome known, to the API and to the background work.
-func (a *Agent) publish() error {
-	ledger, err := a.engine.Ledger()
-	if err != nil {
-		return err
-	}
-	a.revision.Store(ledger.Current)
-	a.link.Publish(ledger.Report)
-	a.watcher.hear(ledger.Report)
-	return nil
+	return schedule
 }

@@ -15,10 +15,10 @@ import (
 	"slipway/internal/cluster/plan"
 	"slipway/internal/config"
 	"slipway/internal/config/document"
-	"slipway/internal/provider"
 	"slipway/internal/state"
 	"slipway/internal/sys/atomicfile"
 	"slipway/internal/sys/diff"
+	"slipway/internal/sys/process"
 )
 
 func (a *app) planCommand() *cobra.Command {
@@ -57,7 +57,7 @@ func (a *app) planCommand() *cobra.Command {
 		if err != nil || !detailed || change.Plan.IsEmpty() {
 			return err
 		}
-		return provider.ExitError(2)
+		return process.ExitError(2)
 	})
 	c.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 if there are changes")
 	c.Flags().StringVar(&out, "out", "", "also write the plan to this file, for apply --plan; it holds no secret")

@@ -13,8 +13,8 @@ import (
 	"slipway/internal/cluster/rehearsal"
 	"slipway/internal/config/problem"
 	"slipway/internal/config/spec"
-	"slipway/internal/provider"
 	"slipway/internal/provider/local"
+	"slipway/internal/sys/process"
 )
 
 const noSandbox = "A rehearsal is no sandbox for untrusted specs: their hooks and units run as root, in privileged containers on this machine."
@@ -87,7 +87,7 @@ func (a *app) endRehearsal(ctx context.Context, r *rehearsal.Rehearsal, outcome 
 	if outcome != nil {
 		// Printed here, since after Ctrl-C there is nothing to run again and finish.
 		fmt.Fprintln(os.Stderr, progress.Paint(os.Stderr, progress.Red, outcome.Error()))
-		return provider.ExitError(1)
+		return process.ExitError(1)
 	}
 	_, err := fmt.Printf("The rehearsal of %s passed, before and after a reboot.\n", r.Subject)
 	return err

@@ -17,9 +17,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
+	agentcommand "slipway/internal/agent/command"
 	"slipway/internal/cli/progress"
 	"slipway/internal/node/versions"
-	"slipway/internal/provider"
+	"slipway/internal/sys/process"
 )
 
 // app is what all commands share.
@@ -44,7 +45,7 @@ func Main() int {
 	a := &app{board: progress.New(os.Stderr)}
 	err := a.root().ExecuteContext(ctx)
 	a.board.Clear()
-	if status, ok := err.(provider.ExitError); ok { //nolint:errorlint // Only a bare status is passed on in silence.
+	if status, ok := err.(process.ExitError); ok { //nolint:errorlint // Only a bare status is passed on in silence.
 		return int(status)
 	}
 	switch {
@@ -83,7 +84,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	root.AddCommand(agentCommand(), command("version", "Print Slipway's version", "slipway version", func(context.Context, []string) error {
+	root.AddCommand(agentcommand.New("/"), command("version", "Print Slipway's version", "slipway version", func(context.Context, []string) error {
 		_, err := fmt.Println("slipway", versions.Slipway())
 		return err
 	}))

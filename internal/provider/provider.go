@@ -4,7 +4,6 @@ package provider
 import (
 	"context"
 	"crypto/ed25519"
-	"fmt"
 	"io"
 	"net"
 
@@ -79,11 +78,6 @@ type Command struct {
 	// Compress marks an input that is large enough to be compressed on a network.
 	Compress bool
 }
-
-// ExitError is the status of a command that ran and failed.
-type ExitError int
-
-func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 // ForeignError says why a machine is not the cluster's to change.
 type ForeignError string

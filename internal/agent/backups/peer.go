@@ -58,12 +58,12 @@ func peersOf(member string, nodes []core.Node) (peers []string, sharing int) {
 }
 
 // sendToPeer does nothing in a cluster of one node.
-func sendToPeer(ctx context.Context, member string, r *revision.Revision, path string) error {
+func sendToPeer(ctx context.Context, member *host.Machine, r *revision.Revision, path string) error {
 	admin, err := kube.ForControlPlane()
 	if err != nil {
 		return err
 	}
-	keys, err := host.KeysForBackup(r)
+	keys, err := member.KeysForBackup(r)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func sendToPeer(ctx context.Context, member string, r *revision.Revision, path s
 	if err != nil {
 		return err
 	}
-	peers, sharing := peersOf(member, nodes.Items)
+	peers, sharing := peersOf(member.Identity.Name, nodes.Items)
 	if len(peers) > 0 {
 		err = errors.New("no other node is Ready")
 	}

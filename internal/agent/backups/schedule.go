@@ -4,7 +4,6 @@ package backups
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -19,57 +18,33 @@ import (
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
-	"slipway/internal/sys/atomicfile"
 )
 
 const (
-	recordDir    = paths.DataDir + "/backups"
-	briefingPath = recordDir + "/briefing.json"
-	// labelPath holds what each look needs of the briefing, which may be large.
-	labelPath = recordDir + "/label.json"
+	recordDir = paths.DataDir + "/backups"
 	// spoolPath holds a snapshot while it is checked.
 	spoolPath = recordDir + "/snapshot.db"
-
-	making attempts = recordDir + "/making.json"
 )
 
-type label struct {
-	Digest, Access string
-	Time, Created  time.Time
-}
-
-// Brief stores what the CLI tells a control-plane node.
-func Brief(briefing protocol.Briefing) error {
-	if err := os.MkdirAll(recordDir, 0o700); err != nil {
-		return err
-	}
-	whole, _ := json.Marshal(briefing) // Plain data.
-	short, _ := json.Marshal(label{Digest: briefing.Digest(), Access: briefing.Access, Time: time.Now(), Created: briefing.Created})
-	if err := atomicfile.Write(briefingPath, whole, 0o600); err != nil {
-		return err
-	}
-	return atomicfile.Write(labelPath, short, 0o600)
-}
-
-func readLabel() (l label) {
-	data, _ := os.ReadFile(labelPath) // The CLI briefs a node again that has none.
-	_ = json.Unmarshal(data, &l)
-	return l
-}
-
-// Schedule is that of one node.
+// Schedule makes the backups of one node.
 type Schedule struct {
 	Machine *host.Machine
 	// Snapshot streams the data of the node's member.
 	Snapshot func(context.Context, io.Writer) error
-	// Store says how that is; nil if it does not answer.
-	Store func() *protocol.Store
 	// ToState copies a file to the state's bucket. It is nil off EC2.
 	ToState func(ctx context.Context, path string, keep int) error
 }
 
+func (s Schedule) path(path string) string { return s.Machine.Root.Path(path) }
+
+func (s Schedule) making() attempts { return attempts(s.path(recordDir + "/making.json")) }
+
+func (s Schedule) copying(to place) attempts {
+	return attempts(s.path(recordDir + "/copy-" + revision.Hash(to.name) + ".json"))
+}
+
 func (s Schedule) dir() backup.Dir {
-	return backup.Dir{Path: paths.BackupDir, Cluster: s.Machine.Identity.Cluster}
+	return backup.Dir{Path: s.path(paths.BackupDir), Cluster: s.Machine.Identity.Cluster}
 }
 
 // newest returns the name of the last backup; "" if there is none. One from a clock that was ahead does not count.
@@ -84,22 +59,22 @@ func (s Schedule) newest() (newest string) {
 
 // Run makes a backup if one is due, and copies the last to wherever it is not yet.
 func (s Schedule) Run(ctx context.Context, r *revision.Revision) error {
-	briefed := readLabel()
+	briefed := labelFile(s.Machine.Root).Value()
 	if r.Backup.Every == 0 || briefed.Digest == "" {
 		return nil
 	}
 	// A backup is made once for each Access, and once more whenever the last is too old.
-	occasion := making.read().Done
+	occasion := s.making().read().Done
 	if isOld := time.Since(backup.TimeOf(s.newest())) >= r.Backup.Every; isOld || !strings.HasPrefix(occasion, briefed.Access) {
 		occasion = briefed.Access + " after " + revision.Hash(occasion)
 	}
-	err := making.ensure(occasion, time.Now(), func() error { return s.make(ctx, r) })
-	if name := s.newest(); name != "" && making.read().Done != "" {
+	err := s.making().ensure(occasion, time.Now(), func() error { return s.make(ctx, r) })
+	if name := s.newest(); name != "" && s.making().read().Done != "" {
 		for _, to := range s.places(r) {
-			err = errors.Join(err, to.attempts().ensure(name, time.Now(), func() error {
+			err = errors.Join(err, s.copying(to).ensure(name, time.Now(), func() error {
 				ctx, cancel := context.WithTimeout(ctx, time.Hour)
 				defer cancel()
-				return to.copy(ctx, filepath.Join(paths.BackupDir, name))
+				return to.copy(ctx, filepath.Join(s.dir().Path, name))
 			}))
 		}
 	}
@@ -107,21 +82,20 @@ func (s Schedule) Run(ctx context.Context, r *revision.Revision) error {
 }
 
 func (s Schedule) make(ctx context.Context, r *revision.Revision) error {
-	store := s.Store()
+	store := s.Machine.Root.Etcd().Value()
 	if store == nil {
 		return errors.New("its etcd does not answer")
 	} else if store.Corrupt {
 		return errors.New("its etcd has other data than the other members")
 	}
-	var briefing protocol.Briefing
-	data, err := os.ReadFile(briefingPath)
-	if err = cmp.Or(err, json.Unmarshal(data, &briefing)); err != nil {
-		return err
+	briefing, found, err := briefingFile(s.Machine.Root).Read()
+	if !found {
+		return cmp.Or(err, errors.New("its copy of the state is missing"))
 	}
 	identity := s.Machine.Identity
 	made := backup.Backup{Contents: backup.Contents{Cluster: identity.Cluster, UID: identity.ClusterUID, Kubernetes: r.Kubernetes,
 		Created: time.Now().UTC(), State: briefing.State, Input: briefing.Input}}
-	if made.Keys, err = host.KeysForBackup(r); err != nil {
+	if made.Keys, err = s.Machine.KeysForBackup(r); err != nil {
 		return err
 	}
 	if made.Snapshot, err = s.checkedSnapshot(ctx, r, store.Size); err != nil {
@@ -134,35 +108,35 @@ func (s Schedule) make(ctx context.Context, r *revision.Revision) error {
 }
 
 func (s Schedule) checkedSnapshot(ctx context.Context, r *revision.Revision, size int64) (*backup.Snapshot, error) {
-	defer os.Remove(spoolPath)
-	spool, err := os.Create(spoolPath)
+	defer os.Remove(s.path(spoolPath))
+	spool, err := os.Create(s.path(spoolPath))
 	if err != nil {
 		return nil, err
 	}
 	return backup.SpoolIn(spool, func(w io.Writer) error {
-		if err := backup.NeedRoom(recordDir, size); err != nil {
+		if err := backup.NeedRoom(s.path(recordDir), size); err != nil {
 			return err
 		}
 		if err := s.Snapshot(ctx, w); err != nil {
 			return err
 		}
-		return host.CheckSnapshot(ctx, r, spoolPath)
+		return host.CheckSnapshot(ctx, r, spool.Name())
 	})
 }
 
 // Observe adds how the backups are.
 func (s Schedule) Observe(r *revision.Revision, o *protocol.Observation) {
-	briefed := readLabel()
+	briefed := labelFile(s.Machine.Root).Value()
 	o.Briefing, o.Briefed, o.LastBackup = briefed.Digest, briefed.Time, backup.TimeOf(s.newest())
 	if r.Backup.Every == 0 {
 		return
 	}
-	if cause := making.read().Error; cause != "" {
+	if cause := s.making().read().Error; cause != "" {
 		o.BackupErrors = append(o.BackupErrors, "make a backup: "+cause)
 	}
 	o.StoredBackup = o.LastBackup
 	for _, to := range s.places(r) {
-		last := to.attempts().read()
+		last := s.copying(to).read()
 		if last.Error != "" {
 			o.BackupErrors = append(o.BackupErrors, fmt.Sprintf("copy its last backup to %s: %s", to.name, last.Error))
 		}
@@ -178,14 +152,10 @@ type place struct {
 	copy func(ctx context.Context, path string) error
 }
 
-func (p place) attempts() attempts {
-	return attempts(filepath.Join(recordDir, "copy-"+revision.Hash(p.name)+".json"))
-}
-
 func (s Schedule) places(r *revision.Revision) []place {
 	// All members write to a bucket.
-	keep := r.Backup.Keep * max(len(host.ControlPlane()), 1)
-	places := []place{{"another node", func(ctx context.Context, path string) error { return sendToPeer(ctx, s.Machine.Identity.Name, r, path) }}}
+	keep := r.Backup.Keep * max(len(s.Machine.Root.ControlPlane()), 1)
+	places := []place{{"another node", func(ctx context.Context, path string) error { return sendToPeer(ctx, s.Machine, r, path) }}}
 	if s.ToState != nil {
 		places[0] = place{"S3", func(ctx context.Context, path string) error { return s.ToState(ctx, path, keep) }}
 	}
@@ -193,7 +163,7 @@ func (s Schedule) places(r *revision.Revision) []place {
 		return places
 	}
 	return append(places, place{r.Backup.To.Address, func(ctx context.Context, path string) error {
-		login, err := os.ReadFile(paths.BackupLogin)
+		login, err := os.ReadFile(s.path(paths.BackupLogin))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -201,6 +171,6 @@ func (s Schedule) places(r *revision.Revision) []place {
 		if err != nil {
 			return err
 		}
-		return bucket.Add(ctx, path, keep, readLabel().Created)
+		return bucket.Add(ctx, path, keep, labelFile(s.Machine.Root).Value().Created)
 	}})
 }

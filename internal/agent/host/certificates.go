@@ -1,6 +1,7 @@
 package host
 
 import (
+	"path"
 	"slices"
 	"time"
 
@@ -11,13 +12,13 @@ import (
 	"slipway/internal/pki"
 )
 
-// PKI is the node's directory of keys and certificates.
-const PKI = pki.Dir(paths.PKIDir)
+// pkiPath returns the node's path of one of the cluster's keys or certificates.
+func pkiPath(name string) string { return path.Join(paths.PKIDir, name) }
 
 // EnsureCertificates issues or renews those of a control-plane node. Their
 // readers pick up new files by themselves, so nothing restarts.
 func (m *Machine) EnsureCertificates(r *revision.Revision) error {
-	return PKI.Ensure(m.leaves(r), time.Now())
+	return m.Root.PKI().Ensure(m.leaves(r), time.Now())
 }
 
 func (m *Machine) leaves(r *revision.Revision) []pki.Leaf {
@@ -57,7 +58,7 @@ func (m *Machine) leaves(r *revision.Revision) []pki.Leaf {
 // Expiry returns when kubelet's certificate runs out, and when the first of all does.
 func (m *Machine) Expiry(r *revision.Revision) (kubelet, first time.Time) {
 	end := func(path string) time.Time {
-		if certificate, err := readCertificate(path); err == nil {
+		if certificate, err := m.readCertificate(path); err == nil {
 			return certificate.NotAfter
 		}
 		return time.Time{}
@@ -65,7 +66,7 @@ func (m *Machine) Expiry(r *revision.Revision) (kubelet, first time.Time) {
 	kubelet = end(paths.KubeletCredential)
 	first = kubelet
 	for _, leaf := range m.leaves(r) {
-		if expiry := end(PKI.Path(leaf.CertFile)); !expiry.IsZero() && expiry.Before(first) {
+		if expiry := end(pkiPath(leaf.CertFile)); !expiry.IsZero() && expiry.Before(first) {
 			first = expiry
 		}
 	}

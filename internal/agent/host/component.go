@@ -35,7 +35,7 @@ func (m *Machine) ReplacePods(ctx context.Context, names []string, before time.T
 		outgoing = append(outgoing, slices.DeleteFunc(containers, func(c cri.Container) bool { return !c.Created.Before(before) })...)
 	}
 	for _, name := range names {
-		path, hidden := paths.ManifestPath(name), filepath.Join(paths.ManifestDir, "."+name)
+		path, hidden := m.Root.Path(paths.ManifestPath(name)), m.Root.Path(paths.ManifestDir+"/."+name)
 		if os.Rename(path, hidden) == nil {
 			defer func() {
 				if _, missing := os.Stat(path); missing != nil {
@@ -68,7 +68,7 @@ func (m *Machine) StopComponent(ctx context.Context, name string, before time.Ti
 		return err
 	}
 	containers = slices.DeleteFunc(containers, func(c cri.Container) bool { return !c.Created.Before(before) })
-	manifest, _ := os.ReadFile(paths.ManifestPath(name))
+	manifest, _ := os.ReadFile(m.Root.Path(paths.ManifestPath(name)))
 	// A revert has put the earlier manifest back already.
 	if slices.ContainsFunc(containers, func(c cri.Container) bool { return !bytes.Contains(manifest, []byte(c.Digest)) && hasCgroup(c) }) && kubeletRuns(ctx) {
 		return m.ReplacePods(ctx, []string{name}, before, func() error { return nil })
@@ -79,7 +79,7 @@ func (m *Machine) StopComponent(ctx context.Context, name string, before time.Ti
 func (m *Machine) stop(ctx context.Context, containers []cri.Container) error {
 	// With peers to serve meanwhile, requests may finish. Alone, each second is an outage.
 	grace := int64(1)
-	if len(ControlPlane()) > 1 {
+	if len(m.Root.ControlPlane()) > 1 {
 		grace = 20
 	}
 	for _, container := range containers {

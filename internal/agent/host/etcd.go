@@ -16,7 +16,6 @@ import (
 	"slipway/internal/agent/etcd"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
-	"slipway/internal/sys/atomicfile"
 	"slipway/internal/sys/retry"
 )
 
@@ -27,14 +26,9 @@ const (
 	etcdTimeout = 3 * time.Minute
 )
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 // HasEtcdData goes by the log: an etcd that refuses to start leaves a member directory without one.
-func HasEtcdData() bool {
-	logs, _ := filepath.Glob(etcdLog + "/*.wal") // The pattern is valid.
+func (m *Machine) HasEtcdData() bool {
+	logs, _ := filepath.Glob(m.Root.Path(etcdLog) + "/*.wal") // The pattern is valid.
 	return len(logs) > 0
 }
 
@@ -50,7 +44,7 @@ func (m *Machine) onlyMember() string {
 }
 
 func (m *Machine) otherMembers() []string {
-	return slices.DeleteFunc(ControlPlane(), func(address string) bool { return address == m.Identity.Address })
+	return slices.DeleteFunc(m.Root.ControlPlane(), func(address string) bool { return address == m.Identity.Address })
 }
 
 func (m *Machine) withEtcdPeers(ctx context.Context, try func(context.Context, *etcd.Client) error) error {
@@ -85,16 +79,16 @@ func (m *Machine) EtcdIsAt(ctx context.Context, minor string) bool {
 }
 
 // noteEtcdData remembers that the member has data, if it has.
-func noteEtcdData() error {
-	if !HasEtcdData() || exists(hadDataMark) {
+func (m *Machine) noteEtcdData() error {
+	if !m.HasEtcdData() || m.Root.Has(hadDataMark) {
 		return nil
 	}
-	return atomicfile.Write(hadDataMark, nil, 0o600)
+	return m.Root.WriteFile(hadDataMark, nil, 0o600)
 }
 
 // LostEtcdData returns an error if the member lacks its data, and is not about to get its first.
 func (m *Machine) LostEtcdData() error {
-	if HasEtcdData() || (!exists(hadDataMark) && (m.Identity.Founder || len(m.otherMembers()) > 0)) {
+	if m.HasEtcdData() || (!m.Root.Has(hadDataMark) && (m.Identity.Founder || len(m.otherMembers()) > 0)) {
 		return nil
 	}
 	return fmt.Errorf("%s has lost etcd's data; use slipway node replace --force if another control-plane node has it, "+
@@ -104,11 +98,12 @@ func (m *Machine) LostEtcdData() error {
 // prepareEtcd restores a snapshot that was sent, and says so if the member's data is gone.
 func (m *Machine) prepareEtcd(ctx context.Context, r *revision.Revision) error {
 	// A volume that is mounted there comes with a mode of its own.
-	if err := errors.Join(os.MkdirAll(paths.EtcdDir, 0o700), os.Chmod(paths.EtcdDir, 0o700)); err != nil {
+	dir := m.Root.Path(paths.EtcdDir)
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700)); err != nil {
 		return err
 	}
-	if exists(paths.SnapshotPath) {
+	if m.Root.Has(paths.SnapshotPath) {
 		return m.restoreSnapshot(ctx, r)
 	}
-	return cmp.Or(m.LostEtcdData(), noteEtcdData())
+	return cmp.Or(m.LostEtcdData(), m.noteEtcdData())
 }

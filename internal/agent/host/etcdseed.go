@@ -27,12 +27,12 @@ func (m *Machine) SeedEtcd(ctx context.Context, r *revision.Revision) error {
 	if !r.IsControlPlane() {
 		return nil
 	}
-	if exists(etcdData) {
+	if m.Root.Has(etcdData) {
 		RemoveContainer(ctx, seedContainer)
 	}
-	isRestored := HasEtcdData() && exists(paths.RevokedPath)
-	if err := m.LostEtcdData(); err != nil || (HasEtcdData() && !isRestored) {
-		return cmp.Or(err, noteEtcdData())
+	isRestored := m.HasEtcdData() && m.Root.Has(paths.RevokedPath)
+	if err := m.LostEtcdData(); err != nil || (m.HasEtcdData() && !isRestored) {
+		return cmp.Or(err, m.noteEtcdData())
 	}
 	manifest, _ := r.File(paths.ManifestPath(versions.Etcd))
 	var pod core.Pod
@@ -47,12 +47,12 @@ func (m *Machine) SeedEtcd(ctx context.Context, r *revision.Revision) error {
 	if isRestored {
 		isDone = func(ctx context.Context) error { return m.resetRestored(ctx, r) }
 	}
-	return errors.Join(runUntil(ctx, pod, command, isDone), noteEtcdData())
+	return errors.Join(runUntil(ctx, pod, command, isDone), m.noteEtcdData())
 }
 
 // resetRestored comes before any API server starts, so that a revoked kubeconfig does not work for a moment.
 func (m *Machine) resetRestored(ctx context.Context, r *revision.Revision) error {
-	keys, err := revokedKeys(r)
+	keys, err := m.revokedKeys(r)
 	if err = cmp.Or(err, etcd.Reach(ctx, m.Identity.Address)); err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (m *Machine) resetRestored(ctx context.Context, r *revision.Revision) error
 	if err := client.Reset(ctx, keys); err != nil {
 		return err
 	}
-	return atomicfile.Remove(paths.RevokedPath)
+	return atomicfile.Remove(m.Root.Path(paths.RevokedPath))
 }
 
 func (m *Machine) seedCommand(ctx context.Context, command []string) ([]string, error) {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,8 +15,6 @@ import (
 	"google.golang.org/grpc/status"
 	api "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"slipway/internal/aws/awsapi"
-	"slipway/internal/aws/awsname"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/process"
@@ -41,14 +38,14 @@ func (m *Machine) Prepare(ctx context.Context, r *revision.Revision) error {
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelImages)
-	for _, image := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Images, extraImages())))) {
+	for _, image := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Images, m.extraImages())))) {
 		group.Go(func() error { return m.ensureImage(groupCtx, r, image) })
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if m.OnEC2 {
-		if err := ensureLogins(r); err != nil {
+	if m.Cloud != nil {
+		if err := m.ensureLogins(r); err != nil {
 			return err
 		}
 	}
@@ -61,8 +58,8 @@ func (m *Machine) Prepare(ctx context.Context, r *revision.Revision) error {
 	return m.prepareEtcd(ctx, r)
 }
 
-func extraImages() []string {
-	archives, _ := filepath.Glob(paths.ExtraImageDir + "/*.tar")
+func (m *Machine) extraImages() []string {
+	archives, _ := filepath.Glob(m.Root.Path(paths.ExtraImageDir) + "/*.tar")
 	var images []string
 	for _, archive := range archives {
 		if image, err := url.QueryUnescape(strings.TrimSuffix(filepath.Base(archive), ".tar")); err == nil {
@@ -78,15 +75,15 @@ func (m *Machine) ensureImage(ctx context.Context, r *revision.Revision, image s
 		return err
 	}
 	for _, archive := range []string{paths.ImagePath(image), paths.ExtraImagePath(image)} {
-		if _, err := os.Stat(archive); err == nil {
-			return ImportImages(ctx, archive)
+		if m.Root.Has(archive) {
+			return ImportImages(ctx, m.Root.Path(archive))
 		}
 	}
 	// kubelet's login never reaches the pause image, so that too is pulled here.
 	request := &api.PullImageRequest{Image: name, Auth: loginFor(r, image)}
 	var err error
-	if _, _, isECR := awsname.ParseECR(image); isECR && m.OnEC2 && request.Auth == nil {
-		if request.Auth, err = ECRLogin(ctx, image); err != nil {
+	if m.Cloud != nil && request.Auth == nil {
+		if request.Auth, err = m.Cloud.RegistryLogin(ctx, image); err != nil {
 			return fmt.Errorf("cannot pull %s: %w", image, err)
 		}
 	}
@@ -132,18 +129,4 @@ func loginFor(r *revision.Revision, image string) *api.AuthConfig {
 		return &api.AuthConfig{Username: login.Username, Password: login.Password}
 	}
 	return nil
-}
-
-// ECRLogin returns the login of the instance's role for an image in ECR.
-func ECRLogin(ctx context.Context, image string) (*api.AuthConfig, error) {
-	_, region, isECR := awsname.ParseECR(image)
-	if !isECR {
-		return nil, fmt.Errorf("%s is not in ECR", image)
-	}
-	cfg, err := awsapi.InstanceConfig(ctx, region)
-	if err != nil {
-		return nil, err
-	}
-	user, password, err := awsapi.ECRLogin(ctx, cfg)
-	return &api.AuthConfig{Username: user, Password: password}, err
 }

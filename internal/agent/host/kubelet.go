@@ -23,13 +23,10 @@ import (
 	"slipway/internal/sys/retry"
 )
 
-// KubeletPKI holds kubelet's own certificates.
-const KubeletPKI = pki.Dir("/var/lib/kubelet/pki")
+const servingLink = paths.KubeletPKIDir + "/kubelet-server-current.pem"
 
-const servingLink = "kubelet-server-current.pem"
-
-func readCertificate(path string) (*x509.Certificate, error) {
-	data, err := os.ReadFile(path)
+func (m *Machine) readCertificate(path string) (*x509.Certificate, error) {
+	data, err := os.ReadFile(m.Root.Path(path))
 	if err != nil {
 		return nil, err
 	}
@@ -37,8 +34,8 @@ func readCertificate(path string) (*x509.Certificate, error) {
 }
 
 // KubeletIssuer returns the key id of the CA behind kubelet's certificate; nil if there is none.
-func KubeletIssuer() []byte {
-	if certificate, err := readCertificate(paths.KubeletCredential); err == nil {
+func (m *Machine) KubeletIssuer() []byte {
+	if certificate, err := m.readCertificate(paths.KubeletCredential); err == nil {
 		return certificate.AuthorityKeyId
 	}
 	return nil
@@ -47,12 +44,12 @@ func KubeletIssuer() []byte {
 // followCA replaces kubelet's certificates if they are not from the CA that signs under a Revision.
 // kubelet itself would keep them until they are nearly spent.
 func (m *Machine) followCA(ctx context.Context, r *revision.Revision) error {
-	bundle, isRotated := r.File(PKI.Path("ca.crt"))
+	bundle, isRotated := r.File(pkiPath("ca.crt"))
 	if !isRotated {
 		return nil
 	}
 	outdated := func(path string) *x509.Certificate {
-		if certificate, err := readCertificate(path); err == nil && !(pki.Keys{"ca.crt": bundle.Content}).HasIssued(pki.ClusterCA, certificate) {
+		if certificate, err := m.readCertificate(path); err == nil && !(pki.Keys{"ca.crt": bundle.Content}).HasIssued(pki.ClusterCA, certificate) {
 			return certificate
 		}
 		return nil
@@ -60,28 +57,28 @@ func (m *Machine) followCA(ctx context.Context, r *revision.Revision) error {
 	if old := outdated(paths.KubeletCredential); old != nil {
 		issue := func(key crypto.Signer) ([]byte, error) { return requestCertificate(ctx, old.Subject, key) }
 		if r.IsControlPlane() {
-			issue = likeBefore(old, r)
+			issue = m.likeBefore(old, r)
 		}
-		if err := replacePair(paths.KubeletCredential, "kubelet-client", issue); err != nil {
+		if err := m.replacePair(paths.KubeletCredential, "kubelet-client", issue); err != nil {
 			return fmt.Errorf("kubelet gets no certificate from the CA in use: %w", err)
 		}
 	}
-	switch old := outdated(KubeletPKI.Path(servingLink)); {
+	switch old := outdated(servingLink); {
 	case old == nil:
 		return nil
 	case r.IsControlPlane():
-		return replacePair(KubeletPKI.Path(servingLink), "kubelet-server", likeBefore(old, r))
+		return m.replacePair(servingLink, "kubelet-server", m.likeBefore(old, r))
 	default:
-		return atomicfile.Remove(KubeletPKI.Path(servingLink)) // kubelet asks for one as it starts.
+		return atomicfile.Remove(m.Root.Path(servingLink)) // kubelet asks for one as it starts.
 	}
 }
 
 // likeBefore signs on the node itself, since the controller manager that leads may still have the other CA.
-func likeBefore(old *x509.Certificate, r *revision.Revision) func(crypto.Signer) ([]byte, error) {
+func (m *Machine) likeBefore(old *x509.Certificate, r *revision.Revision) func(crypto.Signer) ([]byte, error) {
 	subject := pki.Subject{Name: old.Subject.CommonName, Groups: old.Subject.Organization, Hosts: pki.HostsOf(old),
 		Client: slices.Contains(old.ExtKeyUsage, x509.ExtKeyUsageClientAuth)}
 	return func(key crypto.Signer) ([]byte, error) {
-		keys, err := PKI.Keys()
+		keys, err := m.Root.PKI().Keys()
 		if err != nil {
 			return nil, err
 		}
@@ -90,7 +87,7 @@ func likeBefore(old *x509.Certificate, r *revision.Revision) func(crypto.Signer)
 }
 
 // replacePair stores a new key with its certificate, as kubelet does: in a file of its own, behind a link.
-func replacePair(link, stem string, issue func(crypto.Signer) ([]byte, error)) error {
+func (m *Machine) replacePair(link, stem string, issue func(crypto.Signer) ([]byte, error)) error {
 	keyPEM, key, err := pki.NewKey()
 	if err != nil {
 		return err
@@ -100,10 +97,10 @@ func replacePair(link, stem string, issue func(crypto.Signer) ([]byte, error)) e
 		return err
 	}
 	name := stem + "-rotated.pem"
-	if err := KubeletPKI.Write(name, slices.Concat(certificate, keyPEM)); err != nil {
+	if err := m.Root.KubeletPKI().Write(name, slices.Concat(certificate, keyPEM)); err != nil {
 		return err
 	}
-	return atomicfile.Symlink(link, KubeletPKI.Path(name))
+	return atomicfile.Symlink(m.Root.Path(link), m.Root.KubeletPKI().Path(name))
 }
 
 func requestCertificate(ctx context.Context, subject pkix.Name, key crypto.Signer) (certificate []byte, err error) {

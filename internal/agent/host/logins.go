@@ -17,13 +17,14 @@ import (
 const loginMark, readerMark = " slipway-login", " slipway-reader"
 
 // ensureLogins gives sshd the Revision's keys.
-func ensureLogins(r *revision.Revision) error {
-	found, _ := os.ReadFile(paths.AuthorizedKeys) // There may be none.
+func (m *Machine) ensureLogins(r *revision.Revision) error {
+	path := m.Root.Path(paths.AuthorizedKeys)
+	found, _ := os.ReadFile(path) // There may be none.
 	wanted := withLogins(found, r)
 	if bytes.Equal(found, wanted) {
 		return nil
 	}
-	return atomicfile.Write(paths.AuthorizedKeys, wanted, 0o600)
+	return atomicfile.Write(path, wanted, 0o600)
 }
 
 func withLogins(file []byte, r *revision.Revision) (wanted []byte) {

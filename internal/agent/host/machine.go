@@ -13,33 +13,41 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	api "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"slipway/internal/agent/cri"
+	"slipway/internal/agent/records"
 	"slipway/internal/aws/awsvalue"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
+	"slipway/internal/sys/nudge"
 	"slipway/internal/sys/process"
 	"slipway/internal/sys/retry"
 )
 
 // Machine implements engine.Host.
 type Machine struct {
+	Root     records.Root
 	Identity protocol.Identity
 	Runtime  *cri.Client
-	// OnEC2 is set if the machine has a role. Elsewhere the metadata address is somebody else's.
-	OnEC2 bool
-	// NetworkRestored is signalled when the pod network's own routes may be missing.
-	NetworkRestored chan struct{}
+	// Cloud is nil on a machine that has no role of a cloud. There the metadata address is somebody else's.
+	Cloud Cloud
+	// NetworkRestored is nudged when the pod network's own routes may be missing.
+	NetworkRestored nudge.Chan
+}
+
+// Cloud is what the machine's role gives it.
+type Cloud interface {
+	// RegistryLogin returns nil for an image that is not in the cloud's registry.
+	RegistryLogin(ctx context.Context, image string) (*api.AuthConfig, error)
 }
 
 // Complete implements engine.Host.
 func (m *Machine) Complete(ctx context.Context, r *revision.Revision) error {
 	for i, file := range r.Files {
-		if file.Link != "" && paths.Within(file.Link, paths.StoreDir) {
-			if _, err := os.Stat(file.Link); err != nil {
-				return fmt.Errorf("the node does not have %s; apply again to send it", file.Link)
-			}
+		if paths.Within(file.Link, paths.StoreDir) && !m.Root.Has(file.Link) {
+			return fmt.Errorf("the node does not have %s; apply again to send it", file.Link)
 		}
 		if file.Remote != nil && file.Content == nil {
 			content, err := m.fetch(ctx, r, *file.Remote)
@@ -52,7 +60,7 @@ func (m *Machine) Complete(ctx context.Context, r *revision.Revision) error {
 	if !r.IsControlPlane() {
 		return nil
 	}
-	if err := addPrivateKeys(r); err != nil {
+	if err := m.addPrivateKeys(r); err != nil {
 		return err
 	}
 	return m.addManifests(ctx, r)
@@ -61,7 +69,7 @@ func (m *Machine) Complete(ctx context.Context, r *revision.Revision) error {
 // fetch reads a value with the node's own AWS files: those of the Revision,
 // which are not in place yet, or else those on its disk.
 func (m *Machine) fetch(ctx context.Context, r *revision.Revision, remote revision.Remote) (content []byte, err error) {
-	staging, err := os.MkdirTemp("/run", "slipway-aws-")
+	staging, err := os.MkdirTemp(m.Root.Path("/run"), "slipway-aws-")
 	if err != nil {
 		return nil, err
 	}
@@ -69,12 +77,11 @@ func (m *Machine) fetch(ctx context.Context, r *revision.Revision, remote revisi
 	locate := func(name string) []string {
 		path := "/root/.aws/" + name
 		if file, ok := r.File(path); ok && os.WriteFile(filepath.Join(staging, name), file.Content, 0o600) == nil {
-			path = filepath.Join(staging, name)
+			return []string{filepath.Join(staging, name)}
 		}
-		return []string{path}
+		return []string{m.Root.Path(path)}
 	}
-	options := []func(*config.LoadOptions) error{config.WithSharedConfigFiles(locate("config")), config.WithSharedCredentialsFiles(locate("credentials"))}
-	options = append(options, m.AWSOptions()...)
+	options := append(m.AWSOptions(), config.WithSharedConfigFiles(locate("config")), config.WithSharedCredentialsFiles(locate("credentials")))
 	err = retry.For(ctx, time.Minute, 2*time.Second, func(ctx context.Context) error {
 		if content, err = awsvalue.Read(ctx, remote, options...); errors.Is(err, awsvalue.ErrContent) {
 			return retry.Final(err)
@@ -88,28 +95,30 @@ func (m *Machine) fetch(ctx context.Context, r *revision.Revision, remote revisi
 
 // AWSOptions keep the SDK from the metadata address, where that is somebody else's.
 func (m *Machine) AWSOptions() []func(*config.LoadOptions) error {
-	if m.OnEC2 {
+	if m.Cloud != nil {
 		return nil
 	}
 	return []func(*config.LoadOptions) error{config.WithEC2IMDSClientEnableState(imds.ClientDisabled)}
 }
 
-func sysctlPath(key string) string { return "/proc/sys/" + strings.ReplaceAll(key, ".", "/") }
+func (m *Machine) sysctlPath(key string) string {
+	return m.Root.Path("/proc/sys/" + strings.ReplaceAll(key, ".", "/"))
+}
 
 // Sysctl implements engine.Host.
-func (*Machine) Sysctl(key string) (string, error) {
-	value, err := os.ReadFile(sysctlPath(key))
+func (m *Machine) Sysctl(key string) (string, error) {
+	value, err := os.ReadFile(m.sysctlPath(key))
 	return strings.Join(strings.Fields(string(value)), " "), err
 }
 
 // SetSysctl implements engine.Host.
-func (*Machine) SetSysctl(key, value string) error {
-	return errors.Unwrap(os.WriteFile(sysctlPath(key), []byte(value+"\n"), 0))
+func (m *Machine) SetSysctl(key, value string) error {
+	return errors.Unwrap(os.WriteFile(m.sysctlPath(key), []byte(value+"\n"), 0))
 }
 
 // BootID implements engine.Host.
-func (*Machine) BootID() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // Every Linux has it.
+func (m *Machine) BootID() string {
+	id, _ := os.ReadFile(m.sysctlPath("kernel.random.boot_id")) // Every Linux has it.
 	return strings.TrimSpace(string(id))
 }
 

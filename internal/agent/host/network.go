@@ -24,7 +24,7 @@ func (m *Machine) SaveNetwork(ctx context.Context) json.RawMessage {
 
 // RestoreNetwork implements engine.Host.
 func (m *Machine) RestoreNetwork(ctx context.Context, saved json.RawMessage, isNeeded func() bool) error {
-	defer m.askForRoutes()
+	defer m.NetworkRestored.Send()
 	var old network.Snapshot
 	if err := json.Unmarshal(saved, &old); err != nil {
 		return err
@@ -43,11 +43,4 @@ func (m *Machine) RestoreNetwork(ctx context.Context, saved json.RawMessage, isN
 		err = errors.Join(err, m.Runtime.StopContainers(ctx, versions.KubeProxy), m.Runtime.StopContainers(ctx, protocol.PolicyDaemonSet))
 	}
 	return err
-}
-
-func (m *Machine) askForRoutes() {
-	select {
-	case m.NetworkRestored <- struct{}{}:
-	default:
-	}
 }

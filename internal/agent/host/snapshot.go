@@ -55,7 +55,8 @@ func UnpackSnapshot(ctx context.Context, r *revision.Revision, path, dataDir str
 }
 
 func (m *Machine) restoreSnapshot(ctx context.Context, r *revision.Revision) error {
-	snapshot, err := os.Open(paths.SnapshotPath)
+	path, dir, data := m.Root.Path(paths.SnapshotPath), m.Root.Path(paths.EtcdDir), m.Root.Path(etcdData)
+	snapshot, err := os.Open(path)
 	if err != nil {
 		return err
 	}
@@ -64,18 +65,18 @@ func (m *Machine) restoreSnapshot(ctx context.Context, r *revision.Revision) err
 	if err != nil {
 		return err
 	}
-	staging := filepath.Join(paths.EtcdDir, "restoring")
+	staging := filepath.Join(dir, "restoring")
 	defer os.RemoveAll(staging)
 	_ = os.RemoveAll(staging)
-	if err := etcdutl(ctx, r, "restore", paths.SnapshotPath, paths.EtcdDir, "--data-dir", staging,
+	if err := etcdutl(ctx, r, "restore", path, dir, "--data-dir", staging,
 		"--name", m.Identity.Name, "--initial-cluster", m.onlyMember(), "--initial-advertise-peer-urls", etcd.PeerURL(m.Identity.Address),
 		"--initial-cluster-token", revision.Hash(time.Now()), "--bump-revision", fmt.Sprint(revisionBump(last, time.Now())), "--mark-compacted"); err != nil {
 		return err
 	}
-	if err := errors.Join(os.RemoveAll(etcdData), os.Rename(filepath.Join(staging, "member"), etcdData)); err != nil {
+	if err := errors.Join(os.RemoveAll(data), os.Rename(filepath.Join(staging, "member"), data)); err != nil {
 		return err
 	}
-	return atomicfile.Remove(paths.SnapshotPath)
+	return atomicfile.Remove(path)
 }
 
 // revisionBump takes a restored store to the time in microseconds. No store writes that fast, so this is past every
@@ -83,8 +84,8 @@ func (m *Machine) restoreSnapshot(ctx context.Context, r *revision.Revision) err
 func revisionBump(last int64, now time.Time) int64 { return max(now.UnixMicro()-last, 1e9) }
 
 // revokedKeys returns those in etcd of the bindings that a restore must not bring back.
-func revokedKeys(r *revision.Revision) (keys []string, err error) {
-	names, err := os.ReadFile(paths.RevokedPath)
+func (m *Machine) revokedKeys(r *revision.Revision) (keys []string, err error) {
+	names, err := os.ReadFile(m.Root.Path(paths.RevokedPath))
 	if err != nil {
 		return nil, err
 	}

@@ -85,7 +85,7 @@ func (s *sandbox) startAPI(ctx context.Context, source encryption.Source, config
 	flags := []string{"--etcd-servers=http://" + etcdAddress, "--etcd-prefix=" + source.Prefix, "--watch-cache=false", "--cert-dir=" + dir,
 		"--bind-address=127.0.0.1", "--advertise-address=192.0.2.1", "--endpoint-reconciler-type=none", "--token-auth-file=" + tokens,
 		"--service-cluster-ip-range=" + s.revision.Network.ServiceCIDR, "--service-account-issuer=https://sandbox.invalid",
-		"--service-account-key-file=" + host.PKI.Path("sa.pub"), "--service-account-signing-key-file=" + host.PKI.Path("sa.key")}
+		"--service-account-key-file=" + paths.PKIDir + "/sa.pub", "--service-account-signing-key-file=" + paths.PKIDir + "/sa.key"}
 	if config == nil && source.Path != "" {
 		if config, err = os.ReadFile(source.Path); err != nil {
 			return nil, err

@@ -21,7 +21,7 @@ import (
 	"slipway/internal/sys/retry"
 )
 
-const lockPath = "/run/slipway/check.lock"
+const lockPath = paths.RunDir + "/check.lock"
 
 var manifestPath = paths.ManifestPath("slipway-check")
 

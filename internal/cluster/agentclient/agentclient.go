@@ -69,7 +69,7 @@ func (a Agent) run(ctx context.Context, command provider.Command) error {
 	script := fmt.Sprintf(`test -x "$0" || exit %d; exec "$0" agent "$@"`, absent)
 	command.Args, command.Stderr = append([]string{"sh", "-c", script, a.program}, command.Args...), &stderr
 	err := a.runner.Run(ctx, a.machine, command)
-	switch status, ran := errors.AsType[provider.ExitError](err); {
+	switch status, ran := errors.AsType[process.ExitError](err); {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case status == absent:
@@ -116,7 +116,7 @@ func (a Agent) Install(ctx context.Context, program artifact.File) error {
 		`chmod 755 "$2.part"; sync "$2.part"; mv "$2.part" "$2"`
 	err = a.runner.Run(ctx, a.machine, provider.Command{
 		Args: []string{"sh", "-c", script, "sh", path.Dir(target), target, program.SHA256}, Stdin: content, Compress: true})
-	if _, ran := errors.AsType[provider.ExitError](err); ran {
+	if _, ran := errors.AsType[process.ExitError](err); ran {
 		return fmt.Errorf("the agent did not arrive whole at %s (%w); check that the disk has room", target, err)
 	}
 	return err

@@ -24,8 +24,8 @@ import (
 	"slipway/internal/backup"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
-	"slipway/internal/provider"
 	"slipway/internal/state"
+	"slipway/internal/sys/process"
 )
 
 // etcdData is what a member has on its disk.
@@ -161,7 +161,7 @@ func (w *World) dropBackups(m *machine) {
 
 func (w *World) salvage(m *machine) (any, error) {
 	if m.lostEtcdData {
-		return nil, provider.ExitError(protocol.StatusNoEtcdData)
+		return nil, process.ExitError(protocol.StatusNoEtcdData)
 	}
 	return cmp.Or(m.missedSince, w.etcdNow()).snapshot(), nil
 }

@@ -24,6 +24,7 @@ import (
 	"slipway/internal/node/protocol"
 	"slipway/internal/pki"
 	"slipway/internal/provider"
+	"slipway/internal/sys/process"
 )
 
 var writingCommands = []string{"install", "start", protocol.CommandEnrol, protocol.CommandTrust, protocol.CommandReceive, protocol.CommandFetch,
@@ -69,15 +70,15 @@ func (b backend) Run(ctx context.Context, described provider.Machine, command pr
 		case m == nil || !m.isUp():
 			return errors.New("no route to host")
 		case program == paths.AgentPath && m.agent == "", program != paths.AgentPath && program != "" && !slices.Contains(m.store, program):
-			return provider.ExitError(99)
+			return process.ExitError(99)
 		}
 		if m.isForeign && slices.Contains(writingCommands, args[0]) {
 			b.violate("%s was run on %s, which is another's", args[0], m.Name)
 		}
 		output, err = b.execute(m, program, args, input)
-		if _, isStatus := errors.AsType[provider.ExitError](err); err != nil && !isStatus && command.Stderr != nil {
+		if _, isStatus := errors.AsType[process.ExitError](err); err != nil && !isStatus && command.Stderr != nil {
 			fmt.Fprintln(command.Stderr, err)
-			return provider.ExitError(1)
+			return process.ExitError(1)
 		}
 		return err
 	})

@@ -11,6 +11,7 @@ import (
 const (
 	ConfigDir     = "/etc/slipway"
 	DataDir       = "/var/lib/slipway"
+	RunDir        = "/run/slipway"
 	StoreDir      = "/opt/slipway"
 	AgentPath     = "/usr/local/bin/slipway"
 	UserUnitDir   = "/etc/systemd/system"
@@ -20,11 +21,12 @@ const (
 	// Identity says which node of which cluster the machine is.
 	Identity = DataDir + "/identity.json"
 	// KubeletGate exists once all that kubelet waits for is done in this boot.
-	KubeletGate       = "/run/slipway/prepared"
+	KubeletGate       = RunDir + "/prepared"
 	KubeletKubeconfig = "/etc/kubernetes/kubelet.conf"
 	// HostedKubeconfig is kubelet's on EKS.
 	HostedKubeconfig  = "/var/lib/kubelet/kubeconfig"
-	KubeletCredential = "/var/lib/kubelet/pki/kubelet-client-current.pem"
+	KubeletPKIDir     = "/var/lib/kubelet/pki"
+	KubeletCredential = KubeletPKIDir + "/kubelet-client-current.pem"
 	KubeletNodeEnv    = ConfigDir + "/node.env"
 	AdminKubeconfig   = "/etc/kubernetes/admin.conf"
 	// InotifyLimit holds how many inotify instances a user may have.

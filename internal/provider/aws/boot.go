@@ -41,7 +41,7 @@ func (p *Provider) mountEtcd(ctx context.Context, machine provider.Machine, volu
 	return retry.For(ctx, 5*time.Minute, time.Second, func(ctx context.Context) error {
 		var stderr bytes.Buffer
 		err := p.Run(ctx, machine, provider.Command{Args: append([]string{"sh", "-c", mountScript, "mount-etcd", paths.EtcdDir, "/etc/fstab"}, devices...), Stderr: &stderr})
-		if _, ran := errors.AsType[provider.ExitError](err); ran {
+		if _, ran := errors.AsType[process.ExitError](err); ran {
 			return retry.Final(fmt.Errorf("cannot mount %s at %s: %w%s", volume, paths.EtcdDir, err, process.Quote(stderr.String(), 3)))
 		}
 		return err

@@ -21,6 +21,7 @@ import (
 	"slipway/internal/node/revision"
 	"slipway/internal/node/shape"
 	"slipway/internal/provider"
+	"slipway/internal/sys/process"
 )
 
 // Provider implements provider.Provider and provider.Power.
@@ -190,7 +191,7 @@ func (p *Provider) Run(ctx context.Context, machine provider.Machine, command pr
 	run.Stdin, run.Stdout, run.Stderr = command.Stdin, command.Stdout, command.Stderr
 	err := run.Run()
 	if exit, ran := errors.AsType[*exec.ExitError](err); ran && exit.ExitCode() > 0 {
-		return provider.ExitError(exit.ExitCode())
+		return process.ExitError(exit.ExitCode())
 	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"slipway/internal/provider"
+	"slipway/internal/sys/process"
 )
 
 // Run runs a command as the user who is logged in. host is for messages.
@@ -48,7 +49,7 @@ func Run(ctx context.Context, client *ssh.Client, host string, command provider.
 	default:
 	}
 	if exit, ran := errors.AsType[*ssh.ExitError](err); ran {
-		return provider.ExitError(exit.ExitStatus())
+		return process.ExitError(exit.ExitStatus())
 	} else if err != nil {
 		return cmp.Or(ctx.Err(), fmt.Errorf("the connection to %s dropped: %w", host, err))
 	}

@@ -22,6 +22,7 @@ import (
 	"slipway/internal/config/spec"
 	"slipway/internal/provider"
 	"slipway/internal/provider/remote"
+	"slipway/internal/sys/process"
 )
 
 func must(t *testing.T, err error) {
@@ -126,7 +127,7 @@ func (h *testHost) run(t *testing.T, user string) (string, error) {
 func TestCommandsRunAsRootAndPassTheirStatusOn(t *testing.T) {
 	h := serveHost(t)
 	for user, want := range map[string]string{"": "'id' '-u'", "admin@": "'sudo' '-n' '--' 'id' '-u'"} {
-		if got, err := h.run(t, user); got != want || !errors.Is(err, provider.ExitError(3)) {
+		if got, err := h.run(t, user); got != want || !errors.Is(err, process.ExitError(3)) {
 			t.Errorf("%q: got %s, %v; want %s and the status 3", user, got, err, want)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/provider"
+	"slipway/internal/sys/process"
 )
 
 // inspect checks that a host can become a node, and finds its address. It returns its identity too, if it has been one.
@@ -67,7 +68,7 @@ func (p *Provider) Inspect(ctx context.Context, machine provider.Machine) error 
 // occupant is Inspect, and returns the node of this cluster that the host is, if any.
 func (p *Provider) occupant(ctx context.Context, host string) (identity protocol.Identity, err error) {
 	finding, err := p.script(ctx, host, true, findOccupant)
-	if _, ran := errors.AsType[provider.ExitError](err); ran {
+	if _, ran := errors.AsType[process.ExitError](err); ran {
 		return identity, fmt.Errorf("%w; its user must be root, or be allowed sudo without a password", err)
 	} else if err != nil {
 		return identity, err

@@ -31,7 +31,7 @@ func (p *Provider) run(ctx context.Context, host string, asRoot bool, command pr
 func (p *Provider) script(ctx context.Context, host string, asRoot bool, script string) (string, error) {
 	var stdout, stderr bytes.Buffer
 	err := p.run(ctx, host, asRoot, provider.Command{Args: []string{"sh", "-c", script}, Stdout: &stdout, Stderr: &stderr})
-	if _, ran := errors.AsType[provider.ExitError](err); ran {
+	if _, ran := errors.AsType[process.ExitError](err); ran {
 		err = fmt.Errorf("host %s: %w%s", host, err, process.Quote(stderr.String(), 3))
 	}
 	return strings.TrimSpace(stdout.String()), err

@@ -49,3 +49,8 @@ func Quote(log string, count int) string {
 		return ":\n  " + strings.Join(lines, "\n  ")
 	}
 }
+
+// ExitError is the status of a command that ran and failed.
+type ExitError int
+
+func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
