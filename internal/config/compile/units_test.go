@@ -49,6 +49,8 @@ func TestUnitsThatWouldNotWorkAreReported(t *testing.T) {
 		{"nothing starts it", unitsDir + "-- units/a.service --\n" + bare, "warning: units/a.service: a.service has no [Install] and no unit here starts it, so it will not run; add WantedBy=multi-user.target under [Install]"},
 		{"only a name", "node: {units: [{name: a.service}]}", "warning: c.yaml:5:18: spec.node.units[0]: names a.service but changes nothing; to start it, write enable: true"},
 		{"syntax in a file", unitsDir + "-- units/a.service --\n" + installed + "oops\n", `units/a.service:5:1: not a Key=Value setting; end the line before with \ to continue it`},
+		{"CR alone", "node: {units: [{name: a.service, enable: true, content: \"# A\\r[Service]\\r\"}]}",
+			"c.yaml:5:18: spec.node.units[0]: its content ends its lines with CR alone, which systemd and shells take for one line; save it with LF"},
 		{"syntax in place", "node: {units: [{name: a.service, dropIns: [{name: a.conf, content: Nice=5}]}]}", "c.yaml:5:61: spec.node.units[0].dropIns[0].content: line 1: a setting comes before any section header; add one such as [Service]"},
 		{"mount name", unitsDir + "-- units/mnt-a-b.mount --\n[Mount]\nWhere=/mnt/a-b\n[Install]\nWantedBy=local-fs.target\n", `units/mnt-a-b.mount: name: systemd demands that a unit with Where=/mnt/a-b be named mnt-a\x2db.mount; rename it`},
 		{"a secret mount is not quoted", "node: {units: [{name: a.mount, from: {env: MOUNT_UNIT}}]}", "c.yaml:5:19: spec.node.units[0].name: systemd demands that the unit be named after its Where; systemd-escape --path gives the name"},

@@ -19,13 +19,11 @@ func inUTF16(order binary.AppendByteOrder, text string) string {
 func TestFilesAreReadAsEditorsSaveThem(t *testing.T) {
 	const plain, windows = "name: |\n  é😀\n  b\n", "name: |\r\n  é😀\r\n  b\r\n"
 	for name, text := range map[string]string{
-		"BOM":                 "\ufeff" + plain,
-		"CRLF":                windows,
-		"CR":                  "name: |\r  é😀\r  b\r",
-		"joined with cat":     "\ufeff# first\n\ufeff" + plain,
-		"UTF-16LE":            inUTF16(binary.LittleEndian, "\ufeff"+windows),
-		"UTF-16BE":            inUTF16(binary.BigEndian, "\ufeff"+plain),
-		"UTF-16 with no mark": inUTF16(binary.LittleEndian, plain),
+		"BOM":      "\ufeff" + plain,
+		"CRLF":     windows,
+		"CR":       "name: |\r  é😀\r  b\r",
+		"UTF-16LE": inUTF16(binary.LittleEndian, "\ufeff"+windows),
+		"UTF-16BE": inUTF16(binary.BigEndian, "\ufeff"+plain),
 	} {
 		t.Run(name, func(t *testing.T) { expectSample(t, text, sample{Name: "é😀\nb\n"}) })
 	}
@@ -33,8 +31,10 @@ func TestFilesAreReadAsEditorsSaveThem(t *testing.T) {
 
 func TestOtherEncodingsAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		"count: 1\nname: caf\xe9\n": "a.yaml: is not UTF-8 or UTF-16 text at line 2; save it as UTF-8",
-		"\xff\xfen\x00a":            "a.yaml: is damaged UTF-16; save it as UTF-8",
+		"count: 1\nname: caf\xe9\n":               "a.yaml: is not UTF-8, or UTF-16 with a byte order mark, at line 2; save it as UTF-8",
+		"\xff\xfen\x00a":                          "a.yaml: is not UTF-8, or UTF-16 with a byte order mark, at line 1; save it as UTF-8",
+		inUTF16(binary.LittleEndian, "name: a\n"): "a.yaml: is not UTF-8, or UTF-16 with a byte order mark, at line 1; save it as UTF-8",
+		"\ufeffcount: 1\n\ufeffname: a\n":         "a.yaml: has a byte order mark at line 2, as when files are joined; give each file by itself",
 	} {
 		_, problems := decode(text)
 		problemtest.Expect(t, problems, want)

@@ -1,8 +1,10 @@
 package resolve
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"maps"
 	"os"
 	"slices"
@@ -41,8 +43,11 @@ func (r *resolver) clean(value *spec.Value, at problem.Place) {
 		return
 	}
 	text, err := document.Text(value.Data)
+	if bytes.Contains(text, []byte("\r")) && !bytes.Contains(text, []byte("\n")) {
+		err = errors.New("ends its lines with CR alone, which systemd and shells take for one line; save it with LF")
+	}
 	if err != nil {
-		r.problems.Errorf(at, "%s %v", value.Origin, err)
+		r.problems.Errorf(at, "%s %v", cmp.Or(value.Origin, "its content"), err)
 	}
 	value.Data, value.Known = text, err == nil
 }
