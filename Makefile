@@ -40,7 +40,8 @@ unit:
 # The detector needs cgo, and is slow, so the property test takes a sample of its faults.
 race:
 	hack/setup.sh race
-	CGO_ENABLED=1 go test -race -short ./internal/cluster ./internal/cluster/plan ./internal/cluster/apply ./internal/cluster/rollout
+	CGO_ENABLED=1 go test -race -short ./internal/cluster ./internal/cluster/plan ./internal/cluster/apply ./internal/cluster/rollout \
+		./internal/agent/... ./internal/state ./internal/provider/aws
 
 out/e2e.test: FORCE
 	go test -c -ldflags '-s -w' -tags e2e -o $@ ./test/e2e
