@@ -25,7 +25,8 @@ func Enrol(ctx context.Context, root records.Root, enrolment protocol.Enrolment)
 	known, found, err := root.Identity().Read()
 	if err != nil {
 		return err
-	} else if found && known.ClusterUID != enrolment.Identity.ClusterUID {
+	}
+	if found && known.ClusterUID != enrolment.Identity.ClusterUID {
 		return fmt.Errorf("this machine is node %s of another cluster, %s; delete it there first", known.Name, known.Cluster)
 	} else if found {
 		enrolment.Identity = known
