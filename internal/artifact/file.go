@@ -93,6 +93,14 @@ func (s Set) Tar(ctx context.Context) io.ReadCloser {
 	return reader
 }
 
+// Size returns that of all its files.
+func (s Set) Size() (size int64) {
+	for _, file := range s {
+		size += file.Size
+	}
+	return size
+}
+
 func (s Set) writeTar(ctx context.Context, w io.Writer) error {
 	archive := tar.NewWriter(w)
 	for _, path := range slices.Sorted(maps.Keys(s)) {

@@ -71,7 +71,7 @@ func (c *Client) waives(ctx context.Context, w Waiver, pod core.Pod) bool {
 }
 
 // Drain cordons a node and evicts its pods, as far as their disruption budgets
-// allow within the timeout. It tells waiting which pods it is waiting for.
+// allow within the timeout. It tells waiting what holds it up most.
 func (c *Client) Drain(ctx context.Context, name string, timeout time.Duration, waiver Waiver, waiting func(string)) error {
 	if err := c.cordon(ctx, name); err != nil {
 		return IgnoreNotFound(err)
@@ -82,13 +82,24 @@ func (c *Client) Drain(ctx context.Context, name string, timeout time.Duration, 
 		if err != nil || len(left) == 0 {
 			return err
 		}
-		waiting(strings.Join(left, ", "))
+		waiting(summarize(left))
 		return fmt.Errorf("%s", strings.Join(left, ", "))
 	})
 	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("the drain did not end within %s: %w; free it, or raise drainTimeout", timeout, err)
 	}
 	return err
+}
+
+const stopping = "is stopping"
+
+// summarize names one of the pods that are left. One that is held matters more than those that are on their way out.
+func summarize(left []string) string {
+	first := max(slices.IndexFunc(left, func(state string) bool { return !strings.HasSuffix(state, stopping) }), 0)
+	if len(left) == 1 {
+		return left[first]
+	}
+	return fmt.Sprintf("%s, and %d more to go", left[first], len(left)-1)
 }
 
 // successorTimeout is how long a drain lets the last ready pod of a workload wait for another.
@@ -103,7 +114,7 @@ func (c *Client) evictAll(ctx context.Context, node string, waiver Waiver, isPat
 		return nil, err
 	}
 	for _, pod := range slices.DeleteFunc(pods.Items, kubeobj.StaysInDrain) {
-		state := "is stopping"
+		state := stopping
 		switch {
 		case pod.DeletionTimestamp != nil:
 		case isPatient && c.awaitsSuccessor(ctx, pod):
@@ -129,7 +140,7 @@ func (c *Client) evict(ctx context.Context, pod core.Pod, waiver Waiver) string 
 	case IgnoreNotFound(err) != nil:
 		return "cannot be evicted (" + err.Error() + ")"
 	default:
-		return "is stopping"
+		return stopping
 	}
 }
 

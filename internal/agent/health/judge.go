@@ -146,7 +146,7 @@ func (t *trialRun) pass(ctx context.Context, probe Probe, earlier []Probe) error
 	} else if excused && !disturbed {
 		probe.Timeout = min(probe.Timeout, 2*tryTimeout)
 	}
-	waited, saidAt := false, time.Now()
+	waited, saidAt, said := false, time.Now(), ""
 	var firstCrash time.Time
 	err := retry.For(ctx, probe.Timeout, t.Interval, func(ctx context.Context) error {
 		run, err := probe.Try(ctx, t.fairSince)
@@ -156,7 +156,10 @@ func (t *trialRun) pass(ctx context.Context, probe Probe, earlier []Probe) error
 		waited = true
 		if time.Since(saidAt) > soakInterval && ctx.Err() == nil {
 			saidAt = time.Now()
-			t.say("waiting, as " + err.Error())
+			if err.Error() != said {
+				said = err.Error()
+				t.say("waiting, as " + said)
+			}
 			if crash := t.crashAmong(ctx, earlier); crash != nil && !excused {
 				return crash
 			}

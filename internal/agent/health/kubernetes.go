@@ -144,8 +144,26 @@ func get(ctx context.Context, url, client string) error {
 		return nil
 	}
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10))
-	lines := slices.DeleteFunc(strings.Split(string(body), "\n"), func(line string) bool { return strings.HasPrefix(line, "[+]") })
-	return fmt.Errorf("%s%s", response.Status, process.Quote(strings.Join(lines, "\n"), 4))
+	return notReady(response.Status, string(body))
+}
+
+var (
+	failedCheck = regexp.MustCompile(`(?m)^\[-\](\S+)`)
+	// startUpCheck matches the checks that fail in every start of a component.
+	startUpCheck = regexp.MustCompile(`^(poststarthook/.*|informer-sync|autoregister-completion|sched-handler-sync)$`)
+)
+
+// notReady puts a component's list of checks into words. An ordinary start is no server error.
+func notReady(status, body string) error {
+	var failed []string
+	for _, match := range failedCheck.FindAllStringSubmatch(body, -1) {
+		failed = append(failed, match[1])
+	}
+	if len(failed) > 0 && !slices.ContainsFunc(failed, func(name string) bool { return !startUpCheck.MatchString(name) }) {
+		return fmt.Errorf("it is still starting, at %s", strings.TrimPrefix(failed[0], "poststarthook/"))
+	}
+	lines := slices.DeleteFunc(strings.Split(body, "\n"), func(line string) bool { return strings.HasPrefix(line, "[+]") })
+	return fmt.Errorf("%s%s", status, process.Quote(strings.Join(lines, "\n"), 4))
 }
 
 // registered names the probe that every check of workloads needs.

@@ -23,6 +23,8 @@ type Board struct {
 	active []task
 	drawn  int
 	ticker *time.Timer
+	// reminder runs off a terminal, from the last line on.
+	reminder *time.Timer
 }
 
 type task struct {
@@ -48,7 +50,7 @@ func (b *Board) Progress(subject, message string) {
 	if b.live {
 		b.redraw("")
 	} else {
-		fmt.Fprintf(b.out, "%s: %s\n", subject, message)
+		b.print(subject + ": " + message + "\n")
 	}
 }
 
@@ -82,10 +84,37 @@ func (b *Board) Clear() {
 	b.redraw("")
 }
 
+// longestSilence is how long a log may show nothing while there is work under way.
+const longestSilence = 15 * time.Second
+
+// print writes lines off a terminal.
+func (b *Board) print(lines string) {
+	if b.reminder != nil && (lines != "" || len(b.active) == 0) {
+		b.reminder.Stop()
+	}
+	if lines == "" {
+		return
+	}
+	_, _ = io.WriteString(b.out, lines)
+	if len(b.active) > 0 {
+		b.reminder = time.AfterFunc(longestSilence, b.remind)
+	}
+}
+
+// remind repeats the line of the newest subject. The older ones are mostly waiting for it.
+func (b *Board) remind() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.active) > 0 {
+		t := b.active[len(b.active)-1]
+		b.print(fmt.Sprintf("%s: %s (%s so far)\n", t.subject, oneLine(t.message), time.Since(t.began).Round(time.Second)))
+	}
+}
+
 // redraw prints what stays, and below it the live lines.
 func (b *Board) redraw(stays string) {
 	if !b.live {
-		_, _ = io.WriteString(b.out, stays)
+		b.print(stays)
 		return
 	}
 	var text strings.Builder

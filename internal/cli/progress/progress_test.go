@@ -4,6 +4,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/clipperhouse/displaywidth"
@@ -61,4 +62,25 @@ func TestOffATerminalEachNewMessageIsAPlainLine(t *testing.T) {
 	if want := "a: booting\nwarning: slow\na: Ready\n"; out.String() != want {
 		t.Errorf("got %q, want %q", out.String(), want)
 	}
+}
+
+func TestALogIsNeverSilentForLongWhileThereIsWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		board := New(&out)
+		board.Progress("a", "booting")
+		time.Sleep(10 * time.Second)
+		board.Progress("b", "draining")
+		time.Sleep(10 * time.Second)
+		board.Progress("b", "draining")
+		time.Sleep(10 * time.Second)
+		board.Done("b", "")
+		time.Sleep(20 * time.Second)
+		board.Done("a", "Ready")
+		time.Sleep(time.Minute)
+		board.Clear()
+		if want := "a: booting\nb: draining\nb: draining (15s so far)\na: booting (40s so far)\na: Ready\n"; out.String() != want {
+			t.Errorf("got:\n%s", &out)
+		}
+	})
 }

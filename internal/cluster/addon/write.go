@@ -23,7 +23,7 @@ func (u *Update) write(ctx context.Context, items []*item) (failure *Failure) {
 			if it.done {
 				continue
 			}
-			u.Progress(kubeobj.Describe(it.Object))
+			u.Progress("writing the objects") // The plan has listed them.
 			err := u.writeOne(ctx, it, it.Object)
 			it.done = err == nil
 			if retry.IsFinal(err) && first == nil {

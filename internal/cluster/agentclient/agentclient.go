@@ -19,6 +19,7 @@ import (
 	"slipway/internal/node/systemd"
 	"slipway/internal/provider"
 	"slipway/internal/sys/process"
+	"slipway/internal/sys/transfer"
 )
 
 // Runner runs a command on a machine, as root.
@@ -105,7 +106,8 @@ func ask[T any](ctx context.Context, a Agent, input any, args ...string) (answer
 }
 
 // Install puts an agent into the machine's store. It needs nothing there but a shell, coreutils and gzip.
-func (a Agent) Install(ctx context.Context, program artifact.File) error {
+// tell hears how far the transfer has come.
+func (a Agent) Install(ctx context.Context, program artifact.File, tell func(string)) error {
 	content, err := program.Open(ctx)
 	if err != nil {
 		return err
@@ -114,8 +116,10 @@ func (a Agent) Install(ctx context.Context, program artifact.File) error {
 	target := paths.AgentBinaryPath(program.SHA256)
 	const script = `set -e; mkdir -p "$1"; cat >"$2.part"; echo "$3  $2.part" | sha256sum --check --status; ` +
 		`chmod 755 "$2.part"; sync "$2.part"; mv "$2.part" "$2"`
-	err = a.runner.Run(ctx, a.machine, provider.Command{
-		Args: []string{"sh", "-c", script, "sh", path.Dir(target), target, program.SHA256}, Stdin: content, Compress: true})
+	args := []string{"sh", "-c", script, "sh", path.Dir(target), target, program.SHA256}
+	err = transfer.Watch(content, program.Size, tell, func(content io.Reader) error {
+		return a.runner.Run(ctx, a.machine, provider.Command{Args: args, Stdin: content, Compress: true})
+	})
 	if _, ran := errors.AsType[process.ExitError](err); ran {
 		return fmt.Errorf("the agent did not arrive whole at %s (%w); check that the disk has room", target, err)
 	}

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"io"
 	"maps"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
+	"slipway/internal/sys/transfer"
 )
 
 // provision gives a node what it lacks for a goal, and notes the order to go there.
@@ -58,7 +60,8 @@ func (r *run) send(ctx context.Context, n node, set artifact.Set) (err error) {
 	if len(set) == 0 {
 		return nil
 	}
-	r.Progress(n.Name, "receiving programs and images")
+	const receiving = "receiving programs and images"
+	r.Progress(n.Name, receiving)
 	sent := slices.Collect(maps.Keys(set))
 	if r.BootStore {
 		if set, err = r.sendByBootStore(ctx, n, set); err != nil {
@@ -68,7 +71,10 @@ func (r *run) send(ctx context.Context, n node, set artifact.Set) (err error) {
 	if len(set) > 0 {
 		archive := set.Tar(ctx)
 		defer archive.Close()
-		if err := r.Agent(n.Machine).Receive(ctx, archive); err != nil {
+		tell := func(amount string) { r.Progress(n.Name, receiving+": "+amount) }
+		if err := transfer.Watch(archive, set.Size(), tell, func(archive io.Reader) error {
+			return r.Agent(n.Machine).Receive(ctx, archive)
+		}); err != nil {
 			return err
 		}
 	}

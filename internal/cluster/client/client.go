@@ -205,8 +205,9 @@ func (c *Client) WithOwnAgent(ctx context.Context, machine provider.Machine, pro
 	if err := work(agent); !errors.Is(err, agentclient.ErrNoAgent) {
 		return err
 	}
-	c.Progress(machine.Name, "receiving the agent")
-	if err := agent.Install(ctx, program); err != nil {
+	const receiving = "receiving the agent"
+	c.Progress(machine.Name, receiving)
+	if err := agent.Install(ctx, program, func(amount string) { c.Progress(machine.Name, receiving+": "+amount) }); err != nil {
 		return err
 	}
 	return work(agent)
