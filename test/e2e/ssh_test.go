@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,6 +80,12 @@ func TestOwnHostsOverSSH(t *testing.T) {
 		lacks(t, c.apply(t), marker)
 		equal(t, "the unit is the same", c.pids(t, "workers-2", "sleep infinity") == monitor, false)
 		equal(t, "the other pool's disk", c.on(t, "control-plane-1", "test -e /etc/monitor || echo clean"), "clean")
+	})
+	step(t, "CtrlCDoesNotWaitForAHostsCommand", func(t *testing.T) {
+		running := c.background(t, "started", "exec", "workers-1", "--", "sh", "-c", "echo started; exec sleep 47")
+		check(t, running.Signal(os.Interrupt))
+		equal(t, "it failed", running.Wait() != nil, true)
+		b.inside(t, two, "pkill --full --exact 'sleep 47'") // This fails if the command has ended first.
 	})
 	step(t, "APolicyHoldsForAPodsFirstPackets", func(t *testing.T) {
 		api := c.kubectl(t, "get", "service", "kubernetes", "-o", "jsonpath={.spec.clusterIP}")

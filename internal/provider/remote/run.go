@@ -19,12 +19,35 @@ import (
 )
 
 // Run runs a command as the user who is logged in. host is for messages.
+//
+// Run returns as soon as ctx ends, and the command may go on. sshd keeps a session open
+// for as long as its command runs, and a host that is down answers nothing.
 func Run(ctx context.Context, client *ssh.Client, host string, command provider.Command) error {
+	if command.Terminal {
+		return runSession(ctx, client, host, command) // sshd hangs up on it, and the terminal must be restored first.
+	}
+	var output gate
+	defer output.shut()
+	command.Stdout, command.Stderr = output.before(command.Stdout), output.before(command.Stderr)
+	result := make(chan error, 1)
+	go func() { result <- runSession(ctx, client, host, command) }()
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func runSession(ctx context.Context, client *ssh.Client, host string, command provider.Command) error {
 	session, err := client.NewSession()
 	if err != nil {
 		return fmt.Errorf("the connection to %s dropped: %w", host, err)
 	}
 	defer session.Close()
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	defer context.AfterFunc(ctx, func() { session.Close() })()
 	if command.Terminal {
 		restore, err := attachTerminal(session)
