@@ -66,7 +66,7 @@ type Step struct {
 	Result  Result          `json:"result,omitempty"`
 }
 
-// History reads the cluster's. One that the first release made has none yet.
+// History reads the cluster's history. A cluster made by 0.1 has none yet.
 func (s Store) History() (history History, err error) {
 	data, err := s.read(historyFile)
 	if errors.Is(err, fs.ErrNotExist) {

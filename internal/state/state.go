@@ -39,11 +39,11 @@ type Record struct {
 	DigestKey  string              `json:"digestKey"`
 	Kubernetes versions.Kubernetes `json:"kubernetes"`
 	Defaults   versions.Defaults   `json:"defaults,omitempty"`
-	// Etcd is the tag of its image. The first release did not note it.
+	// Etcd is the tag of its image. 0.1 did not note it.
 	Etcd string `json:"etcd,omitempty"`
 	// Spec is that of the last apply that ended well, or of the first one. It holds no secret value.
 	Spec json.RawMessage `json:"spec"`
-	// Input names the recording of what that apply read. The first release made none.
+	// Input names the recording of what that apply read. 0.1 made none.
 	Input string `json:"input,omitempty"`
 	// CA, TokenKey and OrderKey are the public halves of keys, for those who may not read keys.json.
 	CA       []byte             `json:"ca,omitempty"`

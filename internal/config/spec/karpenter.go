@@ -77,7 +77,7 @@ type Requirement struct {
 // plainKarpenterPool has none of the methods.
 type plainKarpenterPool KarpenterPool
 
-// MarshalJSON writes one with no settings as true, as the first release stored it.
+// MarshalJSON writes one with no settings as true, as 0.1 stored it.
 func (k KarpenterPool) MarshalJSON() ([]byte, error) {
 	k.Enabled = nil
 	if reflect.ValueOf(k).IsZero() {

@@ -56,7 +56,7 @@ func (c *Cluster) addOwnRole(t *Template, own builtin.Addon) {
 	account := spec.DefaultNamespace + "/" + own.Account
 	name, r, rights := logicalName(own.Account), c.podRole(account), c.rightsOf(own)
 	switch {
-	case own.Name == builtin.Autoscaler.Name: // It keeps the names that the first release gave it.
+	case own.Name == builtin.Autoscaler.Name: // It keeps the names that 0.1 gave it.
 		name, r.RoleName = "Autoscaler", c.roleName("cluster_autoscaler")
 	case own.Name == builtin.Karpenter.Name:
 		rights = append(rights, c.passPoolRoles(t)...)

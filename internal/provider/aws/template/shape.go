@@ -16,7 +16,7 @@ const ShapePrefix = "slipway/shape/"
 func Shape(pool spec.Pool) map[string]string {
 	gib, kind := pool.Disk()
 	values := map[string]string{shape.Disk: fmt.Sprint(gib, " GiB ", kind)}
-	// Each of these is left out while it is not named, as the first release's instances have none.
+	// Each of these is left out while it is not named, as instances made by 0.1 have none.
 	if pool.DiskIOPS != nil {
 		values[shape.Disk] += fmt.Sprint(" ", *pool.DiskIOPS, " IOPS")
 	}
