@@ -121,9 +121,28 @@ func (e engine) change(ctx context.Context, args ...string) error {
 // They wait a few seconds, and on a busy machine a node takes longer to end.
 var stillDying = regexp.MustCompile(`did not die within timeout|did not receive an exit event`)
 
-func (e engine) lines(ctx context.Context, args ...string) ([]string, error) {
-	output, err := e.run(ctx, args...)
-	return strings.Fields(output), err
+// lines runs a command that lists things.
+func (e engine) lines(ctx context.Context, args ...string) (lines []string, err error) {
+	err = whileVanishing(ctx, func() error {
+		output, err := e.run(ctx, args...)
+		lines = strings.Fields(output)
+		return err
+	})
+	return lines, err
+}
+
+// vanished is how a listing fails if one of its entries is removed meanwhile, as when nodes are deleted side by side.
+var vanished = regexp.MustCompile(`(?i)no such (volume|container|network|object)`)
+
+// whileVanishing repeats a listing that fails in that way.
+func whileVanishing(ctx context.Context, list func() error) (err error) {
+	const tries = 5
+	for range tries {
+		if err = list(); err == nil || !vanished.MatchString(err.Error()) || !retry.Sleep(ctx, 100*time.Millisecond) {
+			break
+		}
+	}
+	return err
 }
 
 // creation starts the arguments of a command that makes a container.

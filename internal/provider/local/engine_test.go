@@ -48,6 +48,20 @@ func TestRemovalWaitsForANodeThatIsSlowToEnd(t *testing.T) {
 	}
 }
 
+func TestAListingOutlastsAnEntryThatVanishes(t *testing.T) {
+	for message, isRetried := range map[string]bool{
+		"Error: no volume with name 2788 found in database: no such volume": true,
+		"Error: No such container: 5e4f":                                    true,
+		"Error: database is corrupt":                                        false,
+	} {
+		e, _ := failingOnce(t, message)
+		p := &Provider{memory: memory{Engine: e}}
+		if err := p.removeVolumes(t.Context(), "-etcd"); (err == nil) != isRetried {
+			t.Errorf("after %q, got %v", message, err)
+		}
+	}
+}
+
 func TestTheEnginesCopyOfALayerIsRemoved(t *testing.T) {
 	path, temporary := filepath.Join(t.TempDir(), "engine"), t.TempDir()
 	t.Setenv("TMPDIR", temporary)

@@ -117,7 +117,15 @@ type container struct {
 	Config struct{ Labels map[string]string }
 }
 
-func (p *Provider) containers(ctx context.Context) ([]container, error) {
+func (p *Provider) containers(ctx context.Context) (containers []container, err error) {
+	err = whileVanishing(ctx, func() error {
+		containers, err = p.inspectContainers(ctx)
+		return err
+	})
+	return containers, err
+}
+
+func (p *Provider) inspectContainers(ctx context.Context) ([]container, error) {
 	e := p.memory.Engine
 	ids, err := e.lines(ctx, "ps", "--all", "--quiet", p.filter())
 	if err != nil {
