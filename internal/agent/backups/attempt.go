@@ -1,12 +1,10 @@
 package backups
 
 import (
-	"encoding/json"
 	"errors"
-	"os"
 	"time"
 
-	"slipway/internal/sys/atomicfile"
+	"slipway/internal/agent/records"
 )
 
 // attempts is the path of the record of one job that is done once for each backup, such as a copy.
@@ -25,11 +23,7 @@ type attempt struct {
 }
 
 // read takes a damaged record for none, which costs one more try.
-func (a attempts) read() (last attempt) {
-	data, _ := os.ReadFile(string(a))
-	_ = json.Unmarshal(data, &last)
-	return last
-}
+func (a attempts) read() attempt { return records.File[attempt](a).Value() }
 
 // ensure calls work unless it has been done for that subject, or has just failed to be.
 func (a attempts) ensure(subject string, now time.Time, work func() error) error {
@@ -42,6 +36,5 @@ func (a attempts) ensure(subject string, now time.Time, work func() error) error
 	if err != nil {
 		next.Error, next.Done, next.Pause = err.Error(), last.Done, min(max(2*last.Pause, firstPause), longestPause)
 	}
-	data, _ := json.Marshal(next) // Plain data.
-	return errors.Join(err, atomicfile.Write(string(a), data, 0o600))
+	return errors.Join(err, records.File[attempt](a).Write(next))
 }
