@@ -17,9 +17,9 @@ func pathKey(name, portable string) string {
 
 // rememberPaths notes where a spec's files lie, for later commands that get only the cluster's name.
 func rememberPaths(store Store, given *spec.ClusterSpec) {
-	paths := map[string]string{}
+	paths, bundle := map[string]string{}, given.Portable().Artifacts.Bundle
 	given.Located().WithPaths(func(name string, field spec.PathField) string {
-		paths[pathKey(name, given.Portable().Artifacts.Bundle)] = *field.Path
+		paths[pathKey(name, bundle)] = *field.Path
 		return ""
 	})
 	store.RememberPaths(paths)
