@@ -91,10 +91,11 @@ func TestWhichPodsCountAgainstAChange(t *testing.T) {
 				Spec: core.PodSpec{Containers: []core.Container{{}}}, Status: c.now[uid]})
 		}
 		node := nodeWith(t, "/api/v1/pods", list, c.stopped...)
-		for lenient, want := range map[bool]string{false: c.strict, true: c.lenient} {
-			if got := verdict(node.StillRun(t.Context(), before, lenient)); got != want {
-				t.Errorf("%s, lenient %t: got %q, want %q", name, lenient, got, want)
-			}
+		if got := verdict(node.StillRun(t.Context(), before, false)); got != c.strict {
+			t.Errorf("%s, strict: got %q, want %q", name, got, c.strict)
+		}
+		if got := verdict(node.StillRun(t.Context(), before, true)); got != c.lenient {
+			t.Errorf("%s, lenient: got %q, want %q", name, got, c.lenient)
 		}
 	}
 }
