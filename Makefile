@@ -11,6 +11,9 @@ BUILD_FLAGS := -trimpath -gcflags=all=-dwarf=false
 export GOFLAGS := $(filter-out $(BUILD_FLAGS),$(GOFLAGS)) $(BUILD_FLAGS)
 export PATH := $(CURDIR)/out/tools/bin:$(PATH):/usr/sbin
 LDFLAGS := -s -w -X slipway/internal/node/versions.slipway=$(VERSION)
+# The agent has no version, commit or build id in it, so it changes only with its own code. The tag drops gRPC's debug pages.
+BUILD_AGENT := go build -buildvcs=false -tags grpcnotrace -ldflags '-s -w -buildid='
+AGENT := bin/slipway-linux-$(shell go env GOARCH)
 
 # Clusters need root. The caller's PATH and Go caches go along.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CGO_ENABLED,GOFLAGS,SLIPWAY_ENGINE env "PATH=$(PATH)")
@@ -21,6 +24,7 @@ E2E := $(AS_ROOT) env SLIPWAY_E2E_BUNDLE=$(CURDIR)/$(BUNDLE) 'FOCUS=$(FOCUS)' ou
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/slipway ./cmd/slipway
+	GOOS=linux $(BUILD_AGENT) -o $(AGENT) ./cmd/slipway-agent
 
 setup:
 	hack/setup.sh
@@ -112,19 +116,14 @@ bench: bundle
 
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 dist:
-	hack/dist.sh '$(LDFLAGS)' '$(VERSION)' $(PLATFORMS)
+	BUILD_AGENT="$(BUILD_AGENT)" hack/dist.sh '$(LDFLAGS)' '$(VERSION)' $(PLATFORMS)
 
 # put FILE,DIR uses sudo only where it must, so that the build stays the user's own.
 put = dir="$(DESTDIR)$(PREFIX)/$(2)"; sudo=; mkdir -p "$$dir" 2>/dev/null && test -w "$$dir" || sudo=sudo; \
 	$$sudo mkdir -p "$$dir" && $$sudo install -v -m 755 $(1) "$$dir/"
-# Nodes run Linux, so any other system needs a second build as their agent.
-AGENT = bin/slipway-linux-$(shell go env GOARCH)
 install: build
 	@$(call put,bin/slipway,bin)
-ifneq ($(shell uname -s),Linux)
-	GOOS=linux go build -ldflags '$(LDFLAGS)' -o $(AGENT) ./cmd/slipway
 	@$(call put,$(AGENT),lib/slipway)
-endif
 
 clean:
 	rm -rf bin out dist

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"slipway/internal/agent/health"
@@ -60,7 +61,7 @@ func (c *slipwayCluster) changeFlag(ctx context.Context) error {
 		return err
 	}
 	lost, err := api.downtime(ctx, c.timeline, apply, func(address string) error {
-		_, err := c.on(ctx, "workers-1", paths.AgentPath+" agent await-dns "+address)
+		_, err := c.on(ctx, "workers-1", paths.AgentPath+" await-dns "+address)
 		return err
 	})
 	if err != nil {
@@ -133,4 +134,52 @@ func (c *slipwayCluster) verifyWorkers(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// repeatFlag changes a flag six times in a row. Each restart of the API server may lengthen its clients' back-off.
+func (c *slipwayCluster) repeatFlag(ctx context.Context) error {
+	c.flag = goodFlag
+	var times []float64
+	for range 6 {
+		c.hours++
+		seconds, output, err := c.apply(ctx)
+		if err != nil {
+			return err
+		}
+		if !strings.Contains(output, "restart kube-apiserver") || strings.Contains(output, "need a look") {
+			return fmt.Errorf("that was no clean restart:%s", process.Quote(output, 10))
+		}
+		times = append(times, seconds)
+	}
+	c.record("first flag", times[0])
+	c.record("repeated flag", slices.Max(times[1:]))
+	return nil
+}
+
+func (c *slipwayCluster) statusAndCheck(ctx context.Context) error {
+	for _, command := range []string{"status", "check"} {
+		seconds, _, err := average(func() error {
+			_, _, err := c.timed(ctx, c.design, command)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		c.record(command, seconds)
+	}
+	return nil
+}
+
+// rotation times every stage of a new CA.
+func (b *bench) rotation(ctx context.Context) error {
+	return b.withCluster(ctx, "rotate", design{members: 3, workers: 1}, func(c *slipwayCluster) error {
+		if _, _, err := c.apply(ctx); err != nil {
+			return err
+		}
+		seconds, _, err := c.timed(ctx, c.design, "rotate", "ca", "--yes")
+		if err == nil {
+			c.record("rotate ca", seconds)
+		}
+		return err
+	})
 }

@@ -42,7 +42,7 @@ func (b *bench) newMachines(ctx context.Context) (m *machines, err error) {
 	if m.store, err = nodeStore(ctx, m.target, m.target.Pools); err != nil {
 		return nil, err
 	}
-	if m.agent, err = artifact.LocalFile(b.slipway); err != nil {
+	if m.agent, err = artifact.LocalFile(b.agent); err != nil {
 		return nil, err
 	}
 	tell := func(message string) { log.Print("  ", message) }

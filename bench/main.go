@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"syscall"
 
@@ -20,10 +21,10 @@ import (
 
 // bench is one sitting: where things are, which rows are wanted, and the figures so far.
 type bench struct {
-	slipway, bundle, binaries, logs string
-	rows                            []row
-	figures                         figures
-	run                             int
+	slipway, agent, bundle, binaries, logs string
+	rows                                   []row
+	figures                                figures
+	run                                    int
 }
 
 // trial is work that yields the figures of some rows.
@@ -40,7 +41,10 @@ var trials = []trial{
 	{"large specs", []string{"spec"}, (*bench).specSizes},
 	{"large plans", []string{"fleet"}, (*bench).largePlans},
 	{"large rollouts", []string{"rollout"}, (*bench).rollouts},
-	{"Slipway's cluster", []string{"create", "flag", "revert", "checks", "change", "plan", "idle"}, (*bench).slipwayCluster},
+	{"Slipway's cluster", []string{"create", "flag", "revert", "checks", "change", "plan", "status", "idle", "repeat"}, (*bench).slipwayCluster},
+	{"ssh hosts", []string{"ssh"}, (*bench).sshHosts},
+	{"a rotation", []string{"rotate"}, (*bench).rotation},
+	{"every command", []string{"commands"}, (*bench).everyCommand},
 	{"backups", []string{"backup"}, (*bench).backups},
 	{"kubeadm's cluster", []string{"create", "flag", "revert"}, (*bench).kubeadmCluster},
 }
@@ -58,6 +62,7 @@ func sit() (err error) {
 	runs := flag.Int("runs", 3, "how often each row is measured")
 	names := flag.String("rows", "", "the rows to measure, with commas between them (default all)")
 	flag.StringVar(&b.slipway, "slipway", "bin/slipway", "the program to measure")
+	flag.StringVar(&b.agent, "agent", "bin/slipway-linux-"+runtime.GOARCH, "its agent")
 	flag.StringVar(&b.bundle, "bundle", "out/bundle", "the bundle that both clusters are made from")
 	flag.StringVar(&b.binaries, "binaries", "out/binaries/1.34", "a directory with etcd and kube-apiserver")
 	flag.StringVar(&b.logs, "logs", "out/bench", "where each run's timeline and journals go")
@@ -68,7 +73,7 @@ func sit() (err error) {
 	if *runs < 1 {
 		return errors.New("the number of runs must be 1 or more")
 	}
-	for _, path := range []*string{&b.slipway, &b.bundle, &b.binaries, &b.logs} {
+	for _, path := range []*string{&b.slipway, &b.agent, &b.bundle, &b.binaries, &b.logs} {
 		if *path, err = filepath.Abs(*path); err != nil {
 			return err
 		}

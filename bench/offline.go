@@ -17,7 +17,7 @@ import (
 const mebibyte = 1 << 20
 
 func (b *bench) binarySize(context.Context) error {
-	info, err := os.Stat(b.slipway)
+	info, err := os.Stat(b.agent)
 	if err == nil {
 		b.record("binary", float64(info.Size())/1e6)
 	}

@@ -19,7 +19,7 @@ func (b *bench) bytesSent(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	agent, err := artifact.LocalFile(b.slipway)
+	agent, err := artifact.LocalFile(b.agent)
 	if err != nil {
 		return err
 	}

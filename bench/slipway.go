@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"slipway/internal/sys/process"
+	"slipway/test/sshbed"
 )
 
 // The flag that both clusters get, and one that crashes the API server.
@@ -20,8 +21,13 @@ const goodFlag, badFlag = "event-ttl", "evnet-ttl"
 
 // design is all that differs between the specs of a run.
 type design struct {
-	workers int
-	flag    string
+	// members is the size of the control plane; 0 for one.
+	members, workers int
+	// hosts holds the addresses of ssh hosts, the control plane's first. With none, the nodes are local.
+	hosts []string
+	// flag is the API server's, and hours its value less two.
+	flag  string
+	hours int
 	// unit is the version of the workers' service; 0 for none.
 	unit int
 	// file is the version of a file on the workers that nothing reads; 0 for none.
@@ -38,7 +44,7 @@ func (d design) spec() string {
 		every = "1h"
 	}
 	if d.flag != "" {
-		args = d.flag + ": 2h"
+		args = fmt.Sprintf("%s: %dh", d.flag, 2+d.hours)
 	}
 	if d.unit > 0 {
 		units = fmt.Sprintf("{name: sleeper.service, content: %q}", sleeper(d.unit))
@@ -46,15 +52,19 @@ func (d design) spec() string {
 	if d.file > 0 {
 		files = fmt.Sprintf(`{path: %s, content: "%d"}`, plainFile, d.file)
 	}
+	provider, members, workers := "{local: {isolated: true}}", fmt.Sprint("count: ", max(d.members, 1)), fmt.Sprint("count: ", d.workers)
+	if d.hosts != nil {
+		provider, members, workers = sshbed.Provider, "hosts: ["+d.hosts[0]+"]", "hosts: ["+strings.Join(d.hosts[1:], ", ")+"]"
+	}
 	return fmt.Sprintf(`apiVersion: slipway/v1
 kind: Cluster
 metadata: {name: bench}
 spec:
-  provider: {local: {isolated: true}}
+  provider: %s
   backup: {every: %s}
-  controlPlane: {apiServer: {args: {%s}}}
-  pools: [{name: workers, count: %d, node: {units: [%s], files: [%s]}}]
-`, every, args, d.workers, units, files)
+  controlPlane: {%s, apiServer: {args: {%s}}}
+  pools: [{name: workers, %s, node: {units: [%s], files: [%s]}}]
+`, provider, every, members, args, workers, units, files)
 }
 
 // slipwayCluster is driven by the command line, as a user's is.
@@ -64,7 +74,8 @@ type slipwayCluster struct {
 	home     string
 	timeline *timeline
 	// memory is the most that a command has held, in MiB.
-	memory float64
+	memory    float64
+	isDeleted bool
 }
 
 // withCluster runs work on a cluster that is yet to be applied, and deletes that.
@@ -95,7 +106,10 @@ func (c *slipwayCluster) measure(ctx context.Context) error {
 	for _, step := range []struct {
 		row string
 		do  func(context.Context) error
-	}{{"plan", c.plan}, {"flag", c.changeFlag}, {"revert", c.revert}, {"idle", c.idle}, {"checks", c.checks}, {"change", c.changeOneNode}} {
+	}{
+		{"plan", c.plan}, {"status", c.statusAndCheck}, {"flag", c.changeFlag}, {"revert", c.revert}, {"idle", c.idle},
+		{"repeat", c.repeatFlag}, {"checks", c.checks}, {"change", c.changeOneNode},
+	} {
 		if c.wants(step.row) {
 			if err := step.do(ctx); err != nil {
 				return fmt.Errorf("%s: %w", step.row, err)
@@ -108,6 +122,7 @@ func (c *slipwayCluster) measure(ctx context.Context) error {
 func (c *slipwayCluster) command(ctx context.Context, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, c.slipway, args...)
 	command.Env = append(os.Environ(), "SLIPWAY_HOME="+c.home, "XDG_CONFIG_HOME="+c.home)
+	command.Dir = c.home
 	command.Cancel = func() error { return command.Process.Signal(os.Interrupt) }
 	return command
 }
@@ -115,7 +130,7 @@ func (c *slipwayCluster) command(ctx context.Context, args ...string) *exec.Cmd 
 // timed runs a command on the spec of a design, and returns its seconds and all that it printed.
 func (c *slipwayCluster) timed(ctx context.Context, d design, args ...string) (float64, string, error) {
 	var output bytes.Buffer
-	command, both := c.command(ctx, append(args, "-f", "-")...), io.MultiWriter(&output, c.timeline)
+	command, both := c.command(ctx, append([]string{"--file=-"}, args...)...), io.MultiWriter(&output, c.timeline)
 	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(d.spec()), both, both
 	c.timeline.note("$ slipway %s, with %+v", args[0], d)
 	began := time.Now()
@@ -141,7 +156,10 @@ func (c *slipwayCluster) on(ctx context.Context, node, script string) (string, e
 }
 
 func (c *slipwayCluster) nodes() []string {
-	nodes := []string{"control-plane-1"}
+	var nodes []string
+	for i := range max(c.members, 1) {
+		nodes = append(nodes, fmt.Sprint("control-plane-", i+1))
+	}
 	for i := range c.workers {
 		nodes = append(nodes, fmt.Sprint("workers-", i+1))
 	}
@@ -149,9 +167,12 @@ func (c *slipwayCluster) nodes() []string {
 }
 
 func (c *slipwayCluster) remove(ctx context.Context) error {
+	if c.isDeleted {
+		return os.RemoveAll(c.home)
+	}
 	for _, node := range c.nodes() {
 		journal, _ := c.on(ctx, node, journalScript) // After a failure the node may not exist.
-		_ = os.WriteFile(c.logPath("slipway-"+node), []byte(journal), 0o644)
+		_ = os.WriteFile(strings.TrimSuffix(c.timeline.file.Name(), ".log")+"-"+node+".log", []byte(journal), 0o644)
 	}
 	if _, err := process.Run(c.command(ctx, "delete", "--name", "bench", "--yes", "--force")); err != nil {
 		return fmt.Errorf("%w; its state is in %s", err, c.home)

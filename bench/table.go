@@ -18,16 +18,25 @@ type row struct {
 	limit           float64
 }
 
-var table = []row{
-	{"create", "Three nodes until Ready, with DNS", "create", "kubeadm create", "s", 0.7},
+var table = slices.Concat(mainRows, commandRows())
+
+var mainRows = []row{
+	{"create", "Three nodes until Ready, with DNS", "create", "kubeadm create", "s", 0.55},
 	{"create", "  kubeadm's, from `init` on", "kubeadm init and join", "", "s", 0},
 	{"flag", "One flag, until the API and a new Service work", "flag until a Service", "kubeadm flag until a Service", "s", 0.25},
 	{"flag", "  the API alone", "flag outage", "kubeadm flag outage", "s", 0.25},
+	{"repeat", "One flag on a lone member: all of `apply`", "first flag", "", "s", 15},
+	{"repeat", "  the slowest of five more in a row", "repeated flag", "", "s", 15},
 	{"change", "A change on one node, beyond its soak", "change", "", "s", 4},
 	{"checks", "What the checks add to a change, for each node", "checks", "", "s", 3},
 	{"revert", "A crashing flag until healthy, against a good one's outage", "revert", "kubeadm flag outage", "s", 1},
 	{"revert", "  the API's outage in that time", "revert outage", "", "s", 0},
 	{"plan", "`plan` with no changes", "plan", "", "s", 1},
+	{"status", "`status`, on three nodes", "status", "", "s", 0.5},
+	{"status", "`check`, on three nodes", "check", "", "s", 6},
+	{"ssh", "Three `ssh` hosts, from bare to Ready", "ssh create", "", "s", 0},
+	{"ssh", "  adding one", "ssh add", "", "s", 0},
+	{"rotate", "`rotate ca`, on three members", "rotate ca", "", "s", 0},
 	{"backup", "`backup --out`, with an empty store", "empty backup", "", "s", 0},
 	{"backup", "`restore`, with an empty store", "empty restore", "", "s", 0},
 	{"backup", "`backup --out`, with 1 GiB", "large backup", "", "s", 0},
@@ -39,9 +48,9 @@ var table = []row{
 	{"fleet", "  against 100: memory allocated", "1000 nodes' plan memory", "100 nodes' plan memory", "MiB", 12},
 	{"fleet", "  against 100: commands on machines", "1000 nodes' plan commands", "100 nodes' plan commands", "", 12},
 	{"validate", "`validate`", "validate", "", "s", 0.1},
-	{"idle", "An idle agent: resident", "agent memory", "", "MiB", 60},
+	{"idle", "Resident in all of Slipway's processes on an idle worker", "worker memory", "", "MiB", 60},
+	{"idle", "  with each shared page counted once", "worker memory, shared once", "", "MiB", 0},
 	{"idle", "An idle agent: of a core", "agent CPU", "", "%", 1},
-	{"idle", "  the node's balancer: resident", "balancer memory", "", "MiB", 0},
 	{"rollout", "1,000 agents against 100: time", "1000 agents' time", "100 agents' time", "s", 12},
 	{"rollout", "1,000 agents against 100: requests", "1000 agents' requests", "100 agents' requests", "", 12},
 	{"rollout", "1,000 agents against 100: memory allocated", "1000 agents' memory", "100 agents' memory", "MiB", 12},
@@ -49,7 +58,7 @@ var table = []row{
 	{"spec", "200 pools against 20: time", "200 pools' time", "20 pools' time", "s", 12},
 	{"spec", "200 pools against 20: memory allocated", "200 pools' memory", "20 pools' memory", "MiB", 12},
 	{"sent", "Bytes sent to an `ssh` host, against their plain size", "sent", "plain size", "MB", 0.5},
-	{"size", "The stripped binary", "binary", "", "MB", 80},
+	{"size", "The agent's file", "binary", "", "MB", 40},
 }
 
 // pick returns the rows of the given names; all, if none is given.

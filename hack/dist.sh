@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds a release in dist/: a tarball for each platform, a Debian package for
 # each Linux one, and their checksums. Run it with `make dist`.
-# usage: dist.sh LDFLAGS VERSION OS/ARCH...
+# usage: BUILD_AGENT=COMMAND dist.sh LDFLAGS VERSION OS/ARCH...
 set -euo pipefail
 umask 022
 
@@ -24,25 +24,18 @@ mkdir "$work/dist"
 # The same commit gives the same bytes.
 export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/null || date +%s)}
 
+# build OS ARCH makes the CLI, and the agent of its local nodes.
 build() {
-	[ ! -e "$work/slipway-$1-$2" ] || return 0
 	echo "Building $1/$2" >&2
 	GOOS=$1 GOARCH=$2 go build -ldflags "$ldflags" -o "$work/slipway-$1-$2" ./cmd/slipway
-}
-
-# add_agents OS ARCH DIR copies the Linux builds that the program is not itself.
-add_agents() {
-	local agent
-	for agent in "$work"/slipway-linux-*; do
-		[ "$agent" = "$work/slipway-$1-$2" ] || install -D --target-directory "$3" "$agent"
-	done
+	GOOS=linux GOARCH=$2 sh -c "$BUILD_AGENT"' -o "$0" ./cmd/slipway-agent' "$work/agents/slipway-linux-$2"
 }
 
 tarball() {
 	local tree=$work/tar-$1-$2
 	install -D "$work/slipway-$1-$2" "$tree/slipway"
 	install -m 644 LICENSE README.md "$tree"
-	add_agents "$1" "$2" "$tree"
+	install --target-directory "$tree" "$work"/agents/*
 	(cd "$tree" && tar --create --owner=0 --group=0 --numeric-owner --mtime="@$SOURCE_DATE_EPOCH" -- *) |
 		gzip --no-name >"$work/dist/slipway_${version}_$1_$2.tar.gz"
 }
@@ -53,7 +46,7 @@ debian_package() {
 	install -D -m 644 LICENSE "$tree/usr/share/doc/slipway/copyright"
 	install -m 644 README.md "$tree/usr/share/doc/slipway"
 	install -D -m 644 --target-directory "$tree/usr/share/doc/slipway/docs" docs/*.md
-	add_agents linux "$1" "$tree/usr/lib/slipway"
+	install -D --target-directory "$tree/usr/lib/slipway" "$work"/agents/*
 	mkdir "$tree/DEBIAN"
 	# To dpkg, it is a tilde that puts a version before its release.
 	cat >"$tree/DEBIAN/control" <<-CONTROL
@@ -74,7 +67,6 @@ debian_package() {
 
 for platform in "${platforms[@]}"; do
 	build "${platform%/*}" "${platform#*/}"
-	build linux "${platform#*/}" # The agent of its local nodes.
 done
 
 # With no tag, Go names the commit; with no repository, nothing does.

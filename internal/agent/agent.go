@@ -17,6 +17,7 @@ import (
 	"slipway/internal/agent/records"
 	"slipway/internal/agent/store"
 	"slipway/internal/kube"
+	"slipway/internal/migrate"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
@@ -58,6 +59,9 @@ func Open(root records.Root, cloud Cloud) (*Node, error) {
 		return nil, errors.New("this machine is not a Slipway node")
 	}
 	if err := stored.CheckFormat(paths.Identity, identity.Format, revision.Format); err != nil {
+		return nil, err
+	}
+	if err := migrate.CheckNode(string(root)); err != nil {
 		return nil, err
 	}
 	runtime, err := cri.New()

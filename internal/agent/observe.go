@@ -21,8 +21,6 @@ func (n *Node) Observe(ctx context.Context) (protocol.Observation, error) {
 		OrderKey:      n.Root.OrderKey().Value(),
 		ControlPlane:  n.Root.ControlPlane(),
 		KubeletIssuer: n.Machine.KubeletIssuer(),
-		Checks:        true,
-		Rotates:       true,
 	}
 	ledger, err := n.Engine.Ledger()
 	if err != nil {

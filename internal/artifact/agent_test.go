@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"slipway/internal/node/protocol"
 )
 
 // linuxProgram is the least of a program: its architecture, and the loader that it names.
@@ -19,24 +21,31 @@ func linuxProgram(machine elf.Machine, loader string) []byte {
 	}
 	data, _ := binary.Append(nil, binary.LittleEndian, header)
 	data, _ = binary.Append(data, binary.LittleEndian, segment)
-	return append(data, loader...)
+	return append(data, loader+protocol.Banner...)
 }
 
 func TestTheAgentIsFoundWhereverSlipwayIsInstalled(t *testing.T) {
 	t.Setenv("SLIPWAY_AGENT", "")
 	amd64, arm64, macOS := linuxProgram(elf.EM_X86_64, ""), linuxProgram(elf.EM_AARCH64, ""), []byte("no ELF")
+	older := amd64[:len(amd64)-len(protocol.Banner)]
 	for name, c := range map[string]struct {
 		files         map[string][]byte
 		found, refuse string
 	}{
-		"itself":        {files: map[string][]byte{"bin/slipway": amd64}, found: "bin/slipway"},
-		"against glibc": {files: map[string][]byte{"bin/slipway": linuxProgram(elf.EM_X86_64, "/lib64/ld-linux-x86-64.so.2")}, found: "bin/slipway"},
-		"a tarball":     {files: map[string][]byte{"bin/slipway": macOS, "bin/slipway-linux-amd64": amd64}, found: "bin/slipway-linux-amd64"},
-		"a package":     {files: map[string][]byte{"bin/slipway": arm64, "lib/slipway/slipway-linux-amd64": amd64}, found: "lib/slipway/slipway-linux-amd64"},
-		"against musl": {files: map[string][]byte{"bin/slipway": linuxProgram(elf.EM_X86_64, "/lib/ld-musl-x86_64.so.1")},
+		"go install": {files: map[string][]byte{"bin/slipway-agent": amd64}, found: "bin/slipway-agent"},
+		"against glibc": {files: map[string][]byte{"bin/slipway-agent": linuxProgram(elf.EM_X86_64, "/lib64/ld-linux-x86-64.so.2")},
+			found: "bin/slipway-agent"},
+		"a tarball": {files: map[string][]byte{"bin/slipway-agent": macOS, "bin/slipway-linux-amd64": amd64}, found: "bin/slipway-linux-amd64"},
+		"a package": {files: map[string][]byte{"bin/slipway-agent": arm64, "lib/slipway/slipway-linux-amd64": amd64},
+			found: "lib/slipway/slipway-linux-amd64"},
+		"a leftover beside a package": {files: map[string][]byte{"bin/slipway-linux-amd64": older, "lib/slipway/slipway-linux-amd64": amd64},
+			found: "lib/slipway/slipway-linux-amd64"},
+		"only a leftover": {files: map[string][]byte{"bin/slipway-linux-amd64": older},
+			refuse: "bin/slipway-linux-amd64 is not the slipway-agent of this release"},
+		"against musl": {files: map[string][]byte{"bin/slipway-agent": linuxProgram(elf.EM_X86_64, "/lib/ld-musl-x86_64.so.1")},
 			refuse: "since it needs /lib/ld-musl-x86_64.so.1; build it with CGO_ENABLED=0"},
-		"misnamed": {files: map[string][]byte{"bin/slipway": macOS, "bin/slipway-linux-amd64": arm64},
-			refuse: "nodes need Slipway's build for linux/amd64; put it beside this program as slipway-linux-amd64"},
+		"misnamed": {files: map[string][]byte{"bin/slipway-linux-amd64": arm64},
+			refuse: "nodes need slipway-agent for linux/amd64; put it beside this program as slipway-linux-amd64"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := t.TempDir()
@@ -48,7 +57,7 @@ func TestTheAgentIsFoundWhereverSlipwayIsInstalled(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			got, err := findAgent(t.Context(), filepath.Join(root, "bin", "slipway"), "amd64", nil)
+			got, err := findAgent(t.Context(), filepath.Join(root, "bin"), "amd64", nil)
 			if c.refuse != "" {
 				if err == nil || !strings.Contains(err.Error(), c.refuse) {
 					t.Fatalf("got %v, want %q", err, c.refuse)

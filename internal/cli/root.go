@@ -17,7 +17,6 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
-	agentcommand "slipway/internal/agent/command"
 	"slipway/internal/cli/progress"
 	"slipway/internal/node/versions"
 	"slipway/internal/sys/process"
@@ -84,7 +83,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	root.AddCommand(agentcommand.New("/"), command("version", "Print Slipway's version", "slipway version", func(context.Context, []string) error {
+	root.AddCommand(command("version", "Print Slipway's version", "slipway version", func(context.Context, []string) error {
 		_, err := fmt.Println("slipway", versions.Slipway())
 		return err
 	}))

@@ -9,13 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"slipway/internal/artifact"
 	"slipway/internal/backup"
-	"slipway/internal/cluster/agentclient"
 	"slipway/internal/cluster/history"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/observe"
-	"slipway/internal/config"
 	"slipway/internal/config/spec"
 	"slipway/internal/node/keyring"
 	"slipway/internal/node/protocol"
@@ -138,24 +135,7 @@ func (c *Cluster) Verify(ctx context.Context, b *backup.Backup) (census protocol
 	}), 0)]
 	c.client.Progress(n.Name, "starting a throw-away etcd and API server")
 	defer c.client.Done(n.Name, "")
-	err = c.withOwnAgent(ctx, n, func(agent agentclient.Agent) (err error) {
-		census, err = agent.Verify(ctx, request, b.Reader())
-		return err
-	})
-	return census, err
-}
-
-// withOwnAgent is for what the agent of an earlier release cannot do.
-func (c *Cluster) withOwnAgent(ctx context.Context, n live.Node, work func(agentclient.Agent) error) error {
-	var bundle *artifact.Bundle
-	if location := config.BundleLocation(c.client.Applied()); location != "" {
-		bundle, _ = artifact.Open(ctx, location) // It is only the last place to look.
-	}
-	program, err := artifact.FindAgent(ctx, n.Arch, bundle)
-	if err != nil {
-		return err
-	}
-	return c.client.WithOwnAgent(ctx, n.Machine, program, work)
+	return c.client.Agent(n.Machine).Verify(ctx, request, b.Reader())
 }
 
 // keepSnapshot is for a control plane in a cloud, whose machines are about to stop.

@@ -18,6 +18,7 @@ import (
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"slipway/internal/cluster/agentclient"
 	"slipway/internal/cluster/history"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
@@ -102,7 +103,10 @@ func (c *Cluster) diagnoseNode(ctx context.Context, r *report, machine provider.
 	var files map[string]string
 	err := errors.New("the machine is stopped")
 	if machine.Running {
-		files, err = c.client.Agent(machine).Diagnose(ctx)
+		err = c.client.AskAgent(ctx, machine, func(agent agentclient.Agent) (err error) {
+			files, err = agent.Diagnose(ctx)
+			return err
+		})
 	}
 	if err != nil {
 		r.lack("the logs of "+machine.Name, err)

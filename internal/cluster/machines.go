@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"slipway/internal/cluster/agentclient"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/problem"
@@ -59,13 +60,16 @@ func (c *Cluster) LoadImages(ctx context.Context, open func() (io.ReadCloser, er
 		return err
 	}
 	return rollout.Each(machines, func(machine provider.Machine) error {
-		archive, err := open()
-		if err != nil {
-			return err
-		}
-		defer archive.Close()
 		c.client.Progress(machine.Name, "loading")
-		if err := c.client.Agent(machine).LoadImages(ctx, archive); err != nil {
+		err := c.client.AskAgent(ctx, machine, func(agent agentclient.Agent) error {
+			archive, err := open()
+			if err != nil {
+				return err
+			}
+			defer archive.Close()
+			return agent.LoadImages(ctx, archive)
+		})
+		if err != nil {
 			c.client.Done(machine.Name, "")
 			return fmt.Errorf("%s: %w", machine.Name, err)
 		}

@@ -12,7 +12,6 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"slipway/internal/backup"
-	"slipway/internal/cluster/agentclient"
 	"slipway/internal/cluster/catalog"
 	"slipway/internal/cluster/client"
 	"slipway/internal/cluster/keys"
@@ -70,13 +69,11 @@ func (r *PlannedRestore) salvage(ctx context.Context, members live.Nodes, conten
 		r.client.Progress(n.Name, "reading what its etcd has")
 		made := &backup.Backup{Contents: contents}
 		made.Kubernetes, made.Created = n.Seen.Revision.Kubernetes, time.Now().UTC()
-		err := r.withOwnAgent(ctx, n, func(agent agentclient.Agent) (err error) {
-			made.Snapshot, err = backup.Spool("", func(w io.Writer) error { return agent.Salvage(ctx, w) })
-			return err
-		})
+		var err error
+		made.Snapshot, err = backup.Spool("", func(w io.Writer) error { return r.client.Agent(n.Machine).Salvage(ctx, w) })
 		r.client.Done(n.Name, "")
 		switch {
-		case errors.Is(err, agentclient.ErrNoEtcdData):
+		case errors.Is(err, protocol.ErrNoEtcdData):
 		case err != nil:
 			troubles = errors.Join(troubles, fmt.Errorf("the data of etcd on %s cannot be read: %w", n.Name, err))
 		case r.salvaged != nil && revisionOf(r.salvaged) >= revisionOf(made):

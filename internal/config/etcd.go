@@ -6,6 +6,7 @@ import (
 
 	"slipway/internal/artifact"
 	"slipway/internal/config/problem"
+	"slipway/internal/migrate"
 	"slipway/internal/node/versions"
 )
 
@@ -19,7 +20,7 @@ func (t *Target) chooseEtcd(version versions.Kubernetes, cluster Running, proble
 		problems.Errorf(etcd.At.Field("version"), "is not of etcd %s, which goes with Kubernetes 1.%d; remove it", versions.EtcdMinor(pinned), version.Minor)
 	}
 	tags := version.EtcdTags()
-	running := cmp.Or(cluster.Etcd, tags[0])
+	running := cmp.Or(cluster.Etcd, migrate.UnrecordedEtcd(version))
 	slices.Reverse(tags)
 	if cluster.Kubernetes == version || cluster.Kubernetes.Minor == version.Minor && versions.CompareEtcd(running, pinned) > 0 {
 		tags = slices.Insert(tags, 0, running)

@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"sync"
 
+	certificates "k8s.io/api/certificates/v1"
+	coordination "k8s.io/api/coordination/v1"
+	core "k8s.io/api/core/v1"
 	"k8s.io/client-go/dynamic"
-	certificatesclient "k8s.io/client-go/kubernetes/typed/certificates/v1"
-	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 )
 
@@ -17,15 +17,14 @@ const FieldManager = "slipway"
 
 // Client is a connection to a cluster's API.
 type Client struct {
-	Config       *rest.Config
-	Core         coreclient.CoreV1Interface
-	Certificates certificatesclient.CertificatesV1Interface
-	Coordination coordinationclient.CoordinationV1Interface
-	Dynamic      dynamic.Interface
+	Config  *rest.Config
+	Core    Core
+	Dynamic dynamic.Interface
 	// HidesSecrets is set for a reader, who gets digests in place of their values.
 	HidesSecrets bool
 
-	evicting sync.Mutex
+	certificates, coordination rest.Interface
+	evicting                   sync.Mutex
 }
 
 // New returns a client that leaves rate limits to the server.
@@ -46,13 +45,13 @@ func withDefaults(config *rest.Config) *rest.Config {
 
 func over(transport *http.Client, config *rest.Config) (_ *Client, err error) {
 	client := &Client{Config: config}
-	if client.Core, err = coreclient.NewForConfigAndClient(config, transport); err != nil {
+	if client.Core.group, err = connectGroup(transport, config, core.SchemeGroupVersion); err != nil {
 		return nil, err
 	}
-	if client.Certificates, err = certificatesclient.NewForConfigAndClient(config, transport); err != nil {
+	if client.certificates, err = connectGroup(transport, config, certificates.SchemeGroupVersion); err != nil {
 		return nil, err
 	}
-	if client.Coordination, err = coordinationclient.NewForConfigAndClient(config, transport); err != nil {
+	if client.coordination, err = connectGroup(transport, config, coordination.SchemeGroupVersion); err != nil {
 		return nil, err
 	}
 	client.Dynamic, err = dynamic.NewForConfigAndClient(config, transport)

@@ -129,7 +129,8 @@ func (c *Client) evictAll(ctx context.Context, node string, waiver Waiver, isPat
 
 // evict says what has become of the pod.
 func (c *Client) evict(ctx context.Context, pod core.Pod, waiver Waiver) string {
-	err := c.Core.Pods(pod.Namespace).EvictV1(ctx, &policy.Eviction{ObjectMeta: meta.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace}})
+	eviction := &policy.Eviction{ObjectMeta: meta.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace}}
+	err := c.Core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").Body(eviction).Do(ctx).Error()
 	cause, isBudget := errors.StatusCause(err, policy.DisruptionBudgetCause)
 	if isBudget && c.waives(ctx, waiver, pod) {
 		isBudget, err = false, c.Core.Pods(pod.Namespace).Delete(ctx, pod.Name, meta.DeleteOptions{})

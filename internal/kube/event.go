@@ -8,6 +8,7 @@ import (
 	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // EventSource is the component that Slipway's Events name.
@@ -43,7 +44,7 @@ func (c *Client) Announce(ctx context.Context, e Event) error {
 func (c *Client) SetConditions(ctx context.Context, node string, conditions []core.NodeCondition) error {
 	patch, err := json.Marshal(map[string]any{"status": map[string]any{"conditions": conditions}})
 	if err == nil {
-		_, err = c.Core.Nodes().PatchStatus(ctx, node, patch)
+		_, err = c.Core.Nodes().Patch(ctx, node, types.StrategicMergePatchType, patch, meta.PatchOptions{}, "status")
 	}
 	return err
 }

@@ -163,7 +163,8 @@ func (o *Objects) Patch(ctx context.Context, object *unstructured.Unstructured, 
 
 // Log returns a container's output.
 func (o *Objects) Log(ctx context.Context, namespace, pod string, options *core.PodLogOptions) (string, error) {
-	log, err := o.Client.Core.Pods(namespace).GetLogs(pod, options).DoRaw(ctx)
+	request := o.Client.Core.RESTClient().Get().Namespace(namespace).Resource("pods").Name(pod).SubResource("log")
+	log, err := request.VersionedParams(options, parameters).DoRaw(ctx)
 	return string(log), err
 }
 

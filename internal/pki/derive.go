@@ -16,7 +16,7 @@ import (
 	"slipway/internal/node/keyring"
 )
 
-func derive(secret []byte, purpose string) ed25519.PrivateKey {
+func Derive(secret []byte, purpose string) ed25519.PrivateKey {
 	digest := sha256.Sum256(secret)
 	seed, _ := hkdf.Key(sha256.New, digest[:], nil, purpose, ed25519.SeedSize) // It fails only for far longer keys.
 	return ed25519.NewKeyFromSeed(seed)
@@ -36,12 +36,12 @@ func (k Keys) OrderKey(rings keyring.Keyring) (ed25519.PrivateKey, error) {
 }
 
 func orderKeyOf(serviceAccountKey []byte) ed25519.PrivateKey {
-	return derive(serviceAccountKey, "slipway orders")
+	return Derive(serviceAccountKey, "slipway orders")
 }
 
 // FirstReaderKey returns the SSH key of those who may read the state, but not the keys, until the login is rotated.
 func FirstReaderKey(digestKey string) ed25519.PrivateKey {
-	return derive([]byte(digestKey), "slipway reader")
+	return Derive([]byte(digestKey), "slipway reader")
 }
 
 // ReaderKeys returns all such keys that machines may take, the one in use first.

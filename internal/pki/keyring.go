@@ -53,7 +53,7 @@ func (k Keys) describe(kind keyring.Kind, id string) keyring.Key {
 		key.Public[keyring.IssuerID] = ca.SubjectKeyId
 	}
 	if kind == keyring.Login && id != keyring.First {
-		reader := derive(k[kind.Entry(id, keyring.LoginKey)], "slipway reader")
+		reader := Derive(k[kind.Entry(id, keyring.LoginKey)], "slipway reader")
 		key.Public[keyring.ReaderSeed], key.Public[keyring.ReaderKey] = reader.Seed(), []byte(AuthorizedKey(reader))
 	}
 	if kind == keyring.ServiceAccount {

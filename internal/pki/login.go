@@ -15,12 +15,13 @@ import (
 func (k Keys) AddLoginKey() error {
 	_, key, err := ed25519.GenerateKey(rand.Reader)
 	if err == nil {
-		k.setLoginKey(key)
+		k.SetLoginKey(key)
 	}
 	return err
 }
 
-func (k Keys) setLoginKey(key ed25519.PrivateKey) {
+// SetLoginKey stores the SSH key, with its public half.
+func (k Keys) SetLoginKey(key ed25519.PrivateKey) {
 	k[keyring.LoginKey], k[keyring.LoginPublicKey] = key.Seed(), []byte(AuthorizedKey(key)+"\n")
 }
 
@@ -28,13 +29,6 @@ func (k Keys) setLoginKey(key ed25519.PrivateKey) {
 func AuthorizedKey(key ed25519.PrivateKey) string {
 	public, _ := ssh.NewPublicKey(key.Public()) // It takes every Ed25519 key.
 	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(public)))
-}
-
-// PinLoginKey is for the keys of a release that derived the SSH key from sa.key, which may be about to rotate.
-func (k Keys) PinLoginKey() {
-	if k[keyring.LoginKey] == nil {
-		k.setLoginKey(derive(k["sa.key"], "slipway ssh login"))
-	}
 }
 
 // TakeLoginKeys replaces the SSH keys with those of other. A restore leaves the machines their logins.

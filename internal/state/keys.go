@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"slipway/internal/migrate"
 	"slipway/internal/node/stored"
 	"slipway/internal/pki"
 	"slipway/internal/seal"
@@ -50,7 +51,7 @@ func (s Store) Keys() (pki.Keys, error) {
 	if len(file.Files) == 0 {
 		return nil, fmt.Errorf("%s is damaged: it holds no key", source)
 	}
-	file.Files.PinLoginKey()
+	migrate.Keys(file.Files)
 	return file.Files, nil
 }
 

@@ -15,6 +15,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"slipway/internal/migrate"
 	"slipway/internal/node/keyring"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
@@ -162,7 +163,7 @@ func (o Object) Matches(recorded Object) bool {
 // NewRecord starts the state of a cluster that does not exist yet.
 func NewRecord(name string) *Record {
 	return &Record{Name: name, UID: revision.Hash(rand.Text()), Created: time.Now().UTC().Truncate(time.Second),
-		DigestKey: rand.Text(), Defaults: versions.NewestDefaults, Sequence: firstSequence}
+		DigestKey: rand.Text(), Defaults: versions.NewestDefaults, Sequence: migrate.FirstSequence}
 }
 
 // ParseRecord reads a stored record; source names it in errors.
@@ -171,17 +172,25 @@ func ParseRecord(source string, data []byte) (*Record, error) {
 }
 
 func parseRecord(source string, data []byte, release string) (*Record, error) {
+	var header struct {
+		Format  int
+		Slipway string
+	}
+	if err := stored.Decode(source, data, Format, &header); err != nil {
+		return nil, err
+	}
+	if versions.IsOlder(release, header.Slipway) {
+		return nil, fmt.Errorf("%s was written by Slipway %s, but this is %s; use a newer Slipway", source, header.Slipway, release)
+	}
+	if header.Format == 1 {
+		var err error
+		if data, err = migrate.StateFromFormat1(data); err != nil {
+			return nil, fmt.Errorf("%s %w: %w", source, stored.ErrDamaged, err)
+		}
+	}
 	var record Record
 	if err := stored.Decode(source, data, Format, &record); err != nil {
 		return nil, err
-	}
-	if versions.IsOlder(release, record.Slipway) {
-		return nil, fmt.Errorf("%s was written by Slipway %s, but this is %s; use a newer Slipway", source, record.Slipway, release)
-	}
-	if record.Format == 1 {
-		if err := record.fromFormat1(data); err != nil {
-			return nil, fmt.Errorf("%s %w: %w", source, stored.ErrDamaged, err)
-		}
 	}
 	return &record, nil
 }

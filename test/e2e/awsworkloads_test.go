@@ -118,7 +118,7 @@ metadata: {name: %[1]s}
 spec:
   serviceAccountName: %[1]s
   restartPolicy: Never
-  volumes: [{name: program, hostPath: {path: /usr/local/bin/slipway}}, {name: certs, hostPath: {path: /usr/local/share/ca-certificates}}]
+  volumes: [{name: program, hostPath: {path: /opt/cli}}, {name: certs, hostPath: {path: /usr/local/share/ca-certificates}}]
   containers:
     - name: list
       image: %[2]s/library/busybox:stable
@@ -130,6 +130,9 @@ spec:
 func podsGetTheirRoles(t *testing.T, c cloudCluster) {
 	must(s3.NewFromConfig(c.bed.RootConfig()).CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("acme-jobs"),
 		CreateBucketConfiguration: &s3types.CreateBucketConfiguration{LocationConstraint: awsbed.Region}}))
+	for _, instance := range c.bed.Instances("workers") {
+		c.engine(t, "cp", slipwayBin, c.bed.Container(instance.ID)+":/opt/cli")
+	}
 	for account, phase := range map[string]string{"reader": "Succeeded", "stranger": "Failed"} {
 		c.kubectl(t, "create", "serviceaccount", account)
 		c.feed(fmt.Sprintf(callsAWS, account, privateRegistry, c.bed.Metadata()), kubectlBin, "create", "-f", "-").ok(t)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"slipway/internal/node/paths"
 )
 
 const changeSpec = `
@@ -287,9 +289,9 @@ func rebootingChange(t *testing.T, c *cluster) {
 }
 
 func agentUpgrade(t *testing.T, c *cluster) {
-	const links = "readlink /usr/local/bin/slipway"
+	const links = "readlink " + paths.AgentPath
 	old, kubelet := c.on(t, "workers-1", links), c.pids(t, "workers-1", "kubelet")
-	c.try("sh", "-c", `cp "$0" newer && echo >>newer`, slipwayBin).ok(t)
+	c.try("sh", "-c", `cp "$0" newer && echo >>newer`, agentBin).ok(t)
 	c.env = append(c.env, "SLIPWAY_AGENT="+c.path("newer"))
 	undo := c.edit(t, "content: three", "content: bad")
 	c.tryApply().fails(t, "change-workers-1 reverted")
@@ -297,7 +299,7 @@ func agentUpgrade(t *testing.T, c *cluster) {
 	undo()
 	contains(t, c.apply(t), "~ agent")
 	equal(t, "the agent is the same", c.on(t, "workers-1", links) == old, false)
-	equal(t, "the agent to revert with", c.on(t, "workers-1", "readlink /opt/slipway/rescue"), old)
+	equal(t, "the agent to revert with", c.on(t, "workers-1", "readlink "+paths.RescuePath), c.on(t, "workers-1", links))
 	equal(t, "kubelet", c.pids(t, "workers-1", "kubelet"), kubelet)
 	c.planIsEmpty(t)
 }

@@ -25,6 +25,7 @@ import (
 var (
 	root, _    = os.Getwd()
 	slipwayBin = cmp.Or(os.Getenv("SLIPWAY_E2E_BINARY"), filepath.Join(root, "bin", "slipway"))
+	agentBin   = filepath.Join(root, "bin", "slipway-linux-"+runtime.GOARCH)
 	bundleDir  = cmp.Or(os.Getenv("SLIPWAY_E2E_BUNDLE"), filepath.Join(root, "out", "bundle"))
 	kubectlBin = filepath.Join(bundleDir, runtime.GOARCH, "bin", "kubectl")
 	engineName = os.Getenv("SLIPWAY_ENGINE")

@@ -74,7 +74,7 @@ func (r release) recordInterface(t *testing.T, c *cluster) {
 	check(t, os.RemoveAll(examples))
 	check(t, os.CopyFS(examples, os.DirFS(filepath.Join(r.dir, "source", "examples"))))
 	// Completion leaves hidden commands out.
-	r.record(t, "commands.txt", r.commandLines(t, c)+r.commandLines(t, c, "agent"))
+	r.record(t, "commands.txt", r.commandLines(t, c))
 }
 
 var flagInHelp = regexp.MustCompile(`(?m)^ +(?:(-\w), )?(--[\w-]+)`)

@@ -114,7 +114,7 @@ func TestOwnHostsOverSSH(t *testing.T) {
 	step(t, "ANodeWithoutItsAgentOnlyGetsThatBack", func(t *testing.T) {
 		running := func() string { return b.inside(t, one, "pgrep --exact etcd; pgrep --exact kubelet") + workloads(t, c) }
 		before := running()
-		b.inside(t, one, "rm /usr/local/bin/slipway")
+		b.inside(t, one, "rm "+paths.AgentPath)
 		contains(t, c.slipway(t, "status"), "agent missing")
 		contains(t, c.apply(t, "--max-disruption=reload"), "+ the agent of hosts-control-plane-1", "No changes.")
 		equal(t, "processes and pods", running(), before)
@@ -204,7 +204,7 @@ func TestVirtualAddressSurvivesAHost(t *testing.T) {
 
 	step(t, "DeleteSparesAHostThatAnotherClusterHasTaken", func(t *testing.T) {
 		taken := hosts[slices.IndexFunc(hosts, func(host string) bool { return host != holders[0] })]
-		b.inside(t, taken, "/usr/local/bin/slipway agent reset; mkdir -p /var/lib/etcd/member; echo theirs >/var/lib/etcd/member/db")
+		b.inside(t, taken, paths.AgentPath+" reset; mkdir -p /var/lib/etcd/member; echo theirs >/var/lib/etcd/member/db")
 		contains(t, c.slipway(t, "status"), "foreign", "has etcd data in /var/lib/etcd that is not this cluster's")
 		contains(t, c.try(slipwayBin, "delete", "--yes", "--force").all(), "nothing on its host is touched")
 		equal(t, "their data", b.inside(t, taken, "cat /var/lib/etcd/member/db"), "theirs")

@@ -44,7 +44,7 @@ func localNodeInVM(t *testing.T, engine string) {
 	c.write(t, "data/slipway.yaml", c.read("slipway.yaml"))
 	system, _, _ := strings.Cut(c.engine(t, "images", "--format={{.Repository}}:{{.Tag}}", "localhost/slipway-os"), "\n")
 	c.engine(t, "save", "--output", "data/system.tar", system)
-	c.try("cp", "--recursive", slipwayBin, "data/slipway").ok(t)
+	c.try("cp", "--recursive", slipwayBin, agentBin, "data").ok(t)
 	c.try("cp", "--recursive", bundleDir, "data/bundle").ok(t)
 
 	m := newVM(t, c)

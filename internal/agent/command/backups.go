@@ -16,7 +16,6 @@ import (
 	"slipway/internal/agent/backups"
 	"slipway/internal/agent/sandbox"
 	"slipway/internal/node/protocol"
-	"slipway/internal/sys/process"
 )
 
 func (c commands) addBackups() {
@@ -31,7 +30,7 @@ func (c commands) addBackups() {
 // salvage prints a snapshot of a member that has no quorum.
 func salvage(ctx context.Context, n *agent.Node) error {
 	if !n.Machine.HasEtcdData() {
-		return process.ExitError(protocol.StatusNoEtcdData)
+		return protocol.ErrNoEtcdData
 	}
 	current, err := n.Current()
 	if err != nil {

@@ -5,22 +5,68 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"log"
+	"log/slog"
 	"os"
+	"os/signal"
+	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
 
 	"slipway/internal/agent"
 	"slipway/internal/agent/ec2"
 	"slipway/internal/agent/records"
 	"slipway/internal/agent/service"
+	"slipway/internal/migrate"
+	"slipway/internal/node/protocol"
 )
 
-// New returns the command that is the service, with all others below it.
-func New(root records.Root) *cobra.Command {
-	c := commands{root, &cobra.Command{Use: "agent", Short: "Run as a node's agent", Hidden: true, Args: cobra.NoArgs}}
+// Main runs the command line of slipway-agent, and returns the exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)                      // A second signal ends the process at once.
+	log.SetFlags(0)                                   // The journal has the time.
+	klog.SetSlogLogger(slog.New(slog.DiscardHandler)) // client-go would log what it also returns as errors.
+	err := run(ctx, "/", os.Args[1:])
+	if err == nil {
+		return 0
+	}
+	log.Print(err)
+	if code, isCode := errors.AsType[protocol.Code](err); isCode {
+		return int(code)
+	}
+	return 1
+}
+
+func run(ctx context.Context, root records.Root, args []string) error {
+	args = migrate.AgentArgs(args)
+	// The number is checked before all else, as another protocol may have other commands and flags.
+	if len(args) > 0 && strings.HasPrefix(args[0], "--protocol=") {
+		if args[0] != protocol.NumberFlag {
+			return protocol.ErrOtherProtocol
+		}
+		args = args[1:]
+	}
+	top := newTop(root)
+	top.SetArgs(args)
+	return top.ExecuteContext(ctx)
+}
+
+// newTop returns the command that is the service, with all others below it.
+func newTop(root records.Root) *cobra.Command {
+	c := commands{root, &cobra.Command{
+		Use: "slipway-agent", Short: "Slipway's service on a node. The slipway command installs and runs it.",
+		Args: cobra.NoArgs, SilenceUsage: true, SilenceErrors: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}}
 	c.top.RunE = withContext(c.onNode(func(ctx context.Context, n *agent.Node, _ []string) error { return service.Run(ctx, n) }))
-	c.top.PersistentPreRun = func(*cobra.Command, []string) { log.SetFlags(0) } // The journal has the time.
+	c.add(protocol.CommandProtocol, cobra.NoArgs, func(context.Context, []string) error {
+		_, err := fmt.Println(protocol.Banner)
+		return err
+	})
 	c.addEnrolment()
 	c.addStore()
 	c.addEC2()

@@ -17,7 +17,8 @@ func (c commands) addEnrolment() {
 	c.add(protocol.CommandEnrol, cobra.NoArgs, given(func(ctx context.Context, enrolment protocol.Enrolment) error {
 		return enrol.Enrol(ctx, c.root, enrolment)
 	}))
-	c.add(protocol.CommandRelink, cobra.NoArgs, func(ctx context.Context, _ []string) error { return enrol.Relink(ctx, c.root) })
+	c.do(protocol.CommandLend, func(_ context.Context, n *agent.Node) error { return n.Store.LendSelf() })
+	c.do(protocol.CommandTakeOver, enrol.TakeOver)
 	c.add(protocol.CommandTrust, cobra.NoArgs, keep(c.root.OrderKey()))
 	c.add("balance", cobra.ArbitraryArgs, func(ctx context.Context, addresses []string) error {
 		if len(addresses) > 0 {

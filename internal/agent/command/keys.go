@@ -48,7 +48,9 @@ func encryptionUsage(ctx context.Context, n *agent.Node, question encryption.Que
 	}
 	if question.Scan {
 		err = n.WithEtcd(func(client *etcd.Client) error {
-			return client.Scan(ctx, source.Prefix, func(key string, value []byte) { usage.Count(strings.TrimPrefix(key, source.Prefix), value) })
+			return client.Scan(ctx, source.Prefix, func(key string, value []byte) {
+				usage.Count(question.ResourceAt(strings.TrimPrefix(key, source.Prefix)), value)
+			})
 		})
 	}
 	return usage, err

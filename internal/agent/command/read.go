@@ -2,7 +2,6 @@ package command
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -36,15 +35,18 @@ func read() error {
 	if err != nil {
 		return err
 	}
-	return syscall.Exec(paths.AgentPath, append([]string{paths.AgentPath, "agent"}, args...), os.Environ())
+	return syscall.Exec(paths.AgentPath, append([]string{paths.AgentPath}, args...), os.Environ())
 }
 
-// readingArgs takes the words after the agent's path. No shell sees them.
+// readingArgs takes the words from the protocol's number on. No shell sees them.
 func readingArgs(commandLine string) ([]string, error) {
-	_, rest, _ := strings.Cut(commandLine, "'"+paths.AgentPath+"' ")
-	args := strings.Fields(strings.ReplaceAll(rest, "'", ""))
-	if len(args) == 0 || !slices.Contains(readingCommands, args[0]) || strings.Contains(rest, "/") {
-		return nil, errors.New(protocol.OnlyReads)
+	_, rest, hasNumber := strings.Cut(commandLine, " '--protocol=")
+	args := strings.Fields("--protocol=" + strings.ReplaceAll(rest, "'", ""))
+	if hasNumber && args[0] != protocol.NumberFlag {
+		return nil, protocol.ErrOtherProtocol
+	}
+	if len(args) < 2 || !slices.Contains(readingCommands, args[1]) || strings.Contains(rest, "/") {
+		return nil, protocol.ErrOnlyReads
 	}
 	return args, nil
 }

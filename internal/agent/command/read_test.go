@@ -1,27 +1,51 @@
 package command
 
 import (
+	"errors"
 	"strings"
 	"testing"
+
+	"slipway/internal/agent/records"
+	"slipway/internal/node/protocol"
 )
 
 func TestAReaderRunsOnlyWhatReads(t *testing.T) {
-	const start = `'sh' '-c' 'test -x "$0" || exit 99; exec "$0" agent "$@"' '/usr/local/bin/slipway' `
+	const number = protocol.NumberFlag
+	const start = `'sh' '-c' 'exec "$0" "$@"' '/opt/slipway/slipway-agent' '` + number + "' "
+	onlyReads := protocol.ErrOnlyReads.Error()
 	for line, want := range map[string]string{
-		start + "'observe'":                       "observe",
-		start + "'core-addons' '1.34.3'":          "core-addons 1.34.3",
-		"'/usr/local/bin/slipway' 'relay' 'a:22'": "relay a:22",
-		start + "'core-addons' '../../../tmp'":    "",
-		start + "'credential'":                    "",
-		start + "'snapshot'":                      "",
-		start + "'submit'":                        "",
-		start:                                     "",
-		"'cat' '/etc/kubernetes/pki/ca.key'":      "",
-		"observe":                                 "",
-		"":                                        "",
+		start + "'observe'":                       number + " observe",
+		start + "'core-addons' '1.34.3'":          number + " core-addons 1.34.3",
+		"'agent' '" + number + "' 'relay' 'a:22'": number + " relay a:22",
+		"'agent' '--protocol=1000' 'observe'":     protocol.ErrOtherProtocol.Error(),
+		start + "'core-addons' '../../../tmp'":    onlyReads,
+		start + "'credential'":                    onlyReads,
+		start + "'snapshot'":                      onlyReads,
+		start + "'submit'":                        onlyReads,
+		start:                                     onlyReads,
+		"'cat' '/etc/kubernetes/pki/ca.key'":      onlyReads,
+		"observe":                                 onlyReads,
+		"":                                        onlyReads,
 	} {
-		if args, err := readingArgs(line); strings.Join(args, " ") != want || (err == nil) != (want != "") {
-			t.Errorf("%s gives %q, %v", line, args, err)
+		args, err := readingArgs(line)
+		got := strings.Join(args, " ")
+		if err != nil {
+			got = err.Error()
+		}
+		if got != want {
+			t.Errorf("%s gives %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestAnotherProtocolIsRefusedBeforeItsCommandIsRead(t *testing.T) {
+	root := records.Root(t.TempDir())
+	if err := run(t.Context(), root, []string{"--protocol=1000", "unheard-of", "--flag"}); !errors.Is(err, protocol.ErrOtherProtocol) {
+		t.Errorf("got %v", err)
+	}
+	for _, args := range [][]string{{protocol.NumberFlag, protocol.CommandObserve}, {"agent", protocol.CommandObserve}} {
+		if err := run(t.Context(), root, args); err == nil || err.Error() != "this machine is not a Slipway node" {
+			t.Errorf("%q: got %v", args, err)
 		}
 	}
 }

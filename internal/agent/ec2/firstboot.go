@@ -146,7 +146,11 @@ func (n *newInstance) takeRevision(ctx context.Context) error {
 	}
 	if report.Revision == "" && report.Phase != protocol.Working {
 		report.Sequence++
-		order := protocol.Order{Sequence: report.Sequence, Revision: n.boot.Revision, Agent: n.boot.Agent}
+		order := protocol.Order{Sequence: report.Sequence, Revision: n.boot.Revision}
+		// A pool that an apply has not reached yet may name an agent that could not take the order.
+		if n.boot.Protocol == protocol.Number {
+			order.Agent = n.boot.Agent
+		}
 		if err := node.Submit(ctx, protocol.Delivery{Order: order}); err != nil {
 			return err
 		}

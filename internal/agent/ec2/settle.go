@@ -51,7 +51,7 @@ func Settle(ctx context.Context, root records.Root, region, address, pool string
 	}
 	if err := root.WriteFile(path.Join(paths.SystemUnitDir, systemd.FirstBootUnit), systemd.Format(
 		systemd.Section("Unit", "Description", "Slipway's first boot", "After", "network.target", "StartLimitIntervalSec", "0"),
-		systemd.Section("Service", "ExecStart", self+" agent first-boot", "Restart", "on-failure", "RestartSec", "30"),
+		systemd.Section("Service", "ExecStart", self+" first-boot", "Restart", "on-failure", "RestartSec", "30"),
 		systemd.Section("Install", "WantedBy", "multi-user.target")), 0o644); err != nil {
 		return err
 	}

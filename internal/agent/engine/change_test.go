@@ -182,7 +182,7 @@ func TestAnOrderIsHeldToItsLimitAsTheNodeIsNow(t *testing.T) {
 	old := build(file(bootFile, "ours"))
 	n, next := nodeAt(t, old), build(file(bootFile, "ours"), file("/etc/motd", "new"))
 	n.place(bootFile, Entry{Exists: true, Content: []byte("by hand"), Mode: 0o644})
-	order := protocol.Order{Sequence: n.ledger().Report.Sequence + 1, Revision: next.ID, Limit: &protocol.Limit{AnyRestart: true}}
+	order := protocol.Order{Sequence: n.ledger().Report.Sequence + 1, Revision: next.ID, Limit: protocol.Limit{AnyRestart: true}}
 	if err := n.engine().Apply(t.Context(), order, next); err != nil {
 		t.Fatal(err)
 	}

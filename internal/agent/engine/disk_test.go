@@ -62,7 +62,7 @@ func TestWhatIsInTheWayIsNamedBeforeAnyChange(t *testing.T) {
 		}
 		e := n.engine()
 		e.Disk = Root(dir)
-		if err := e.Apply(t.Context(), protocol.Order{Sequence: 1}, build(file("/a", "1"), file(path, "1"))); err != nil {
+		if err := e.Apply(t.Context(), protocol.Order{Sequence: 1, Limit: protocol.NoLimit()}, build(file("/a", "1"), file(path, "1"))); err != nil {
 			t.Fatal(err)
 		}
 		ledger, err := e.Ledger()

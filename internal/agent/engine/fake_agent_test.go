@@ -48,7 +48,7 @@ func (n *node) attempt(work func(*Engine) error) (err error) {
 
 // begin gives the node its next order, and does nothing about a crash.
 func (n *node) begin(r *revision.Revision) error {
-	order := protocol.Order{Sequence: n.ledger().Report.Sequence + 1, Revision: r.ID}
+	order := protocol.Order{Sequence: n.ledger().Report.Sequence + 1, Revision: r.ID, Limit: protocol.NoLimit()}
 	return n.attempt(func(e *Engine) error { return e.Apply(context.Background(), order, r) })
 }
 

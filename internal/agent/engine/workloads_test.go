@@ -45,7 +45,7 @@ func TestTheGuardsAbortIsFinishedByTheAgent(t *testing.T) {
 		n := nodeAt(t, build())
 		boots := n.boots
 		next := build(file(bootFile, "1"), unit("freeze.service", revision.On, "v1"))
-		if err := n.engine().Apply(t.Context(), protocol.Order{Sequence: 2}, next); !errors.Is(err, ErrRebooting) {
+		if err := n.engine().Apply(t.Context(), protocol.Order{Sequence: 2, Limit: protocol.NoLimit()}, next); !errors.Is(err, ErrRebooting) {
 			t.Fatal(err)
 		}
 		n.rebootAsked = false // It hangs.
@@ -125,12 +125,12 @@ func TestABrokenNodeDeclinesToBeTheCanary(t *testing.T) {
 	n := nodeAt(t, build())
 	next := build(file("/etc/motd", "1"))
 	n.firewall = "bad rule"
-	if err := n.engine().Apply(t.Context(), protocol.Order{Sequence: 2, MayDecline: true}, next); err != nil || !n.ledger().Report.Declined {
+	if err := n.engine().Apply(t.Context(), protocol.Order{Sequence: 2, MayDecline: true, Limit: protocol.NoLimit()}, next); err != nil || !n.ledger().Report.Declined {
 		t.Fatalf("got %+v, %v", n.ledger().Report, err)
 	}
 	n.wantAt(t, build())
 	n.firewall = ""
-	if err := n.engine().Apply(t.Context(), protocol.Order{Sequence: 3, MayDecline: true}, next); err != nil {
+	if err := n.engine().Apply(t.Context(), protocol.Order{Sequence: 3, MayDecline: true, Limit: protocol.NoLimit()}, next); err != nil {
 		t.Fatal(err)
 	}
 	n.wantAt(t, next)

@@ -11,6 +11,7 @@ import (
 
 	"slipway/internal/agent/records"
 	"slipway/internal/agent/store"
+	"slipway/internal/migrate"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
@@ -67,6 +68,10 @@ func storeIdentity(root records.Root, enrolment protocol.Enrolment) error {
 	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700)); err != nil {
 		return err
 	}
+	// The mark comes before the identity: a node with an identity and no mark is one of 0.1 or 0.2.
+	if err := migrate.Node(string(root)); err != nil {
+		return err
+	}
 	return errors.Join(root.OrderKey().Write(enrolment.OrderKey), root.Identity().Write(enrolment.Identity))
 }
 
@@ -114,17 +119,4 @@ func installServices(root records.Root) error {
 	}
 	_, err := WriteUnits(root)
 	return errors.Join(err, os.MkdirAll(root.Path(paths.ManifestDir), 0o755))
-}
-
-// Relink installs this program on a node that has lost its agent. It touches nothing else.
-func Relink(ctx context.Context, root records.Root) error {
-	if err := installServices(root); err != nil {
-		return err
-	}
-	if _, err := process.Output(ctx, "systemctl", "daemon-reload"); err != nil {
-		return err
-	}
-	// If the balancer has stopped, systemd is trying to start it all the time.
-	_, err := process.Output(ctx, "systemctl", "restart", systemd.AgentUnit)
-	return err
 }

@@ -14,6 +14,7 @@ import (
 	"slipway/internal/agent/netpolicy"
 	"slipway/internal/agent/network"
 	"slipway/internal/agent/workload"
+	"slipway/internal/migrate"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/systemd"
 	"slipway/internal/sys/process"
@@ -58,10 +59,10 @@ func Reset(ctx context.Context, n *agent.Node, keepEtcd bool) error {
 		return errors.New("cannot unmount " + mounts[0] + "; free it and try again")
 	}
 	doomed := slices.Concat(ownDirs, []string{paths.PKIDir, paths.KubeletNodeEnv, paths.ResolvConf, guardLink, shutdownDelay})
-	for name := range ownUnits("") {
+	for name := range ownUnits() {
 		doomed = append(doomed, path.Join(paths.SystemUnitDir, name))
 	}
-	for _, path := range append(doomed, paths.DataDir, paths.AgentPath, paths.StoreDir) {
+	for _, path := range slices.Concat(doomed, migrate.Leftovers(string(n.Root)), []string{paths.DataDir, paths.StoreDir}) {
 		// A directory that is a mount of the host's own is only emptied.
 		if err := os.RemoveAll(n.Root.Path(path)); err != nil && !errors.Is(err, syscall.EBUSY) {
 			return err

@@ -7,14 +7,13 @@ import (
 	"path"
 
 	"slipway/internal/agent/records"
-	"slipway/internal/agent/store"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/systemd"
 	"slipway/internal/sys/atomicfile"
 )
 
 // ownUnits returns the units that are no part of a Revision, since they must work whatever that holds.
-func ownUnits(self string) map[string][]byte {
+func ownUnits() map[string][]byte {
 	// A change to systemd's defaults must not starve what would undo it.
 	limits := []string{"OOMScoreAdjust", "-999", "TasksMax", "infinity", "Environment", "GOGC=50"}
 	service := func(description string, settings ...string) []byte {
@@ -27,12 +26,12 @@ func ownUnits(self string) map[string][]byte {
 	always := func(description string) systemd.File {
 		return systemd.Section("Unit", "Description", description, "DefaultDependencies", "no", "IgnoreOnIsolate", "yes", "StartLimitIntervalSec", "0")
 	}
-	guard := []string{"Type", "oneshot", "ExecStart", self + " agent guard", "TimeoutStartSec", "10min", "LimitNOFILE", "1024"}
+	guard := []string{"Type", "oneshot", "ExecStart", paths.RescuePath + " guard", "TimeoutStartSec", "10min", "LimitNOFILE", "1024"}
 	return map[string][]byte{
 		// What a hook leaves running must outlive a restart of the agent.
 		systemd.AgentUnit: service("Slipway agent",
-			"ExecStartPre", "-"+store.RescuePath+" agent rescue", "ExecStart", paths.AgentPath+" agent", "KillMode", "process"),
-		systemd.BalancerUnit: service("Slipway's balancer of API servers", "ExecStart", paths.AgentPath+" agent balance"),
+			"ExecStartPre", "-"+paths.RescuePath+" rescue", "ExecStart", paths.AgentPath, "KillMode", "process"),
+		systemd.BalancerUnit: service("Slipway's balancer of API servers", "ExecStart", paths.AgentPath+" balance"),
 		systemd.GuardUnit: systemd.Format(always("Slipway's guard of a change under way"),
 			systemd.Section("Service", append(guard, limits...)...)),
 		systemd.GuardTimer: systemd.Format(always("Slipway's guard of a change under way"),
@@ -45,7 +44,7 @@ var guardLink = path.Join(paths.SystemUnitDir, "sysinit.target.wants", systemd.G
 
 // WriteUnits writes the agent's own units. It reports whether systemd has something new to read.
 func WriteUnits(root records.Root) (changed bool, err error) {
-	for name, content := range ownUnits(paths.AgentBinaryPath(store.Store{Root: root}.InstalledAgent())) {
+	for name, content := range ownUnits() {
 		file := path.Join(paths.SystemUnitDir, name)
 		if found, _ := os.ReadFile(root.Path(file)); !bytes.Equal(found, content) {
 			changed, err = true, errors.Join(err, root.WriteFile(file, content, 0o644))

@@ -62,11 +62,6 @@ func isInTransition(ctx context.Context) bool {
 
 // Run is one round of the guard.
 func Run(ctx context.Context, n *agent.Node) error {
-	// An agent of another release may not beat.
-	if !n.Store.RunsInstalledAgent() {
-		_, err := systemctl(ctx, "stop", "--no-block", systemd.GuardTimer)
-		return err
-	}
 	pending, err := n.Engine.Pending()
 	if err != nil || pending == nil {
 		return err

@@ -191,7 +191,7 @@ func (n Node) registration(trial engine.Trial) Probe {
 			return "", nil
 		}
 		started := n.Systemd.StartedAt(ctx, systemd.KubeletUnit)
-		lease, err := client.Coordination.Leases(core.NamespaceNodeLease).Get(ctx, name, meta.GetOptions{})
+		lease, err := client.Leases(core.NamespaceNodeLease).Get(ctx, name, meta.GetOptions{})
 		if err != nil || lease.Spec.RenewTime == nil || lease.Spec.RenewTime.Time.Before(started) {
 			return "", fmt.Errorf("the restarted kubelet does not reach the API%s", n.Systemd.LastWords(ctx, systemd.KubeletUnit))
 		}

@@ -113,7 +113,7 @@ func requestCertificate(ctx context.Context, subject pkix.Name, key crypto.Signe
 	if wanted.Spec.Request, err = cert.MakeCSR(key, &pkix.Name{CommonName: subject.CommonName, Organization: subject.Organization}, nil, nil); err != nil {
 		return nil, err
 	}
-	requests, name := client.Certificates.CertificateSigningRequests(), ""
+	requests, name := client.SigningRequests(), ""
 	err = retry.For(ctx, 90*time.Second, 250*time.Millisecond, func(ctx context.Context) error {
 		if name == "" {
 			made, err := requests.Create(ctx, wanted, meta.CreateOptions{})

@@ -16,6 +16,8 @@ import (
 // These comments end Slipway's lines. That of a first boot has none until its key is rotated.
 const loginMark, readerMark = " slipway-login", " slipway-reader"
 
+const readersOptions = `restrict,command="` + paths.AgentPath + " " + protocol.CommandRead + `" `
+
 // ensureLogins gives sshd the Revision's keys.
 func (m *Machine) ensureLogins(r *revision.Revision) error {
 	path := m.Root.Path(paths.AuthorizedKeys)
@@ -32,7 +34,7 @@ func withLogins(file []byte, r *revision.Revision) (wanted []byte) {
 		wanted = append(wanted, key+loginMark+"\n"...)
 	}
 	if r.ReaderKey != "" {
-		wanted = append(wanted, `restrict,command="`+paths.AgentPath+" agent "+protocol.CommandRead+`" `+cmp.Or(r.RotatedReaderKey, r.ReaderKey)+readerMark+"\n"...)
+		wanted = append(wanted, readersOptions+cmp.Or(r.RotatedReaderKey, r.ReaderKey)+readerMark+"\n"...)
 	}
 	for line := range strings.Lines(string(file)) {
 		text := strings.TrimSpace(line)

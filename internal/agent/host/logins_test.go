@@ -8,7 +8,7 @@ import (
 
 func TestLoginsFollowTheRevisionAndSpareOthers(t *testing.T) {
 	const others = "ssh-rsa MINE ana\n"
-	const reader = `restrict,command="/usr/local/bin/slipway agent read" ssh-ed25519 READ slipway-reader` + "\n"
+	const reader = `restrict,command="/opt/slipway/slipway-agent read" ssh-ed25519 READ slipway-reader` + "\n"
 	file := []byte("ssh-ed25519 OLD\n" + others)
 	for _, stage := range []struct {
 		revision revision.Revision

@@ -2,39 +2,34 @@ package link
 
 import (
 	"bytes"
-	"context"
 	"crypto/ed25519"
 	"encoding/json"
 	"errors"
+	"io"
+	"net/http"
+	"strings"
 	"testing"
 
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 
 	"slipway/internal/kube"
 	"slipway/internal/node/protocol"
 )
 
-type coreWith struct {
-	coreclient.CoreV1Interface
-	nodes coreclient.NodeInterface
-}
-
-func (c coreWith) Nodes() coreclient.NodeInterface { return c.nodes }
-
-// patchedNodes keeps the Node that each write leaves, for a watch to tell later.
+// patchedNodes is an API that keeps the Node that each write leaves, for a watch to tell later.
 type patchedNodes struct {
-	coreclient.NodeInterface
 	written []*core.Node
 	err     error
 }
 
-func (p *patchedNodes) Patch(_ context.Context, _ string, _ types.PatchType, patch []byte, _ meta.PatchOptions, _ ...string) (*core.Node, error) {
+func (p *patchedNodes) RoundTrip(request *http.Request) (*http.Response, error) {
 	node := &core.Node{}
 	p.written = append(p.written, node)
-	return node, errors.Join(json.Unmarshal(patch, node), p.err)
+	answer := &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}},
+		Body: io.NopCloser(strings.NewReader(`{"apiVersion": "v1", "kind": "Node"}`))}
+	return answer, errors.Join(json.NewDecoder(request.Body).Decode(node), p.err)
 }
 
 func newKey(seed byte) protocol.SigningKey {
@@ -43,7 +38,11 @@ func newKey(seed byte) protocol.SigningKey {
 
 func TestAReportIsWrittenAgainOnlyIfTheNodeMayLackIt(t *testing.T) {
 	nodes := &patchedNodes{}
-	link := New(&kube.Client{Core: coreWith{nodes: nodes}}, "a", "workers", nil, newKey(3))
+	client, err := kube.New(&rest.Config{Transport: nodes})
+	if err != nil {
+		t.Fatal(err)
+	}
+	link := New(client, "a", "workers", nil, newKey(3))
 	expect := func(when string, writes int) {
 		t.Helper()
 		_ = link.send(t.Context())
@@ -69,7 +68,7 @@ func TestAReportIsWrittenAgainOnlyIfTheNodeMayLackIt(t *testing.T) {
 }
 
 func TestOnlyAnOrderThatIsSignedForThisNodeArrives(t *testing.T) {
-	ours, order := newKey(1), protocol.Order{Sequence: 7, Revision: "r", Limit: &protocol.Limit{}}
+	ours, order := newKey(1), protocol.Order{Sequence: 7, Revision: "r", Limit: protocol.Limit{Stops: true}}
 	unlimited := ours.SignOrder("a", order)
 	unlimited[protocol.OrderAnnotation] = `{"sequence":7,"revision":"r"}`
 	for name, c := range map[string]struct {

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"slipway/internal/node/protocol"
-	"slipway/internal/node/versions"
 )
 
 // Look returns how the node was at the agent's last look. A scrape starts none, so it costs the node next to nothing.
@@ -42,8 +42,8 @@ func (look Look) Collect(metrics chan<- prometheus.Metric) {
 		maps.Copy(all, labels)
 		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc("slipway_"+name, help, nil, all), prometheus.GaugeValue, value)
 	}
-	gauge("node_info", "The Revision in force, and the versions of Kubernetes and of the agent.", 1,
-		prometheus.Labels{"revision": seen.Revision.ID, "kubernetes": seen.Revision.Kubernetes, "version": versions.Slipway()})
+	gauge("node_info", "The Revision in force, the version of Kubernetes, and the start of the agent's digest.", 1,
+		prometheus.Labels{"revision": seen.Revision.ID, "kubernetes": seen.Revision.Kubernetes, "version": fmt.Sprintf("%.12s", seen.Agent)})
 	gauge("change_in_progress", "Whether the node is in the middle of a change.", number(seen.Report.Phase == protocol.Working), nil)
 	gauge("change_reverted", "Whether a change has been reverted since the last good apply.", number(seen.Revert() != ""), nil)
 	for _, unit := range seen.Revision.Units {

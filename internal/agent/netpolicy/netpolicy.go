@@ -74,7 +74,7 @@ func HoldPodsAtBoot(root records.Root) error {
 	if !root.Has(paths.PolicyMark) {
 		return nil
 	}
-	return atomicfile.Remove(root.Path(network.CNIConfig))
+	return atomicfile.Remove(root.Path(paths.CNIConfig))
 }
 
 // RemoveRules does nothing on a node that has never enforced policies.

@@ -7,14 +7,13 @@ import (
 	"os"
 	"path/filepath"
 
+	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/sys/atomicfile"
 )
 
 const (
-	// CNIConfig is the one file of the pod network.
-	CNIConfig = "/etc/cni/net.d/10-slipway.conflist"
 	// vxlanOverhead is always left free, as a later node may need the tunnel.
 	vxlanOverhead = 50
 )
@@ -40,20 +39,11 @@ func writeCNIConfig(podCIDR string, mtu int) error {
 	if err != nil {
 		return err
 	}
-	if old, _ := os.ReadFile(CNIConfig); string(old) == string(config) {
-		return makePrivate(CNIConfig)
+	if old, _ := os.ReadFile(paths.CNIConfig); string(old) == string(config) {
+		return nil // containerd watches the file, so it is not touched in vain.
 	}
-	if err := os.MkdirAll(filepath.Dir(CNIConfig), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Dir(paths.CNIConfig), 0o755); err != nil {
 		return err
 	}
-	return atomicfile.Write(CNIConfig, config, 0o600)
-}
-
-// makePrivate is for the file of an earlier release. containerd watches it, so it is not touched in vain.
-func makePrivate(path string) error {
-	info, err := os.Stat(path)
-	if err != nil || info.Mode() == 0o600 {
-		return err
-	}
-	return os.Chmod(path, 0o600)
+	return atomicfile.Write(paths.CNIConfig, config, 0o600)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/sys/atomicfile"
 )
@@ -45,7 +46,7 @@ func Ensure(view View) error {
 		routes = append(routes, route)
 	}
 	troubles = append(troubles, setRoutes(routes), setRules(view.Ranges))
-	if _, err := os.Stat(CNIConfig); err != nil {
+	if _, err := os.Stat(paths.CNIConfig); err != nil {
 		if err := view.Admit(); err != nil {
 			return errors.Join(append(troubles, err)...)
 		}
@@ -119,7 +120,7 @@ func tunnelEnd(address net.IP) net.HardwareAddr {
 
 // Remove takes the pod network, and kube-proxy's rules, off the node.
 func Remove() error {
-	err := errors.Join(setRoutes(nil), removeTables(tableName, proxyTableName), atomicfile.Remove(CNIConfig), os.RemoveAll("/run/cni-ipam"))
+	err := errors.Join(setRoutes(nil), removeTables(tableName, proxyTableName), atomicfile.Remove(paths.CNIConfig), os.RemoveAll("/run/cni-ipam"))
 	if tunnel, missing := netlink.LinkByName(tunnelName); missing == nil {
 		err = errors.Join(err, netlink.LinkDel(tunnel))
 	}

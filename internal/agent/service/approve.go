@@ -31,7 +31,7 @@ func (s *service) approveServingCertificates(ctx context.Context, admin *kube.Cl
 		nodes.Store(new(maps.Clone(all)))
 		changed.Send()
 	})
-	signingRequests := admin.Certificates.CertificateSigningRequests()
+	signingRequests := admin.SigningRequests()
 	go kube.Follow(ctx, signingRequests, "", logWatch("certificate requests"), func(all map[string]*signingRequest, _ *signingRequest) {
 		undecided := maps.Clone(all)
 		maps.DeleteFunc(undecided, func(_ string, csr *signingRequest) bool { return !serving.IsPending(csr) })
@@ -69,7 +69,7 @@ func approve(ctx context.Context, admin *kube.Client, csr *signingRequest) error
 	csr = csr.DeepCopy()
 	csr.Status.Conditions = []certificates.CertificateSigningRequestCondition{{Type: certificates.CertificateApproved,
 		Status: core.ConditionTrue, Reason: "SlipwayApproved", Message: "It names only the node's own name and addresses."}}
-	_, err := admin.Certificates.CertificateSigningRequests().UpdateApproval(ctx, csr.Name, csr, meta.UpdateOptions{})
+	_, err := admin.SigningRequests().Update(ctx, csr, meta.UpdateOptions{}, "approval")
 	if apierrors.IsConflict(err) {
 		return nil // Most likely another member was first. If not, the watch brings the request again.
 	}

@@ -21,7 +21,7 @@ func (s *service) upgrade(ctx context.Context, delivery *protocol.Delivery) erro
 	if err := s.Store.VerifyAgent(order.Agent); err != nil {
 		return s.Engine.Refuse(ctx, order, err)
 	}
-	if _, err := process.Output(ctx, paths.AgentBinaryPath(order.Agent), "version"); err != nil {
+	if _, err := process.Output(ctx, paths.AgentBinaryPath(order.Agent), protocol.NumberFlag, protocol.CommandProtocol); err != nil {
 		return s.Engine.Refuse(ctx, order, fmt.Errorf("the new agent does not run on this node: %w", err))
 	}
 	s.progress(order.Sequence, "upgrading the agent")

@@ -8,38 +8,44 @@ import (
 	"regexp"
 
 	"slipway/internal/node/paths"
+	"slipway/internal/node/protocol"
 	"slipway/internal/sys/atomicfile"
 )
-
-// RescuePath links to the last agent that is known to work. systemd runs it before each start of the service.
-const RescuePath = paths.StoreDir + "/rescue"
 
 // An agent's directory is named after its digest.
 func digestIn(agentPath string) string { return filepath.Base(filepath.Dir(agentPath)) }
 
-// InstalledAgent returns the digest of the agent that the service runs.
+// InstalledAgent returns the digest of the agent that the service runs. It is empty until an agent of this protocol does.
 func (s Store) InstalledAgent() string {
-	target, _ := os.Readlink(s.Root.Path(paths.AgentPath)) // Without the link, the result is no digest.
+	target, err := os.Readlink(s.Root.Path(paths.AgentPath))
+	if err != nil || s.Root.Has(paths.LentAgentPath(protocol.Number)) {
+		return ""
+	}
 	return digestIn(target)
-}
-
-// RunsInstalledAgent reports whether this process is the installed agent.
-func (s Store) RunsInstalledAgent() bool {
-	self, _ := os.Executable() // If it is not known, it matches no path.
-	installed, _ := filepath.EvalSymlinks(s.Root.Path(paths.AgentPath))
-	return self != "" && self == installed
 }
 
 // InstallSelf makes this program the node's agent, unless the node has one. The program must lie in the store.
 func (s Store) InstallSelf() error {
-	if s.Root.Has(paths.AgentPath) && s.InstalledAgent() != "." {
+	if s.Root.Has(paths.AgentPath) && s.InstalledAgent() != "" {
 		return nil
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.link(RescuePath, digestIn(self)), s.link(paths.AgentPath, digestIn(self)))
+	if err := errors.Join(s.link(paths.RescuePath, digestIn(self)), s.link(paths.AgentPath, digestIn(self))); err != nil {
+		return err
+	}
+	return atomicfile.Remove(s.Root.Path(paths.LentAgentPath(protocol.Number)))
+}
+
+// LendSelf has this program answer the CLI on a node whose service speaks another protocol.
+func (s Store) LendSelf() error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	return s.link(paths.LentAgentPath(protocol.Number), digestIn(self))
 }
 
 // AddSelf moves this program into the store, and returns its path there.

@@ -76,7 +76,7 @@ func TestAnUpgradeKeepsTheAgentThatItCameFrom(t *testing.T) {
 		s.BeginUpgrade(protocol.Order{Agent: "new"})); err != nil {
 		t.Fatal(err)
 	}
-	if rescue, _ := os.Readlink(s.Root.Path(RescuePath)); s.InstalledAgent() != "new" || rescue != paths.AgentBinaryPath("old") {
+	if rescue, _ := os.Readlink(s.Root.Path(paths.RescuePath)); s.InstalledAgent() != "new" || rescue != paths.AgentBinaryPath("old") {
 		t.Errorf("the agent is %s, and the rescue %s", s.InstalledAgent(), rescue)
 	}
 	err := s.KeepUpgrade(s.PendingUpgrade().Value())

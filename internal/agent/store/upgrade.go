@@ -1,11 +1,13 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"slipway/internal/agent/records"
+	"slipway/internal/migrate"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 )
@@ -27,7 +29,7 @@ func (s Store) PendingUpgrade() records.File[Upgrade] {
 // BeginUpgrade installs the agent that an order names, and keeps the present one to go back to.
 func (s Store) BeginUpgrade(order protocol.Order) error {
 	old := s.InstalledAgent()
-	if err := s.link(RescuePath, old); err != nil {
+	if err := s.link(paths.RescuePath, old); err != nil {
 		return err
 	}
 	if err := s.PendingUpgrade().Write(Upgrade{Order: order, From: old}); err != nil {
@@ -52,5 +54,8 @@ func (s Store) KeepUpgrade(upgrade Upgrade) error {
 			_ = os.RemoveAll(filepath.Dir(path)) // The next upgrade tries again.
 		}
 	}
-	return s.PendingUpgrade().Remove()
+	if err := s.PendingUpgrade().Remove(); err != nil {
+		return err
+	}
+	return errors.Join(s.link(paths.RescuePath, s.InstalledAgent()), migrate.Node(string(s.Root)))
 }

@@ -14,7 +14,7 @@ import (
 	"slipway/internal/sys/process"
 )
 
-const socketPath = paths.RunDir + "/doorbell"
+const socketPath = paths.RunDir + "/wake"
 
 // Listen calls woken at each call of Service.
 func Listen(ctx context.Context, root records.Root, woken func()) error {

@@ -104,7 +104,7 @@ func collect(desired *compile.Desired) (map[string]file, error) {
 				f.Content = []byte(revision.Masked + "\n")
 			}
 			// Links to programs would lead nowhere here.
-			if !paths.Within(f.Link, paths.StoreDir) && f.Link != paths.AgentPath {
+			if !paths.Within(f.Link, paths.StoreDir) {
 				files[filepath.Join(pool.Name, "root", f.Path)] = file{f.Content, f.Link, fs.FileMode(f.Mode).Perm()}
 			}
 		}

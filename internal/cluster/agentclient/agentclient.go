@@ -31,22 +31,20 @@ type Runner interface {
 type Agent struct {
 	runner  Runner
 	machine provider.Machine
-	program string
+	// programs are tried in turn.
+	programs [2]string
 }
 
-// New returns the agent that is installed on a machine.
+// New returns the agent that is installed on a machine, or the one that was lent to it.
 func New(runner Runner, machine provider.Machine) Agent {
-	return Agent{runner, machine, paths.AgentPath}
+	return Agent{runner, machine, [2]string{paths.LentAgentPath(protocol.Number), paths.AgentPath}}
 }
 
 // Stored returns the agent with the given digest, which need not be the installed one.
 func (a Agent) Stored(digest string) Agent {
-	a.program = paths.AgentBinaryPath(digest)
+	a.programs = [2]string{paths.AgentBinaryPath(digest)}
 	return a
 }
-
-// ErrNoAgent says that a machine does not have the agent that was asked for.
-var ErrNoAgent = errors.New("the machine has no agent; run slipway apply")
 
 // ReadAPI opens a stream on which a control-plane node answers reads of the API.
 func (a Agent) ReadAPI(ctx context.Context) (net.Conn, error) {
@@ -64,19 +62,24 @@ func (a Agent) upload(ctx context.Context, archive io.Reader, args ...string) er
 	return a.run(ctx, provider.Command{Args: args, Stdin: archive, Compress: true})
 }
 
+// launcher is a script that runs the first of two programs that exists. A node that has neither, and has had
+// no migration, is one of 0.1 or 0.2.
+var launcher = fmt.Sprintf(`second=$1; shift; for agent in "$0" "$second"; do test -x "$agent" && exec "$agent" "$@"; done; `+
+	`test -n "$second" && test -e %s && test ! -e %s && exit %d; exit %d`,
+	paths.Identity, paths.Migrated, protocol.ErrOtherProtocol, protocol.ErrNoAgent)
+
 func (a Agent) run(ctx context.Context, command provider.Command) error {
-	const absent = 99
 	var stderr bytes.Buffer
-	script := fmt.Sprintf(`test -x "$0" || exit %d; exec "$0" agent "$@"`, absent)
-	command.Args, command.Stderr = append([]string{"sh", "-c", script, a.program}, command.Args...), &stderr
+	command.Args = append([]string{"sh", "-c", launcher, a.programs[0], a.programs[1], protocol.NumberFlag}, command.Args...)
+	command.Stderr = &stderr
 	err := a.runner.Run(ctx, a.machine, command)
-	switch status, ran := errors.AsType[process.ExitError](err); {
+	status, ran := errors.AsType[process.ExitError](err)
+	code, isCode := protocol.CodeOf(int(status))
+	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case status == absent:
-		return ErrNoAgent
-	case status == protocol.StatusNoEtcdData:
-		return ErrNoEtcdData
+	case isCode:
+		return code
 	case ran:
 		return errors.New(cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 	default:
@@ -114,8 +117,8 @@ func (a Agent) Install(ctx context.Context, program artifact.File, tell func(str
 	}
 	defer content.Close()
 	target := paths.AgentBinaryPath(program.SHA256)
-	const script = `set -e; mkdir -p "$1"; cat >"$2.part"; echo "$3  $2.part" | sha256sum --check --status; ` +
-		`chmod 755 "$2.part"; sync "$2.part"; mv "$2.part" "$2"`
+	const script = `set -e; part=$2.part$$; trap 'rm -f "$part"' EXIT; mkdir -p "$1"; cat >"$part"; ` +
+		`echo "$3  $part" | sha256sum --check --status; chmod 755 "$part"; sync "$part"; mv "$part" "$2"`
 	args := []string{"sh", "-c", script, "sh", path.Dir(target), target, program.SHA256}
 	err = transfer.Watch(content, program.Size, tell, func(content io.Reader) error {
 		return a.runner.Run(ctx, a.machine, provider.Command{Args: args, Stdin: content, Compress: true})
@@ -125,6 +128,9 @@ func (a Agent) Install(ctx context.Context, program artifact.File, tell func(str
 	}
 	return err
 }
+
+// Lend has this agent, which must be a stored one, answer the CLI from now on. The node's service stays as it is.
+func (a Agent) Lend(ctx context.Context) error { return a.call(ctx, nil, nil, protocol.CommandLend) }
 
 // UndoStepDown starts kubelet again, which starts the API server.
 func (a Agent) UndoStepDown(ctx context.Context) error {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -21,9 +20,6 @@ import (
 func (a Agent) Snapshot(ctx context.Context, w io.Writer) error {
 	return a.call(ctx, nil, w, protocol.CommandSnapshot)
 }
-
-// ErrNoEtcdData says that a member has lost its data.
-var ErrNoEtcdData = errors.New("etcd has no data")
 
 // Salvage is Snapshot for a member that has no quorum.
 func (a Agent) Salvage(ctx context.Context, w io.Writer) error {

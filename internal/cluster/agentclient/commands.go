@@ -25,9 +25,9 @@ func (a Agent) Enrol(ctx context.Context, enrolment protocol.Enrolment) error {
 	return a.tell(ctx, enrolment, nil, protocol.CommandEnrol)
 }
 
-// Relink makes this agent the installed one, on a node that has lost that.
-func (a Agent) Relink(ctx context.Context) error {
-	return a.call(ctx, nil, nil, protocol.CommandRelink)
+// TakeOver makes this agent the node's service, in place of one that is lost or speaks another protocol.
+func (a Agent) TakeOver(ctx context.Context) error {
+	return a.call(ctx, nil, nil, protocol.CommandTakeOver)
 }
 
 // Trust sets the key by which the node verifies orders.

@@ -213,15 +213,12 @@ func TestANodeThatFailsItsChecksIsNoCanary(t *testing.T) {
 	})
 }
 
-func TestAnOldAgentGetsTheKeyAndIsUpgradedFirst(t *testing.T) {
-	sim.Simulate(t, onLocal(1, 1), func(s *sim.Sim) {
+func TestAnAgentOfAnotherProtocolIsTakenOverInItsTurn(t *testing.T) {
+	sim.Simulate(t, onLocal(1, 2), func(s *sim.Sim) {
+		s.Downgrade("sim-control-plane-1")
 		s.Downgrade("sim-web-1")
 		s.Spec.Pools[0].File = "new"
-		result := s.Must(sim.Command{Skip: []string{protocol.CheckDNS}})
-		s.Contains(result.Text(), "~ agent", "~ the key that verifies orders")
-		if !slices.Contains(result.Calls, sim.Call{Name: "PATCH /api/v1/nodes/sim-web-1", Nth: 2, Writes: true}) {
-			s.T.Error("the node got no second order")
-		}
+		s.Contains(s.Must(sim.Command{}).Text(), "~ agent", "~ the key that verifies orders", "/etc/")
 		s.IsConverged()
 	})
 }

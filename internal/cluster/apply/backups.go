@@ -24,8 +24,15 @@ func (r *run) unlessExcused(ctx context.Context, err error, mayFail bool) error 
 		r.Warn(err.Error())
 		return nil
 	default:
-		return fmt.Errorf("%w; nothing was changed", err)
+		return nothingChanged(err)
 	}
+}
+
+func nothingChanged(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w; nothing was changed", err)
 }
 
 func (r *run) keepBackups(ctx context.Context, work plan.KeepBackups) error {
@@ -38,7 +45,7 @@ func (r *run) keepBackups(ctx context.Context, work plan.KeepBackups) error {
 	}
 	if r.Source != nil {
 		if _, err := r.Keep(r.Source, r.Source.FileName(), key); err != nil {
-			return r.unlessExcused(ctx, err, false)
+			return nothingChanged(err)
 		}
 	}
 	discarded := r.Discarded
@@ -52,7 +59,7 @@ func (r *run) keepBackups(ctx context.Context, work plan.KeepBackups) error {
 		defer discarded.Close()
 	}
 	_, err = r.Keep(discarded, discarded.DiscardedName(), key)
-	return r.unlessExcused(ctx, err, false)
+	return nothingChanged(err)
 }
 
 // brief comes after a failure too, as the state may have changed. Nothing is said of a node that has just been named.

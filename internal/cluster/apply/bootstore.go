@@ -30,7 +30,8 @@ func (r *run) publishBoot(ctx context.Context, pool *compile.Pool, keysOnly bool
 		return boot, err
 	}
 	boot = protocol.Boot{Format: revision.Format, Cluster: r.Name, ClusterUID: r.Record().UID, Pool: pool.Name, Revision: pool.Revision.ID,
-		Marks: pool.Marks, Agent: agent.SHA256, LoginKey: site.LoginKey, OrderKey: r.SigningKey().Public(), Hosted: r.Hosted, Karpenter: pool.Karpenter,
+		Marks: pool.Marks, Agent: agent.SHA256, Protocol: protocol.Number,
+		LoginKey: site.LoginKey, OrderKey: r.SigningKey().Public(), Hosted: r.Hosted, Karpenter: pool.Karpenter,
 		Profile: pool.Profile, Role: site.Roles[pool.Profile], RepairAfter: pool.RepairAfter}
 	if !boot.Hosted {
 		boot.ControlPlane, boot.CA = site.ControlPlane, r.keys.InUse[pki.ClusterCA+".crt"]

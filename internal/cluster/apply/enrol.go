@@ -20,9 +20,9 @@ import (
 func (r *run) restoreAgents(ctx context.Context, work plan.RestoreAgents) error {
 	return rollout.Each(work.Nodes, func(name string) error {
 		began := time.Now()
-		_, err := r.withOwnAgent(ctx, r.nodes.get(name), func(agent agentclient.Agent) error { return agent.Relink(ctx) })
+		_, err := r.withOwnAgent(ctx, r.nodes.get(name), func(agent agentclient.Agent) error { return agent.TakeOver(ctx) })
 		if err == nil {
-			_, err = r.look(ctx, name, false)
+			_, err = r.look(ctx, name, lookFor{})
 		}
 		if err != nil {
 			return r.failure(name, "did not get its agent back", began, fmt.Errorf("%w; if the machine is broken, run slipway node replace %s --force", err, name))
@@ -30,6 +30,23 @@ func (r *run) restoreAgents(ctx context.Context, work plan.RestoreAgents) error 
 		r.Done(name, "has its agent back")
 		return nil
 	})
+}
+
+// takeOver makes this Slipway's agent the service of a node whose own speaks another protocol.
+func (r *run) takeOver(ctx context.Context, n node) error {
+	if !n.Seen.NeedsTakeover() {
+		return nil
+	}
+	r.Progress(n.Name, "exchanging the agent")
+	agent, err := r.withOwnAgent(ctx, n, func(agent agentclient.Agent) error { return agent.TakeOver(ctx) })
+	if err != nil {
+		return err
+	}
+	seen, err := agent.Observe(ctx)
+	if err == nil {
+		r.nodes.update(n.Name, func(n *node) { n.Seen.Agent, n.Seen.ReportKey, n.Seen.Store = seen.Agent, seen.ReportKey, seen.Store })
+	}
+	return err
 }
 
 // withOwnAgent returns the agent with which it has run work.
@@ -41,8 +58,17 @@ func (r *run) withOwnAgent(ctx context.Context, n node, work func(agentclient.Ag
 	return r.Agent(n.Machine).Stored(program.SHA256), r.WithOwnAgent(ctx, n.Machine, program, work)
 }
 
+// enrolAs is what a node is told of itself.
+type enrolAs struct {
+	marks   kubeobj.Marks
+	founder bool
+}
+
 // enrol signs a key that the node made itself. There is no join token to leak.
-func (r *run) enrol(ctx context.Context, name string, marks kubeobj.Marks, founds bool) error {
+func (r *run) enrol(ctx context.Context, name string, as enrolAs) error {
+	if err := r.takeOver(ctx, r.nodes.get(name)); err != nil {
+		return err
+	}
 	n := r.nodes.get(name)
 	r.Progress(name, "booting")
 	var introduction protocol.Introduction
@@ -56,11 +82,11 @@ func (r *run) enrol(ctx context.Context, name string, marks kubeobj.Marks, found
 	for _, warning := range introduction.Warnings {
 		r.Warn(name + ": " + warning)
 	}
-	enrolment, err := r.enrolment(n, marks, introduction.PublicKey)
+	enrolment, err := r.enrolment(n, as.marks, introduction.PublicKey)
 	if err != nil {
 		return err
 	}
-	enrolment.Identity.Founder = founds
+	enrolment.Identity.Founder = as.founder
 	if err := agent.Enrol(ctx, enrolment); err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func (r *run) changeNodes(ctx context.Context, work plan.ChangeNodes) error {
 			if err := r.provision(ctx, n.Name, work.Goal, nil); err != nil || !parts[n.Name].Enrol {
 				return err
 			}
-			return r.enrol(ctx, n.Name, r.Target.Pool(n.Pool).Marks, false)
+			return r.enrol(ctx, n.Name, enrolAs{marks: r.Target.Pool(n.Pool).Marks})
 		},
 		do: func(ctx context.Context, n node, turn rollout.Turn) (rollout.Outcome, error) {
 			// A broken member goes first all the same, or the healthy ones would restart with none to stand in.
@@ -81,14 +81,11 @@ func wayFor(part plan.NodeChange) way {
 func (r *run) changeNode(ctx context.Context, work plan.ChangeNodes, part plan.NodeChange, turn rollout.Turn, direct bool) (rollout.Outcome, error) {
 	n, goal := r.nodes.get(part.Name), work.Goal.Revision
 	name, order, began, entry := n.Name, n.order, n.began, r.undo.begin(part, n.Pool, work.Pace)
-	order.Limit = &part.Limit
+	order.Limit = part.Limit
 	if turn.Canary {
 		order.Soak, order.MayDecline = work.Soak, turn.MayDecline
 	}
-	if err := r.upgradeAgentFirst(ctx, name, order, direct); err != nil {
-		return rollout.Unproven, r.failure(name, "was not changed", began, err)
-	}
-	report, err := r.order(ctx, name, order, goal, direct)
+	report, err := r.deliver(ctx, name, delivery{order: order, payload: goal, direct: direct})
 	if part.Limit.Drain && report.Phase != protocol.Failed && err == nil {
 		err = r.uncordon(ctx, name)
 	}
@@ -117,22 +114,4 @@ func (r *run) changeNode(ctx context.Context, work plan.ChangeNodes, part plan.N
 		r.Warn(fmt.Sprintf("%s is no canary, as it did not pass %s", name, strings.Join(unproven, ", ")))
 	}
 	return rollout.Unproven, nil
-}
-
-// upgradeAgentFirst is for an order with a soak or skipped checks. An agent
-// of a release that lacked them would drop both as it passes the order on.
-func (r *run) upgradeAgentFirst(ctx context.Context, name string, order protocol.Order, direct bool) error {
-	seen := r.nodes.get(name).Seen
-	if seen.Checks || (order.Soak == 0 && len(r.Skip) == 0) {
-		return nil
-	}
-	report, err := r.order(ctx, name, protocol.Order{Revision: seen.Revision.ID, Agent: order.Agent, Limit: order.Limit}, nil, direct)
-	if err != nil {
-		return err
-	}
-	if report.Phase != protocol.Done {
-		return errors.New(report.Message)
-	}
-	r.nodes.update(name, func(n *node) { n.Seen.Checks = true })
-	return nil
 }

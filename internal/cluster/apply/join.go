@@ -79,7 +79,7 @@ func (r *run) addNode(ctx context.Context, name string, pool *compile.Pool, work
 	}
 	// A node that failed to join may have been told of a control plane that has since changed.
 	if n := r.nodes.get(name); !n.Seen.Enrolled || n.Seen.Report.Phase == protocol.Failed {
-		if err := r.enrol(ctx, name, pool.Marks, founds); err != nil {
+		if err := r.enrol(ctx, name, enrolAs{marks: pool.Marks, founder: founds}); err != nil {
 			return r.failure(name, "failed", began, err)
 		}
 	}
@@ -128,15 +128,16 @@ func (r *run) giveFirstRevision(ctx context.Context, name string, first plan.Goa
 	}
 	order := r.nodes.get(name).order
 	// The node may finish joining with an earlier order first, and get pods. The limit does not hold before that.
-	if name != work.Founder {
-		order.Limit = &protocol.Limit{AnyRestart: true, Stops: true}
+	order.Limit = protocol.Limit{AnyRestart: true, Stops: true}
+	if name == work.Founder {
+		order.Limit = protocol.NoLimit()
 	}
-	report, err := r.order(ctx, name, order, first.Revision, true)
+	report, err := r.deliver(ctx, name, delivery{order: order, payload: first.Revision, direct: true})
 	if err := r.judge(name, began, report, err); err != nil {
 		return err
 	}
 	r.nodes.update(name, func(n *node) {
-		n.Phase, n.Seen.Revision, n.Seen.Checks, n.isFresh = live.Joined, first.Revision, true, true
+		n.Phase, n.Seen.Revision, n.isFresh = live.Joined, first.Revision, true
 	})
 	return nil
 }

@@ -113,7 +113,7 @@ func (r *run) beginTurn(ctx context.Context, name string, pace plan.Pace, a act)
 	if n := r.nodes.get(name); a.looksItself && a.way(n).isFree() {
 		return nil
 	}
-	n, err := r.look(ctx, name, a.destroys)
+	n, err := r.look(ctx, name, lookFor{removal: a.destroys})
 	if err != nil || n.Turn != nil {
 		return err
 	}
@@ -129,18 +129,18 @@ func (r *run) beginTurn(ctx context.Context, name string, pace plan.Pace, a act)
 }
 
 // look asks a node anew, as its turn may come long after the plan. It may be silent only if the plan knew that, and it is to go.
-func (r *run) look(ctx context.Context, name string, isToGo bool) (node, error) {
+func (r *run) look(ctx context.Context, name string, why lookFor) (node, error) {
 	known, patience := r.nodes.get(name), observe.Timeout
 	if known.IsAbsent() {
 		return known, nil
 	}
-	if known.Turn != nil && !isToGo {
+	if known.Turn != nil && !why.removal {
 		patience = apiTimeout // It may be rebooting.
 		r.Progress(name, "finishing its turn")
 	}
 	err := retry.For(ctx, patience, time.Second, func(ctx context.Context) error {
 		seen := observe.Node(ctx, r.Client, known.Machine).WithObject(known.Object, r.Record())
-		if seen.IsSilent() && (!isToGo || !known.IsSilent()) {
+		if seen.IsSilent() && (!why.removal || !known.IsSilent()) {
 			return seen.Cause
 		}
 		r.nodes.update(name, func(n *node) { n.Phase, n.Cause, n.Seen = seen.Phase, seen.Cause, seen.Seen })
@@ -182,4 +182,10 @@ func (r *run) notDone(ctx context.Context, name string, a act, cause error) erro
 		return nil
 	}
 	return fmt.Errorf("x %s was not %s: %s", name, a.participle, text.Indent(cause.Error()))
+}
+
+// lookFor says what a look at a node is for.
+type lookFor struct {
+	// removal is set for a node that is to go. It may stay as silent as the plan saw it.
+	removal bool
 }

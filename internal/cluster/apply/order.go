@@ -26,14 +26,28 @@ func (c channel) Follow(ctx context.Context, tell func(protocol.Report)) error {
 	return c.agent.Follow(ctx, c.delivery.Order.Sequence, tell)
 }
 
-// order has a node go to a Revision. With no payload, that must be its present or its previous one.
-func (r *run) order(ctx context.Context, name string, order protocol.Order, payload *revision.Revision, direct bool) (protocol.Report, error) {
+// delivery is an order, and how it gets to its node.
+type delivery struct {
+	order protocol.Order
+	// payload may be nil if the order is for the node's present Revision, or its previous one.
+	payload *revision.Revision
+	// direct hands the order over on the machine, and does not try the API first.
+	direct bool
+}
+
+// deliver numbers an order, and returns the node's final report on it.
+func (r *run) deliver(ctx context.Context, name string, d delivery) (protocol.Report, error) {
 	n := r.nodes.get(name)
-	order.Sequence, order.Skip = r.sequence.Add(1), r.Skip
+	d.order.Sequence, d.order.Skip = r.sequence.Add(1), r.Skip
 	r.Progress(name, "sending the order")
 	return r.dispatcher.Deliver(ctx, rollout.Request{
-		Node: name, Order: order, Channel: channel{r.Agent(n.Machine), protocol.Delivery{Order: order, Revision: payload}},
-		ReportKey: n.Seen.ReportKey, Direct: direct, InterruptsAPI: n.IsControlPlane(), Progress: func(message string) { r.Progress(name, message) },
+		Node:          name,
+		Order:         d.order,
+		Channel:       channel{r.Agent(n.Machine), protocol.Delivery{Order: d.order, Revision: d.payload}},
+		ReportKey:     n.Seen.ReportKey,
+		Direct:        d.direct,
+		InterruptsAPI: n.IsControlPlane(),
+		Progress:      func(message string) { r.Progress(name, message) },
 	})
 }
 
@@ -62,8 +76,7 @@ func (r *run) failure(name, outcome string, began time.Time, cause error) error 
 
 func (r *run) leaveOrders(ctx context.Context, work plan.LeaveOrders) error {
 	for _, name := range work.Nodes {
-		order := protocol.Order{Sequence: r.sequence.Add(1), Revision: work.Revision, Skip: r.Skip, Limit: &work.Limit,
-			Unattended: true, ReloadOnly: !work.Limit.AnyRestart}
+		order := protocol.Order{Sequence: r.sequence.Add(1), Revision: work.Revision, Skip: r.Skip, Limit: work.Limit}
 		err := r.dispatcher.Post(ctx, name, order)
 		r.nodes.update(name, func(n *node) { n.hasOrder = err == nil }) // reportUnreachable says what follows.
 	}

@@ -103,7 +103,7 @@ func (r *run) releaseClaims(ctx context.Context, name string) error {
 
 // clearRemains removes what an earlier machine of this name left in the cluster.
 func (r *run) clearRemains(ctx context.Context, name string) error {
-	n, err := r.look(ctx, name, false)
+	n, err := r.look(ctx, name, lookFor{})
 	switch {
 	case err != nil || r.isOnlyCopy(n):
 		return err

@@ -15,7 +15,6 @@ import (
 	"slipway/internal/cluster/plan"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/kube"
-	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/protocol"
 	"slipway/internal/provider"
 	"slipway/internal/sys/retry"
@@ -73,7 +72,7 @@ func (r *run) deleteStaleNodes(ctx context.Context, work plan.DeleteStaleNodes) 
 func (r *run) enrolAgain(ctx context.Context, work plan.EnrolAgain) error {
 	return rollout.Each(work.Nodes, func(name string) error {
 		defer r.Done(name, "")
-		return r.enrol(ctx, name, kubeobj.Marks{}, false) // A node keeps those of its first enrolment.
+		return r.enrol(ctx, name, enrolAs{}) // A node keeps the marks of its first enrolment.
 	})
 }
 
@@ -110,7 +109,7 @@ func (r *run) moveDNSOff(ctx context.Context, name string) error {
 
 func (r *run) checkRestored(ctx context.Context) error {
 	defer r.Done(r.Name, "")
-	nodes := r.nodes.where(func(n node) bool { return n.IsJoined() && n.Seen.Checks }).live()
+	nodes := r.nodes.where(node.IsJoined).live()
 	err := r.awaitDNS(ctx, nodes)
 	if err == nil {
 		health := checks.Health{Results: r.check.Inspect(ctx, nodes, checks.Options{Owner: "apply", Skip: r.Skip})}

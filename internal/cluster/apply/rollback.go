@@ -125,7 +125,7 @@ func (r *run) returnNode(ctx context.Context, change nodeChange) error {
 	}
 	// Going back stops what the change started, and starts what it stopped.
 	limit := change.Limit.Union(protocol.Limit{AnyRestart: true, Stops: true})
-	report, err := r.order(ctx, change.Name, protocol.Order{Revision: change.From, Limit: &limit, Undoes: true}, nil, false)
+	report, err := r.deliver(ctx, change.Name, delivery{order: protocol.Order{Revision: change.From, Limit: limit, Undoes: true}})
 	if err == nil && limit.Drain {
 		err = r.uncordon(ctx, change.Name)
 	}

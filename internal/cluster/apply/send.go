@@ -22,7 +22,9 @@ func (r *run) provision(ctx context.Context, name string, goal plan.Goal, more a
 		if order.Agent, err = r.sendPrograms(ctx, n, goal.Revision, more); err != nil {
 			return err
 		}
-		agent = agent.Stored(order.Agent) // The installed one may be of a release that took no keys.
+		if err := r.takeOver(ctx, n); err != nil {
+			return err
+		}
 	}
 	// A member gets those that it may have to go back to as well.
 	if goal.Keys != nil {

@@ -33,7 +33,7 @@ type Options struct {
 // All tries every check on every node, and waits until nothing of them is left.
 func (c Checker) All(ctx context.Context, seen *live.Cluster, skip []string) (*Health, error) {
 	defer c.Done(c.Name, "")
-	results, members := []Result{}, seen.Nodes.Where(func(n live.Node) bool { return n.IsJoined() && n.Seen.Checks })
+	results, members := []Result{}, seen.Nodes.Where(live.Node.IsJoined)
 	if seen.APIDown != nil {
 		results = append(results, newResult("", "api", seen.APIDown))
 	}
@@ -41,8 +41,6 @@ func (c Checker) All(ctx context.Context, seen *live.Cluster, skip []string) (*H
 		switch {
 		case n.IsSilent():
 			results = append(results, newResult(n.Name, "agent", n.Cause))
-		case n.IsJoined() && !n.Seen.Checks:
-			results = append(results, newResult(n.Name, "agent", errors.New("its agent is older than these checks; run slipway apply")))
 		case !n.IsJoined():
 			results = append(results, newResult(n.Name, "agent", errors.New("the node has not joined; run slipway apply")))
 		}

@@ -35,7 +35,7 @@ func (c Checker) TryNewService(ctx context.Context, nodes live.Nodes, limit time
 		ctx, cancel := context.WithTimeoutCause(ctx, limit, late)
 		defer cancel()
 		err := c.Agent(n.Machine).AwaitDNS(ctx, service.Address)
-		if err == nil && n.Name == nodes[0].Name && n.Seen.Checks {
+		if err == nil && n.Name == nodes[0].Name {
 			err = c.Agent(n.Machine).AwaitName(ctx, service.Name, service.Pods)
 		}
 		return newResult(n.Name, protocol.CheckNewService, err)

@@ -12,6 +12,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"slipway/internal/cluster/agentclient"
 	"slipway/internal/config/iam"
 	"slipway/internal/kube"
 	"slipway/internal/node/protocol"
@@ -102,7 +103,12 @@ func (c *Client) connectWithoutKeys(ctx context.Context, cause error) (*kube.Cli
 			continue
 		}
 		if !c.onlyReads() {
-			if issued, err := c.Agent(machine).Credential(ctx); err == nil {
+			var issued protocol.Credential
+			err := c.AskAgent(ctx, machine, func(agent agentclient.Agent) (err error) {
+				issued, err = agent.Credential(ctx)
+				return err
+			})
+			if err == nil {
 				return c.connectWith(issued)
 			}
 		} else if _, err := c.Agent(machine).Observe(ctx); err == nil {

@@ -17,7 +17,6 @@ import (
 
 	"slipway/internal/artifact"
 	"slipway/internal/backup"
-	"slipway/internal/cluster/agentclient"
 	"slipway/internal/cluster/live"
 	"slipway/internal/cluster/rollout"
 	"slipway/internal/config/spec"
@@ -83,13 +82,15 @@ type Client struct {
 	connecting sync.Mutex
 	api        *kube.Client
 
-	keys keyCache
+	keys   keyCache
+	agents agentCache
 }
 
 // New returns the client of the cluster with that record, which is stored if the cluster exists.
 // given may be nil if the record has a spec.
 func New(ctx context.Context, options Options, record state.Record, exists bool, given *spec.Cluster) (*Client, error) {
 	c := &Client{Reporter: options.Reporter, Name: record.Name, Store: options.Store, record: record, exists: exists}
+	c.agents.byArch = map[string]artifact.File{}
 	var err error
 	if record.Spec == nil {
 		if c.record.Spec, err = json.Marshal(given.Spec.Portable()); err != nil {
@@ -189,28 +190,6 @@ func (c *Client) Assume(change func(*state.Record)) {
 	defer c.mu.Unlock()
 	c.record = c.record.Clone()
 	change(&c.record)
-}
-
-// Agent returns the agent that is installed on a machine.
-func (c *Client) Agent(machine provider.Machine) agentclient.Agent {
-	return agentclient.New(c.Backend.Machines, machine)
-}
-
-// WithOwnAgent runs work with this Slipway's agent, on a host that is still the cluster's. It sends that if the machine lacks it.
-func (c *Client) WithOwnAgent(ctx context.Context, machine provider.Machine, program artifact.File, work func(agentclient.Agent) error) error {
-	if err := c.InspectHost(ctx, machine); err != nil {
-		return err
-	}
-	agent := c.Agent(machine).Stored(program.SHA256)
-	if err := work(agent); !errors.Is(err, agentclient.ErrNoAgent) {
-		return err
-	}
-	const receiving = "receiving the agent"
-	c.Progress(machine.Name, receiving)
-	if err := agent.Install(ctx, program, func(amount string) { c.Progress(machine.Name, receiving+": "+amount) }); err != nil {
-		return err
-	}
-	return work(agent)
 }
 
 // InspectHost returns a provider.ForeignError if a machine has been put to another use.

@@ -33,6 +33,9 @@ func (w *World) take(m *machine, delivery protocol.Delivery) {
 		w.finish(m)
 	}
 	m.job = &job{Delivery: delivery, due: w.after(100 * time.Millisecond)}
+	if m.speaksOtherProtocol {
+		w.violate("%s got an order before its agent was exchanged", m.Name)
+	}
 	m.report = protocol.Report{Sequence: delivery.Order.Sequence, Phase: protocol.Working, Message: "got the order"}
 }
 
@@ -96,7 +99,7 @@ func (w *World) begin(m *machine) error {
 		needed = nil
 	}
 	for _, file := range wanted.Files {
-		if paths.Within(file.Link, paths.StoreDir) {
+		if paths.Within(file.Link, paths.StoreDir) && file.Link != paths.AgentPath {
 			needed = append(needed, file.Link)
 		}
 	}
@@ -202,8 +205,8 @@ func (w *World) conclude(m *machine, failure error) {
 
 func (m *machine) observation() protocol.Observation {
 	seen := protocol.Observation{Identity: m.identity, Revision: m.current.Redacted(), Facts: m.facts, Report: m.report, Agent: m.agent,
-		BootID: m.bootID(), Boot: protocol.Report{Phase: protocol.Done}, Store: m.store, Checks: !m.isOld, OrderKey: m.orderKey, Enrolled: true, Overrides: m.overrides,
-		Rotates: !m.isOld, KubeletIssuer: m.issuer, Acknowledged: m.acknowledged, ControlPlane: m.controlPlane, ReportKey: reportKey.Public()}
+		BootID: m.bootID(), Boot: protocol.Report{Phase: protocol.Done}, Store: m.store, OrderKey: m.orderKey, Enrolled: true, Overrides: m.overrides,
+		KubeletIssuer: m.issuer, Acknowledged: m.acknowledged, ControlPlane: m.controlPlane, ReportKey: reportKey.Public()}
 	if m.briefing.State != nil {
 		seen.Briefing = m.briefing.Digest()
 	}

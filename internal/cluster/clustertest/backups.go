@@ -161,7 +161,7 @@ func (w *World) dropBackups(m *machine) {
 
 func (w *World) salvage(m *machine) (any, error) {
 	if m.lostEtcdData {
-		return nil, process.ExitError(protocol.StatusNoEtcdData)
+		return nil, process.ExitError(protocol.ErrNoEtcdData)
 	}
 	return cmp.Or(m.missedSince, w.etcdNow()).snapshot(), nil
 }

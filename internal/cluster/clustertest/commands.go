@@ -3,6 +3,7 @@ package clustertest
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,7 +30,7 @@ import (
 
 var writingCommands = []string{"install", "start", protocol.CommandEnrol, protocol.CommandTrust, protocol.CommandReceive, protocol.CommandFetch,
 	protocol.CommandSubmit, protocol.CommandReboot, protocol.CommandStepDown, protocol.CommandEtcdRemove, protocol.CommandKeys, protocol.CommandEtcdScrub,
-	protocol.CommandAcknowledge, protocol.CommandUpdate, protocol.CommandRelink, protocol.CommandBrief}
+	protocol.CommandAcknowledge, protocol.CommandUpdate, protocol.CommandTakeOver, protocol.CommandBrief}
 
 // Run takes the command lines of package agentclient.
 func (b backend) Run(ctx context.Context, described provider.Machine, command provider.Command) error {
@@ -58,10 +59,17 @@ func (b backend) Run(ctx context.Context, described provider.Machine, command pr
 	case command.Args[3] == "sh":
 		args = []string{"install", command.Args[5]}
 	default:
-		program, args = command.Args[3], command.Args[4:]
+		program, args = cmp.Or(command.Args[4], command.Args[3]), command.Args[6:]
 	}
 	var output any
-	err := b.call(ctx, args[0]+" on "+described.Name, slices.Contains(writingCommands, args[0]), func() (err error) {
+	writes := slices.Contains(writingCommands, args[0])
+	b.do(func() {
+		// Any command may put its agent into the store of a node that has none of its protocol.
+		if m := b.machines[described.Name]; m != nil && m.speaksOtherProtocol && args[0] == "install" {
+			writes = false
+		}
+	})
+	err := b.call(ctx, args[0]+" on "+described.Name, writes, func() (err error) {
 		m := b.machines[described.Name]
 		if described.Name == described.Host { // The state does not know it.
 			m = b.onHost(described.Host)
@@ -69,8 +77,11 @@ func (b backend) Run(ctx context.Context, described provider.Machine, command pr
 		switch {
 		case m == nil || !m.isUp():
 			return errors.New("no route to host")
+		case program == paths.AgentPath && m.isLent:
+		case program == paths.AgentPath && m.speaksOtherProtocol:
+			return process.ExitError(protocol.ErrOtherProtocol)
 		case program == paths.AgentPath && m.agent == "", program != paths.AgentPath && program != "" && !slices.Contains(m.store, program):
-			return process.ExitError(99)
+			return process.ExitError(protocol.ErrNoAgent)
 		}
 		if m.isForeign && slices.Contains(writingCommands, args[0]) {
 			b.violate("%s was run on %s, which is another's", args[0], m.Name)
@@ -147,9 +158,13 @@ func (w *World) execute(m *machine, program string, args []string, input []byte)
 			return []byte{}, nil
 		}
 		return m.identity, nil
-	case protocol.CommandRelink:
-		w.demand(w.command.plan, "a new agent for "+m.Name, func(step plan.Step) bool { return hasLine(step, "the agent of "+m.Name) })
-		m.agent = path.Base(path.Dir(program))
+	case protocol.CommandTakeOver:
+		w.demand(w.command.plan, "a new agent for "+m.Name, func(step plan.Step) bool {
+			return hasLine(step, "the agent of "+m.Name) || (changes(step, m) && hasLine(step, "agent"))
+		})
+		m.agent, m.speaksOtherProtocol, m.isLent = path.Base(path.Dir(program)), false, false
+	case protocol.CommandLend:
+		m.isLent = true
 	case "backups":
 		return w.listBackups(m), nil
 	case "backup":

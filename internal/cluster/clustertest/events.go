@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 )
@@ -133,11 +134,12 @@ func (w *World) BreakAPI() {
 	})
 }
 
-// Downgrade gives a node the agent of a release that had no checks and no key.
+// Downgrade gives a node an agent of another protocol, and no key for orders.
 func (w *World) Downgrade(node string) {
 	w.do(func() {
 		m := w.machines[node]
-		m.agent, m.orderKey, m.isOld = "old", nil, true
+		m.store = slices.DeleteFunc(slices.Clone(m.store), func(file string) bool { return file == paths.AgentBinaryPath(m.agent) })
+		m.agent, m.orderKey, m.speaksOtherProtocol = "", nil, true
 	})
 }
 

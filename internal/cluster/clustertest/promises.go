@@ -89,7 +89,8 @@ func (w *World) noteOrder(node string, order protocol.Order) {
 // demandCost holds what an agent is about to do against the plan of its order, however long ago that was.
 func (w *World) demandCost(m *machine, order protocol.Order, cost protocol.Limit) {
 	p := w.orderedBy[fmt.Sprint(m.Name, order.Sequence)]
-	isUndoing := m.previous != nil && order.Revision == m.previous.ID && order.Agent == "" && !order.Unattended
+	isLeft := order.Agent == "" && order.Limit.AnyRestart // It was left for a node that was away.
+	isUndoing := m.previous != nil && order.Revision == m.previous.ID && order.Undoes
 	w.demand(p, fmt.Sprintf("a change to %s that costs %+v", m.Name, cost), func(step plan.Step) bool {
 		switch {
 		case !changes(step, m):
@@ -100,7 +101,7 @@ func (w *World) demandCost(m *machine, order protocol.Order, cost protocol.Limit
 			return true
 		case len(cost.Restarts) > 0 || cost.Stops:
 			isNamed := func(name string) bool { return slices.Contains(step.Restarts, name) }
-			return step.Disruption == plan.Restart && (order.Unattended || len(slices.DeleteFunc(slices.Clone(cost.Restarts), isNamed)) == 0)
+			return step.Disruption == plan.Restart && (isLeft || len(slices.DeleteFunc(slices.Clone(cost.Restarts), isNamed)) == 0)
 		default:
 			return true
 		}

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"slipway/internal/artifact"
+	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/versions"
 	"slipway/internal/sys/atomicfile"
@@ -109,7 +110,9 @@ func writeAgent() error {
 	copy(header.Ident[:], append([]byte(elf.ELFMAG), byte(elf.ELFCLASS64), byte(elf.ELFDATA2LSB), byte(elf.EV_CURRENT)))
 	var program bytes.Buffer
 	path := filepath.Join(dir, "agent")
-	return cmp.Or(binary.Write(&program, binary.LittleEndian, header), os.WriteFile(path, program.Bytes(), 0o600), os.Setenv("SLIPWAY_AGENT", path))
+	err := binary.Write(&program, binary.LittleEndian, header)
+	program.WriteString(protocol.Banner)
+	return cmp.Or(err, os.WriteFile(path, program.Bytes(), 0o600), os.Setenv("SLIPWAY_AGENT", path))
 }
 
 // YAML returns the spec, with its Secrets.

@@ -119,8 +119,10 @@ type machine struct {
 	isForeign bool
 	// expired says that kubelet's certificate has run out.
 	expired bool
-	// failsChecks says that a check fails on it whatever its Revision. isOld, that its agent is of a release with no checks.
-	failsChecks, isOld bool
+	// failsChecks says that a check fails on it whatever its Revision.
+	failsChecks bool
+	// speaksOtherProtocol is about its service. isLent says that it has the CLI's agent beside that.
+	speaksOtherProtocol, isLent bool
 	// lostEtcdData says that its member's directory is gone. startedEmptyEtcd says that it then founded a cluster of its own.
 	lostEtcdData, startedEmptyEtcd bool
 	// breaksAtBoot sets failsChecks with its next boot.

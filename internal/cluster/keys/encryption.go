@@ -27,7 +27,7 @@ func CompareEncryption(ctx context.Context, c *client.Client, cluster *live.Clus
 	ask := func(n live.Node, question encryption.Question) (encryption.Usage, error) {
 		ctx, cancel := context.WithTimeoutCause(ctx, 2*time.Minute, errors.New("it does not answer"))
 		defer cancel()
-		return c.Agent(n.Machine).EncryptionUsage(ctx, question)
+		return c.Agent(n.Machine).EncryptionUsage(ctx, withGroups(question))
 	}
 	cluster.EncryptionRefusals, cluster.EncryptionUnchecked = encryptionRefusals(cluster.Nodes.ControlPlane(), pool.Revision, ask)
 }

@@ -46,7 +46,7 @@ func TestPlanAsksAboutEncryptionOnlyWhenItChanges(t *testing.T) {
 				config, err := encryption.Parse(file.Content, question.Salt)
 				usage := encryption.Usage{Config: config}
 				if question.Scan {
-					usage.Count("secrets/slipway-system/a", []byte("k8s:enc:aescbc:v1:one:x"))
+					usage.Count("secrets", []byte("k8s:enc:aescbc:v1:one:x"))
 				}
 				return usage, errors.Join(err, c.failure)
 			}
@@ -56,5 +56,16 @@ func TestPlanAsksAboutEncryptionOnlyWhenItChanges(t *testing.T) {
 				t.Errorf("got  %s\nwant %s", got, c.refusal)
 			}
 		})
+	}
+}
+
+func TestTheQuestionNamesTheGroupsOfBuiltInResources(t *testing.T) {
+	question := withGroups(encryption.Question{})
+	for path, want := range map[string]string{
+		"deployments/a/b": "deployments.apps", "events/a/b": "events", "networkpolicies/a/b": "networkpolicies.networking.k8s.io",
+	} {
+		if got := question.ResourceAt(path); got != want {
+			t.Errorf("%s is of %s, want %s", path, got, want)
+		}
 	}
 }

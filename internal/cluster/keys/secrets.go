@@ -30,7 +30,7 @@ func (k *Keeper) RewriteSecrets(ctx context.Context, members live.Nodes) error {
 		return err
 	}
 	// A key goes only on etcd's own word that nothing needs it.
-	usage, err := k.Agent(members[0].Machine).EncryptionUsage(ctx, encryption.Question{Salt: rand.Text(), Scan: true})
+	usage, err := k.Agent(members[0].Machine).EncryptionUsage(ctx, withGroups(encryption.Question{Salt: rand.Text(), Scan: true}))
 	if err != nil {
 		return fmt.Errorf("%s: %w", members[0].Name, err)
 	}

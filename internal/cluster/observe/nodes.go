@@ -1,4 +1,4 @@
-// Package observe reads a cluster. It changes nothing.
+// Package observe reads a cluster. It changes nothing that runs.
 package observe
 
 import (
@@ -91,10 +91,18 @@ func Node(ctx context.Context, c *client.Client, machine provider.Machine) live.
 		n.Cause = errors.New("the machine is stopped")
 		return n
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, Timeout, errors.New("the node does not answer"))
-	defer cancel()
-	switch seen, err := c.Agent(machine).Observe(ctx); {
-	case errors.Is(err, agentclient.ErrNoAgent):
+	var seen protocol.Observation
+	err := c.AskAgent(ctx, machine, func(agent agentclient.Agent) (err error) {
+		ctx, cancel := withTimeout(ctx)
+		defer cancel()
+		seen, err = agent.Observe(ctx)
+		return err
+	})
+	_, isForeign := errors.AsType[provider.ForeignError](err)
+	switch {
+	case isForeign:
+		n.Phase, n.Cause = live.Foreign, err
+	case errors.Is(err, protocol.ErrNoAgent):
 		n.Phase, n.Cause = withoutAgent(ctx, c, machine)
 	case err != nil:
 		n.Cause = err
@@ -108,12 +116,18 @@ func Node(ctx context.Context, c *client.Client, machine provider.Machine) live.
 	return n
 }
 
+func withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, Timeout, errors.New("the node does not answer"))
+}
+
 func belongsTo(identity protocol.Identity) error {
 	return fmt.Errorf("the machine belongs to another cluster: it is node %s of %s", identity.Name, identity.Cluster)
 }
 
 // withoutAgent tells a new machine from a node that has lost its agent, and from a host that has been put to another use.
 func withoutAgent(ctx context.Context, c *client.Client, machine provider.Machine) (live.Phase, error) {
+	ctx, cancel := withTimeout(ctx)
+	defer cancel()
 	var identity *protocol.Identity
 	err := c.InspectHost(ctx, machine)
 	if err == nil {

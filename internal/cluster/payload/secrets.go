@@ -77,11 +77,7 @@ func (s Secrets) Get(ctx context.Context, pool, id string) (*revision.Revision, 
 	if err != nil {
 		return nil, err
 	}
-	key := s.Record().OrderKey
-	if key == nil {
-		return revision.Unpack(secret.Data[protocol.PayloadKey]) // No apply of a release that signs has run yet.
-	}
-	r, err := key.VerifyPayload(id, secret.Data)
+	r, err := s.Record().OrderKey.VerifyPayload(id, secret.Data)
 	// A stage of a rotation that was interrupted may have signed it anew.
 	for _, other := range s.Record().Keyring[keyring.ServiceAccount].Keys() {
 		if public := protocol.PublicKey(other.Public[keyring.OrderKey]); err != nil && public != nil {

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -62,7 +61,7 @@ func Choose(command NodeCommand, seen *live.Cluster) (*Choice, error) {
 	choice := &Choice{NodeCommand: command}
 	if n, isNamed := seen.Nodes.Find(command.Node); isNamed {
 		choice.Nodes = live.Nodes{n}
-		return choice, cmp.Or(refuseUnreachable(command, n), choice.refuseOldAgents())
+		return choice, refuseUnreachable(command, n)
 	}
 	var pools []string
 	for _, pool := range seen.Applied.AllPools() {
@@ -79,14 +78,7 @@ func Choose(command NodeCommand, seen *live.Cluster) (*Choice, error) {
 	if err := choice.findLeft(seen); err != nil {
 		return nil, err
 	}
-	return choice, choice.refuseOldAgents()
-}
-
-func (c *Choice) refuseOldAgents() error {
-	if old := c.Nodes.Where(func(n live.Node) bool { return n.IsJoined() && !n.Seen.Checks }); len(old) > 0 {
-		return fmt.Errorf("the agent of %s is older than this command; run slipway apply first", old[0].Name)
-	}
-	return nil
+	return choice, nil
 }
 
 func refuseUnreachable(command NodeCommand, n live.Node) error {

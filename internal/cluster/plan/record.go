@@ -54,7 +54,9 @@ func (p *planner) planRecord() {
 
 // planOrders is for nodes that are away. The plan cannot see them, so their order holds them to what needs no CLI.
 func (p *planner) planOrders() {
-	isAway := func(n Node) bool { return n.IsSilent() && !p.isOnItsWay(n) && n.Object != nil }
+	isAway := func(n Node) bool {
+		return n.IsSilent() && !p.isOnItsWay(n) && n.Object != nil && n.Object.Annotations[protocol.NumberAnnotation] == protocol.Number
+	}
 	for _, pool := range p.target.Pools {
 		nodes := Names(p.members(pool.Name, isAway, func(n Node) bool {
 			waiting := kubeobj.Annotation[protocol.Order](n.Object, protocol.OrderAnnotation)

@@ -118,7 +118,7 @@ func (p *planner) refuseRotationNodes() error {
 		case n.IsSilent() && p.Rotation.Kind != keyring.Encryption:
 			p.warn("%s is unreachable; once it is back, slipway apply gives it the new keys", n.Name)
 		case n.IsSilent():
-		case pool == nil || !n.IsJoined() || !n.Seen.Rotates || n.Seen.Revision.WithKeys(nil).ID != pool.Revision.WithKeys(nil).ID:
+		case pool == nil || !n.IsJoined() || n.Seen.NeedsTakeover() || n.Seen.Revision.WithKeys(nil).ID != pool.Revision.WithKeys(nil).ID:
 			return fmt.Errorf("%s is not as this Slipway's last apply would leave it; run slipway apply first", n.Name)
 		case p.lockedOut(n.Seen, applied.Keyring) != "":
 			return fmt.Errorf("the certificate of %s %s; run slipway apply first", n.Name, p.lockedOut(n.Seen, applied.Keyring))

@@ -10,6 +10,7 @@ import (
 
 	"slipway/internal/backup"
 	"slipway/internal/config/spec"
+	"slipway/internal/migrate"
 	"slipway/internal/node/kubeobj"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
@@ -53,7 +54,7 @@ func (b *builder) controlPlane() {
 	b.endpoint(plane.Endpoint)
 	b.backups()
 	b.addKubeconfig(paths.AdminKubeconfig, protocol.APIAddress, clientDir+"/admin.crt", clientDir+"/admin.key")
-	b.addComponent(versions.Etcd, "http://127.0.0.1:2381/health?serializable=true&exclude=NOSPACE", etcdNote, etcdSettings(plane.Etcd))
+	b.addComponent(versions.Etcd, "http://127.0.0.1:2381/health?serializable=true&exclude=NOSPACE", migrate.EtcdNote, etcdSettings(plane.Etcd))
 
 	apiServer := &pod{name: versions.APIServer, declared: &plane.APIServer, args: map[string][]string{
 		// Without these two, open watches hold up a restart for 30 seconds.
@@ -121,7 +122,7 @@ func (b *builder) controller(name, stem string, declared *spec.Component) *pod {
 func (b *builder) addPod(p *pod, field, healthURL string) {
 	p.declared = b.withProfile(p.name, p.declared)
 	b.declare(p)
-	b.addComponent(p.name, healthURL, p.orderNote(), fields{field: fields{"extraArgs": extraArgs(p.args), "extraVolumes": p.volumes, "extraEnvs": b.envList()}})
+	b.addComponent(p.name, healthURL, migrate.FlagOrderNote(p.args), fields{field: fields{"extraArgs": extraArgs(p.args), "extraVolumes": p.volumes, "extraEnvs": b.envList()}})
 }
 
 func extraArgs[V ~[]string](flags map[string]V) (args []fields) {
@@ -133,31 +134,12 @@ func extraArgs[V ~[]string](flags map[string]V) (args []fields) {
 	return args
 }
 
-// etcdNote changes etcd's digest from that of 0.1 and 0.2, so that their manifests, which can start an empty etcd, are made again.
-const etcdNote = "# This member does not start without its data.\n"
-
 // etcdSettings is empty with no flags, so that such a spec restarts no etcd.
 func etcdSettings(etcd spec.Etcd) fields {
 	if len(etcd.Args) == 0 {
 		return fields{}
 	}
 	return fields{"etcd": fields{"local": fields{"dataDir": paths.EtcdDir, "extraArgs": extraArgs(etcd.Args)}}}
-}
-
-// orderNote is a comment that names the flags whose values kubeadm would put in
-// another order. Earlier agents kept kubeadm's order; the comment changes the
-// component's digest, so that just their wrong manifests are made again.
-func (p *pod) orderNote() string {
-	var names []string
-	for _, name := range slices.Sorted(maps.Keys(p.args)) {
-		if !slices.IsSortedFunc(p.args[name], func(a, b string) int { return strings.Compare(kubeobj.EscapeVariables(a), kubeobj.EscapeVariables(b)) }) {
-			names = append(names, name)
-		}
-	}
-	if names == nil {
-		return ""
-	}
-	return "# These flags keep the order of their values: " + strings.Join(names, ", ") + "\n"
 }
 
 // addComponent gives each component a kubeadm config of its own, so that a

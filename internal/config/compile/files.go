@@ -15,7 +15,7 @@ var bootOnlyDirs = []string{"/etc/modprobe.d", "/etc/modules-load.d", "/etc/defa
 	"/etc/systemd/system.conf.d", "/etc/systemd/system.conf"}
 
 // reservedDirs are written by the agent or the kernel.
-var reservedDirs = []string{paths.DataDir, paths.StoreDir, paths.AgentPath, paths.KubeletNodeEnv, paths.ResolvConf,
+var reservedDirs = []string{paths.DataDir, paths.StoreDir, paths.KubeletNodeEnv, paths.ResolvConf,
 	paths.EtcdDir, "/var/lib/kubelet/pki", "/run/slipway", "/proc", "/sys", "/dev"}
 
 func (b *builder) userFiles() {

@@ -2,8 +2,6 @@ package spec
 
 import (
 	"cmp"
-	"encoding/json"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -72,26 +70,6 @@ type Requirement struct {
 	Operator  string `json:"operator" doc:"In, NotIn, Exists, DoesNotExist, Gt, Lt, Gte or Lte."`
 	Values    Values `json:"values,omitempty" doc:"The values."`
 	MinValues *int   `json:"minValues,omitempty" doc:"How many values must stay possible."`
-}
-
-// plainKarpenterPool has none of the methods.
-type plainKarpenterPool KarpenterPool
-
-// MarshalJSON writes one with no settings as true, as 0.1 stored it.
-func (k KarpenterPool) MarshalJSON() ([]byte, error) {
-	k.Enabled = nil
-	if reflect.ValueOf(k).IsZero() {
-		return []byte("true"), nil
-	}
-	return json.Marshal(plainKarpenterPool(k))
-}
-
-// UnmarshalJSON reads what MarshalJSON wrote.
-func (k *KarpenterPool) UnmarshalJSON(data []byte) error {
-	if string(data) == "true" {
-		return nil
-	}
-	return json.Unmarshal(data, (*plainKarpenterPool)(k))
 }
 
 // HasKarpenter reports whether Karpenter launches the pool's machines.

@@ -70,7 +70,7 @@ func TestChangesThatWouldLeaveSecretsUnreadable(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			usage := encryption.Usage{Config: c.members[0]}
-			usage.Count("secrets/slipway-system/workers-1a", []byte(c.stored))
+			usage.Count("secrets", []byte(c.stored))
 			var causes []string
 			for _, refusal := range encryption.Refusals(c.members, usage.Stored, c.next) {
 				cause, _, _ := strings.Cut(refusal, ";")
@@ -90,8 +90,8 @@ func TestPathsOfEtcdAreCountedByResource(t *testing.T) {
 		"example.com/widgets/a/b": "widgets.example.com", "masterleases/10.0.0.1": "", "ranges/serviceips": "", "health": "",
 	} {
 		var usage encryption.Usage
-		usage.Count(path, []byte(plain))
-		usage.Count(path, []byte(plain))
+		usage.Count(encryption.Question{Groups: map[string]string{"networkpolicies": "networking.k8s.io"}}.ResourceAt(path), []byte(plain))
+		usage.Count(encryption.Question{Groups: map[string]string{"networkpolicies": "networking.k8s.io"}}.ResourceAt(path), []byte(plain))
 		var stored []encryption.Stored
 		if want != "" {
 			stored = []encryption.Stored{{Resource: want, Count: 2}}
@@ -104,7 +104,7 @@ func TestPathsOfEtcdAreCountedByResource(t *testing.T) {
 
 func TestAKeysNameMayHoldAColon(t *testing.T) {
 	usage := encryption.Usage{Config: config(t, "secrets", one, strings.Replace(one, "one", "'one:a'", 1))}
-	usage.Count("secrets/a/b", []byte(underOne))
+	usage.Count("secrets", []byte(underOne))
 	if got := usage.Stored[0].Key.Name; got != "one:a" {
 		t.Errorf("counted under %q", got)
 	}

@@ -4,10 +4,6 @@ import (
 	"bytes"
 	"slices"
 	"strings"
-	"sync"
-
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"slipway/internal/node/keyring"
 )
@@ -17,6 +13,8 @@ type Question struct {
 	Salt string `json:"salt"`
 	// Scan asks for Stored too, which is the same on every member.
 	Scan bool `json:"scan,omitempty"`
+	// Groups has the API group of each built-in resource, which etcd's paths leave out.
+	Groups map[string]string `json:"groups,omitempty"`
 }
 
 // Usage is the node's answer.
@@ -33,9 +31,8 @@ type Stored struct {
 	Count    int     `json:"count"`
 }
 
-// Count adds one value of etcd. Its path is without the API server's prefix.
-func (u *Usage) Count(path string, value []byte) {
-	resource := resourceAt(path)
+// Count adds one value of etcd. It ignores one of no resource.
+func (u *Usage) Count(resource string, value []byte) {
 	if resource == "" {
 		return
 	}
@@ -80,8 +77,8 @@ var oddDirs = map[string]string{
 	"masterleases/": "", "peerserverleases/": "", "ranges/": "",
 }
 
-// resourceAt names the resource at a path of etcd as a config would.
-func resourceAt(path string) string {
+// ResourceAt names the resource at a path of etcd as a config would. The path is without the API server's prefix.
+func (q Question) ResourceAt(path string) string {
 	for dir, resource := range oddDirs {
 		if strings.HasPrefix(path, dir) {
 			return resource
@@ -95,23 +92,11 @@ func resourceAt(path string) string {
 		resource, _, _ := strings.Cut(rest, "/")
 		return resource + "." + first
 	}
-	if group := builtInGroups()[first]; group != "" {
+	if group := q.Groups[first]; group != "" {
 		return first + "." + group
 	}
 	return first
 }
-
-// builtInGroups has the API group of each built-in resource, which etcd's paths leave out.
-var builtInGroups = sync.OnceValue(func() map[string]string {
-	groups := map[string]string{}
-	for kind := range scheme.Scheme.AllKnownTypes() {
-		if kind.Group != "extensions" && kind.Group != "events.k8s.io" { // Their objects are stored as another group's.
-			resource, _ := meta.UnsafeGuessKindToResource(kind)
-			groups[resource.Resource] = kind.Group
-		}
-	}
-	return groups
-})
 
 // Decrypted returns how things will be once nothing is left under Slipway's own keys.
 func (u Usage) Decrypted() (after Usage) {

@@ -13,11 +13,17 @@ const (
 	DataDir       = "/var/lib/slipway"
 	RunDir        = "/run/slipway"
 	StoreDir      = "/opt/slipway"
-	AgentPath     = "/usr/local/bin/slipway"
 	UserUnitDir   = "/etc/systemd/system"
 	SystemUnitDir = "/usr/local/lib/systemd/system"
 	ManifestDir   = "/etc/kubernetes/manifests"
 	PKIDir        = "/etc/kubernetes/pki"
+	// AgentPath links to the agent that the service runs, and RescuePath to the last one that is known to work.
+	AgentPath  = StoreDir + "/slipway-agent"
+	RescuePath = StoreDir + "/rescue"
+	// Migrated holds the number of the last migration that the node's files have had.
+	Migrated = DataDir + "/migrated"
+	// CNIConfig is the one file of Slipway's own pod network.
+	CNIConfig = "/etc/cni/net.d/10-slipway.conflist"
 	// Identity says which node of which cluster the machine is.
 	Identity = DataDir + "/identity.json"
 	// KubeletGate exists once all that kubelet waits for is done in this boot.
@@ -78,6 +84,9 @@ func ExtraImagePath(ref string) string {
 func AgentBinaryPath(digest string) string {
 	return path.Join(StoreDir, "agents", digest, "slipway")
 }
+
+// LentAgentPath links to the agent that a CLI has put on a node whose own does not speak the CLI's protocol.
+func LentAgentPath(protocol string) string { return path.Join(StoreDir, "lent-agent-"+protocol) }
 
 // ManifestPath is where a component's static pod lies.
 func ManifestPath(component string) string {

@@ -18,9 +18,10 @@ type Boot struct {
 	Marks    kubeobj.Marks `json:"marks"`
 	// OrderKey is the key by which the node verifies orders.
 	OrderKey PublicKey `json:"orderKey,omitempty"`
-	// Agent is the digest of the agent among the Files.
-	Agent string      `json:"agent"`
-	Files []StoreFile `json:"files"`
+	// Agent is the digest of the agent among the Files, and Protocol the Number that it speaks.
+	Agent    string      `json:"agent"`
+	Protocol string      `json:"protocol,omitempty"`
+	Files    []StoreFile `json:"files"`
 	// CA and ControlPlane lead to the join service. EKS has none.
 	CA           []byte   `json:"ca,omitempty"`
 	ControlPlane []string `json:"controlPlane,omitempty"`

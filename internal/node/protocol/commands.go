@@ -1,10 +1,12 @@
 package protocol
 
-// The subcommands of `slipway agent` that the CLI runs on a node.
+// The commands of slipway-agent that the CLI runs on a node.
 const (
 	CommandIntroduce       = "introduce"
 	CommandEnrol           = "enrol"
-	CommandRelink          = "relink"
+	CommandLend            = "lend"
+	CommandTakeOver        = "take-over"
+	CommandProtocol        = "protocol"
 	CommandTrust           = "trust"
 	CommandReceive         = "receive"
 	CommandLoadImages      = "load-images"
@@ -42,8 +44,5 @@ const (
 	CommandEncryptionUsage = "encryption-usage"
 )
 
-// OnlyReads is CommandRead's answer to any command that does more.
-const OnlyReads = "this login may only read; all else needs the cluster's keys"
-
-// StatusNoEtcdData is that with which CommandSalvage exits if the member has no data.
-const StatusNoEtcdData = 98
+// NumberFlag is the first argument of each command that the CLI runs. An agent of another Number answers ErrOtherProtocol.
+const NumberFlag = "--protocol=" + Number

@@ -24,6 +24,11 @@ type Limit struct {
 	Upgrade bool `json:"upgrade,omitempty"`
 }
 
+// NoLimit allows every change.
+func NoLimit() Limit {
+	return Limit{AnyRestart: true, Stops: true, Drain: true, Reboot: true, Upgrade: true}
+}
+
 // LimitFor returns the least that allows a change from old to next.
 func LimitFor(old, next *revision.Revision, change revision.Change) Limit {
 	before := old.UnitStates()
@@ -82,7 +87,7 @@ func (l Limit) Check(needed Limit) error {
 // Permits makes the plan's comparison again, of the node as it is now, and refuses what costs more than
 // the order's limit. A node that has not joined has no pods to disturb.
 func (o Order) Permits(old, next *revision.Revision, facts revision.Facts) error {
-	if o.Limit == nil || !facts.Joined {
+	if !facts.Joined {
 		return nil
 	}
 	if excess := o.Limit.Check(LimitFor(old, next, revision.Diff(old, next, facts))); excess != nil {

@@ -1,5 +1,4 @@
-// Package protocol is what the CLI and the agents say to each other. Every
-// later release must understand it, so fields and commands are only ever added.
+// Package protocol is what the CLI and the agents say to each other. Both sides speak exactly one Number.
 package protocol
 
 import (
@@ -19,7 +18,9 @@ const (
 	SignatureAnnotation = "slipway/order-signature"
 	// ReportSignatureAnnotation holds that of the Report.
 	ReportSignatureAnnotation = "slipway/report-signature"
-	PoolLabel                 = "slipway/pool"
+	// NumberAnnotation holds the Number that the node's agent speaks.
+	NumberAnnotation = "slipway/protocol"
+	PoolLabel        = "slipway/pool"
 	// KubeletClient is the user as whom the API server calls kubelets.
 	KubeletClient = "kube-apiserver-kubelet-client"
 	// ControlPlaneRole is the label, and the taint, of control-plane nodes.
@@ -87,12 +88,8 @@ type Order struct {
 	Revision string `json:"revision"`
 	// Agent is the digest of the agent that should carry the order out.
 	Agent string `json:"agent,omitempty"`
-	// Limit is the most that the node may do. It is nil in the orders of a release that had none.
-	Limit *Limit `json:"limit,omitempty"`
-	// Unattended and ReloadOnly stand in for Limit, for the agent of a release that
-	// lacked it, in an order that is left for a node that is away.
-	Unattended bool `json:"unattended,omitempty"`
-	ReloadOnly bool `json:"reloadOnly,omitempty"`
+	// Limit is the most that the node may do.
+	Limit Limit `json:"limit,omitzero"`
 	// Soak is how much longer than usual the node must stay healthy before it keeps the change.
 	Soak time.Duration `json:"soak,omitempty"`
 	// MayDecline has a node that does not pass every check beforehand leave the change to another canary.
@@ -152,14 +149,13 @@ type Observation struct {
 	Revision *revision.Revision `json:"revision"`
 	Facts    revision.Facts     `json:"facts"`
 	Report   Report             `json:"report"`
-	Agent    string             `json:"agent"`
-	BootID   string             `json:"bootID"`
+	// Agent is the digest of the agent that the service runs. It is empty if that speaks another protocol.
+	Agent  string `json:"agent"`
+	BootID string `json:"bootID"`
 	// Boot says how the work of this boot went.
 	Boot Report `json:"boot"`
 	// Store lists the paths of the programs and images that the node has.
 	Store []string `json:"store"`
-	// Checks is set by an agent that tries workloads, and knows an Order's Soak and Skip.
-	Checks bool `json:"checks,omitempty"`
 	// OrderKey is the key by which the node verifies orders, if it has one.
 	OrderKey PublicKey `json:"orderKey,omitempty"`
 	// Overrides lists files of others that change the Revision's units, such as systemctl edit makes.
@@ -184,8 +180,6 @@ type Observation struct {
 	KubeletExpiry time.Time `json:"kubeletExpiry,omitzero"`
 	// KubeletIssuer is the key id of the CA behind that certificate.
 	KubeletIssuer []byte `json:"kubeletIssuer,omitempty"`
-	// Rotates is set by an agent that takes a Revision's keys.
-	Rotates bool `json:"rotates,omitempty"`
 	// Expiry is when the first of the node's certificates runs out.
 	Expiry time.Time `json:"expiry,omitzero"`
 	// FailedUnits lists those of the Revision.
@@ -193,6 +187,9 @@ type Observation struct {
 	// Acknowledged is the sequence of the last order whose revert a later apply has made good.
 	Acknowledged int64 `json:"acknowledged,omitempty"`
 }
+
+// NeedsTakeover reports whether the node's service speaks another protocol, and so takes no order yet.
+func (o Observation) NeedsTakeover() bool { return o.Identity.ClusterUID != "" && o.Agent == "" }
 
 // Revert says why the node did not keep its last change; "" if it did, or an apply has ended well since.
 func (o Observation) Revert() string {

@@ -28,8 +28,10 @@ func (k PublicKey) verifies(message, signature []byte) bool {
 	return len(k) == ed25519.PublicKeySize && ed25519.Verify(ed25519.PublicKey(k), message, signature)
 }
 
-// orderMessage has the node's name, so that one node's order cannot be copied to another.
-func orderMessage(node, order string) []byte { return []byte("slipway order\n" + node + "\n" + order) }
+// orderMessage has the node's name and the Number, so that an order holds for no other node and in no other protocol.
+func orderMessage(node, order string) []byte {
+	return []byte("slipway order " + Number + "\n" + node + "\n" + order)
+}
 
 func payloadMessage(packed []byte) []byte { return append([]byte("slipway payload\n"), packed...) }
 
@@ -44,7 +46,7 @@ func (k SigningKey) SignOrder(node string, order Order) map[string]string {
 func (k PublicKey) VerifyOrder(node string, annotations map[string]string) (order Order, err error) {
 	signature, _ := base64.StdEncoding.DecodeString(annotations[SignatureAnnotation]) // A damaged one verifies nothing.
 	if !k.verifies(orderMessage(node, annotations[OrderAnnotation]), signature) {
-		return order, errors.New("it is not signed with this cluster's key")
+		return order, errors.New("it is not signed with this cluster's key, or is in another protocol")
 	}
 	err = json.Unmarshal([]byte(annotations[OrderAnnotation]), &order)
 	return order, err
@@ -76,7 +78,11 @@ func reportMessage(node, report string) []byte {
 func (k SigningKey) SignReport(node string, report Report) map[string]string {
 	text, _ := json.Marshal(report) // Plain data.
 	signature := ed25519.Sign(ed25519.PrivateKey(k), reportMessage(node, string(text)))
-	return map[string]string{ReportAnnotation: string(text), ReportSignatureAnnotation: base64.StdEncoding.EncodeToString(signature)}
+	return map[string]string{
+		ReportAnnotation:          string(text),
+		ReportSignatureAnnotation: base64.StdEncoding.EncodeToString(signature),
+		NumberAnnotation:          Number,
+	}
 }
 
 // VerifyReport reads what SignReport wrote. It returns the zero value for anything else.

@@ -25,7 +25,6 @@ var releasedEtcd = map[int][]string{
 }
 
 // EtcdTags lists every tag that a cluster or a bundle of this minor may have by default, the oldest first.
-// The first is that of release 0.1, which did not record it.
 func (v Kubernetes) EtcdTags() []string {
 	return append(slices.Clone(releasedEtcd[v.Minor]), v.Release().Etcd)
 }

@@ -78,6 +78,6 @@ func (p *Provider) through(jump *ssh.Client) remote.Dialer {
 		return remote.Run(ctx, jump, "the relay", command)
 	}
 	return func(ctx context.Context, _, address string) (net.Conn, error) {
-		return provider.Stream(ctx, run, paths.AgentPath, protocol.CommandRelay, address), nil
+		return provider.Stream(ctx, run, paths.AgentPath, protocol.NumberFlag, protocol.CommandRelay, address), nil
 	}
 }

@@ -144,7 +144,7 @@ func (p *Provider) ensureFront(ctx context.Context, agentPath string) error {
 		}
 	}
 	args := append(p.containerArgs(p.frontName(), p.address(frontHost)), "--cap-drop=ALL", "--read-only",
-		"--publish="+p.Endpoint()+":"+protocol.BalancerPort, p.image, agentPath, "agent", "balance")
+		"--publish="+p.Endpoint()+":"+protocol.BalancerPort, p.image, agentPath, "balance")
 	for number := 1; number <= mostControlPlane; number++ {
 		args = append(args, p.address(controlPlaneBase+number))
 	}
