@@ -136,8 +136,15 @@ func (c *slipwayCluster) verifyWorkers(ctx context.Context) error {
 	return nil
 }
 
-// repeatFlag changes a flag six times in a row. Each restart of the API server may lengthen its clients' back-off.
+// repeatedFlag changes a flag six times in a row. Each restart of the API server lengthens its clients' back-off.
+func (b *bench) repeatedFlag(ctx context.Context) error {
+	return b.withCluster(ctx, "repeat", design{workers: 2}, func(c *slipwayCluster) error { return c.repeatFlag(ctx) })
+}
+
 func (c *slipwayCluster) repeatFlag(ctx context.Context) error {
+	if _, _, err := c.apply(ctx); err != nil {
+		return err
+	}
 	c.flag = goodFlag
 	var times []float64
 	for range 6 {

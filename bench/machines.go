@@ -47,7 +47,7 @@ func (b *bench) newMachines(ctx context.Context) (m *machines, err error) {
 	}
 	tell := func(message string) { log.Print("  ", message) }
 	m.Provider, err = local.New(ctx, provider.Cluster{Name: "kubeadm", UID: strings.ToLower(rand.Text()),
-		Remember: func(any) error { return nil }, Progress: tell, Warn: tell}, spec.Local{Isolated: true})
+		Founded: func() bool { return false }, Remember: func(any) error { return nil }, Progress: tell, Warn: tell}, spec.Local{Isolated: true})
 	return m, err
 }
 

@@ -2,10 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"slipway/internal/artifact"
-	"slipway/internal/node/paths"
 	"slipway/internal/provider/remote"
 )
 
@@ -23,11 +23,15 @@ func (b *bench) bytesSent(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	set[paths.AgentBinaryPath(agent.SHA256)] = agent
+	program, err := agent.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer program.Close()
 	archive := set.Tar(ctx)
 	defer archive.Close()
 	var plain, sent byteCount
-	if err := remote.CopyCompressed(&sent, io.TeeReader(archive, &plain)); err != nil {
+	if err := errors.Join(remote.CopyGzip(&sent, io.TeeReader(program, &plain)), remote.CopyZstd(&sent, io.TeeReader(archive, &plain))); err != nil {
 		return err
 	}
 	b.record("plain size", float64(plain)/1e6)

@@ -108,7 +108,7 @@ func (c *slipwayCluster) measure(ctx context.Context) error {
 		do  func(context.Context) error
 	}{
 		{"plan", c.plan}, {"status", c.statusAndCheck}, {"flag", c.changeFlag}, {"revert", c.revert}, {"idle", c.idle},
-		{"repeat", c.repeatFlag}, {"checks", c.checks}, {"change", c.changeOneNode},
+		{"checks", c.checks}, {"change", c.changeOneNode},
 	} {
 		if c.wants(step.row) {
 			if err := step.do(ctx); err != nil {

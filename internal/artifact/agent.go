@@ -34,7 +34,8 @@ func findAgent(ctx context.Context, dir, arch string, bundle *Bundle) (File, err
 	// go install names it slipway-agent. A tarball has it beside the program, and a package under lib.
 	name, unfit := "slipway-linux-"+arch, error(nil)
 	for _, candidate := range []string{"slipway-agent", name, filepath.Join("..", "lib", "slipway", name)} {
-		if candidate = filepath.Join(dir, candidate); ArchOf(candidate) != arch {
+		candidate = filepath.Join(dir, candidate)
+		if ArchOf(candidate) != arch {
 			continue
 		}
 		file, err := agentFile(ctx, candidate)

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"slipway/internal/cluster/addon"
@@ -79,9 +80,15 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 		status.Nodes = append(status.Nodes, statusOf(n))
 		status.Warnings = append(status.Warnings, warningsOf(n)...)
 	}
+	var apiWarnings []string
+	var reading sync.WaitGroup
+	if status.APIReady {
+		reading.Go(func() { apiWarnings = c.lookAtAPI(ctx, status) })
+	}
 	if len(seen.Etcd) == 0 {
 		seen.Etcd = c.client.EtcdViews(ctx, seen.Nodes.ControlPlane())
 	}
+	reading.Wait()
 	if err := seen.Etcd.Disagreement(); err != nil {
 		status.Warnings = append(status.Warnings, err.Error())
 	} else if best, err := seen.Etcd.Best(); err == nil {
@@ -103,17 +110,21 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 		}
 	}
 	status.Warnings = append(status.Warnings, keys.Warnings(seen.Record.Keyring)...)
-	if status.APIReady {
-		status.Warnings = append(status.Warnings, c.signInWarnings(ctx)...)
-		if names, _ := observe.UnenforcedPolicies(ctx, c.client, c.client.Applied()); names != nil { // The next look says if the API fails.
-			status.Warnings = append(status.Warnings, plan.PolicyWarning(names))
-		}
-		if err := c.lookAtAddons(ctx, status); err != nil {
-			status.Warnings = append(status.Warnings, "DNS and the add-ons cannot be read: "+err.Error())
-		}
-	}
+	status.Warnings = append(status.Warnings, apiWarnings...)
 	status.Troubles = troublesOf(status, seen)
 	return status, nil
+}
+
+// lookAtAPI fills in DNS and the add-ons, and returns what is worth a warning.
+func (c *Cluster) lookAtAPI(ctx context.Context, status *Status) []string {
+	warnings := c.signInWarnings(ctx)
+	if names, _ := observe.UnenforcedPolicies(ctx, c.client, c.client.Applied()); names != nil { // The next look says if the API fails.
+		warnings = append(warnings, plan.PolicyWarning(names))
+	}
+	if err := c.lookAtAddons(ctx, status); err != nil {
+		warnings = append(warnings, "DNS and the add-ons cannot be read: "+err.Error())
+	}
+	return warnings
 }
 
 // isAPIUnknown tells an API that could not be asked from one that is down. The way to it leads through a control-plane node.

@@ -75,9 +75,19 @@ type Command struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Terminal       bool
-	// Compress marks an input that is large enough to be compressed on a network.
-	Compress bool
+	// Compress says how a large input may be compressed on a network.
+	Compress Compression
 }
+
+// Compression is a way to compress a command's input. The zero value is none.
+type Compression int
+
+const (
+	// Gzip is unpacked by the host's own program, so it works before the host has an agent.
+	Gzip Compression = iota + 1
+	// Zstd is unpacked by the agent, at a fraction of the cost. The command then gets protocol.ZstdFlag.
+	Zstd
+)
 
 // ForeignError says why a machine is not the cluster's to change.
 type ForeignError string

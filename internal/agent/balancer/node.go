@@ -10,6 +10,7 @@ import (
 	"slipway/internal/agent/records"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
+	"slipway/internal/sys/memory"
 	"slipway/internal/sys/retry"
 )
 
@@ -45,6 +46,7 @@ func ServeFront(ctx context.Context, controlPlane []string) error {
 const checkInterval = 500 * time.Millisecond
 
 func (b *Balancer) listenAndServe(ctx context.Context, address string) error {
+	memory.Trim()
 	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", address)
 	if err != nil {
 		return err

@@ -21,7 +21,13 @@ import (
 func (c commands) addBackups() {
 	c.do(protocol.CommandSnapshot, func(ctx context.Context, n *agent.Node) error { return n.Snapshot(ctx, os.Stdout) })
 	c.do(protocol.CommandSalvage, salvage)
-	c.do(protocol.CommandVerify, func(ctx context.Context, n *agent.Node) error { return answer(verify(ctx, n, os.Stdin)) })
+	c.addUpload(protocol.CommandVerify, func(ctx context.Context, input io.Reader) error {
+		n, err := c.openNode()
+		if err != nil {
+			return err
+		}
+		return answer(verify(ctx, n, input))
+	})
 	c.add(protocol.CommandBrief, cobra.NoArgs, given(func(_ context.Context, briefing protocol.Briefing) error {
 		return backups.Brief(c.root, briefing)
 	}))

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"log/slog"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/klauspost/compress/zstd"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
@@ -122,6 +124,23 @@ func (c commands) openNode() (*agent.Node, error) {
 // do adds a command of an enrolled machine that takes no arguments.
 func (c commands) do(name string, work func(context.Context, *agent.Node) error) *cobra.Command {
 	return c.add(name, cobra.NoArgs, c.onNode(func(ctx context.Context, n *agent.Node, _ []string) error { return work(ctx, n) }))
+}
+
+// addUpload adds a command that takes a large input, which may be compressed.
+func (c commands) addUpload(name string, work func(context.Context, io.Reader) error) {
+	var isCompressed bool
+	command := c.add(name, cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		if !isCompressed {
+			return work(ctx, os.Stdin)
+		}
+		input, err := zstd.NewReader(os.Stdin)
+		if err != nil {
+			return err
+		}
+		defer input.Close()
+		return work(ctx, input)
+	})
+	command.Flags().BoolVar(&isCompressed, strings.TrimPrefix(protocol.ZstdFlag, "--"), false, "")
 }
 
 // given runs work on the JSON value that comes on standard input.

@@ -17,8 +17,8 @@ import (
 )
 
 func (c commands) addStore() {
-	c.add(protocol.CommandReceive, cobra.NoArgs, func(context.Context, []string) error { return store.Store{Root: c.root}.Receive(os.Stdin) })
-	c.add(protocol.CommandLoadImages, cobra.NoArgs, func(ctx context.Context, _ []string) error { return loadImages(ctx, c.root, os.Stdin) })
+	c.addUpload(protocol.CommandReceive, func(_ context.Context, archive io.Reader) error { return store.Store{Root: c.root}.Receive(archive) })
+	c.addUpload(protocol.CommandLoadImages, func(ctx context.Context, archive io.Reader) error { return loadImages(ctx, c.root, archive) })
 	c.add(protocol.CommandFetch, cobra.NoArgs, given(func(ctx context.Context, files []protocol.StoreFile) error {
 		instance, err := ec2.Open(c.root)
 		if err != nil {

@@ -203,7 +203,8 @@ func (t *trialRun) noteRun(name, run string, disturbed bool) error {
 		return retry.Final(fmt.Errorf("%s restarted while it should have settled", name))
 	}
 	t.runs[name] = run
-	if disturbed && !seen {
+	// A first boot has nothing to go back to, and the checks of workloads that follow it try every component.
+	if disturbed && !seen && (!t.trial.First || revision.IsUnit(name)) {
 		t.lastStart = time.Now()
 	}
 	return nil

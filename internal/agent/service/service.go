@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log"
-	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -23,6 +22,7 @@ import (
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/internal/node/systemd"
+	"slipway/internal/sys/memory"
 	"slipway/internal/sys/nudge"
 	"slipway/internal/sys/retry"
 )
@@ -59,7 +59,7 @@ func Run(ctx context.Context, node *agent.Node) error {
 		default:
 			_ = s.Engine.Services.Run(ctx, engine.Stop, systemd.GuardTimer) // Left running, it finds nothing to do.
 		}
-		debug.FreeOSMemory() // An idle process would collect a change's garbage only minutes later.
+		memory.Trim()
 		var again <-chan time.Time
 		if !booted {
 			again = time.After(retryPause)

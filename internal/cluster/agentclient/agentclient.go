@@ -59,7 +59,7 @@ func (a Agent) call(ctx context.Context, stdin io.Reader, stdout io.Writer, args
 
 // upload is call with a large input.
 func (a Agent) upload(ctx context.Context, archive io.Reader, args ...string) error {
-	return a.run(ctx, provider.Command{Args: args, Stdin: archive, Compress: true})
+	return a.run(ctx, provider.Command{Args: args, Stdin: archive, Compress: provider.Zstd})
 }
 
 // launcher is a script that runs the first of two programs that exists. A node that has neither, and has had
@@ -121,7 +121,7 @@ func (a Agent) Install(ctx context.Context, program artifact.File, tell func(str
 		`echo "$3  $part" | sha256sum --check --status; chmod 755 "$part"; sync "$part"; mv "$part" "$2"`
 	args := []string{"sh", "-c", script, "sh", path.Dir(target), target, program.SHA256}
 	err = transfer.Watch(content, program.Size, tell, func(content io.Reader) error {
-		return a.runner.Run(ctx, a.machine, provider.Command{Args: args, Stdin: content, Compress: true})
+		return a.runner.Run(ctx, a.machine, provider.Command{Args: args, Stdin: content, Compress: provider.Gzip})
 	})
 	if _, ran := errors.AsType[process.ExitError](err); ran {
 		return fmt.Errorf("the agent did not arrive whole at %s (%w); check that the disk has room", target, err)

@@ -36,7 +36,7 @@ func (a Agent) Verify(ctx context.Context, request protocol.Verification, snapsh
 	line, _ := json.Marshal(request) // Plain data.
 	var answer bytes.Buffer
 	input := io.MultiReader(bytes.NewReader(append(line, '\n')), snapshot)
-	if err = a.run(ctx, provider.Command{Args: []string{protocol.CommandVerify}, Stdin: input, Stdout: &answer, Compress: true}); err == nil {
+	if err = a.run(ctx, provider.Command{Args: []string{protocol.CommandVerify}, Stdin: input, Stdout: &answer, Compress: provider.Zstd}); err == nil {
 		err = json.Unmarshal(answer.Bytes(), &census)
 	}
 	return census, err

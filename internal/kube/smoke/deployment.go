@@ -194,11 +194,24 @@ func (d *Deployment) leftovers(ctx context.Context) []core.Namespace {
 	return list.Items
 }
 
-// Gone returns nil once no check has a namespace that is being removed.
+// Gone returns nil once no check has a pod in a namespace that is being removed. The namespace itself
+// takes five seconds more, so only one that is still there after a minute counts.
 func Gone(ctx context.Context, client *kube.Client) error {
 	list, err := client.Core.Namespaces().List(ctx, meta.ListOptions{LabelSelector: Label, FieldSelector: "status.phase=Terminating"})
-	if err == nil && len(list.Items) > 0 {
-		return fmt.Errorf("the check's namespace %s is still being removed", list.Items[0].Name)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, namespace := range list.Items {
+		if deleted := namespace.DeletionTimestamp; deleted != nil && time.Since(deleted.Time) > time.Minute {
+			return retry.Final(fmt.Errorf("the check's namespace %s is still being removed", namespace.Name))
+		}
+		pods, err := client.Core.Pods(namespace.Name).List(ctx, meta.ListOptions{})
+		if err != nil {
+			return err
+		}
+		if len(pods.Items) > 0 {
+			return fmt.Errorf("the check's pod in the namespace %s is still being removed", namespace.Name)
+		}
+	}
+	return nil
 }

@@ -84,14 +84,15 @@ func TestChangesThatWouldLeaveSecretsUnreadable(t *testing.T) {
 }
 
 func TestPathsOfEtcdAreCountedByResource(t *testing.T) {
+	question := encryption.Question{Groups: map[string]string{"networkpolicies": "networking.k8s.io", "deployments": "apps"}}
 	for path, want := range map[string]string{
 		"secrets/a/b": "secrets", "events/a/b": "events", "minions/a": "nodes", "services/specs/a/b": "services",
 		"deployments/a/b": "deployments.apps", "networkpolicies/a/b": "networkpolicies.networking.k8s.io",
 		"example.com/widgets/a/b": "widgets.example.com", "masterleases/10.0.0.1": "", "ranges/serviceips": "", "health": "",
 	} {
 		var usage encryption.Usage
-		usage.Count(encryption.Question{Groups: map[string]string{"networkpolicies": "networking.k8s.io"}}.ResourceAt(path), []byte(plain))
-		usage.Count(encryption.Question{Groups: map[string]string{"networkpolicies": "networking.k8s.io"}}.ResourceAt(path), []byte(plain))
+		usage.Count(question.ResourceAt(path), []byte(plain))
+		usage.Count(question.ResourceAt(path), []byte(plain))
 		var stored []encryption.Stored
 		if want != "" {
 			stored = []encryption.Stored{{Resource: want, Count: 2}}

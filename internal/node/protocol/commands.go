@@ -46,3 +46,6 @@ const (
 
 // NumberFlag is the first argument of each command that the CLI runs. An agent of another Number answers ErrOtherProtocol.
 const NumberFlag = "--protocol=" + Number
+
+// ZstdFlag tells a command that its standard input is compressed.
+const ZstdFlag = "--zstd"

@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -10,10 +9,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/term"
 
+	"slipway/internal/node/protocol"
 	"slipway/internal/provider"
 	"slipway/internal/sys/process"
 )
@@ -58,8 +57,11 @@ func runSession(ctx context.Context, client *ssh.Client, host string, command pr
 	}
 	session.Stdout, session.Stderr = command.Stdout, command.Stderr
 	line, send := Quote(command.Args), copyPlain
-	if command.Compress {
-		line, send = "gzip -dc | "+line, CopyCompressed
+	switch command.Compress {
+	case provider.Gzip:
+		line, send = "gzip -dc | "+line, CopyGzip
+	case provider.Zstd:
+		line, send = line+" "+Quote([]string{protocol.ZstdFlag}), CopyZstd
 	}
 	unread, err := feed(session, command.Stdin, send)
 	if err != nil {
@@ -102,23 +104,6 @@ func copyPlain(w io.Writer, r io.Reader) error {
 	_, err := io.Copy(w, r)
 	return err
 }
-
-// CopyCompressed writes gzip, which every host can read before it has an agent. The level is one that outruns a network.
-func CopyCompressed(w io.Writer, r io.Reader) error {
-	// The compressor writes a few hundred bytes at a time, and SSH would make a packet of each write.
-	buffer := bufio.NewWriterSize(w, packetSize)
-	compressor, err := gzip.NewWriterLevel(buffer, gzip.BestSpeed)
-	if err != nil {
-		return err
-	}
-	if _, err := io.Copy(compressor, r); err != nil {
-		return err // The stream stays unfinished, so that it cannot pass for whole.
-	}
-	return cmp.Or(compressor.Close(), buffer.Flush())
-}
-
-// packetSize is the most that sshd takes in one packet.
-const packetSize = 32 << 10
 
 func attachTerminal(session *ssh.Session) (restore func(), err error) {
 	terminal := int(os.Stdin.Fd())

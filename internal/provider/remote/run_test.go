@@ -25,7 +25,7 @@ func TestGzipReadsACompressedInputOnlyIfItWasWhole(t *testing.T) {
 	text := strings.Repeat("a line of a program\n", 100_000)
 	for _, trouble := range []error{nil, errors.New("the bundle is damaged")} {
 		var sent bytes.Buffer
-		if err := CopyCompressed(&sent, io.MultiReader(strings.NewReader(text), iotest.ErrReader(cmp.Or(trouble, io.EOF)))); !errors.Is(err, trouble) {
+		if err := CopyGzip(&sent, io.MultiReader(strings.NewReader(text), iotest.ErrReader(cmp.Or(trouble, io.EOF)))); !errors.Is(err, trouble) {
 			t.Errorf("got %v, want %v", err, trouble)
 		}
 		gzip := exec.CommandContext(t.Context(), "gzip", "-dc")
@@ -51,7 +51,7 @@ func TestACompressedInputGoesInFullPackets(t *testing.T) {
 		fmt.Fprintln(&text, i*i)
 	}
 	var sent writeCounter
-	if err := CopyCompressed(&sent, strings.NewReader(text.String())); err != nil || sent.writes > sent.bytes/packetSize+1 {
+	if err := CopyGzip(&sent, strings.NewReader(text.String())); err != nil || sent.writes > sent.bytes/packetSize+1 {
 		t.Errorf("%d bytes took %d writes: %v", sent.bytes, sent.writes, err)
 	}
 }
