@@ -86,7 +86,7 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 		reading.Go(func() { apiWarnings = c.lookAtAPI(ctx, status) })
 	}
 	if len(seen.Etcd) == 0 {
-		seen.Etcd = c.client.EtcdViews(ctx, seen.Nodes.ControlPlane())
+		seen.Etcd = observe.Etcd(ctx, c.client, seen.Nodes)
 	}
 	reading.Wait()
 	if err := seen.Etcd.Disagreement(); err != nil {

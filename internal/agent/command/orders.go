@@ -2,7 +2,9 @@ package command
 
 import (
 	"context"
+	"slices"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +15,7 @@ import (
 )
 
 func (c commands) addOrders() {
-	c.do(protocol.CommandObserve, func(ctx context.Context, n *agent.Node) error { return answer(n.Observe(ctx)) })
+	c.do(protocol.CommandObserve, func(ctx context.Context, n *agent.Node) error { return answer(observe(ctx, n)) })
 	c.add(protocol.CommandSubmit, cobra.NoArgs, givenOnNode(c, func(ctx context.Context, n *agent.Node, delivery protocol.Delivery) error {
 		return n.Submit(ctx, delivery)
 	}))
@@ -21,6 +23,21 @@ func (c commands) addOrders() {
 	c.add(protocol.CommandAcknowledge, cobra.NoArgs, keep(c.root.Acknowledged()))
 	c.do("rescue", service.Rescue)
 	c.do("guard", guard.Run)
+}
+
+// observe adds a healthy etcd's members, which spares the CLI a second command.
+func observe(ctx context.Context, n *agent.Node) (protocol.Observation, error) {
+	seen, err := n.Observe(ctx)
+	if err != nil || seen.Etcd == nil {
+		return seen, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
+	defer cancel()
+	members, trouble := etcdMembers(ctx, n)
+	if trouble == nil && !slices.ContainsFunc(members, func(m protocol.Member) bool { return !m.Healthy }) {
+		seen.Members = members
+	}
+	return seen, nil
 }
 
 func follow(ctx context.Context, n *agent.Node, args []string) error {

@@ -11,6 +11,7 @@ import (
 	"slipway/internal/agent/engine"
 	"slipway/internal/kube/smoke"
 	"slipway/internal/node/revision"
+	"slipway/internal/node/systemd"
 	"slipway/internal/sys/retry"
 )
 
@@ -19,7 +20,9 @@ type Probe struct {
 	// Name is that of the unit, component or check.
 	Name string
 	// Needs names an earlier probe without which this one cannot be tried.
-	Needs   string
+	Needs string
+	// After names an earlier probe that must have ended first, whatever its outcome.
+	After   string
 	Timeout time.Duration
 	// Glance is set for a check of workloads. It is how long that may take where nothing was disturbed.
 	Glance time.Duration
@@ -203,8 +206,9 @@ func (t *trialRun) noteRun(name, run string, disturbed bool) error {
 		return retry.Final(fmt.Errorf("%s restarted while it should have settled", name))
 	}
 	t.runs[name] = run
-	// A first boot has nothing to go back to, and the checks of workloads that follow it try every component.
-	if disturbed && !seen && (!t.trial.First || revision.IsUnit(name)) {
+	// A first boot has nothing to go back to, and the checks of workloads that follow it try all of Kubernetes' own parts.
+	isOwn := !revision.IsUnit(name) || name == systemd.KubeletUnit || name == systemd.ContainerdUnit
+	if disturbed && !seen && (!t.trial.First || !isOwn) {
 		t.lastStart = time.Now()
 	}
 	return nil

@@ -35,9 +35,13 @@ func (j Judge) Survey(ctx context.Context, r *revision.Revision, skip []string, 
 	attempts := map[string]*attempt{}
 	for _, probe := range probes {
 		own, needed := &attempt{done: make(chan struct{})}, attempts[probe.Needs]
+		earlier := attempts[probe.After]
 		attempts[probe.Name] = own
 		go func() {
 			defer close(own.done)
+			if earlier != nil {
+				<-earlier.done
+			}
 			if needed != nil {
 				<-needed.done
 			}

@@ -77,10 +77,13 @@ func (n Node) workloadProbes(r *revision.Revision, trial engine.Trial) []Probe {
 	pod := &workload.NewPod{Node: node, Images: r.Images}
 	start := workloadProbe(protocol.CheckNewPod, registered, podTimeout, podGlance, pod.Start)
 	start.Close = pod.Close
+	// It calls the DNS pods of other nodes, and a new cluster has none before DNS answers.
+	podNetwork := workloadProbe(protocol.CheckPodNetwork, start.Name, networkTimeout, networkGlance, pod.IsConnected)
+	podNetwork.After = protocol.CheckDNS
 	probes = append(probes, start,
 		workloadProbe(protocol.CheckDNS, start.Name, networkTimeout, networkGlance, pod.Resolves),
 		workloadProbe(protocol.CheckService, start.Name, networkTimeout, networkGlance, pod.ReachesService),
-		workloadProbe(protocol.CheckPodNetwork, start.Name, networkTimeout, networkGlance, pod.IsConnected),
+		podNetwork,
 		workloadProbe(protocol.CheckLogs, start.Name, networkTimeout, networkGlance, pod.HasLogs),
 		workloadProbe(protocol.CheckExec, start.Name, networkTimeout, networkGlance, pod.TakesExec))
 	apiIsNew := slices.Contains(trial.Disturbed, versions.APIServer)

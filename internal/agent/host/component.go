@@ -48,6 +48,7 @@ func (m *Machine) ReplacePods(ctx context.Context, names []string, before time.T
 	if err := m.stop(ctx, outgoing); err != nil {
 		return err
 	}
+	m.releaseLeases(ctx, names...)
 	for limit := time.Now().Add(5 * time.Second); slices.ContainsFunc(outgoing, hasCgroup) && time.Now().Before(limit); {
 		time.Sleep(50 * time.Millisecond)
 	}
@@ -73,7 +74,11 @@ func (m *Machine) StopComponent(ctx context.Context, name string, before time.Ti
 	if slices.ContainsFunc(containers, func(c cri.Container) bool { return !bytes.Contains(manifest, []byte(c.Digest)) && hasCgroup(c) }) && kubeletRuns(ctx) {
 		return m.ReplacePods(ctx, []string{name}, before, func() error { return nil })
 	}
-	return m.stop(ctx, containers)
+	if err := m.stop(ctx, containers); err != nil || len(containers) == 0 {
+		return err
+	}
+	m.releaseLeases(ctx, name)
+	return nil
 }
 
 func (m *Machine) stop(ctx context.Context, containers []cri.Container) error {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"slipway/internal/cluster/addon"
 	"slipway/internal/cluster/checks"
 	"slipway/internal/cluster/live"
@@ -82,25 +84,52 @@ func (r *run) awaitDNS(ctx context.Context, nodes live.Nodes) error {
 
 func (r *run) checkCluster(ctx context.Context, work plan.CheckCluster) error {
 	defer r.Done(r.Name, "")
+	var askedForDNS live.Nodes
 	if work.DNS || r.Record().HasReached(state.MakingMachines) {
 		// The nodes of groups come and go, so only those are asked that have just come.
-		asked := r.nodes.where(func(n node) bool { return n.Stays && n.IsJoined() && (n.isFresh || !r.IsGrouped(n.Pool)) })
-		if err := r.awaitDNS(ctx, asked.live()); err != nil {
-			return err
-		}
+		askedForDNS = r.nodes.where(func(n node) bool { return n.Stays && n.IsJoined() && (n.isFresh || !r.IsGrouped(n.Pool)) }).live()
 	}
 	// The engine cannot check workloads on a first boot, when the cluster may have no DNS or proxy yet.
 	unchecked := r.nodes.where(func(n node) bool {
 		return n.IsJoined() && !n.isProved && (work.AllNodes || (work.NewNodes && n.isFresh))
-	})
-	if len(unchecked) == 0 {
-		return nil
+	}).live()
+	results, err := r.inspectWithDNS(ctx, unchecked, askedForDNS)
+	if err != nil {
+		return err
 	}
 	var troubles []error
-	for _, result := range checks.Failures(r.check.Inspect(ctx, unchecked.live(), checks.Options{Owner: "apply", Skip: r.Skip})) {
+	for _, result := range checks.Failures(results) {
 		troubles = append(troubles, fmt.Errorf("x %s has joined, but %s", result.Node, text.Indent(result.Message)))
 	}
 	return errors.Join(append(troubles, ctx.Err())...)
+}
+
+// inspectWithDNS checks some nodes while it waits for DNS on others. A check that began too early may not pass,
+// so in that case all are made again.
+func (r *run) inspectWithDNS(ctx context.Context, inspected, askedForDNS live.Nodes) ([]checks.Result, error) {
+	if len(inspected) == 0 {
+		return nil, r.awaitDNS(ctx, askedForDNS)
+	}
+	how, began := checks.Options{Owner: "apply", Skip: r.Skip}, time.Now()
+	var results []checks.Result
+	var wait time.Duration
+	group, both := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		defer func() { wait = time.Since(began) }()
+		return r.awaitDNS(both, askedForDNS)
+	})
+	group.Go(func() error {
+		results = r.check.Inspect(both, inspected, how)
+		return nil
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	const atOnce = 500 * time.Millisecond
+	if wait > atOnce && slices.ContainsFunc(results, func(result checks.Result) bool { return result.Outcome != protocol.Passed }) {
+		results = r.check.Inspect(ctx, inspected, how)
+	}
+	return results, nil
 }
 
 // awaitProxies follows a restart of the API server, after which kube-proxy and CoreDNS may not hear of new Services for a minute.

@@ -45,7 +45,7 @@ func look(ctx context.Context, c *client.Client, ask asker) (*live.Cluster, erro
 		cluster.Nodes[i] = n.WithObject(cluster.NodeObjects[n.Name], cluster.Record)
 	}
 	if len(cluster.Nodes.Where(live.Node.IsControlPlane)) > 1 || !cluster.HasAPI() || cluster.Nodes.FullStore() != nil {
-		cluster.Etcd = c.EtcdViews(ctx, cluster.Nodes.ControlPlane())
+		cluster.Etcd = Etcd(ctx, c, cluster.Nodes)
 	}
 	// Without the lock, another command may have given orders since the state was read.
 	if cluster.StaleState() != nil {
@@ -54,6 +54,17 @@ func look(ctx context.Context, c *client.Client, ask asker) (*live.Cluster, erro
 		}
 	}
 	return cluster, ctx.Err()
+}
+
+// Etcd returns the view of each member that has just been observed. It asks again unless all have said that etcd is well.
+func Etcd(ctx context.Context, c *client.Client, nodes live.Nodes) (views live.Etcd) {
+	for _, n := range nodes.ControlPlane() {
+		if n.Seen.Members == nil {
+			return c.EtcdViews(ctx, nodes.ControlPlane())
+		}
+		views = append(views, live.EtcdView{Node: n, Members: n.Seen.Members})
+	}
+	return views
 }
 
 func askAll(ctx context.Context, c *client.Client, cluster *live.Cluster, machines []provider.Machine) {

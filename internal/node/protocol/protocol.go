@@ -172,6 +172,8 @@ type Observation struct {
 	Briefed  time.Time `json:"briefed,omitzero"`
 	// Etcd is as a control-plane node last saw its member; nil if that does not answer.
 	Etcd *Store `json:"etcd,omitempty"`
+	// Members is etcd as a control-plane node sees it now. It is set only if all answered at once, and were healthy.
+	Members []Member `json:"members,omitempty"`
 	// ControlPlane lists the addresses at which the node looks for the API.
 	ControlPlane []string `json:"controlPlane,omitempty"`
 	// ReportKey verifies the reports on the node's Node.
