@@ -15,7 +15,7 @@ var commands = []string{
 	"apply --yes", "validate", "render --out rendered", "doctor", "plan", "apply --yes", "status", "check", "list", "history", "addons",
 	"kubeconfig", "access list", "exec control-plane-1 -- true", "logs control-plane-1", "diagnose --out report.tar.gz",
 	"backup --out backup", "backup list", "backup verify backup", "node reboot control-plane-1 --yes",
-	"stop --yes", "start", "delete --yes",
+	"stop --yes", "start --yes", "delete --yes",
 }
 
 // titleOf returns a command without its options and arguments.

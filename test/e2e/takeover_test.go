@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/revision"
 	"slipway/test/awsbed"
@@ -57,6 +58,16 @@ func takeOver(t *testing.T, old release) {
 	if old.version != "0.1" {
 		step(t, "TheReleaseStoresItsLaterFormats", func(t *testing.T) { storeLaterFormats(t, old, c) })
 	}
+	step(t, "CommandsThatOnlyReadWorkBeforeTheTakeover", func(t *testing.T) {
+		const service = "systemctl show --value --property=MainPID slipway-agent; readlink /usr/local/bin/slipway"
+		c.awaitReady(t, 3)
+		before := c.on(t, "workers-1", service)
+		lacks(t, c.slipway(t, "status"), "unreachable")
+		contains(t, c.slipway(t, "plan"), "~ agent", "restart etcd")
+		c.slipway(t, "backup", "--out", "before.backup")
+		equal(t, "the node's service", c.on(t, "workers-1", service), before)
+		contains(t, old.run(t, c, "plan"), "No changes")
+	})
 	step(t, "NothingRebootsOrRunsAgain", func(t *testing.T) {
 		undisturbed := func() string {
 			return c.on(t, "control-plane-1", bootedAt) +
@@ -67,6 +78,7 @@ func takeOver(t *testing.T, old release) {
 		c.awaitReady(t, 3)
 		t.Log(c.apply(t, "--max-disruption=restart"))
 		equal(t, "boots, processes, hooks and pods", undisturbed(), before)
+		equal(t, "the old link", c.on(t, "workers-1", "readlink /usr/local/bin/slipway"), paths.AgentPath)
 		contains(t, c.on(t, "control-plane-1", "pgrep -af '^etcd '"), "--initial-cluster-state=existing")
 		c.planIsEmpty(t)
 		c.slipway(t, "check")
