@@ -64,7 +64,8 @@ func (s *apiServer) start(ctx context.Context, binaries string, log io.Writer) e
 			"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/12",
 			"--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction", "--client-ca-file=" + s.dir.Path("ca.crt"),
 			"--tls-cert-file=" + s.dir.Path("server.crt"), "--tls-private-key-file=" + s.dir.Path("server.key"),
-			"--service-account-issuer=" + s.address, "--service-account-key-file=" + s.dir.Path("sa.pub"), "--service-account-signing-key-file=" + s.dir.Path("sa.key")},
+			"--service-account-issuer=" + s.address, "--service-account-key-file=" + s.dir.Path("sa.pub"),
+			"--service-account-signing-key-file=" + s.dir.Path("sa.key")},
 	} {
 		daemon := exec.Command(filepath.Join(binaries, args[0]), args[1:]...)
 		daemon.Stdout, daemon.Stderr = log, log

@@ -85,7 +85,8 @@ func (c *slipwayCluster) revert(ctx context.Context) error {
 	var seconds float64
 	outage, err := api.outage(ctx, c.timeline, func() (err error) {
 		var output string
-		if seconds, output, err = c.timed(ctx, broken, "apply", "--yes"); strings.Contains(output, "reverted after") && strings.Contains(output, "The cluster is healthy.") {
+		if seconds, output, err = c.timed(ctx, broken, "apply", "--yes"); strings.Contains(output, "reverted after") &&
+			strings.Contains(output, "The cluster is healthy.") {
 			return nil
 		}
 		return errors.Join(errors.New("the flag was not reverted"), err)

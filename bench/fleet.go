@@ -63,7 +63,8 @@ func (f *fleet) fill(ctx context.Context, store state.Store, target *config.Targ
 	for _, pool := range target.Pools {
 		for i, host := range pool.Hosts {
 			name := fmt.Sprintf("%s-%s-%d", record.Name, pool.Name, i+1)
-			claimed = append(claimed, map[string]any{"name": name, "pool": pool.Name, "login": host, "address": host, "arch": runtime.GOARCH, "shape": pool.Shape})
+			claimed = append(claimed, map[string]any{"name": name, "pool": pool.Name, "login": host, "address": host, "arch": runtime.GOARCH,
+				"shape": pool.Shape})
 			f.seen[name] = protocol.Observation{Identity: protocol.Identity{ClusterUID: record.UID, Name: name, Pool: pool.Name, Address: host},
 				Revision: pool.Revision.Redacted(), Facts: revision.Facts{Joined: true}, Enrolled: true,
 				Report: protocol.Report{Sequence: 1, Phase: protocol.Done, Revision: pool.Revision.ID}}

@@ -109,7 +109,8 @@ func (c *kubeadmCluster) join(ctx context.Context, places ...int) error {
 	routing.Go(func() error { return c.route(ctx) })
 	err := rollout.Each(places, func(place int) error {
 		if place > 0 {
-			if err := c.run(ctx, place, "kubeadm join", `kubeadm join "$1" --token "$2" --discovery-token-unsafe-skip-ca-verification --ignore-preflight-errors=all`,
+			if err := c.run(ctx, place, "kubeadm join",
+				`kubeadm join "$1" --token "$2" --discovery-token-unsafe-skip-ca-verification --ignore-preflight-errors=all`,
 				c.nodes[0].Address+":"+protocol.APIServerPort, c.token); err != nil {
 				return err
 			}

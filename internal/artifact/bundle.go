@@ -133,7 +133,8 @@ func (b *Bundle) Get(_ context.Context, version versions.Kubernetes, key Key) (F
 		return File{}, fmt.Errorf("the bundle %s is for Kubernetes %s, but the cluster is to run %s; use a bundle of that version, or change kubernetes.version", b.Location, b.Kubernetes, version)
 	}
 	if !slices.Contains(b.Architectures(), key.Arch) {
-		return File{}, fmt.Errorf("the bundle %s is for %s, but a node is %s; create it with --arch %s", b.Location, strings.Join(b.Architectures(), " and "), key.Arch, key.Arch)
+		return File{}, fmt.Errorf("the bundle %s is for %s, but a node is %s; create it with --arch %s", b.Location,
+			strings.Join(b.Architectures(), " and "), key.Arch, key.Arch)
 	}
 	entry, ok := b.Find(key)
 	if !ok {

@@ -104,7 +104,8 @@ func (s Set) Size() (size int64) {
 func (s Set) writeTar(ctx context.Context, w io.Writer) error {
 	archive := tar.NewWriter(w)
 	for _, path := range slices.Sorted(maps.Keys(s)) {
-		header := &tar.Header{Name: strings.TrimPrefix(path, "/"), Mode: 0o644, Size: s[path].Size, PAXRecords: map[string]string{protocol.DigestRecord: s[path].SHA256}}
+		header := &tar.Header{Name: strings.TrimPrefix(path, "/"), Mode: 0o644, Size: s[path].Size,
+			PAXRecords: map[string]string{protocol.DigestRecord: s[path].SHA256}}
 		if s[path].Executable {
 			header.Mode = 0o755
 		} else if path == paths.SnapshotPath {

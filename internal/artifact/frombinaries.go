@@ -21,7 +21,8 @@ const BusyboxImage = "docker.io/library/busybox:stable"
 func coreRecipes(version versions.Kubernetes) []Recipe {
 	images := version.Images()
 	list := []Recipe{
-		{Image: images[versions.Pause], Programs: []string{"busybox"}, Entrypoint: []string{"sh", "-c", "trap exit TERM INT; while :; do sleep 86400 & wait; done"}},
+		{Image: images[versions.Pause], Programs: []string{"busybox"},
+			Entrypoint: []string{"sh", "-c", "trap exit TERM INT; while :; do sleep 86400 & wait; done"}},
 		{Image: BusyboxImage, Programs: []string{"busybox"}},
 		{Image: images[versions.Etcd], Programs: []string{"etcd"}, extras: []string{"etcdutl", "etcdctl"}},
 		{Image: images[versions.KubeProxy], Programs: []string{versions.KubeProxy, "nft"}, extras: []string{IPTables}},

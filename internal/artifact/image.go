@@ -33,7 +33,8 @@ func writeImage(w io.Writer, ref string, root partial.Describable) error {
 	if err != nil {
 		return err
 	}
-	named := v1.Descriptor{MediaType: descriptor.MediaType, Size: descriptor.Size, Digest: descriptor.Digest, Annotations: map[string]string{"io.containerd.image.name": ref}}
+	named := v1.Descriptor{MediaType: descriptor.MediaType, Size: descriptor.Size, Digest: descriptor.Digest,
+		Annotations: map[string]string{"io.containerd.image.name": ref}}
 	top, err := json.Marshal(v1.IndexManifest{SchemaVersion: 2, Manifests: []v1.Descriptor{named}})
 	if err != nil {
 		return err

@@ -53,7 +53,8 @@ func (r Registry) options(ctx context.Context) []remote.Option {
 	}
 	roots.AppendCertsFromPEM(r.CA)
 	carrier := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}}
-	return []remote.Option{remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.NewMultiKeychain(r, ecrKeychain{ctx})), remote.WithTransport(schemeGuard{carrier, r})}
+	return []remote.Option{remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.NewMultiKeychain(r, ecrKeychain{ctx})),
+		remote.WithTransport(schemeGuard{carrier, r})}
 }
 
 // schemeGuard keeps the client from falling back to plain HTTP, as it would

@@ -15,7 +15,8 @@ import (
 
 func (a *app) accessCommand() *cobra.Command {
 	var offline bool
-	check := command("check ARN", "Say who an AWS identity would be, and which backend decides", "slipway access check arn:aws:sts::111122223333:assumed-role/Admin/ana --offline",
+	check := command("check ARN", "Say who an AWS identity would be, and which backend decides",
+		"slipway access check arn:aws:sts::111122223333:assumed-role/Admin/ana --offline",
 		func(ctx context.Context, args []string) error {
 			backends, err := a.backends(ctx, offline)
 			if err != nil {
@@ -28,10 +29,12 @@ func (a *app) accessCommand() *cobra.Command {
 			if a.output == "json" {
 				return printJSON(decision)
 			}
-			return printTable([][]string{{"USERNAME", "GROUPS", "BACKEND"}, {decision.Username, cmp.Or(strings.Join(decision.Groups, ","), "-"), decision.Backend}})
+			return printTable([][]string{{"USERNAME", "GROUPS", "BACKEND"},
+				{decision.Username, cmp.Or(strings.Join(decision.Groups, ","), "-"), decision.Backend}})
 		})
 	check.Flags().BoolVar(&offline, "offline", false, "ask the spec alone, not the cluster")
-	return parent("access", "List and revoke administrators, and check IAM sign-in", a.withCluster(a.withOutput(withOneArg(check))), a.adminsCommand(), a.revokeCommand())
+	return parent("access", "List and revoke administrators, and check IAM sign-in", a.withCluster(a.withOutput(withOneArg(check))), a.adminsCommand(),
+		a.revokeCommand())
 }
 
 func (a *app) adminsCommand() *cobra.Command {
@@ -60,7 +63,8 @@ func printAdmins(admins []cluster.Admin) error {
 }
 
 func (a *app) revokeCommand() *cobra.Command {
-	return a.withCluster(a.withYes(withOneArg(command("revoke HOLDER|BINDING", "Take the rights of a holder's kubeconfigs away, or of one", "slipway access revoke ana@laptop",
+	return a.withCluster(a.withYes(withOneArg(command("revoke HOLDER|BINDING", "Take the rights of a holder's kubeconfigs away, or of one",
+		"slipway access revoke ana@laptop",
 		func(ctx context.Context, args []string) error {
 			return a.changing(ctx, "access revoke", func(ctx context.Context, c *cluster.Cluster, _ *input) error {
 				admins, err := c.AdminsCalled(ctx, args[0])

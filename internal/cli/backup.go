@@ -83,7 +83,8 @@ func (a *app) backupListCommand() *cobra.Command {
 		}
 		rows := [][]string{{"NAME", "AGE", "SIZE", "PLACES"}}
 		for _, entry := range entries {
-			rows = append(rows, []string{entry.Name, duration.HumanDuration(time.Since(entry.Created)), text.Bytes(entry.Size), strings.Join(entry.Places, ", ")})
+			rows = append(rows, []string{entry.Name, duration.HumanDuration(time.Since(entry.Created)), text.Bytes(entry.Size),
+				strings.Join(entry.Places, ", ")})
 		}
 		return printTable(rows)
 	})))
@@ -125,7 +126,8 @@ func (a *app) verify(ctx context.Context, what string) error {
 }
 
 func (a *app) backupKeyCommand() *cobra.Command {
-	return a.withCluster(command("key", "Print the private key of the cluster's backups, to keep a copy elsewhere", "slipway backup key --name prod > prod-backup.key",
+	return a.withCluster(command("key", "Print the private key of the cluster's backups, to keep a copy elsewhere",
+		"slipway backup key --name prod > prod-backup.key",
 		func(ctx context.Context, _ []string) error {
 			c, err := a.existing(ctx)
 			if err != nil {

@@ -21,7 +21,8 @@ type bundleOptions struct {
 
 func (a *app) bundleCommand() *cobra.Command {
 	var o bundleOptions
-	create := command("create --out DIR|FILE.tar", "Pack every program, image and agent that a spec needs, for an air gap", "slipway bundle create -f prod.yaml --arch amd64,arm64 --out prod.tar",
+	create := command("create --out DIR|FILE.tar", "Pack every program, image and agent that a spec needs, for an air gap",
+		"slipway bundle create -f prod.yaml --arch amd64,arm64 --out prod.tar",
 		func(ctx context.Context, _ []string) error { return a.createBundle(ctx, o) })
 	create.Flags().StringVar(&o.out, "out", "bundle", "a directory, or a file that ends in .tar")
 	create.Flags().StringVar(&o.binaries, "from-binaries", "", "make it, images too, from the plain programs in this directory; needs no spec")

@@ -13,7 +13,8 @@ import (
 func (a *app) diagnoseCommand() *cobra.Command {
 	var out string
 	var nodes []string
-	c := command("diagnose --out FILE", "Write a tar.gz of status and logs for a bug report, with no secret; it works with the API down", "slipway diagnose --name prod --out report.tar.gz",
+	c := command("diagnose --out FILE", "Write a tar.gz of status and logs for a bug report, with no secret; it works with the API down",
+		"slipway diagnose --name prod --out report.tar.gz",
 		func(ctx context.Context, _ []string) error {
 			c, err := a.existing(ctx)
 			if err != nil {

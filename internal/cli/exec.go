@@ -12,7 +12,8 @@ import (
 
 func (a *app) execCommand() *cobra.Command {
 	c := command("exec NODE -- COMMAND...", "Run a command on a node, as root", "slipway exec prod-workers-1 -- systemctl status kubelet", func(ctx context.Context, args []string) error {
-		return a.exec(ctx, args[0], provider.Command{Args: args[1:], Stdin: os.Stdin, Terminal: progress.IsTerminal(os.Stdin) && progress.IsTerminal(os.Stdout)})
+		return a.exec(ctx, args[0], provider.Command{Args: args[1:], Stdin: os.Stdin, Terminal: progress.IsTerminal(os.Stdin) &&
+			progress.IsTerminal(os.Stdout)})
 	})
 	c.Args = cobra.MinimumNArgs(2)
 	return a.withCluster(c)

@@ -65,7 +65,8 @@ func withEntryNumber(command *cobra.Command, number *int) *cobra.Command {
 func printEntries(entries history.Entries) error {
 	rows := [][]string{{"NUMBER", "TIME", "USER", "COMMAND", "COMMIT", "RESULT", "SUMMARY"}}
 	for _, e := range entries {
-		rows = append(rows, []string{strconv.Itoa(e.Number), e.Time.Format(time.RFC3339), e.User, e.Command, cmp.Or(commitOf(e), "-"), string(e.Result), e.Summary})
+		rows = append(rows, []string{strconv.Itoa(e.Number), e.Time.Format(time.RFC3339), e.User, e.Command, cmp.Or(commitOf(e), "-"), string(e.Result),
+			e.Summary})
 	}
 	return printTable(rows)
 }
@@ -98,7 +99,8 @@ func printEntry(entry state.Entry) {
 func (a *app) specCommand() *cobra.Command {
 	var number int
 	var merged bool
-	c := command("spec [NUMBER]", "Print the spec that is applied, that of an entry of the history, or the input with its Overlays", "slipway spec --merged -f base.yaml -f prod.yaml",
+	c := command("spec [NUMBER]", "Print the spec that is applied, that of an entry of the history, or the input with its Overlays",
+		"slipway spec --merged -f base.yaml -f prod.yaml",
 		func(ctx context.Context, _ []string) error {
 			text, err := a.specText(ctx, number, merged)
 			if err == nil {

@@ -53,7 +53,8 @@ func (a *app) withArtifacts(ctx context.Context) (*config.Target, error) {
 }
 
 func (a *app) loadCommand() *cobra.Command {
-	c := command("load IMAGE|ARCHIVE...", "Put images of this machine's engine, or of archives, on every node", "slipway images load localhost/app:dev --name dev",
+	c := command("load IMAGE|ARCHIVE...", "Put images of this machine's engine, or of archives, on every node",
+		"slipway images load localhost/app:dev --name dev",
 		func(ctx context.Context, args []string) error {
 			c, err := a.existing(ctx)
 			if err != nil {

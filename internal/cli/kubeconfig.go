@@ -27,7 +27,8 @@ type kubeconfigOptions struct {
 
 func (a *app) kubeconfigCommand() *cobra.Command {
 	var o kubeconfigOptions
-	c := command("kubeconfig", "Print a kubeconfig with a short-lived certificate, or for IAM sign-in", "slipway kubeconfig --name prod --ttl 1h > prod.kubeconfig",
+	c := command("kubeconfig", "Print a kubeconfig with a short-lived certificate, or for IAM sign-in",
+		"slipway kubeconfig --name prod --ttl 1h > prod.kubeconfig",
 		func(ctx context.Context, _ []string) error {
 			if o.ttl <= 0 {
 				return errors.New("--ttl must be positive")
@@ -107,7 +108,8 @@ const longTTL = 7 * 24 * time.Hour
 
 func (o kubeconfigOptions) certify(ctx context.Context, c *cluster.Cluster, warn func(string)) (*api.AuthInfo, error) {
 	if o.ttl > longTTL {
-		warn(fmt.Sprintf("whoever gets this kubeconfig can use it for %d days; prefer a short --ttl, and make another when it has run out", o.ttl/(24*time.Hour)))
+		warn(fmt.Sprintf("whoever gets this kubeconfig can use it for %d days; prefer a short --ttl, and make another when it has run out",
+			o.ttl/(24*time.Hour)))
 	}
 	if o.user != "" || o.groups != nil {
 		return c.Certify(cmp.Or(o.user, "admin"), o.groups, o.ttl)

@@ -22,7 +22,8 @@ const noSandbox = "A rehearsal is no sandbox for untrusted specs: their hooks an
 func (a *app) rehearseCommand() *cobra.Command {
 	var from []string
 	var keep bool
-	c := command("rehearse", "Boot a small local stand-in of any spec, check it, reboot it and check again", "slipway rehearse -f prod.yaml --from prod-old.yaml",
+	c := command("rehearse", "Boot a small local stand-in of any spec, check it, reboot it and check again",
+		"slipway rehearse -f prod.yaml --from prod-old.yaml",
 		func(ctx context.Context, _ []string) error {
 			r, err := a.prepareRehearsal(ctx, from)
 			if err != nil {

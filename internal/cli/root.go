@@ -67,14 +67,18 @@ func (a *app) root() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
-	root.PersistentFlags().StringArrayVarP(&a.files, "file", "f", nil, "a spec file, a directory of them, or - for standard input; repeatable (default slipway.yaml)")
+	root.PersistentFlags().StringArrayVarP(&a.files, "file", "f", nil,
+		"a spec file, a directory of them, or - for standard input; repeatable (default slipway.yaml)")
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Write a spec", []*cobra.Command{a.initCommand(), a.importCommand(), a.validateCommand(), a.specCommand(), a.rehearseCommand(), a.renderCommand(), schemaCommand(), a.doctorCommand()}},
-		{"Change a cluster", []*cobra.Command{a.planCommand(), a.applyCommand(), a.rollbackCommand(), a.nodeCommand(), a.rotateCommand(), a.stopCommand(), a.startCommand(), a.deleteCommand(), a.unlockCommand()}},
-		{"Use a cluster", []*cobra.Command{a.statusCommand(), a.historyCommand(), a.checkCommand(), a.diagnoseCommand(), a.listCommand(), a.addonsCommand(), a.kubeconfigCommand(), a.tokenCommand(), a.accessCommand(), a.execCommand(), a.logsCommand(), a.tunnelCommand()}},
+		{"Write a spec", []*cobra.Command{a.initCommand(), a.importCommand(), a.validateCommand(), a.specCommand(), a.rehearseCommand(), a.renderCommand(),
+			schemaCommand(), a.doctorCommand()}},
+		{"Change a cluster", []*cobra.Command{a.planCommand(), a.applyCommand(), a.rollbackCommand(), a.nodeCommand(), a.rotateCommand(), a.stopCommand(),
+			a.startCommand(), a.deleteCommand(), a.unlockCommand()}},
+		{"Use a cluster", []*cobra.Command{a.statusCommand(), a.historyCommand(), a.checkCommand(), a.diagnoseCommand(), a.listCommand(),
+			a.addonsCommand(), a.kubeconfigCommand(), a.tokenCommand(), a.accessCommand(), a.execCommand(), a.logsCommand(), a.tunnelCommand()}},
 		{"Keep and carry", []*cobra.Command{a.backupCommand(), a.restoreCommand(), a.imagesCommand(), a.bundleCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

@@ -71,7 +71,8 @@ func printStatus(status *cluster.Status) error {
 		if !status.APIReady && n.State != "stopped" {
 			ready = "unknown"
 		}
-		rows = append(rows, []string{n.Name, n.Pool, ready, n.State, n.Address, cmp.Or(n.Kubernetes, "-"), cmp.Or(n.Revision, "-"), expiry, roleInEtcd(status.Etcd, n.Address)})
+		rows = append(rows, []string{n.Name, n.Pool, ready, n.State, n.Address, cmp.Or(n.Kubernetes, "-"), cmp.Or(n.Revision, "-"), expiry,
+			roleInEtcd(status.Etcd, n.Address)})
 		if n.Message != "" {
 			notes = append(notes, fmt.Sprintf("%s: %s: %s", n.Name, cmp.Or(string(n.LastChange), n.State), n.Message))
 		}

@@ -22,7 +22,8 @@ func (a *app) validateCommand() *cobra.Command {
 		for _, pool := range target.Pools {
 			nodes += pool.Size
 		}
-		_, err = fmt.Printf("%s is valid: Kubernetes %s on %s, %s.\n", in.Cluster.Metadata.Name, target.Kubernetes, target.Spec.Provider.Name(), plan.Count(nodes, "node"))
+		_, err = fmt.Printf("%s is valid: Kubernetes %s on %s, %s.\n", in.Cluster.Metadata.Name, target.Kubernetes, target.Spec.Provider.Name(),
+			plan.Count(nodes, "node"))
 		if unread := len(target.Recorder.Secrets); a.withoutSecrets && unread > 0 {
 			fmt.Printf("Not checked: the content of %s.\n", plan.Count(unread, "secret source"))
 		}

@@ -130,7 +130,8 @@ func (c *Cluster) diagnoseAPI(ctx context.Context, r *report) {
 		nodes.Items[i].Annotations, nodes.Items[i].ManagedFields = nil, nil
 	}
 	r.addJSON("nodes.json", nodes.Items, err)
-	for name, selector := range map[string]string{"events-of-nodes.json": "involvedObject.kind=Node", "events-of-runs.json": "involvedObject.kind=Namespace,source=" + kube.EventSource} {
+	for name, selector := range map[string]string{"events-of-nodes.json": "involvedObject.kind=Node",
+		"events-of-runs.json": "involvedObject.kind=Namespace,source=" + kube.EventSource} {
 		events, err := api.Core.Events(meta.NamespaceDefault).List(ctx, meta.ListOptions{FieldSelector: selector})
 		r.addJSON(name, events.Items, err)
 	}

@@ -22,7 +22,8 @@ import (
 func (c *Cluster) switchable(ctx context.Context) (provider.Power, []provider.Machine, error) {
 	power := c.client.Backend.Power
 	if power == nil {
-		return nil, nil, fmt.Errorf("the %s provider cannot switch machines off or on; do that yourself, and they come back by themselves", c.client.Applied().Provider.Name())
+		return nil, nil, fmt.Errorf("the %s provider cannot switch machines off or on; do that yourself, and they come back by themselves",
+			c.client.Applied().Provider.Name())
 	}
 	machines, err := c.client.Machines(ctx)
 	return power, machines, err
@@ -83,7 +84,8 @@ func (c *Cluster) start(ctx context.Context, power provider.Power, machines []pr
 			nodes = append(nodes, live.NodeOn(machine, live.Joined))
 		}
 	}
-	if err := rollout.Each(nodes, func(n live.Node) error { return c.check.AwaitBoot(ctx, n.Machine, "") }); err != nil || c.client.Record().HasReached(state.MakingMachines) {
+	err = rollout.Each(nodes, func(n live.Node) error { return c.check.AwaitBoot(ctx, n.Machine, "") })
+	if err != nil || c.client.Record().HasReached(state.MakingMachines) {
 		return err
 	}
 	if err := rollout.Each(c.client.Applied().Pools, func(pool spec.Pool) error {

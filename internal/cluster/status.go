@@ -69,7 +69,8 @@ func (c *Cluster) Status(ctx context.Context) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	status := &Status{Name: c.Name(), Provider: c.client.Applied().Provider.Name(), Kubernetes: c.client.Record().Kubernetes.String(), Endpoint: "https://" + c.client.Backend.Machines.Endpoint(),
+	status := &Status{Name: c.Name(), Provider: c.client.Applied().Provider.Name(), Kubernetes: c.client.Record().Kubernetes.String(),
+		Endpoint: "https://" + c.client.Backend.Machines.Endpoint(),
 		APIReady: seen.APIDown == nil, Nodes: []NodeStatus{}, Etcd: []protocol.Member{}, Addons: []AddonStatus{}, Warnings: []string{}}
 	status.APIUnknown = isAPIUnknown(seen)
 	if stacks := c.client.Backend.Stacks; stacks != nil && c.client.Applied().ControlPlane.Endpoint.Name != "" {
@@ -186,7 +187,8 @@ func warningsOf(n live.Node) []string {
 	if strayed := n.Seen.Facts.Drifted; strayed != nil {
 		warnings = append(warnings, fmt.Sprintf("%s has units that are not as declared: %s", n.Name, strings.Join(strayed, ", ")))
 	}
-	if failed := slices.DeleteFunc(slices.Clone(n.Seen.FailedUnits), func(name string) bool { return slices.Contains(n.Seen.Facts.Drifted, name) }); len(failed) > 0 {
+	isDrifted := func(name string) bool { return slices.Contains(n.Seen.Facts.Drifted, name) }
+	if failed := slices.DeleteFunc(slices.Clone(n.Seen.FailedUnits), isDrifted); len(failed) > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s has units that have failed: %s", n.Name, strings.Join(failed, ", ")))
 	}
 	if set := slices.Sorted(maps.Keys(n.Seen.Facts.Sysctls)); set != nil {

@@ -33,7 +33,8 @@ func troublesOf(status *Status, seen *live.Cluster) []string {
 		if cause := n.Seen.Revert(); cause != "" {
 			note("%s did not keep its last change: %s", n.Name, firstLine(cause))
 		}
-		if n.IsControlPlane() && n.IsJoined() && !slices.ContainsFunc(status.Etcd, func(m protocol.Member) bool { return m.Address == n.Address && m.Healthy }) {
+		isItsHealthyMember := func(m protocol.Member) bool { return m.Address == n.Address && m.Healthy }
+		if n.IsControlPlane() && n.IsJoined() && !slices.ContainsFunc(status.Etcd, isItsHealthyMember) {
 			note("%s is no healthy member of etcd", n.Name)
 		}
 		troubles = append(troubles, overdue(n, seen.Applied, seen.Time)...)

@@ -1,4 +1,5 @@
-// Package migrate brings what an earlier release stored to today's form. No other code knows of earlier releases.
+// Package migrate brings what an earlier release stored to today's form.
+// Outside it, a field that an earlier release left out is merely optional.
 //
 // A migration keeps its number for good.
 //
@@ -11,4 +12,5 @@
 //	7  a node      0.1       The pod network's config becomes private
 //	8  a node      0.1, 0.2  The agent's link moves out of /usr/local/bin
 //	9  user data   0.1, 0.2  The word "agent" before the agent's commands
+//	10  a recording 0.2       A bare key of an Overlay is null. It is document.Flat.WithNullsWritten, as no agent may import that
 package migrate

@@ -92,3 +92,6 @@ func AgentArgs(args []string) []string {
 	}
 	return args
 }
+
+// IsUnmigratedNode is a shell's test for a node of 0.1 or 0.2, whose agent lies where the CLI does not look.
+const IsUnmigratedNode = "test -e " + paths.Identity + " && test ! -e " + paths.Migrated

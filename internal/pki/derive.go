@@ -16,6 +16,7 @@ import (
 	"slipway/internal/node/keyring"
 )
 
+// Derive returns the key that follows from a secret, for one purpose.
 func Derive(secret []byte, purpose string) ed25519.PrivateKey {
 	digest := sha256.Sum256(secret)
 	seed, _ := hkdf.Key(sha256.New, digest[:], nil, purpose, ed25519.SeedSize) // It fails only for far longer keys.

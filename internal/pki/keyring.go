@@ -105,7 +105,8 @@ func (k Keys) Under(rings keyring.Keyring) (Keys, error) {
 		for _, name := range private {
 			view[name] = k[kind.Entry(ring.Current.ID, name)]
 			if view[name] == nil {
-				return nil, fmt.Errorf("the cluster's keys lack the %s key %s, which the state names; bring back the keys.json that belongs to it", kind, ring.Current.ID)
+				return nil, fmt.Errorf("the cluster's keys lack the %s key %s, which the state names; bring back the keys.json that belongs to it", kind,
+					ring.Current.ID)
 			}
 		}
 	}

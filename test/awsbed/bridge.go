@@ -137,9 +137,12 @@ func (b *Bed) create(instance Instance) (string, error) {
 		hostname = instance.Hostname
 		maps.Copy(mounts, b.amazonLinuxFiles(instance))
 	}
-	args := append(creation("create"), "--tty", "--name=slipway-test-"+instance.ID, "--hostname="+hostname, "--restart=unless-stopped", "--stop-signal=SIGRTMIN+3",
-		"--network="+b.network.id, "--ip="+instance.Address, "--mac-address="+append(net.HardwareAddr{2, 0x42}, net.ParseIP(instance.Address).To4()...).String(),
-		"--cgroupns=private", "--pids-limit=-1", "--tmpfs=/run:exec,mode=755", "--tmpfs=/tmp:exec", "--volume=/var", "--device=/dev/kmsg", "--device-cgroup-rule=a *:* rwm",
+	args := append(creation("create"), "--tty", "--name=slipway-test-"+instance.ID, "--hostname="+hostname, "--restart=unless-stopped",
+		"--stop-signal=SIGRTMIN+3",
+		"--network="+b.network.id, "--ip="+instance.Address,
+		"--mac-address="+append(net.HardwareAddr{2, 0x42}, net.ParseIP(instance.Address).To4()...).String(),
+		"--cgroupns=private", "--pids-limit=-1", "--tmpfs=/run:exec,mode=755", "--tmpfs=/tmp:exec", "--volume=/var", "--device=/dev/kmsg",
+		"--device-cgroup-rule=a *:* rwm",
 		"--cap-add=ALL", "--cap-drop=SYS_RESOURCE", "--cap-drop=SYS_MODULE", "--cap-drop=SYS_TIME", "--cap-drop=SYS_RAWIO",
 		"--security-opt=seccomp=unconfined", "--security-opt=apparmor=unconfined", "--security-opt=label=disable",
 		"--env=container="+engineName(), "--env=PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin", "--env=AWS_EC2_METADATA_SERVICE_ENDPOINT="+b.metadata,

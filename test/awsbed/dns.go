@@ -36,7 +36,8 @@ func (b *Bed) answerDNS(id uint16, question dnsmessage.Question) *dnsmessage.Mes
 	if err != nil {
 		answer.RCode = dnsmessage.RCodeNameError
 	} else if question.Type == dnsmessage.TypeA {
-		answer.Answers = []dnsmessage.Resource{{Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class, TTL: 5}, Body: &dnsmessage.AResource{A: address.As4()}}}
+		answer.Answers = []dnsmessage.Resource{{Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class, TTL: 5},
+			Body: &dnsmessage.AResource{A: address.As4()}}}
 	}
 	return answer
 }

@@ -38,7 +38,8 @@ type controlPlane struct {
 func (b *Bed) serveEKS(w http.ResponseWriter, r *http.Request) {
 	var cluster Cluster
 	err := json.NewDecoder(r.Body).Decode(&cluster)
-	if denied := b.admit(identity{arn: Operator}, access{action: "eks:" + r.PathValue("action"), resource: arnOf("eks", "cluster/"+cluster.Name)}); denied != nil {
+	if denied := b.admit(identity{arn: Operator}, access{action: "eks:" + r.PathValue("action"),
+		resource: arnOf("eks", "cluster/"+cluster.Name)}); denied != nil {
 		err = errors.New(denied.message)
 	}
 	plane := b.plane(cluster.Name)
@@ -103,7 +104,8 @@ func freeURL() string {
 func (p *controlPlane) start(cluster Cluster) error {
 	etcd := freeURL()
 	err := errors.Join(
-		p.launch(cluster, "etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--log-level=error", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd, "--listen-peer-urls="+freeURL()),
+		p.launch(cluster, "etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--log-level=error", "--listen-client-urls="+etcd,
+			"--advertise-client-urls="+etcd, "--listen-peer-urls="+freeURL()),
 		p.launch(cluster, "kube-apiserver", "--etcd-servers="+etcd, "--bind-address="+p.address, "--advertise-address="+p.address, "--secure-port=443",
 			"--tls-cert-file=api.crt", "--tls-private-key-file=api.key", "--client-ca-file=ca.crt", "--service-cluster-ip-range="+cluster.ServiceCIDR,
 			"--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key", "--service-account-issuer=https://"+p.host,
@@ -125,7 +127,8 @@ func (p *controlPlane) start(cluster Cluster) error {
 }
 
 // accessPolicies maps EKS's to the roles that they mirror. The bed grants each through a group of its name.
-var accessPolicies = map[string]string{adminPolicy: "cluster-admin", "AmazonEKSAdminPolicy": "admin", "AmazonEKSEditPolicy": "edit", "AmazonEKSViewPolicy": "view"}
+var accessPolicies = map[string]string{adminPolicy: "cluster-admin", "AmazonEKSAdminPolicy": "admin", "AmazonEKSEditPolicy": "edit",
+	"AmazonEKSViewPolicy": "view"}
 
 const adminPolicy = "AmazonEKSClusterAdminPolicy"
 

@@ -88,7 +88,8 @@ func (b *Bed) mapIdentity(ctx context.Context, name string, who identity) (user 
 	if !found || (strings.Contains(entry.Username, "{{EC2PrivateDNSName}}") && !isInstance) {
 		return user, fmt.Errorf("%s is not mapped", who.arn)
 	}
-	fill := strings.NewReplacer("{{EC2PrivateDNSName}}", instance.Hostname, "{{AccountID}}", account, "{{SessionNameRaw}}", session, "{{SessionName}}", strings.ReplaceAll(session, "@", "-"))
+	fill := strings.NewReplacer("{{EC2PrivateDNSName}}", instance.Hostname, "{{AccountID}}", account, "{{SessionNameRaw}}", session, "{{SessionName}}",
+		strings.ReplaceAll(session, "@", "-"))
 	user.Username, user.UID = fill.Replace(cmp.Or(entry.Username, who.arn)), "aws-iam-authenticator:"+account+":"+who.userID
 	for _, group := range entry.Groups {
 		user.Groups = append(user.Groups, fill.Replace(group))

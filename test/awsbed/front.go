@@ -99,7 +99,8 @@ func (b *Bed) demandRoute(r *http.Request) {
 		endpoint = strings.NewReplacer("api.ecr", "ecr.api", "dkr.ecr", "ecr.dkr").Replace(match[1])
 	}
 	if instance, ok := b.state().instanceAt(source(r)); ok && !instance.reaches(endpoint) {
-		b.record(Call{Caller: instance.ID, Instance: instance.ID, Action: "connect", Resource: r.Host, Refusal: "its subnet has no way out, and its VPC no endpoint for that host"})
+		b.record(Call{Caller: instance.ID, Instance: instance.ID, Action: "connect", Resource: r.Host,
+			Refusal: "its subnet has no way out, and its VPC no endpoint for that host"})
 		panic(http.ErrAbortHandler)
 	}
 }
@@ -166,7 +167,8 @@ func (b *Bed) forward(w http.ResponseWriter, r *http.Request, who identity, aske
 				b.sync()
 			}
 			bucket, _, _ := strings.Cut(asked.resource, "/")
-			if asked.action == "s3:GetObject" && answer.StatusCode == http.StatusNotFound && b.authorize(who, access{"s3:ListBucket", bucket, map[string]string{}}) != nil {
+			if asked.action == "s3:GetObject" && answer.StatusCode == http.StatusNotFound &&
+				b.authorize(who, access{"s3:ListBucket", bucket, map[string]string{}}) != nil {
 				return errHidden
 			}
 			return nil

@@ -87,7 +87,8 @@ func (b *Bed) Run(l Launch) (Instance, error) {
 		for key, value := range l.GroupTags {
 			filters = append(filters, types.Filter{Name: new("tag:" + key), Values: []string{value}})
 		}
-		for _, group := range must(ec2.NewFromConfig(b.RootConfig()).DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{Filters: filters})).SecurityGroups {
+		for _, group := range must(ec2.NewFromConfig(b.RootConfig()).DescribeSecurityGroups(ctx,
+			&ec2.DescribeSecurityGroupsInput{Filters: filters})).SecurityGroups {
 			input.SecurityGroupIds = append(input.SecurityGroupIds, *group.GroupId)
 		}
 	}

@@ -47,7 +47,8 @@ func (b *Bed) newRegistry() http.HandlerFunc {
 			return
 		}
 		if match := registryPath.FindStringSubmatch(r.URL.Path); match != nil {
-			if denied := b.admit(who, access{"ecr:" + registryActions[r.Method+" "+match[2]], arnOf("ecr", "repository/"+match[1]), map[string]string{}}); denied != nil {
+			if denied := b.admit(who, access{"ecr:" + registryActions[r.Method+" "+match[2]], arnOf("ecr", "repository/"+match[1]),
+				map[string]string{}}); denied != nil {
 				refuse(w, http.StatusForbidden, "DENIED", denied.message)
 				return
 			}

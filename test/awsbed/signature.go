@@ -31,7 +31,8 @@ func signatureOf(r *http.Request) (s signature, ok bool) {
 		}
 	}
 	s.keyID, s.scope, _ = strings.Cut(fields.Get("X-Amz-Credential"), "/")
-	s.date, s.headers, s.value, s.token = fields.Get("X-Amz-Date"), fields.Get("X-Amz-SignedHeaders"), fields.Get("X-Amz-Signature"), fields.Get("X-Amz-Security-Token")
+	s.date, s.headers, s.value, s.token = fields.Get("X-Amz-Date"), fields.Get("X-Amz-SignedHeaders"), fields.Get("X-Amz-Signature"),
+		fields.Get("X-Amz-Security-Token")
 	scope := strings.Split(s.scope, "/")
 	if len(scope) != 4 {
 		return s, false
@@ -56,7 +57,8 @@ func (s signature) matches(r *http.Request, body []byte, secret string) bool {
 		value := strings.Join(strings.Fields(strings.Join(r.Header.Values(name), ",")), " ")
 		fmt.Fprintf(&headers, "%s:%s\n", name, cmp.Or(value, map[string]string{"host": r.Host, "content-length": strconv.Itoa(len(body))}[name]))
 	}
-	canonical := strings.Join([]string{r.Method, cmp.Or(r.URL.EscapedPath(), "/"), strings.ReplaceAll(query.Encode(), "+", "%20"), headers.String(), s.headers, payload}, "\n")
+	canonical := strings.Join([]string{r.Method, cmp.Or(r.URL.EscapedPath(), "/"), strings.ReplaceAll(query.Encode(), "+", "%20"), headers.String(),
+		s.headers, payload}, "\n")
 	key := []byte("AWS4" + secret)
 	for _, part := range append(strings.Split(s.scope, "/"), strings.Join([]string{"AWS4-HMAC-SHA256", s.date, s.scope, digest([]byte(canonical))}, "\n")) {
 		mac := hmac.New(sha256.New, key)

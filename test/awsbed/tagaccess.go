@@ -37,7 +37,8 @@ func tagsAt(given url.Values, prefix string) map[string]string {
 }
 
 var (
-	ec2Kinds = map[string]string{"InstanceId": "instance", "VolumeId": "volume", "GroupId": "security-group", "SecurityGroupId": "security-group", "VpcId": "vpc",
+	ec2Kinds = map[string]string{"InstanceId": "instance", "VolumeId": "volume", "GroupId": "security-group", "SecurityGroupId": "security-group",
+		"VpcId":    "vpc",
 		"SubnetId": "subnet", "LaunchTemplateId": "launch-template", "LaunchTemplateName": "launch-template", "SnapshotId": "snapshot"}
 	kindsByID = map[string]string{"i": "instance", "vol": "volume", "sg": "security-group", "lt": "launch-template"}
 	ec2Makes  = map[string][]string{"CreateSecurityGroup": {"security-group"}, "CreateVolume": {"volume"}, "CreateLaunchTemplate": {"launch-template"},

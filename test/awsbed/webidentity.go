@@ -66,7 +66,8 @@ func (b *Bed) trusts(ctx context.Context, roleARN, text string) error {
 	if found.ARN != roleARN {
 		return errors.New("there is no such role")
 	}
-	return found.Trust.grants("Federated", provider, access{"sts:AssumeRoleWithWebIdentity", roleARN, map[string]string{host + ":aud": claims.Audience[0], host + ":sub": claims.Subject}})
+	return found.Trust.grants("Federated", provider,
+		access{"sts:AssumeRoleWithWebIdentity", roleARN, map[string]string{host + ":aud": claims.Audience[0], host + ":sub": claims.Subject}})
 }
 
 // readPublic gets a JSON document from S3 as a stranger would.

@@ -153,7 +153,7 @@ func badWorkerChanges(t *testing.T, c *cluster) {
 	// containerd itself starts with this one; only a new pod would show the fault.
 	onCanary(c.edit(t, "[debug]", `[plugins.'io.containerd.cri.v1.runtime'.containerd.runtimes.runc.options]\nBinaryName = '/no/such/runc'\n[debug]`), "cannot start a pod")
 	onCanary(c.edit(t, "content: two", "content: bad"), "health check app failed")
-	onCanary(c.edit(t, moreUnits, "        hooks: [{name: doomed, script: 'echo the disk is on fire; exit 3'}]\n"+moreUnits), "hook doomed failed", "the disk is on fire")
+	onCanary(c.edit(t, moreUnits, "        hooks: [{name: removed, script: 'echo the disk is on fire; exit 3'}]\n"+moreUnits), "hook removed failed", "the disk is on fire")
 	equal(t, "the other nodes' ledgers", c.on(t, "workers-2", untouched)+c.on(t, "workers-3", untouched), before)
 
 	reverts(t, c, c.edit(t, "content: two", "content: change-workers-3"), "x change-workers-3 reverted", "2 nodes that had the change went back")

@@ -86,8 +86,8 @@ func (c *Client) Component(ctx context.Context, name string) ([]Container, error
 	return containers, nil
 }
 
-// LastWords returns the end of a container's log, and when it ended.
-func (c *Client) LastWords(ctx context.Context, id string) (string, time.Time) {
+// LogTail returns the end of a container's log, and when it ended.
+func (c *Client) LogTail(ctx context.Context, id string) (string, time.Time) {
 	answer, err := c.ContainerStatus(ctx, &api.ContainerStatusRequest{ContainerId: id})
 	if err != nil {
 		return "", time.Time{}

@@ -28,7 +28,8 @@ func (e *Engine) begin(ctx context.Context, ledger *Ledger, order protocol.Order
 		return nil, revision.Change{}, errors.New(revision.NewMask(ledger.Current, next).Replace(err.Error()))
 	}
 	change := revision.Diff(ledger.Current, next, facts)
-	j := &journal{Format: Format, Sequence: order.Sequence, Undoes: order.Undoes, Next: next, Before: newSnapshot(), Readers: slices.Concat(change.Restart, change.Release)}
+	j := &journal{Format: Format, Sequence: order.Sequence, Undoes: order.Undoes, Next: next, Before: newSnapshot(),
+		Readers: slices.Concat(change.Restart, change.Release)}
 	if change.Reboot {
 		j.BeganIn = e.Host.BootID()
 	}
@@ -133,7 +134,7 @@ func (e *Engine) forward(ctx context.Context, ledger *Ledger, j *journal, change
 		return e.Host.ReplacePods(ctx, replaced, a.trial.Since, func() error { return e.writeFiles(ledger, manifests) })
 	}
 
-	if err := e.stopLeavers(ctx, ledger, change); err != nil {
+	if err := e.stopRemovedUnits(ctx, ledger, change); err != nil {
 		return err
 	}
 	a.say("writing files")
@@ -158,8 +159,8 @@ func (e *Engine) forward(ctx context.Context, ledger *Ledger, j *journal, change
 	return a.prove(ctx)
 }
 
-// stopLeavers comes first, while the units' files still say how to stop them.
-func (e *Engine) stopLeavers(ctx context.Context, ledger *Ledger, change revision.Change) error {
+// stopRemovedUnits comes first, while the units' files still say how to stop them.
+func (e *Engine) stopRemovedUnits(ctx context.Context, ledger *Ledger, change revision.Change) error {
 	for _, name := range slices.Concat(change.Stop, change.Release) {
 		goal := UnitStatus{}
 		if slices.Contains(change.Release, name) {

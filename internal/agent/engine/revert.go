@@ -120,7 +120,7 @@ func (e *Engine) Withdraw(ctx context.Context) error {
 		ledger.adopt(j, false)
 	}
 	change := revision.Diff(ledger.Current, &revision.Revision{}, revision.Facts{Stale: ledger.Stale})
-	if err := errors.Join(e.stopLeavers(ctx, ledger, change), e.writeFiles(ledger, change.Files)); err != nil {
+	if err := errors.Join(e.stopRemovedUnits(ctx, ledger, change), e.writeFiles(ledger, change.Files)); err != nil {
 		return err
 	}
 	a := e.activation(0, &revision.Revision{}, Trial{})

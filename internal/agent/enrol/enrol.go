@@ -68,7 +68,7 @@ func storeIdentity(root records.Root, enrolment protocol.Enrolment) error {
 	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700)); err != nil {
 		return err
 	}
-	// The mark comes before the identity: a node with an identity and no mark is one of 0.1 or 0.2.
+	// This comes before the identity, or the node would pass for one that has yet to be migrated.
 	if err := migrate.Node(string(root)); err != nil {
 		return err
 	}

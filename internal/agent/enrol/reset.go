@@ -58,11 +58,11 @@ func Reset(ctx context.Context, n *agent.Node, keepEtcd bool) error {
 	if mounts := unmountBelow(ownDirs...); len(mounts) > 0 {
 		return errors.New("cannot unmount " + mounts[0] + "; free it and try again")
 	}
-	doomed := slices.Concat(ownDirs, []string{paths.PKIDir, paths.KubeletNodeEnv, paths.ResolvConf, guardLink, shutdownDelay})
+	removed := slices.Concat(ownDirs, []string{paths.PKIDir, paths.KubeletNodeEnv, paths.ResolvConf, guardLink, shutdownDelay})
 	for name := range ownUnits() {
-		doomed = append(doomed, path.Join(paths.SystemUnitDir, name))
+		removed = append(removed, path.Join(paths.SystemUnitDir, name))
 	}
-	for _, path := range slices.Concat(doomed, migrate.Leftovers(string(n.Root)), []string{paths.DataDir, paths.StoreDir}) {
+	for _, path := range slices.Concat(removed, migrate.Leftovers(string(n.Root)), []string{paths.DataDir, paths.StoreDir}) {
 		// A directory that is a mount of the host's own is only emptied.
 		if err := os.RemoveAll(n.Root.Path(path)); err != nil && !errors.Is(err, syscall.EBUSY) {
 			return err

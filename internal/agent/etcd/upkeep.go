@@ -65,7 +65,8 @@ func (c *Client) survey(ctx context.Context, address string, quota int64) (s sur
 	}
 	describe := func(address string, status *client.StatusResponse) member {
 		// etcd 3.5 does not tell its quota.
-		return member{status.Header.MemberId, address, protocol.Store{Size: status.DbSize, InUse: status.DbSizeInUse, Quota: cmp.Or(max(status.DbSizeQuota, 0), quota)}}
+		return member{status.Header.MemberId, address,
+			protocol.Store{Size: status.DbSize, InUse: status.DbSizeInUse, Quota: cmp.Or(max(status.DbSizeQuota, 0), quota)}}
 	}
 	own := describe(address, status)
 	s.leads, s.revision, s.isWhole = status.Leader == own.id, status.Header.Revision, true

@@ -24,8 +24,8 @@ type Probe struct {
 	// After names an earlier probe that must have ended first, whatever its outcome.
 	After   string
 	Timeout time.Duration
-	// Glance is set for a check of workloads. It is how long that may take where nothing was disturbed.
-	Glance time.Duration
+	// QuickTimeout is set for a check of workloads. It is how long that may take where nothing was disturbed.
+	QuickTimeout time.Duration
 	// Try returns what tells this run of the subject from the next, if anything
 	// does. An error marked by retry.Final will not go away by waiting.
 	Try func(ctx context.Context, fairSince time.Time) (run string, err error)
@@ -56,7 +56,7 @@ const (
 // probes leaves out those that the user skips, and those that need them.
 func (j Judge) probes(r *revision.Revision, trial engine.Trial) []Probe {
 	return slices.DeleteFunc(j.Probes(r, trial), func(probe Probe) bool {
-		return probe.Glance != 0 && (slices.Contains(trial.Skip, probe.Name) || slices.Contains(trial.Skip, probe.Needs))
+		return probe.QuickTimeout != 0 && (slices.Contains(trial.Skip, probe.Name) || slices.Contains(trial.Skip, probe.Needs))
 	})
 }
 
@@ -143,9 +143,9 @@ func (t *trialRun) passAll(ctx context.Context) error {
 func (t *trialRun) pass(ctx context.Context, probe Probe, earlier []Probe) error {
 	disturbed, excused := slices.Contains(t.trial.Disturbed, probe.Name), slices.Contains(t.trial.Excused, probe.Name)
 	// Nothing was done that could have mended it, so there is nothing to wait for.
-	hopeless := excused && (t.trial.Late || (len(t.trial.Disturbed) == 0 && probe.Glance == 0))
-	if excused && probe.Glance != 0 {
-		probe.Timeout = probe.Glance
+	hopeless := excused && (t.trial.Late || (len(t.trial.Disturbed) == 0 && probe.QuickTimeout == 0))
+	if excused && probe.QuickTimeout != 0 {
+		probe.Timeout = probe.QuickTimeout
 	} else if excused && !disturbed {
 		probe.Timeout = min(probe.Timeout, 2*tryTimeout)
 	}
@@ -174,13 +174,13 @@ func (t *trialRun) pass(ctx context.Context, probe Probe, earlier []Probe) error
 		switch {
 		case hopeless || smoke.IsUntried(err) || (crashed && time.Since(firstCrash) > unitTimeout):
 			return retry.Final(err)
-		case retry.IsFinal(err) && (t.trial.Patient || (!disturbed && probe.Glance == 0)):
+		case retry.IsFinal(err) && (t.trial.Patient || (!disturbed && probe.QuickTimeout == 0)):
 			return errors.New(err.Error())
 		default:
 			return err
 		}
 	})
-	if waited && err == nil && !revision.IsUnit(probe.Name) && probe.Glance == 0 {
+	if waited && err == nil && !revision.IsUnit(probe.Name) && probe.QuickTimeout == 0 {
 		t.fairSince = time.Now()
 	}
 	return err

@@ -87,8 +87,8 @@ func TestFailingNamesWhatDoesNotPassNow(t *testing.T) {
 // podChecks is a judge of a new pod and of its DNS.
 func podChecks(pod, dns string, closed *int) Judge {
 	start, lookUp := scripted("new-pod", pod, new(0)), scripted("dns", dns, new(0))
-	start.Glance, start.Close = 1500*time.Millisecond, func(context.Context) { *closed++ }
-	lookUp.Glance, lookUp.Needs = 1500*time.Millisecond, start.Name
+	start.QuickTimeout, start.Close = 1500*time.Millisecond, func(context.Context) { *closed++ }
+	lookUp.QuickTimeout, lookUp.Needs = 1500*time.Millisecond, start.Name
 	return judgeOf(start, lookUp)
 }
 

@@ -66,7 +66,7 @@ func (n Node) crashOf(ctx context.Context, name string, containers []cri.Contain
 	if i < 0 {
 		return nil
 	}
-	log, ended := n.Machine.Runtime.LastWords(ctx, containers[i].ID)
+	log, ended := n.Machine.Runtime.LogTail(ctx, containers[i].ID)
 	err := fmt.Errorf("%s exited%s", name, process.Quote(causeIn(log), 3))
 	switch {
 	case i > 0:
@@ -193,11 +193,11 @@ func (n Node) registration(trial engine.Trial) Probe {
 		started := n.Systemd.StartedAt(ctx, systemd.KubeletUnit)
 		lease, err := client.Leases(core.NamespaceNodeLease).Get(ctx, name, meta.GetOptions{})
 		if err != nil || lease.Spec.RenewTime == nil || lease.Spec.RenewTime.Time.Before(started) {
-			return "", fmt.Errorf("the restarted kubelet does not reach the API%s", n.Systemd.LastWords(ctx, systemd.KubeletUnit))
+			return "", fmt.Errorf("the restarted kubelet does not reach the API%s", n.Systemd.LogTail(ctx, systemd.KubeletUnit))
 		}
 		// Until then, the Node's conditions and capacity are the old kubelet's.
 		if kubeobj.ReadyCondition(node).LastHeartbeatTime.Time.Before(started.Truncate(time.Second)) {
-			return "", fmt.Errorf("the restarted kubelet has not reported its status%s", n.Systemd.LastWords(ctx, systemd.KubeletUnit))
+			return "", fmt.Errorf("the restarted kubelet has not reported its status%s", n.Systemd.LogTail(ctx, systemd.KubeletUnit))
 		}
 		return "", nil
 	}}

@@ -76,7 +76,7 @@ func (n Node) crashProbes(trial engine.Trial) (probes []Probe) {
 		}
 		probes = append(probes, Probe{Name: name, Timeout: tryTimeout, Try: func(ctx context.Context, _ time.Time) (string, error) {
 			if n.Systemd.FailedSince(ctx, name, trial.Since) {
-				return "", retry.Final(fmt.Errorf("%s failed%s", name, n.Systemd.LastWords(ctx, name)))
+				return "", retry.Final(fmt.Errorf("%s failed%s", name, n.Systemd.LogTail(ctx, name)))
 			}
 			return "", nil
 		}})
@@ -90,11 +90,11 @@ func (n Node) unit(ctx context.Context, name string, mustRun bool) (string, erro
 	case err != nil:
 		return "", err
 	case unit.Crashed:
-		return "", retry.Final(fmt.Errorf("%s failed%s", name, n.Systemd.LastWords(ctx, name)))
+		return "", retry.Final(fmt.Errorf("%s failed%s", name, n.Systemd.LogTail(ctx, name)))
 	case unit.Missing && mustRun:
-		return "", retry.Final(fmt.Errorf("systemd cannot load %s%s", name, n.Systemd.LastWords(ctx, name)))
+		return "", retry.Final(fmt.Errorf("systemd cannot load %s%s", name, n.Systemd.LogTail(ctx, name)))
 	case !unit.Well && mustRun:
-		return "", fmt.Errorf("%s is not running%s", name, n.Systemd.LastWords(ctx, name))
+		return "", fmt.Errorf("%s is not running%s", name, n.Systemd.LogTail(ctx, name))
 	case !unit.Active:
 		return "", nil
 	default:

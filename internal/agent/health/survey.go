@@ -17,7 +17,7 @@ func (j Judge) Survey(ctx context.Context, r *revision.Revision, skip []string, 
 	var survey engine.Survey
 	// Before any new pod starts, as in a trial.
 	if !slices.Contains(skip, protocol.CheckRunningPods) {
-		census := workloadProbe(protocol.CheckRunningPods, "", networkTimeout, networkGlance, func(ctx context.Context) error {
+		census := workloadProbe(protocol.CheckRunningPods, "", networkTimeout, networkQuick, func(ctx context.Context) error {
 			pods, err := j.Census(ctx, r)
 			if survey.Pods == nil || err == nil {
 				survey.Pods = pods
@@ -61,7 +61,7 @@ func (j Judge) Survey(ctx context.Context, r *revision.Revision, skip []string, 
 
 // look tries a probe once, or for a while if it has to start something.
 func (j Judge) look(ctx context.Context, probe Probe, quick bool) error {
-	if probe.Glance == 0 {
+	if probe.QuickTimeout == 0 {
 		ctx, cancel := context.WithTimeout(ctx, min(probe.Timeout, 2*tryTimeout))
 		defer cancel()
 		_, err := probe.Try(ctx, time.Time{})
@@ -69,7 +69,7 @@ func (j Judge) look(ctx context.Context, probe Probe, quick bool) error {
 	}
 	limit := probe.Timeout
 	if quick {
-		limit = probe.Glance
+		limit = probe.QuickTimeout
 	}
 	return retry.For(ctx, limit, j.Interval, func(ctx context.Context) error {
 		_, err := probe.Try(ctx, time.Time{})

@@ -21,9 +21,9 @@ import (
 
 // How long each kind of check may take to pass after a change, and before one, when nothing is starting.
 const (
-	networkTimeout, networkGlance       = 20 * time.Second, 5 * time.Second
-	podTimeout, podGlance               = 45 * time.Second, 15 * time.Second
-	deploymentTimeout, deploymentGlance = time.Minute, 20 * time.Second
+	networkTimeout, networkQuick       = 20 * time.Second, 5 * time.Second
+	podTimeout, podQuick               = 45 * time.Second, 15 * time.Second
+	deploymentTimeout, deploymentQuick = time.Minute, 20 * time.Second
 	// After a boot or a restart of the API server, its clients may back off for up to a minute.
 	recoveryTimeout = 2 * time.Minute
 )
@@ -43,8 +43,8 @@ func (n Node) Census(ctx context.Context, r *revision.Revision) ([]engine.Pod, e
 	return node.Census(ctx, r.Network.Managed)
 }
 
-func workloadProbe(name, needs string, timeout, glance time.Duration, try func(context.Context) error) Probe {
-	return Probe{Name: name, Needs: needs, Timeout: timeout, Glance: glance, Try: func(ctx context.Context, _ time.Time) (string, error) {
+func workloadProbe(name, needs string, timeout, quick time.Duration, try func(context.Context) error) Probe {
+	return Probe{Name: name, Needs: needs, Timeout: timeout, QuickTimeout: quick, Try: func(ctx context.Context, _ time.Time) (string, error) {
 		err := try(ctx)
 		if err == nil || smoke.IsUntried(err) {
 			return "", err
@@ -63,29 +63,29 @@ func (n Node) workloadProbes(r *revision.Revision, trial engine.Trial) []Probe {
 	var probes []Probe
 	if len(trial.Pods) > 0 {
 		probes = append(probes,
-			workloadProbe(protocol.CheckRunningPods, registered, componentTimeout, networkGlance, func(ctx context.Context) error {
+			workloadProbe(protocol.CheckRunningPods, registered, componentTimeout, networkQuick, func(ctx context.Context) error {
 				return node.StillRun(ctx, trial.Pods, trial.Late)
 			}),
-			workloadProbe(protocol.CheckRunningPods, registered, networkTimeout, networkGlance, func(ctx context.Context) error {
+			workloadProbe(protocol.CheckRunningPods, registered, networkTimeout, networkQuick, func(ctx context.Context) error {
 				return node.StillReach(ctx, trial.Pods)
 			}))
 	}
-	probes = append(probes, workloadProbe(protocol.CheckPressure, registered, networkGlance, time.Second, node.Pressure))
+	probes = append(probes, workloadProbe(protocol.CheckPressure, registered, networkQuick, time.Second, node.Pressure))
 	if trial.Late {
 		return probes
 	}
 	pod := &workload.NewPod{Node: node, Images: r.Images}
-	start := workloadProbe(protocol.CheckNewPod, registered, podTimeout, podGlance, pod.Start)
+	start := workloadProbe(protocol.CheckNewPod, registered, podTimeout, podQuick, pod.Start)
 	start.Close = pod.Close
 	// It calls the DNS pods of other nodes, and a new cluster has none before DNS answers.
-	podNetwork := workloadProbe(protocol.CheckPodNetwork, start.Name, networkTimeout, networkGlance, pod.IsConnected)
+	podNetwork := workloadProbe(protocol.CheckPodNetwork, start.Name, networkTimeout, networkQuick, pod.IsConnected)
 	podNetwork.After = protocol.CheckDNS
 	probes = append(probes, start,
-		workloadProbe(protocol.CheckDNS, start.Name, networkTimeout, networkGlance, pod.Resolves),
-		workloadProbe(protocol.CheckService, start.Name, networkTimeout, networkGlance, pod.ReachesService),
+		workloadProbe(protocol.CheckDNS, start.Name, networkTimeout, networkQuick, pod.Resolves),
+		workloadProbe(protocol.CheckService, start.Name, networkTimeout, networkQuick, pod.ReachesService),
 		podNetwork,
-		workloadProbe(protocol.CheckLogs, start.Name, networkTimeout, networkGlance, pod.HasLogs),
-		workloadProbe(protocol.CheckExec, start.Name, networkTimeout, networkGlance, pod.TakesExec))
+		workloadProbe(protocol.CheckLogs, start.Name, networkTimeout, networkQuick, pod.HasLogs),
+		workloadProbe(protocol.CheckExec, start.Name, networkTimeout, networkQuick, pod.TakesExec))
 	apiIsNew := slices.Contains(trial.Disturbed, versions.APIServer)
 	if r.IsControlPlane() {
 		probes = controlPlaneProbes(r, node, probes, apiIsNew)
@@ -106,7 +106,7 @@ func controlPlaneProbes(r *revision.Revision, node workload.Node, probes []Probe
 		return append(probes, workloadProbe(protocol.CheckDeployment, registered, time.Second, time.Second, func(context.Context) error { return err }))
 	}
 	deployment := &smoke.Deployment{Client: admin, Owner: node.Name, Node: node.Name, Answer: node.Answer}
-	deploy := workloadProbe(protocol.CheckDeployment, registered, deploymentTimeout, deploymentGlance, func(ctx context.Context) (err error) {
+	deploy := workloadProbe(protocol.CheckDeployment, registered, deploymentTimeout, deploymentQuick, func(ctx context.Context) (err error) {
 		if deployment.Image, err = node.Runtime.PauseImage(ctx, r.Images); err != nil {
 			return err
 		}
@@ -114,15 +114,15 @@ func controlPlaneProbes(r *revision.Revision, node workload.Node, probes []Probe
 	})
 	deploy.Close = deployment.Close
 	// First, so that nothing is written with a key that a revert would take away.
-	secrets := workloadProbe(protocol.CheckSecrets, registered, deploymentTimeout, deploymentGlance, func(ctx context.Context) error {
+	secrets := workloadProbe(protocol.CheckSecrets, registered, deploymentTimeout, deploymentQuick, func(ctx context.Context) error {
 		return smoke.Secrets(ctx, admin)
 	})
-	kubelets := workloadProbe(protocol.CheckKubelets, registered, networkTimeout, networkGlance, func(ctx context.Context) error {
+	kubelets := workloadProbe(protocol.CheckKubelets, registered, networkTimeout, networkQuick, func(ctx context.Context) error {
 		return reachesOtherKubelets(ctx, admin, node.Name)
 	})
 	first := []Probe{secrets}
 	if apiIsNew {
-		first = append(first, workloadProbe(protocol.CheckDeployment, registered, deploymentTimeout, deploymentGlance, deployment.TryWriting))
+		first = append(first, workloadProbe(protocol.CheckDeployment, registered, deploymentTimeout, deploymentQuick, deployment.TryWriting))
 	}
 	return slices.Concat(first, probes, []Probe{deploy, kubelets})
 }

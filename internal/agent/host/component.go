@@ -92,7 +92,8 @@ func (m *Machine) stop(ctx context.Context, containers []cri.Container) error {
 			continue
 		}
 		// kubelet may have removed it since it was listed.
-		if _, err := m.Runtime.StopContainer(ctx, &api.StopContainerRequest{ContainerId: container.ID, Timeout: grace}); err != nil && status.Code(err) != codes.NotFound {
+		if _, err := m.Runtime.StopContainer(ctx, &api.StopContainerRequest{ContainerId: container.ID, Timeout: grace}); err != nil &&
+			status.Code(err) != codes.NotFound {
 			return fmt.Errorf("cannot stop the container %s: %w", container.ID, err)
 		}
 	}

@@ -82,7 +82,8 @@ func assignments(variables map[string]string) []string {
 }
 
 func environment(r *revision.Revision) []string {
-	return append([]string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root", "LANG=C.UTF-8"}, assignments(proxyVariables(r))...)
+	return append([]string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root", "LANG=C.UTF-8"},
+		assignments(proxyVariables(r))...)
 }
 
 // RunScript runs one of a Revision's files, and returns all that it printed.

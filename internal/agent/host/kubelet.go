@@ -109,7 +109,8 @@ func requestCertificate(ctx context.Context, subject pkix.Name, key crypto.Signe
 		return nil, err
 	}
 	wanted := &certificates.CertificateSigningRequest{ObjectMeta: meta.ObjectMeta{GenerateName: "slipway-"}, Spec: certificates.CertificateSigningRequestSpec{
-		SignerName: certificates.KubeAPIServerClientKubeletSignerName, Usages: []certificates.KeyUsage{certificates.UsageDigitalSignature, certificates.UsageClientAuth}}}
+		SignerName: certificates.KubeAPIServerClientKubeletSignerName,
+		Usages:     []certificates.KeyUsage{certificates.UsageDigitalSignature, certificates.UsageClientAuth}}}
 	if wanted.Spec.Request, err = cert.MakeCSR(key, &pkix.Name{CommonName: subject.CommonName, Organization: subject.Organization}, nil, nil); err != nil {
 		return nil, err
 	}

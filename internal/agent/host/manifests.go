@@ -31,7 +31,8 @@ func (m *Machine) addManifests(ctx context.Context, r *revision.Revision) error 
 		}
 		group.Go(func() error {
 			content, err := m.manifest(ctx, r, component)
-			manifests[i] = revision.File{Path: paths.ManifestPath(component.Name), Content: content, Mode: 0o600, Restart: []string{component.Name}, Generated: true}
+			manifests[i] = revision.File{Path: paths.ManifestPath(component.Name), Content: content, Mode: 0o600, Restart: []string{component.Name},
+				Generated: true}
 			return err
 		})
 	}
@@ -135,7 +136,8 @@ func (m *Machine) kubeadm(ctx context.Context, version string, config []byte, st
 	if err != nil {
 		return nil, err
 	}
-	command := exec.CommandContext(ctx, paths.BinaryPath(version, "kubeadm"), slices.Concat([]string{"init", "phase"}, phase, []string{"--config", "/dev/stdin"})...)
+	command := exec.CommandContext(ctx, paths.BinaryPath(version, "kubeadm"),
+		slices.Concat([]string{"init", "phase"}, phase, []string{"--config", "/dev/stdin"})...)
 	command.Stdin = strings.NewReader(string(own) + "---\n" + string(config))
 	command.Env = []string{"KUBEADM_INIT_DRYRUN_DIR=" + staging}
 	return process.Run(command)

@@ -144,14 +144,14 @@ func (s *Systemd) Run(ctx context.Context, verb engine.Verb, name string) error 
 		if outcome == "done" || outcome == "skipped" {
 			return nil
 		}
-		return fmt.Errorf("%s failed to %s%s", name, strings.TrimPrefix(string(verb), "try-"), s.LastWords(ctx, name))
+		return fmt.Errorf("%s failed to %s%s", name, strings.TrimPrefix(string(verb), "try-"), s.LogTail(ctx, name))
 	case <-ctx.Done():
-		return fmt.Errorf("%s did not %s within %s%s", name, verb, jobTimeout, s.LastWords(ctx, name))
+		return fmt.Errorf("%s did not %s within %s%s", name, verb, jobTimeout, s.LogTail(ctx, name))
 	}
 }
 
-// LastWords returns the end of a unit's log, to append to a message.
-func (s *Systemd) LastWords(ctx context.Context, name string) string {
+// LogTail returns the end of a unit's log, to append to a message.
+func (s *Systemd) LogTail(ctx context.Context, name string) string {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
 	_, _ = process.Output(ctx, "journalctl", "--sync")

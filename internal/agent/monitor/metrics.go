@@ -47,7 +47,8 @@ func (look Look) Collect(metrics chan<- prometheus.Metric) {
 	gauge("change_in_progress", "Whether the node is in the middle of a change.", number(seen.Report.Phase == protocol.Working), nil)
 	gauge("change_reverted", "Whether a change has been reverted since the last good apply.", number(seen.Revert() != ""), nil)
 	for _, unit := range seen.Revision.Units {
-		gauge("unit_failed", "Whether a unit of the Revision has failed.", number(slices.Contains(seen.FailedUnits, unit.Name)), prometheus.Labels{"unit": unit.Name})
+		gauge("unit_failed", "Whether a unit of the Revision has failed.", number(slices.Contains(seen.FailedUnits, unit.Name)),
+			prometheus.Labels{"unit": unit.Name})
 	}
 	for kind, names := range drift(seen) {
 		gauge("drift", "How many things of a kind are not as the Revision has them.", float64(len(names)), prometheus.Labels{"kind": kind})

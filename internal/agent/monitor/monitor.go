@@ -52,7 +52,8 @@ func Conditions(seen protocol.Observation, present []core.NodeCondition, now tim
 	drifted := drift(seen)
 	set(Reverted, seen.Revert(), reasonOf(seen.Report), "NoRevert", "no change has been reverted since the last good apply")
 	set(UnitFailed, strings.Join(seen.FailedUnits, ", "), "UnitFailed", "NoFailedUnit", "no unit of the Revision has failed")
-	set(Drifted, strings.Join(slices.Concat(drifted["file"], drifted["unit"], drifted["sysctl"]), ", "), "Drifted", "NoDrift", "the node is as its Revision has it")
+	set(Drifted, strings.Join(slices.Concat(drifted["file"], drifted["unit"], drifted["sysctl"]), ", "), "Drifted", "NoDrift",
+		"the node is as its Revision has it")
 	return changed
 }
 

@@ -30,7 +30,8 @@ func Ensure(view View) error {
 		return err
 	}
 	// Without a default route, a Service's address would be unreachable before kube-proxy saw it.
-	routes := []netlink.Route{{Dst: parseRange(view.Ranges.ServiceCIDR), LinkIndex: link.Attrs().Index, Src: net.ParseIP(view.Self.Address), Scope: netlink.SCOPE_LINK}}
+	routes := []netlink.Route{{Dst: parseRange(view.Ranges.ServiceCIDR), LinkIndex: link.Attrs().Index, Src: net.ParseIP(view.Self.Address),
+		Scope: netlink.SCOPE_LINK}}
 	if !view.Ranges.Managed || view.Self.PodCIDR == "" {
 		return setRoutes(routes)
 	}
@@ -111,7 +112,8 @@ func viaTunnel(route *netlink.Route, parent netlink.Link, self protocol.Peer) er
 	route.LinkIndex, route.Gw, route.Flags = index, route.Dst.IP, int(netlink.FLAG_ONLINK)
 	return errors.Join(netlink.AddrReplace(tunnel, address), netlink.LinkSetUp(tunnel),
 		netlink.NeighSet(&netlink.Neigh{LinkIndex: index, State: netlink.NUD_PERMANENT, IP: route.Gw, HardwareAddr: tunnelEnd(peer)}),
-		netlink.NeighSet(&netlink.Neigh{LinkIndex: index, State: netlink.NUD_PERMANENT, IP: peer, HardwareAddr: tunnelEnd(peer), Family: unix.AF_BRIDGE, Flags: netlink.NTF_SELF}))
+		netlink.NeighSet(&netlink.Neigh{LinkIndex: index, State: netlink.NUD_PERMANENT, IP: peer, HardwareAddr: tunnelEnd(peer), Family: unix.AF_BRIDGE,
+			Flags: netlink.NTF_SELF}))
 }
 
 func tunnelEnd(address net.IP) net.HardwareAddr {

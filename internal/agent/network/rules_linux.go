@@ -21,7 +21,8 @@ func setRules(ranges revision.Network) error {
 	table := &nftables.Table{Family: nftables.TableFamilyIPv4, Name: tableName}
 	for _, rule := range []*nftables.Rule{{
 		// Pod traffic that leaves the cluster gets the node's address.
-		Chain: &nftables.Chain{Name: "postrouting", Type: nftables.ChainTypeNAT, Hooknum: nftables.ChainHookPostrouting, Priority: nftables.ChainPriorityNATSource},
+		Chain: &nftables.Chain{Name: "postrouting", Type: nftables.ChainTypeNAT, Hooknum: nftables.ChainHookPostrouting,
+			Priority: nftables.ChainPriorityNATSource},
 		Exprs: slices.Concat(compare(source, expr.CmpOpEq, ranges.PodCIDR), compare(destination, expr.CmpOpNeq, ranges.PodCIDR), []expr.Any{&expr.Masq{}}),
 	}, {
 		// A pod may call a Service before kube-proxy has a rule for it. Were the packet let

@@ -16,7 +16,8 @@ func ImageParameter(system, arch string, k versions.Kubernetes) string {
 		return "/aws/service/canonical/ubuntu/server/24.04/stable/current/" + arch + "/hvm/ebs-gp3/ami-id"
 	case "al2023", "al2023-nvidia":
 		variant := cmp.Or(strings.TrimPrefix(strings.TrimPrefix(system, "al2023"), "-"), "standard")
-		return fmt.Sprintf("/aws/service/eks/optimized-ami/1.%d/amazon-linux-2023/%s/%s/recommended/image_id", k.Minor, strings.Replace(arch, "amd64", "x86_64", 1), variant)
+		return fmt.Sprintf("/aws/service/eks/optimized-ami/1.%d/amazon-linux-2023/%s/%s/recommended/image_id", k.Minor,
+			strings.Replace(arch, "amd64", "x86_64", 1), variant)
 	default:
 		return "/aws/service/debian/release/13/latest/" + arch
 	}

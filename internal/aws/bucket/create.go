@@ -60,8 +60,9 @@ func (f *Folder) Create(ctx context.Context) error {
 		return fmt.Errorf("the bucket %s was made, but %w; then %s", f.Bucket, awsapi.Explain(err), f.HowToVersion())
 	}
 	on := new(true)
-	if _, err = patiently(ctx, f, "", f.client.PutPublicAccessBlock, &s3.PutPublicAccessBlockInput{Bucket: &f.Bucket, PublicAccessBlockConfiguration: &types.PublicAccessBlockConfiguration{
-		BlockPublicAcls: on, BlockPublicPolicy: on, IgnorePublicAcls: on, RestrictPublicBuckets: on}}); err != nil {
+	if _, err = patiently(ctx, f, "", f.client.PutPublicAccessBlock,
+		&s3.PutPublicAccessBlockInput{Bucket: &f.Bucket, PublicAccessBlockConfiguration: &types.PublicAccessBlockConfiguration{
+			BlockPublicAcls: on, BlockPublicPolicy: on, IgnorePublicAcls: on, RestrictPublicBuckets: on}}); err != nil {
 		return fmt.Errorf("cannot create the bucket %s: %w", f.Bucket, awsapi.Explain(err))
 	}
 	return nil

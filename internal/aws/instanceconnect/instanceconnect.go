@@ -48,7 +48,8 @@ func (e Endpoint) sign(ctx context.Context, cfg aws.Config, address string, now 
 		return "", err
 	}
 	query := url.Values{"instanceConnectEndpointId": {e.ID}, "privateIpAddress": {host}, "remotePort": {port}, "X-Amz-Expires": {"60"}}
-	request := &http.Request{Method: http.MethodGet, Header: http.Header{}, URL: &url.URL{Scheme: "wss", Host: e.Host, Path: "/openTunnel", RawQuery: query.Encode()}}
+	request := &http.Request{Method: http.MethodGet, Header: http.Header{},
+		URL: &url.URL{Scheme: "wss", Host: e.Host, Path: "/openTunnel", RawQuery: query.Encode()}}
 	signed, _, err := v4.NewSigner().PresignHTTP(ctx, credentials, request, fmt.Sprintf("%x", sha256.Sum256(nil)), "ec2-instance-connect", cfg.Region, now)
 	return signed, err
 }

@@ -128,7 +128,8 @@ func (s *Service) authenticate(ctx context.Context, request Request) (arn.ARN, e
 
 // isProof takes each parameter once and in one spelling, so that STS reads what was checked.
 func isProof(query url.Values) bool {
-	known := []string{"Action", "Version", "X-Amz-Algorithm", "X-Amz-Credential", "X-Amz-Date", "X-Amz-Expires", "X-Amz-Security-Token", "X-Amz-Signature", "X-Amz-SignedHeaders"}
+	known := []string{"Action", "Version", "X-Amz-Algorithm", "X-Amz-Credential", "X-Amz-Date", "X-Amz-Expires", "X-Amz-Security-Token", "X-Amz-Signature",
+		"X-Amz-SignedHeaders"}
 	for key, values := range query {
 		if len(values) != 1 || !slices.Contains(known, key) {
 			return false

@@ -22,8 +22,8 @@ const (
 	shortestSecret = 4
 )
 
-// lastWords returns what the pod at fault wrote last, or else the last warning about it or its workload.
-func (u *Update) lastWords(ctx context.Context, o *watched) []string {
+// logTail returns what the pod at fault wrote last, or else the last warning about it or its workload.
+func (u *Update) logTail(ctx context.Context, o *watched) []string {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
 	var words string

@@ -19,9 +19,9 @@ import (
 // Failure is an Update that went wrong, and what became of it.
 type Failure struct {
 	// Addons are those at fault; all that changed, if the cluster check failed.
-	Addons    []string
-	Cause     error
-	LastWords []string
+	Addons  []string
+	Cause   error
+	LogTail []string
 	// Reverted is set if every object is as it was, which took until After.
 	Reverted bool
 	After    time.Duration
@@ -40,7 +40,7 @@ func (f *Failure) Error() string {
 		verb = "reverted after " + f.After.Round(time.Second).String()
 	}
 	lines := []string{fmt.Sprintf("x %s%s %s: %v", subject, strings.Join(f.Addons, ", "), verb, f.Cause)}
-	for _, line := range f.LastWords {
+	for _, line := range f.LogTail {
 		lines = append(lines, "  | "+line)
 	}
 	return strings.ReplaceAll(strings.Join(append(lines, f.Outcome...), "\n"), "\n", "\n  ")

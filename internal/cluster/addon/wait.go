@@ -79,7 +79,7 @@ func (w *wait) run(ctx context.Context) *Failure {
 		for _, o := range pending {
 			if reason := w.reasonToGiveUp(o); reason != "" {
 				failure := o.failure(fmt.Errorf("%s %s: %s", kubeobj.Describe(o.Object), reason, o.trouble()))
-				failure.LastWords = w.lastWords(ctx, o)
+				failure.LogTail = w.logTail(ctx, o)
 				return failure
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"slipway/internal/artifact"
+	"slipway/internal/migrate"
 	"slipway/internal/node/paths"
 	"slipway/internal/node/protocol"
 	"slipway/internal/node/systemd"
@@ -62,11 +63,10 @@ func (a Agent) upload(ctx context.Context, archive io.Reader, args ...string) er
 	return a.run(ctx, provider.Command{Args: args, Stdin: archive, Compress: provider.Zstd})
 }
 
-// launcher is a script that runs the first of two programs that exists. A node that has neither, and has had
-// no migration, is one of 0.1 or 0.2.
+// launcher is a script that runs the first of two programs that exists.
 var launcher = fmt.Sprintf(`second=$1; shift; for agent in "$0" "$second"; do test -x "$agent" && exec "$agent" "$@"; done; `+
-	`test -n "$second" && test -e %s && test ! -e %s && exit %d; exit %d`,
-	paths.Identity, paths.Migrated, protocol.ErrOtherProtocol, protocol.ErrNoAgent)
+	`test -n "$second" && %s && exit %d; exit %d`,
+	migrate.IsUnmigratedNode, protocol.ErrOtherProtocol, protocol.ErrNoAgent)
 
 func (a Agent) run(ctx context.Context, command provider.Command) error {
 	var stderr bytes.Buffer

@@ -19,26 +19,26 @@ import (
 	"slipway/internal/sys/retry"
 )
 
-// way is what the cluster must do without while a node has its turn.
-type way struct {
+// outage is what the cluster must do without while a node has its turn.
+type outage struct {
 	etcd  absence
 	drain bool
 	disk  plan.Disk
 }
 
-var noWay = way{disk: plan.WholeDisk}
+var noOutage = outage{disk: plan.WholeDisk}
 
-func (w way) isFree() bool { return w.etcd == staying && !w.drain && w.disk.IsWhole() }
+func (o outage) isFree() bool { return o.etcd == staying && !o.drain && o.disk.IsWhole() }
 
-// makeWay sees to it that the cluster can do without the node, and loses no more by that than the plan named.
-func (r *run) makeWay(ctx context.Context, n node, w way, pace plan.Pace) error {
-	if err := r.checkQuorum(ctx, n, w.etcd); err != nil {
+// drainAndCheck sees to it that the cluster can do without the node, and loses no more by that than the plan named.
+func (r *run) drainAndCheck(ctx context.Context, n node, o outage, pace plan.Pace) error {
+	if err := r.checkQuorum(ctx, n, o.etcd); err != nil {
 		return err
 	}
 	if n.IsEmpty() || (n.Phase == live.Joining && !r.hasAPI(ctx)) {
 		return nil // It has no pods.
 	}
-	if err := r.refuseNewLosses(ctx, n.Node.Node, w.disk); err != nil || !w.drain {
+	if err := r.refuseNewLosses(ctx, n.Node.Node, o.disk); err != nil || !o.drain {
 		return err
 	}
 	patience := time.Minute
@@ -50,13 +50,13 @@ func (r *run) makeWay(ctx context.Context, n node, w way, pace plan.Pace) error 
 		return fmt.Errorf("it cannot be drained: %w; mend that first, or use slipway node replace --force", err)
 	}
 	// A dead kubelet would never confirm that a pod has stopped.
-	if object, err := api.Node(ctx, n.Name); err != nil || (w.etcd == leaving && !kubeobj.IsReady(object)) {
+	if object, err := api.Node(ctx, n.Name); err != nil || (o.etcd == leaving && !kubeobj.IsReady(object)) {
 		return kube.IgnoreNotFound(err)
 	}
-	if w.etcd == leaving && n.IsSilent() {
-		return r.drainWhileReady(ctx, api, n, w.disk, pace.DrainTimeout)
+	if o.etcd == leaving && n.IsSilent() {
+		return r.drainWhileReady(ctx, api, n, o.disk, pace.DrainTimeout)
 	}
-	return r.drain(ctx, api, n, w.disk, pace.DrainTimeout)
+	return r.drain(ctx, api, n, o.disk, pace.DrainTimeout)
 }
 
 // drainWhileReady is for a node that may have just died. The API calls that Ready for almost a minute more.

@@ -25,7 +25,8 @@ func (r *run) restoreAgents(ctx context.Context, work plan.RestoreAgents) error 
 			_, err = r.look(ctx, name, lookFor{})
 		}
 		if err != nil {
-			return r.failure(name, "did not get its agent back", began, fmt.Errorf("%w; if the machine is broken, run slipway node replace %s --force", err, name))
+			return r.failure(name, "did not get its agent back", began,
+				fmt.Errorf("%w; if the machine is broken, run slipway node replace %s --force", err, name))
 		}
 		r.Done(name, "has its agent back")
 		return nil

@@ -137,7 +137,8 @@ func (r *run) catchUp(ctx context.Context, pool *compile.Pool, work plan.LaunchN
 		}
 		part := plan.ChangeOf(n, pool.Revision)
 		if excess := work.CatchUp.Check(part.Limit); excess != nil {
-			left = append(left, fmt.Errorf("x %s was launched with an earlier Revision, and needs %w, which the plan did not allow; apply again", n.Name, excess))
+			left = append(left, fmt.Errorf("x %s was launched with an earlier Revision, and needs %w, which the plan did not allow; apply again", n.Name,
+				excess))
 			continue
 		}
 		change.Nodes = append(change.Nodes, part)

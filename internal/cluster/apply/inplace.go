@@ -25,7 +25,7 @@ func (r *run) changeNodes(ctx context.Context, work plan.ChangeNodes) error {
 	}
 	// Each agent proves and soaks its own change, so that it can go back with no CLI.
 	err := r.roll(ctx, names, work.Pace, act{participle: "changed", looksItself: true,
-		way: func(n node) way { return wayFor(parts[n.Name]) },
+		outage: func(n node) outage { return outageOf(parts[n.Name]) },
 		prepare: func(ctx context.Context, n node) error {
 			if err := r.provision(ctx, n.Name, work.Goal, nil); err != nil || !parts[n.Name].Enrol {
 				return err
@@ -69,13 +69,13 @@ func (r *run) afterControlPlane(ctx context.Context, parts []plan.NodeChange) er
 	return nil
 }
 
-// wayFor holds for a change, and for its undoing.
-func wayFor(part plan.NodeChange) way {
-	w := way{drain: part.Limit.Drain, disk: part.Disk}
+// outageOf holds for a change, and for its undoing.
+func outageOf(part plan.NodeChange) outage {
+	o := outage{drain: part.Limit.Drain, disk: part.Disk}
 	if part.Limit.StopsEtcd() {
-		w.etcd = pausing
+		o.etcd = pausing
 	}
-	return w
+	return o
 }
 
 func (r *run) changeNode(ctx context.Context, work plan.ChangeNodes, part plan.NodeChange, turn rollout.Turn, direct bool) (rollout.Outcome, error) {

@@ -17,7 +17,7 @@ import (
 	"slipway/internal/sys/text"
 )
 
-// act is what sets one kind of rollout apart from the others. Only participle, way and do must be set.
+// act is what sets one kind of rollout apart from the others. Only participle, outage and do must be set.
 type act struct {
 	// participle is for messages, as in "was not rebooted".
 	participle string
@@ -25,8 +25,8 @@ type act struct {
 	destroys bool
 	// looksItself marks one that the agent refuses if it costs more than the plan said.
 	looksItself bool
-	// way says what the cluster must do without.
-	way func(node) way
+	// outage says what the cluster must do without.
+	outage func(node) outage
 	// prepare disturbs nothing.
 	prepare func(context.Context, node) error
 	do      func(context.Context, node, rollout.Turn) (rollout.Outcome, error)
@@ -46,7 +46,7 @@ func asUnfit(err error) error {
 	return unfit{err}
 }
 
-// roll is the one loop that moves through nodes: look, make way, act, prove, soak. A canary goes first.
+// roll is the one loop that moves through nodes: look, drain, act, prove, soak. A canary goes first.
 func (r *run) roll(ctx context.Context, names []string, pace plan.Pace, a act) error {
 	untouched := len(names)
 	err := rollout.InBatches(names, pace.Batch, func(batch []string, turn rollout.Turn) (rollout.Outcome, error) {
@@ -110,7 +110,7 @@ func (r *run) rollBatch(ctx context.Context, batch []string, turn rollout.Turn, 
 
 // beginTurn takes a fresh look at a node that is to be disturbed, and notes how it is, unless an earlier run has.
 func (r *run) beginTurn(ctx context.Context, name string, pace plan.Pace, a act) error {
-	if n := r.nodes.get(name); a.looksItself && a.way(n).isFree() {
+	if n := r.nodes.get(name); a.looksItself && a.outage(n).isFree() {
 		return nil
 	}
 	n, err := r.look(ctx, name, lookFor{removal: a.destroys})
@@ -155,7 +155,7 @@ func (r *run) takeTurn(ctx context.Context, name string, turn rollout.Turn, pace
 		err = a.prepare(ctx, n)
 	}
 	if err == nil {
-		err = r.makeWay(ctx, n, a.way(n), pace)
+		err = r.drainAndCheck(ctx, n, a.outage(n), pace)
 	}
 	if err := r.notDone(ctx, name, a, err); err != nil {
 		return rollout.Unproven, err

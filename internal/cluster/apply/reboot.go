@@ -24,12 +24,12 @@ func (r *run) updateNodes(ctx context.Context, work plan.UpdateNodes) error {
 // maintain does work on drained nodes, and reboots those for which it says so. isDone tells one on which an earlier run has done it.
 func (r *run) maintain(ctx context.Context, names []string, pace plan.Pace, participle string, isDone func(node) bool, work func(node) (bool, error)) error {
 	a := act{participle: participle}
-	a.way = func(n node) way {
+	a.outage = func(n node) outage {
 		if n.IsAbsent() || isDone(n) {
-			return noWay
+			return noOutage
 		}
 		// A lone member whose turn was interrupted is drained already, and may be on its way down with the API.
-		return way{etcd: pausing, drain: pace.Drain && (!r.isOnlyCopy(n) || r.hasAPI(ctx)), disk: plan.WholeDisk}
+		return outage{etcd: pausing, drain: pace.Drain && (!r.isOnlyCopy(n) || r.hasAPI(ctx)), disk: plan.WholeDisk}
 	}
 	a.do = func(ctx context.Context, n node, _ rollout.Turn) (rollout.Outcome, error) {
 		rebootsFrom := ""

@@ -27,12 +27,12 @@ func (r *run) removeNodes(ctx context.Context, work plan.RemoveNodes) error {
 // removal is the act that takes nodes out of etcd, the provider and the API. force gives up a machine that cannot be reached.
 func (r *run) removal(participle string, pace plan.Pace, force bool) act {
 	a := act{participle: participle, destroys: true}
-	a.way = func(n node) way {
-		w := way{etcd: leaving, drain: pace.Drain}
+	a.outage = func(n node) outage {
+		o := outage{etcd: leaving, drain: pace.Drain}
 		if n.Stays {
-			w.disk = plan.DiskInReplacement(r.Seen, n.Node.Node, r.Target.Pool(n.Pool).Revision)
+			o.disk = plan.DiskInReplacement(r.Seen, n.Node.Node, r.Target.Pool(n.Pool).Revision)
 		}
-		return w
+		return o
 	}
 	a.do = func(ctx context.Context, n node, _ rollout.Turn) (rollout.Outcome, error) {
 		if err := r.retire(ctx, n, force); err != nil {
@@ -87,7 +87,8 @@ func (r *run) releaseClaims(ctx context.Context, name string) error {
 	for _, volume := range workloads.VolumesOn(name) {
 		claim := volume.Spec.ClaimRef
 		if !kubeobj.IsProvisioned(volume) || !slices.ContainsFunc(named, plan.LossOf(volume, "").IsOnSame) {
-			r.Warn(fmt.Sprintf("the claim %s/%s stays bound to a volume of %s; delete it, so that its pod can start elsewhere", claim.Namespace, claim.Name, name))
+			r.Warn(fmt.Sprintf("the claim %s/%s stays bound to a volume of %s; delete it, so that its pod can start elsewhere", claim.Namespace,
+				claim.Name, name))
 			continue
 		}
 		err = errors.Join(err, r.WithAPI(ctx, func(ctx context.Context, api *kube.Client) error {

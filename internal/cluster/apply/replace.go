@@ -96,11 +96,11 @@ func (r *run) replacement(pool *compile.Pool, work plan.ReplaceNodes) act {
 	case work.Grouped:
 		a.after = fill
 	default:
-		a.way = func(n node) way {
+		a.outage = func(n node) outage {
 			if slices.Contains(work.Retired, n.Name) {
-				return noWay
+				return noOutage
 			}
-			return removal.way(n)
+			return removal.outage(n)
 		}
 		a.do = func(ctx context.Context, n node, _ rollout.Turn) (rollout.Outcome, error) {
 			isRetired := slices.Contains(work.Retired, n.Name)

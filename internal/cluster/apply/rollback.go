@@ -120,7 +120,7 @@ func (r *run) isHealthy(ctx context.Context) bool {
 
 func (r *run) returnNode(ctx context.Context, change nodeChange) error {
 	began := time.Now()
-	if err := r.makeWay(ctx, r.nodes.get(change.Name), wayFor(change.NodeChange), change.pace); err != nil {
+	if err := r.drainAndCheck(ctx, r.nodes.get(change.Name), outageOf(change.NodeChange), change.pace); err != nil {
 		return r.failure(change.Name, "kept the change", began, err)
 	}
 	// Going back stops what the change started, and starts what it stopped.

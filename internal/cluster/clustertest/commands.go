@@ -363,7 +363,8 @@ func (w *World) members(asked *machine) (members []protocol.Member, _ error) {
 	}
 	for _, address := range slices.Sorted(maps.Keys(w.etcd)) {
 		m := w.machines[w.etcd[address]]
-		members = append(members, protocol.Member{Name: w.etcd[address], Address: address, Healthy: w.hasQuorum() && m != nil && m.Address == address && w.votes(m)})
+		members = append(members, protocol.Member{Name: w.etcd[address], Address: address, Healthy: w.hasQuorum() && m != nil && m.Address == address &&
+			w.votes(m)})
 	}
 	return members, nil
 }

@@ -148,7 +148,8 @@ func (nodes Nodes) StoreTroubles() (troubles []string) {
 			nodes[i].Seen.Etcd.Usage()))
 	}
 	for _, n := range nodes.Where(Node.IsCorrupt) {
-		troubles = append(troubles, fmt.Sprintf("etcd on %s is corrupt: its data differs from the other members'; run slipway node replace %[1]s --force", n.Name))
+		troubles = append(troubles, fmt.Sprintf("etcd on %s is corrupt: its data differs from the other members'; run slipway node replace %[1]s --force",
+			n.Name))
 	}
 	return troubles
 }

@@ -135,7 +135,8 @@ func (o *comparison) unwantedProxy(ctx context.Context) error {
 	named := func(apiVersion, kind string) *unstructured.Unstructured {
 		return kubeobj.Reference(apiVersion, kind, spec.DefaultNamespace, versions.KubeProxy)
 	}
-	for _, object := range []*unstructured.Unstructured{named("apps/v1", "DaemonSet"), named("v1", "ConfigMap"), named(rbac, "RoleBinding"), named(rbac, "Role"),
+	for _, object := range []*unstructured.Unstructured{named("apps/v1", "DaemonSet"), named("v1", "ConfigMap"), named(rbac, "RoleBinding"),
+		named(rbac, "Role"),
 		kubeobj.Reference(rbac, "ClusterRoleBinding", "", "kubeadm:node-proxier"), named("v1", "ServiceAccount")} {
 		found, err := api.Get(ctx, object)
 		if err != nil {

@@ -55,7 +55,8 @@ func (p *planner) planCoreAddons() {
 // coreLines is for when the objects cannot be compared. It shows the spec's settings instead.
 func (p *planner) coreLines(op diff.Op) []effect.Effect {
 	line := func(name string, old, next any) effect.Effect {
-		return effect.Effect{Op: op, Kind: effect.Object, Name: name, What: name, Note: p.target.Images.Of(name), Diff: diffFields(map[string]any{name: old}, map[string]any{name: next})}
+		return effect.Effect{Op: op, Kind: effect.Object, Name: name, What: name, Note: p.target.Images.Of(name),
+			Diff: diffFields(map[string]any{name: old}, map[string]any{name: next})}
 	}
 	old, next := p.seen.Applied.Kubernetes, p.target.Spec.Kubernetes
 	lines := []effect.Effect{line(versions.CoreDNS, old.DNS, next.DNS)}

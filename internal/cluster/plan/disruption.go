@@ -74,7 +74,8 @@ func (p *Plan) Restrict(limits Limits) error {
 		step := &p.Steps[i]
 		step.holdTo(limits.MaxDisruption)
 		if step.Disruption.Exceeds(limits.MaxDisruption) {
-			return fmt.Errorf("%s needs a %s (%s), but --max-disruption is %s; nothing was changed", step.name(), step.Disruption, step.Reason, limits.MaxDisruption)
+			return fmt.Errorf("%s needs a %s (%s), but --max-disruption is %s; nothing was changed", step.name(), step.Disruption, step.Reason,
+				limits.MaxDisruption)
 		}
 		if i := slices.IndexFunc(step.Changes, func(line effect.Effect) bool { return line.OneWay }); i >= 0 && limits.NoOneWay {
 			line := step.Changes[i]

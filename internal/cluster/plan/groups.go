@@ -113,7 +113,8 @@ func (p *planner) earlierNode(pool *compile.Pool) (live.Node, bool) {
 func (p *planner) bootDiffers(pool *compile.Pool) bool {
 	boot := p.seen.Boots[pool.Name]
 	return boot.Revision != pool.Revision.ID || revision.Hash(boot.Marks) != revision.Hash(pool.Marks) || boot.Karpenter != pool.Karpenter ||
-		boot.Profile != pool.Profile || boot.RepairAfter != pool.RepairAfter || boot.Agent != p.seen.Agents[pool.Arch] || !slices.Equal(boot.OrderKey, p.seen.Record.OrderKey)
+		boot.Profile != pool.Profile || boot.RepairAfter != pool.RepairAfter || boot.Agent != p.seen.Agents[pool.Arch] ||
+		!slices.Equal(boot.OrderKey, p.seen.Record.OrderKey)
 }
 
 func (p *planner) describeBoot(pool *compile.Pool) effect.Effect {

@@ -105,7 +105,8 @@ func (p *planner) planMain() error {
 	}
 	// What needs the API waits for the control plane's change, if the API is down.
 	apiWorks := p.New || p.seen.Access != nil
-	first, early, late := len(p.Steps), p.leavers(true), p.leavers(false)
+	first := len(p.Steps)
+	early, late := p.removedNodes()
 	if apiWorks {
 		p.planAccess()
 		p.planObjects("sign-in", signIn) // Nodes need these before they change.

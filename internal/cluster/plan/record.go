@@ -71,7 +71,8 @@ func (p *planner) planOrders() {
 		}
 		step := Step{Action: Configure, Subject: "orders for " + pool.Name, Disruption: Restart, Reason: "at most, when they return"}
 		for _, name := range nodes {
-			step.Changes = append(step.Changes, effect.Effect{Op: diff.Plus, What: "order for " + name, Note: "waits for the node", OneWay: mayBeOneWay(pool.Revision)})
+			step.Changes = append(step.Changes, effect.Effect{Op: diff.Plus, What: "order for " + name, Note: "waits for the node",
+				OneWay: mayBeOneWay(pool.Revision)})
 			p.planAwayMounts(&step, name, pool.Revision)
 		}
 		p.add(step, LeaveOrders{Revision: pool.Revision.ID, Nodes: nodes, Limit: protocol.Limit{AnyRestart: true, Stops: true}})

@@ -8,13 +8,13 @@ import (
 	"slipway/internal/sys/diff"
 )
 
-// leavers returns the nodes that go: those that must go before anything else,
-// or those that go last, when their workloads have somewhere to move.
-func (p *planner) leavers(early bool) []Node {
+// removedNodes returns the nodes that go: those that must go before anything else,
+// and those that go last, when their workloads have somewhere to move.
+func (p *planner) removedNodes() (early, late []Node) {
 	var dead, alive []Node
 	for _, n := range slices.Backward(p.Nodes) {
 		switch {
-		case n.Stays || p.mustGoFirst(n) != early:
+		case n.Stays:
 		case n.IsJoined() && !p.hasLeftEtcd(n):
 			alive = append(alive, n)
 		default:
@@ -22,7 +22,14 @@ func (p *planner) leavers(early bool) []Node {
 		}
 	}
 	// Removing a member of etcd needs a quorum, so those that cannot vote go while the others still do.
-	return append(dead, alive...)
+	for _, n := range append(dead, alive...) {
+		if p.mustGoFirst(n) {
+			early = append(early, n)
+		} else {
+			late = append(late, n)
+		}
+	}
+	return early, late
 }
 
 func (p *planner) mustGoFirst(n Node) bool {

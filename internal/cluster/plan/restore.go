@@ -151,9 +151,11 @@ func (p *planner) planAfterRestore(leaving []Node) {
 		p.warn("the restore keeps %s; the next apply removes what is not in the spec", strings.Join(Names(leaving), ", "))
 	}
 	// The backup has its Nodes as Ready. Services would send traffic to pods on machines that are gone, for minutes.
-	p.configure("the backup's Nodes", DeleteStaleNodes{Spare: Names(p.Nodes)}, effect.Effect{Op: diff.Minus, What: "each whose machine is gone", Note: "with its pods"})
+	p.configure("the backup's Nodes", DeleteStaleNodes{Spare: Names(p.Nodes)},
+		effect.Effect{Op: diff.Minus, What: "each whose machine is gone", Note: "with its pods"})
 	p.planCatchUp()
-	step := Step{Action: Configure, Subject: "workers that do not answer", Disruption: Restart, Restarts: []string{systemd.KubeletUnit}, Reason: "if they do by then"}
+	step := Step{Action: Configure, Subject: "workers that do not answer", Disruption: Restart, Restarts: []string{systemd.KubeletUnit},
+		Reason: "if they do by then"}
 	var work ReachWorkers
 	for _, n := range p.seen.Nodes.Where(live.Node.IsSilent) {
 		work.Nodes = append(work.Nodes, n.Name)

@@ -188,7 +188,8 @@ func (p *planner) planTokens(applied, renewed *config.Target) {
 	}
 	lines := []effect.Effect{{Op: diff.Tilde, What: "pods' tokens", Note: "programs get a minute to read them again"}}
 	for _, secret := range p.seen.Tokens {
-		lines = append(lines, effect.Effect{Op: diff.Tilde, What: kubeobj.Describe(secret.Reference()), Note: "gets a new token; give that to whoever has a copy"})
+		lines = append(lines, effect.Effect{Op: diff.Tilde, What: kubeobj.Describe(secret.Reference()),
+			Note: "gets a new token; give that to whoever has a copy"})
 	}
 	p.configure("tokens", RenewTokens{Secrets: p.seen.Tokens}, lines...)
 }

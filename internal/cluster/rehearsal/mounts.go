@@ -47,6 +47,7 @@ func (s *standIn) fitMountUnit(unit *spec.Unit) {
 		return
 	}
 	s.notes.replacef(unit.At, "an empty directory on each node stands in for what %s mounts", unit.Name)
-	override := systemd.Section("Mount", "What", settings.Value("Mount", "Where"), "Type", "none", "Options", strings.Join(bindOptions(what, kind, options), ","))
+	override := systemd.Section("Mount", "What", settings.Value("Mount", "Where"), "Type", "none", "Options",
+		strings.Join(bindOptions(what, kind, options), ","))
 	unit.DropIns = append(unit.DropIns, spec.DropIn{At: unit.At, Name: "zz-stand-in.conf", Body: spec.Body{Content: new(string(systemd.Format(override)))}})
 }

@@ -76,7 +76,8 @@ func (r *Rehearsal) checkChange() error {
 		return nil
 	}
 	if name := r.old.Cluster.Metadata.Name; name != r.Subject {
-		r.next.Problems.Errorf(r.next.Cluster.Metadata.At.Field("name"), "is %s, but the old spec is of %s; a new name makes a new cluster, so rehearse it without --from", r.Subject, name)
+		r.next.Problems.Errorf(r.next.Cluster.Metadata.At.Field("name"),
+			"is %s, but the old spec is of %s; a new name makes a new cluster, so rehearse it without --from", r.Subject, name)
 		return r.next.Problems.Err()
 	}
 	if err := plan.RefuseChange(r.old.real, r.next.real); err != nil {
@@ -88,7 +89,8 @@ func (r *Rehearsal) checkChange() error {
 		old.Version, r.old.real.Kubernetes = next.Version, r.next.real.Kubernetes
 	}
 	before, after := r.old.real, r.next.real
-	if before.Bundle != nil && after.Bundle != nil && before.Bundle.Kubernetes == after.Bundle.Kubernetes && before.Kubernetes != after.Kubernetes && next.Version != "" {
+	if before.Bundle != nil && after.Bundle != nil && before.Bundle.Kubernetes == after.Bundle.Kubernetes && before.Kubernetes != after.Kubernetes &&
+		next.Version != "" {
 		r.next.notes.skipf(next.At.Field("version"), "the upgrade needs a bundle of each version; name them under artifacts")
 	}
 	return nil

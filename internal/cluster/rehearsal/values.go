@@ -138,7 +138,8 @@ func variablesReadBy(hook spec.Hook) []string {
 	var names []string
 	for _, match := range variableUse.FindAllStringSubmatch(script, -1) {
 		name := match[1] + match[2]
-		if _, isGiven := hook.Env[name]; !isGiven && !givenVariable.MatchString(name) && !regexp.MustCompile(`(?m)^\s*(export )?`+name+`=`).MatchString(script) {
+		if _, isGiven := hook.Env[name]; !isGiven && !givenVariable.MatchString(name) &&
+			!regexp.MustCompile(`(?m)^\s*(export )?`+name+`=`).MatchString(script) {
 			names = append(names, name)
 		}
 	}

@@ -69,7 +69,8 @@ func autoscalerImage(in Inputs) string {
 func autoscalerRights(cluster *spec.Cluster) []Right {
 	return []Right{
 		allow("SeeGroups", "autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeAutoScalingInstances", "autoscaling:DescribeLaunchConfigurations",
-			"autoscaling:DescribeScalingActivities", "autoscaling:DescribeTags", "ec2:DescribeImages", "ec2:DescribeInstanceTypes", "ec2:DescribeLaunchTemplateVersions",
+			"autoscaling:DescribeScalingActivities", "autoscaling:DescribeTags", "ec2:DescribeImages", "ec2:DescribeInstanceTypes",
+			"ec2:DescribeLaunchTemplateVersions",
 			"ec2:GetInstanceTypesFromInstanceRequirements"),
 		allow("SizeOwnGroups", "autoscaling:SetDesiredCapacity", "autoscaling:TerminateInstanceInAutoScalingGroup").
 			when("aws:ResourceTag/"+awsname.AutoscalerTags(cluster.Metadata.Name)[1], "owned"),

@@ -12,7 +12,8 @@ import (
 	"slipway/internal/node/versions"
 )
 
-var all = []Addon{signIn, podIdentity, cloudController, Autoscaler, Karpenter, networkPolicy, policyGuard, storage, ebs, metrics, loadBalancer, devicePlugin, repair}
+var all = []Addon{signIn, podIdentity, cloudController, Autoscaler, Karpenter, networkPolicy, policyGuard, storage, ebs, metrics, loadBalancer,
+	devicePlugin, repair}
 
 // OfFirstRelease names those beside which a spec could always bring objects of the same names.
 var OfFirstRelease = []string{SignIn, cloudController.Name, Autoscaler.Name}

@@ -38,7 +38,8 @@ func cloudControllerRights(cluster *spec.Cluster) []Right {
 	owner := awsname.OwnerTag(cluster.Metadata.Name)
 	return []Right{
 		allow("SeeNetwork", "ec2:DescribeAvailabilityZones", "ec2:DescribeInstanceTopology", "ec2:DescribeRegions", "ec2:DescribeRouteTables",
-			"ec2:DescribeSecurityGroups", "ec2:DescribeSubnets", "ec2:DescribeVpcs", "ec2:DescribeAccountAttributes", "ec2:DescribeInternetGateways", elb+"Describe*"),
+			"ec2:DescribeSecurityGroups", "ec2:DescribeSubnets", "ec2:DescribeVpcs", "ec2:DescribeAccountAttributes", "ec2:DescribeInternetGateways",
+			elb+"Describe*"),
 		allow("MakeBalancers", "ec2:CreateSecurityGroup", elb+"CreateListener", elb+"CreateLoadBalancer", elb+"CreateTargetGroup").
 			when("aws:RequestTag/"+owner, "owned"),
 		allow("TagNewBalancers", elb+"AddTags").when(elb+"CreateAction", "CreateListener", "CreateLoadBalancer", "CreateTargetGroup"),
@@ -46,9 +47,12 @@ func cloudControllerRights(cluster *spec.Cluster) []Right {
 		allow("TagNewGroups", "ec2:CreateTags").inEC2(cluster, "security-group/*").when("ec2:CreateAction", "CreateSecurityGroup"),
 		allow("ChangeOwnBalancers", "ec2:AuthorizeSecurityGroupIngress", "ec2:CreateTags", "ec2:DeleteSecurityGroup", "ec2:RevokeSecurityGroupIngress",
 			elb+"AddTags", elb+"ApplySecurityGroupsToLoadBalancer", elb+"AttachLoadBalancerToSubnets", elb+"ConfigureHealthCheck", elb+"CreateListener",
-			elb+"CreateLoadBalancerListeners", elb+"CreateLoadBalancerPolicy", elb+"DeleteListener", elb+"DeleteLoadBalancer", elb+"DeleteLoadBalancerListeners",
-			elb+"DeleteTargetGroup", elb+"DeregisterInstancesFromLoadBalancer", elb+"DeregisterTargets", elb+"DetachLoadBalancerFromSubnets", elb+"ModifyListener",
-			elb+"ModifyLoadBalancerAttributes", elb+"ModifyTargetGroup", elb+"ModifyTargetGroupAttributes", elb+"RegisterInstancesWithLoadBalancer", elb+"RegisterTargets",
+			elb+"CreateLoadBalancerListeners", elb+"CreateLoadBalancerPolicy", elb+"DeleteListener", elb+"DeleteLoadBalancer",
+			elb+"DeleteLoadBalancerListeners",
+			elb+"DeleteTargetGroup", elb+"DeregisterInstancesFromLoadBalancer", elb+"DeregisterTargets", elb+"DetachLoadBalancerFromSubnets",
+			elb+"ModifyListener",
+			elb+"ModifyLoadBalancerAttributes", elb+"ModifyTargetGroup", elb+"ModifyTargetGroupAttributes", elb+"RegisterInstancesWithLoadBalancer",
+			elb+"RegisterTargets",
 			elb+"SetLoadBalancerPoliciesForBackendServer", elb+"SetLoadBalancerPoliciesOfListener", elb+"SetSecurityGroups").
 			when("aws:ResourceTag/"+owner, "owned"),
 		allow("FirstBalancer", "iam:CreateServiceLinkedRole").when("iam:AWSServiceName", "elasticloadbalancing.amazonaws.com"),

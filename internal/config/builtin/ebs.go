@@ -54,7 +54,8 @@ func ebsClass(in Inputs) fields {
 	}
 	return fields{"apiVersion": storageGroup + "/v1", "kind": "StorageClass",
 		"metadata":    fields{"name": name, "annotations": fields{defaultClass: strconv.FormatBool(settings.IsDefault())}},
-		"provisioner": ebsDriver, "parameters": parameters, "volumeBindingMode": "WaitForFirstConsumer", "reclaimPolicy": "Delete", "allowVolumeExpansion": true}
+		"provisioner": ebsDriver, "parameters": parameters, "volumeBindingMode": "WaitForFirstConsumer", "reclaimPolicy": "Delete",
+		"allowVolumeExpansion": true}
 }
 
 var socketMount = fields{"name": "socket", "mountPath": "/csi"}
@@ -75,9 +76,11 @@ func ebsController(in Inputs) []fields {
 			csiSidecar(in, "csi-provisioner", "v6.3.0", map[string]spec.Values{"leader-election": {"true"}, "timeout": {"60s"},
 				"default-fstype": {"ext4"}, "extra-create-metadata": {"true"}}),
 			csiSidecar(in, "csi-attacher", "v4.12.0", map[string]spec.Values{"leader-election": {"true"}, "timeout": {"6m"}}),
-			csiSidecar(in, "csi-resizer", "v2.2.1", map[string]spec.Values{"leader-election": {"true"}, "timeout": {"60s"}, "handle-volume-inuse-error": {"false"}}),
+			csiSidecar(in, "csi-resizer", "v2.2.1",
+				map[string]spec.Values{"leader-election": {"true"}, "timeout": {"60s"}, "handle-volume-inuse-error": {"false"}}),
 		}}
-	w.container = fields{"name": "ebs-plugin", "args": append([]string{"controller"}, w.flags()...), "env": login.env, "volumeMounts": append(login.mounts, socketMount)}
+	w.container = fields{"name": "ebs-plugin", "args": append([]string{"controller"}, w.flags()...), "env": login.env,
+		"volumeMounts": append(login.mounts, socketMount)}
 	return slices.Concat(w.deployment("Recreate"),
 		w.account().grant("", rule("coordination.k8s.io", "leases", "get", "list", "watch", "create", "update", "delete")),
 		w.account().grant("Cluster", reading("", "nodes", "pods", "persistentvolumes", "persistentvolumeclaims"),
@@ -104,8 +107,9 @@ func ebsNodePlugin(in Inputs) []fields {
 	w.container = fields{"name": "ebs-plugin", "args": append([]string{"node"}, w.flags()...), "env": []fields{fromPod("CSI_NODE_NAME", "spec.nodeName")},
 		"securityContext": fields{"runAsUser": 0, "privileged": true, "readOnlyRootFilesystem": true},
 		// A node that is drained keeps the plugin until its volumes are detached.
-		"lifecycle":    fields{"preStop": fields{"exec": fields{"command": []string{EBSAddon, "pre-stop-hook"}}}},
-		"volumeMounts": []fields{socketMount, {"name": "kubelet", "mountPath": kubeletDir, "mountPropagation": "Bidirectional"}, {"name": "devices", "mountPath": "/dev"}}}
+		"lifecycle": fields{"preStop": fields{"exec": fields{"command": []string{EBSAddon, "pre-stop-hook"}}}},
+		"volumeMounts": []fields{socketMount, {"name": "kubelet", "mountPath": kubeletDir, "mountPropagation": "Bidirectional"},
+			{"name": "devices", "mountPath": "/dev"}}}
 	// Without the right to patch Nodes, no node's plugin can change another node.
 	return slices.Concat(w.daemonSet(), w.account().grant("Cluster", reading("", "nodes"), reading(storageGroup, "volumeattachments", "csinodes")))
 }
@@ -126,6 +130,8 @@ func ebsRights(cluster *spec.Cluster) []Right {
 		// It learns how many IOPS a type may have from the answer to a dry run.
 		allow("AskForLimits", "ec2:CreateVolume").inEC2(cluster, "volume/*").when("aws:RequestTag/CSIVolumeName", "IopsLimitDryRun"),
 		allow("TagNewVolumes", "ec2:CreateTags").inEC2(cluster, "volume/*").when("ec2:CreateAction", "CreateVolume"),
-		ofDriver(allow("ChangeOwnVolumes", "ec2:AttachVolume", "ec2:DeleteVolume", "ec2:DetachVolume", "ec2:ModifyVolume").inEC2(cluster, "volume/*"), "aws:ResourceTag/"),
-		allow("AttachToOwnNodes", "ec2:AttachVolume", "ec2:DetachVolume").inEC2(cluster, "instance/*").when("aws:ResourceTag/"+awsname.ClusterTag, cluster.Metadata.Name))
+		ofDriver(allow("ChangeOwnVolumes", "ec2:AttachVolume", "ec2:DeleteVolume", "ec2:DetachVolume", "ec2:ModifyVolume").inEC2(cluster, "volume/*"),
+			"aws:ResourceTag/"),
+		allow("AttachToOwnNodes", "ec2:AttachVolume", "ec2:DetachVolume").inEC2(cluster, "instance/*").when("aws:ResourceTag/"+awsname.ClusterTag,
+			cluster.Metadata.Name))
 }

@@ -51,13 +51,15 @@ func karpenterRights(cluster *spec.Cluster) []Right {
 	rights := append(keyRights(cluster),
 		allow("SeeCapacity", "ec2:DescribeCapacityReservations", "ec2:DescribeImages", "ec2:DescribeInstances", "ec2:DescribeInstanceStatus",
 			"ec2:DescribeInstanceTypeOfferings", "ec2:DescribeInstanceTypes", "ec2:DescribeLaunchTemplates", "ec2:DescribePlacementGroups",
-			"ec2:DescribeSecurityGroups", "ec2:DescribeSpotPriceHistory", "ec2:DescribeSubnets", "iam:GetInstanceProfile", "iam:ListInstanceProfiles", "pricing:GetProducts"),
+			"ec2:DescribeSecurityGroups", "ec2:DescribeSpotPriceHistory", "ec2:DescribeSubnets", "iam:GetInstanceProfile", "iam:ListInstanceProfiles",
+			"pricing:GetProducts"),
 		allow("SeeStockImages", "ssm:GetParameter").on(awsname.ARN(region, "ssm", region, "", "parameter/aws/service/*")),
 		allow("LaunchFrom", launching...).inEC2(cluster, "security-group/*", "subnet/*", "capacity-reservation/*", "placement-group/*").
 			on(awsname.ARN(region, "ec2", region, "", "image/*"), awsname.ARN(region, "ec2", region, "", "snapshot/*")),
 		tagged(allow("LaunchFromOwnTemplates", launching...).inEC2(cluster, "launch-template/*"), "aws:ResourceTag/"),
 		tagged(allow("Launch", append(launching, "ec2:CreateLaunchTemplate")...).inEC2(cluster, made...), "aws:RequestTag/"),
-		tagged(allow("TagAtLaunch", "ec2:CreateTags").inEC2(cluster, made...), "aws:RequestTag/").when("ec2:CreateAction", "CreateFleet", "CreateLaunchTemplate", "RunInstances"),
+		tagged(allow("TagAtLaunch", "ec2:CreateTags").inEC2(cluster, made...), "aws:RequestTag/").when("ec2:CreateAction", "CreateFleet",
+			"CreateLaunchTemplate", "RunInstances"),
 		tagged(allow("NameOwnInstances", "ec2:CreateTags").inEC2(cluster, "instance/*"), "aws:ResourceTag/").
 			test("ForAllValues:StringEquals", "aws:TagKeys", "Name", "eks:eks-cluster-name", "karpenter.sh/nodeclaim"),
 		tagged(allow("EndOwn", "ec2:DeleteLaunchTemplate", "ec2:TerminateInstances").inEC2(cluster, "instance/*", "launch-template/*"), "aws:ResourceTag/"),

@@ -19,8 +19,10 @@ const (
 )
 
 var (
-	allocatorImage = artifact.Recipe{Image: "quay.io/metallb/controller:" + metalLBVersion, Programs: []string{"metallb-controller"}, Entrypoint: []string{"metallb-controller"}}
-	speakerImage   = artifact.Recipe{Image: "quay.io/metallb/speaker:" + metalLBVersion, Programs: []string{"metallb-speaker"}, Entrypoint: []string{"metallb-speaker"}}
+	allocatorImage = artifact.Recipe{Image: "quay.io/metallb/controller:" + metalLBVersion, Programs: []string{"metallb-controller"},
+		Entrypoint: []string{"metallb-controller"}}
+	speakerImage = artifact.Recipe{Image: "quay.io/metallb/speaker:" + metalLBVersion, Programs: []string{"metallb-speaker"},
+		Entrypoint: []string{"metallb-speaker"}}
 )
 
 // loadBalancer is MetalLB in layer 2 mode: one live node at a time answers ARP for a Service's address.
@@ -41,7 +43,8 @@ func loadBalancerObjects(in Inputs) []fields {
 	}
 	metadata := fields{"name": "slipway", "namespace": metalLBNamespace}
 	return slices.Concat(metalLBDefinitions(), metalLBController(in), metalLBSpeaker(in), []fields{
-		{"apiVersion": "v1", "kind": "Namespace", "metadata": fields{"name": metalLBNamespace, "labels": fields{"pod-security.kubernetes.io/enforce": "privileged"}}},
+		{"apiVersion": "v1", "kind": "Namespace", "metadata": fields{"name": metalLBNamespace,
+			"labels": fields{"pod-security.kubernetes.io/enforce": "privileged"}}},
 		{"apiVersion": metalLBGroup + "/v1beta1", "kind": "IPAddressPool", "metadata": metadata,
 			"spec": fields{"addresses": addresses, "autoAssign": true, "avoidBuggyIPs": true}},
 		{"apiVersion": metalLBGroup + "/v1beta1", "kind": "L2Advertisement", "metadata": metadata, "spec": fields{"ipAddressPools": []string{"slipway"}}},
@@ -70,8 +73,10 @@ func metalLBController(in Inputs) []fields {
 		args:      map[string]spec.Values{"webhook-mode": {"disabled"}, "ml-secret-name": {gossipSecret}, "deployment": {"metallb-controller"}},
 		container: fields{"readinessProbe": probe(health), "livenessProbe": patientProbe(health)}}
 	return slices.Concat(w.deployment("Recreate"),
-		w.account().grant("Cluster", reading("", "services", "namespaces", "nodes"), rule("", "services/status", "update"), rule("", "events", "create", "patch")),
-		w.account().grant("", reading(metalLBGroup, "*"), rule(metalLBGroup, "ipaddresspools/status", "update"), reading("", "secrets"), rule("", "secrets", "create"),
+		w.account().grant("Cluster", reading("", "services", "namespaces", "nodes"), rule("", "services/status", "update"),
+			rule("", "events", "create", "patch")),
+		w.account().grant("", reading(metalLBGroup, "*"), rule(metalLBGroup, "ipaddresspools/status", "update"), reading("", "secrets"),
+			rule("", "secrets", "create"),
 			named(rule("apps", "deployments", "get"), w.name)))
 }
 
@@ -82,7 +87,8 @@ func metalLBSpeaker(in Inputs) []fields {
 			// Control-plane nodes have that label, and may be all that there is.
 			"ignore-exclude-lb": {"true"}},
 		container: fields{"readinessProbe": probe(health), "livenessProbe": patientProbe(health),
-			"env": append(viaOwnBalancer(), fromPod("METALLB_NODE_NAME", "spec.nodeName"), fromPod("METALLB_POD_NAME", "metadata.name"), fromPod("METALLB_ML_BIND_ADDR", "status.podIP")),
+			"env": append(viaOwnBalancer(), fromPod("METALLB_NODE_NAME", "spec.nodeName"), fromPod("METALLB_POD_NAME", "metadata.name"),
+				fromPod("METALLB_ML_BIND_ADDR", "status.podIP")),
 			"securityContext": fields{"readOnlyRootFilesystem": true, "allowPrivilegeEscalation": false,
 				"capabilities": fields{"drop": []string{"ALL"}, "add": []string{"NET_RAW"}}},
 			"volumeMounts": []fields{{"name": "gossip", "mountPath": "/gossip", "readOnly": true}}},
@@ -93,12 +99,14 @@ func metalLBSpeaker(in Inputs) []fields {
 	return slices.Concat(w.daemonSet(),
 		w.account().grant("Cluster", reading("", "services", "namespaces", "nodes"), reading("discovery.k8s.io", "endpointslices"),
 			reading(metalLBGroup, "servicel2statuses"), rule("", "events", "create", "patch")),
-		w.account().grant("", reading(metalLBGroup, "*"), statuses("servicel2statuses"), statuses("servicebgpstatuses"), reading("", "pods", "secrets", "configmaps")))
+		w.account().grant("", reading(metalLBGroup, "*"), statuses("servicel2statuses"), statuses("servicebgpstatuses"),
+			reading("", "pods", "secrets", "configmaps")))
 }
 
 // metalLBDefinitions are the kinds that its programs watch. They check their own settings, so these have no schema.
 func metalLBDefinitions() (definitions []fields) {
-	for _, kind := range []string{"IPAddressPool", "L2Advertisement", "ServiceL2Status", "BGPPeer", "BGPAdvertisement", "BFDProfile", "Community", "ServiceBGPStatus"} {
+	for _, kind := range []string{"IPAddressPool", "L2Advertisement", "ServiceL2Status", "BGPPeer", "BGPAdvertisement", "BFDProfile", "Community",
+		"ServiceBGPStatus"} {
 		served := []string{"v1beta1"}
 		if kind == "BGPPeer" {
 			served = []string{"v1beta2", "v1beta1"}

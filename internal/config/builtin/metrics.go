@@ -37,8 +37,9 @@ func metricsObjects(in Inputs) []fields {
 	return slices.Concat(w.deployment("RollingUpdate"), w.account().grant("Cluster", reading("", "nodes", "pods"), rule("", "nodes/metrics", "get")), []fields{
 		w.account().bind("Cluster", "system:auth-delegator", "slipway:metrics-server:delegate"),
 		w.account().bind("", "extension-apiserver-authentication-reader", "slipway:metrics-server:authenticate"),
-		{"apiVersion": rbacGroup + "/v1", "kind": "ClusterRole", "rules": []fields{reading(group, "nodes", "pods")}, "metadata": fields{"name": "slipway:read-metrics",
-			"labels": fields{aggregateTo + "view": "true", aggregateTo + "edit": "true", aggregateTo + "admin": "true"}}},
+		{"apiVersion": rbacGroup + "/v1", "kind": "ClusterRole", "rules": []fields{reading(group, "nodes", "pods")},
+			"metadata": fields{"name": "slipway:read-metrics",
+				"labels": fields{aggregateTo + "view": "true", aggregateTo + "edit": "true", aggregateTo + "admin": "true"}}},
 		{"apiVersion": "v1", "kind": "Service", "metadata": w.metadata(),
 			"spec": fields{"selector": w.labels(), "ports": []fields{{"name": "https", "port": 443, "targetPort": port}}}},
 		{"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": fields{"name": "v1beta1." + group}, "spec": fields{

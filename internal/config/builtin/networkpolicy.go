@@ -51,7 +51,8 @@ func networkPolicyObjects(in Inputs) []fields {
 		args: map[string]spec.Values{"run-firewall": {"true"}, "run-router": {"false"}, "run-service-proxy": {"false"}, "enable-cni": {"false"},
 			"netpol-default-deny": {"true"}, // Else a new pod is open until its rules are written.
 			"health-addr":         {"127.0.0.1"}, "service-cluster-ip-range": {in.Cluster.Kubernetes.ServiceCIDR}},
-		container: fields{"env": append(viaOwnBalancer(), fromPod("NODE_NAME", "spec.nodeName")), "readinessProbe": probe(health), "livenessProbe": patientProbe(health),
+		container: fields{"env": append(viaOwnBalancer(), fromPod("NODE_NAME", "spec.nodeName")), "readinessProbe": probe(health),
+			"livenessProbe":   patientProbe(health),
 			"securityContext": fields{"capabilities": fields{"add": []string{"NET_ADMIN", "NET_RAW"}}},
 			"volumeMounts":    []fields{{"name": "lock", "mountPath": "/run/xtables.lock"}, {"name": "mark", "mountPath": "/mark", "readOnly": true}}},
 		pod: fields{"volumes": []fields{{"name": "lock", "hostPath": fields{"path": "/run/xtables.lock", "type": "FileOrCreate"}},

@@ -32,7 +32,8 @@ func podIdentityObjects(in Inputs) []fields {
 	certificate, key := pki.LoopbackCertificate(in.Seed, name)
 	roles := map[string]fields{}
 	for _, role := range in.Cluster.WorkloadRoles {
-		roles[role.ServiceAccount] = fields{"RoleARN": cmp.Or(role.RoleARN, in.roleOf(role.ServiceAccount)), "Audience": awsname.TokenAudience, "UseRegionalSTS": true}
+		roles[role.ServiceAccount] = fields{"RoleARN": cmp.Or(role.RoleARN, in.roleOf(role.ServiceAccount)), "Audience": awsname.TokenAudience,
+			"UseRegionalSTS": true}
 	}
 	health := fields{"host": "127.0.0.1", "port": port, "path": "/healthz", "scheme": "HTTPS"}
 	w := workload{name: name, namespace: systemNamespace, cpu: "10m", memory: "32Mi",
@@ -46,14 +47,17 @@ func podIdentityObjects(in Inputs) []fields {
 		pod: fields{"nodeSelector": fields{protocol.ControlPlaneRole: ""}, "volumes": []fields{{"name": "tls", "secret": fields{"secretName": name}}}}}
 	encode := base64.StdEncoding.EncodeToString
 	// A pod that should have a role is refused rather than started without it. No other pod depends on the webhook.
-	hasRole := fmt.Sprintf(`has(object.spec.serviceAccountName) && (request.namespace + "/" + object.spec.serviceAccountName) in %s`, inJSON(slices.Sorted(maps.Keys(roles))))
+	hasRole := fmt.Sprintf(`has(object.spec.serviceAccountName) && (request.namespace + "/" + object.spec.serviceAccountName) in %s`,
+		inJSON(slices.Sorted(maps.Keys(roles))))
 	hook := fields{"name": name + ".amazonaws.com", "failurePolicy": "Fail", "sideEffects": "None", "admissionReviewVersions": []string{"v1beta1"},
 		"reinvocationPolicy": "IfNeeded", "matchConditions": []fields{{"name": "has-a-role", "expression": hasRole}},
 		"clientConfig": fields{"url": fmt.Sprintf("https://127.0.0.1:%d/mutate", port), "caBundle": encode(certificate)},
 		"rules":        []fields{{"operations": []string{"CREATE"}, "apiGroups": []string{""}, "apiVersions": []string{"v1"}, "resources": []string{"pods"}}}}
-	return slices.Concat(w.daemonSet(), w.account().grant("Cluster", reading("", "serviceaccounts")), w.account().grant("", reading("", "configmaps")), []fields{
-		{"apiVersion": "v1", "kind": "Secret", "metadata": w.metadata(), "type": "kubernetes.io/tls", "data": fields{"tls.crt": encode(certificate), "tls.key": encode(key)}},
-		{"apiVersion": "v1", "kind": "ConfigMap", "metadata": w.metadata(), "data": fields{"config": inJSON(roles)}},
-		{"apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingWebhookConfiguration", "metadata": fields{"name": name}, "webhooks": []fields{hook}},
-	})
+	return slices.Concat(w.daemonSet(), w.account().grant("Cluster", reading("", "serviceaccounts")), w.account().grant("", reading("", "configmaps")),
+		[]fields{
+			{"apiVersion": "v1", "kind": "Secret", "metadata": w.metadata(), "type": "kubernetes.io/tls",
+				"data": fields{"tls.crt": encode(certificate), "tls.key": encode(key)}},
+			{"apiVersion": "v1", "kind": "ConfigMap", "metadata": w.metadata(), "data": fields{"config": inJSON(roles)}},
+			{"apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingWebhookConfiguration", "metadata": fields{"name": name}, "webhooks": []fields{hook}},
+		})
 }

@@ -55,7 +55,8 @@ func storageObjects(in Inputs) []fields {
 		"defaultVolumeType": "local", // kubelet gives a hostPath volume no fsGroup.
 	}}, "provisioner": "rancher.io/local-path", "volumeBindingMode": "WaitForFirstConsumer", "reclaimPolicy": "Delete"}
 	return slices.Concat(w.deployment("Recreate"), []fields{scripts, class},
-		w.account().grant("", rule("", "pods", "get", "list", "watch", "create", "delete"), rule("", "pods/log", "get"), named(reading("", "configmaps"), name)),
+		w.account().grant("", rule("", "pods", "get", "list", "watch", "create", "delete"), rule("", "pods/log", "get"),
+			named(reading("", "configmaps"), name)),
 		w.account().grant("Cluster", reading("", "nodes", "persistentvolumeclaims"), reading("storage.k8s.io", "storageclasses"),
 			rule("", "persistentvolumeclaims", "update"), rule("", "persistentvolumes", "get", "list", "watch", "create", "patch", "update", "delete"),
 			rule("", "events", "create", "patch")))

@@ -29,7 +29,8 @@ func (r Record) Pack() ([]byte, error) {
 	r.Format = RecordFormat
 	packed, err := stored.Pack(r)
 	if len(packed) > mostRecordBytes {
-		return nil, fmt.Errorf("its objects are %d KiB compressed, above the limit of %d KiB; turn its CRDs off, and put them under manifests", len(packed)>>10, mostRecordBytes>>10)
+		return nil, fmt.Errorf("its objects are %d KiB compressed, above the limit of %d KiB; turn its CRDs off, and put them under manifests",
+			len(packed)>>10, mostRecordBytes>>10)
 	}
 	return packed, err
 }

@@ -50,7 +50,8 @@ func (b *builder) signIn(apiServer *pod) {
 	// With the API server's own cache of 10 s, a removed mapping works for 20 s at most.
 	apiServer.args["authentication-token-webhook-cache-ttl"] = []string{"10s"}
 
-	server := fields{"stateDir": authenticatorPKI, "kubeconfigPregenerated": true, "kubeconfig": authenticatorDir + "/kubeconfig", "partition": partitionOf(signIn)}
+	server := fields{"stateDir": authenticatorPKI, "kubeconfigPregenerated": true, "kubeconfig": authenticatorDir + "/kubeconfig",
+		"partition": partitionOf(signIn)}
 	var modes []string
 	for _, backend := range signIn.Backends() {
 		if iam.IsFile(backend.Name) {
@@ -90,8 +91,9 @@ func partitionOf(signIn *spec.AWSSignIn) string {
 func (b *builder) authenticatorPod(image string) core.Pod {
 	container := core.Container{
 		Name: versions.Authenticator, Image: image, Args: []string{"server", "--config=" + authenticatorDir + "/config.yaml"},
-		Env:       append(b.envList(), core.EnvVar{Name: "AWS_EC2_METADATA_DISABLED", Value: "true"}),
-		Resources: core.ResourceRequirements{Requests: core.ResourceList{core.ResourceCPU: resource.MustParse("10m"), core.ResourceMemory: resource.MustParse("30Mi")}},
+		Env: append(b.envList(), core.EnvVar{Name: "AWS_EC2_METADATA_DISABLED", Value: "true"}),
+		Resources: core.ResourceRequirements{Requests: core.ResourceList{core.ResourceCPU: resource.MustParse("10m"),
+			core.ResourceMemory: resource.MustParse("30Mi")}},
 		// It is root only to read its own key.
 		SecurityContext: &core.SecurityContext{RunAsUser: new(int64(0)), ReadOnlyRootFilesystem: new(true), AllowPrivilegeEscalation: new(false),
 			Capabilities: &core.Capabilities{Drop: []core.Capability{"ALL"}}},
@@ -102,8 +104,9 @@ func (b *builder) authenticatorPod(image string) core.Pod {
 		container.VolumeMounts = append(container.VolumeMounts, core.VolumeMount{Name: mounted[0], MountPath: mounted[1], ReadOnly: true})
 	}
 	return core.Pod{
-		TypeMeta:   meta.TypeMeta{APIVersion: "v1", Kind: "Pod"},
-		ObjectMeta: meta.ObjectMeta{Name: versions.Authenticator, Namespace: meta.NamespaceSystem, Labels: map[string]string{"component": versions.Authenticator, "tier": "control-plane"}},
-		Spec:       core.PodSpec{HostNetwork: true, PriorityClassName: "system-node-critical", Containers: []core.Container{container}, Volumes: volumes},
+		TypeMeta: meta.TypeMeta{APIVersion: "v1", Kind: "Pod"},
+		ObjectMeta: meta.ObjectMeta{Name: versions.Authenticator, Namespace: meta.NamespaceSystem,
+			Labels: map[string]string{"component": versions.Authenticator, "tier": "control-plane"}},
+		Spec: core.PodSpec{HostNetwork: true, PriorityClassName: "system-node-critical", Containers: []core.Container{container}, Volumes: volumes},
 	}
 }

@@ -90,7 +90,8 @@ func (b *builder) extraVolumes(p *pod, flags []flag) {
 		if i := slices.IndexFunc(mounted, func(v volume) bool { return paths.Within(v.MountPath, declared.MountPath) }); i >= 0 {
 			b.problems.Errorf(declared.At.Field("mountPath"), "%s is mounted in %s already; choose a path beside or below it", mounted[i].MountPath, p.name)
 		}
-		v := volume{"extra-" + revision.Hash(declared.MountPath), declared.HostPath, declared.MountPath, declared.ReadOnly == nil || *declared.ReadOnly, declared.Type}
+		v := volume{"extra-" + revision.Hash(declared.MountPath), declared.HostPath, declared.MountPath, declared.ReadOnly == nil ||
+			*declared.ReadOnly, declared.Type}
 		for i, file := range b.revision.Files {
 			// A file that the pod sees is one that it may have read.
 			if paths.Within(file.Path, v.HostPath) && b.origins[i] != (problem.Place{}) && !slices.Contains(file.Restart, p.name) {

@@ -122,7 +122,8 @@ func (b *builder) controller(name, stem string, declared *spec.Component) *pod {
 func (b *builder) addPod(p *pod, field, healthURL string) {
 	p.declared = b.withProfile(p.name, p.declared)
 	b.declare(p)
-	b.addComponent(p.name, healthURL, migrate.FlagOrderNote(p.args), fields{field: fields{"extraArgs": extraArgs(p.args), "extraVolumes": p.volumes, "extraEnvs": b.envList()}})
+	b.addComponent(p.name, healthURL, migrate.FlagOrderNote(p.args),
+		fields{field: fields{"extraArgs": extraArgs(p.args), "extraVolumes": p.volumes, "extraEnvs": b.envList()}})
 }
 
 func extraArgs[V ~[]string](flags map[string]V) (args []fields) {

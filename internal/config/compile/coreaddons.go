@@ -90,7 +90,8 @@ func configureProxy(configMap, daemonSet *unstructured.Unstructured, settings fi
 			delete(volume, "configMap")
 			volume["projected"] = fields{"sources": []any{
 				fields{"configMap": fields{"name": versions.KubeProxy, "items": []any{fields{"key": "kubeconfig.conf", "path": "kubeconfig.conf"}}}},
-				fields{"downwardAPI": fields{"items": []any{fields{"path": file, "fieldRef": fields{"fieldPath": "metadata.annotations['" + annotation + "']"}}}}}}}
+				fields{"downwardAPI": fields{"items": []any{fields{"path": file,
+					"fieldRef": fields{"fieldPath": "metadata.annotations['" + annotation + "']"}}}}}}}
 		}
 	}
 	// With no probe, a pod is ready until it crashes.

@@ -20,9 +20,10 @@ func (b *builder) ecrLogin() string {
 		return ""
 	}
 	b.add(problem.Place{}, revision.File{Path: credentialProviderDir + "/bin/slipway", Link: paths.AgentPath})
-	b.addOwn(credentialProviderDir+"/config.yaml", toYAML(fields{"apiVersion": "kubelet.config.k8s.io/v1", "kind": "CredentialProviderConfig", "providers": []fields{{
-		"name": "slipway", "args": []string{"ecr-credentials"}, "apiVersion": "credentialprovider.kubelet.k8s.io/v1", "defaultCacheDuration": "6h",
-		"matchImages": []string{"*.dkr.ecr.*.amazonaws.com", "*.dkr.ecr.*.amazonaws.com.cn", "*.dkr.ecr-fips.*.amazonaws.com"}}}}), systemd.KubeletUnit)
+	b.addOwn(credentialProviderDir+"/config.yaml", toYAML(fields{"apiVersion": "kubelet.config.k8s.io/v1", "kind": "CredentialProviderConfig",
+		"providers": []fields{{
+			"name": "slipway", "args": []string{"ecr-credentials"}, "apiVersion": "credentialprovider.kubelet.k8s.io/v1", "defaultCacheDuration": "6h",
+			"matchImages": []string{"*.dkr.ecr.*.amazonaws.com", "*.dkr.ecr.*.amazonaws.com.cn", "*.dkr.ecr-fips.*.amazonaws.com"}}}}), systemd.KubeletUnit)
 	return " --image-credential-provider-bin-dir=" + credentialProviderDir + "/bin --image-credential-provider-config=" + credentialProviderDir + "/config.yaml"
 }
 

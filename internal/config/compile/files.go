@@ -45,7 +45,8 @@ func (b *builder) userFiles() {
 
 func isOwnPKI(file string) bool {
 	name, inPKI := strings.CutPrefix(file, paths.PKIDir+"/")
-	return inPKI && slices.ContainsFunc([]string{"ca.", "ca-signer.", "slipway-encryption.", "sa.", "etcd/", "apiserver", "front-proxy-", "clients/", "authenticator/"},
+	return inPKI && slices.ContainsFunc([]string{"ca.", "ca-signer.", "slipway-encryption.", "sa.", "etcd/", "apiserver", "front-proxy-", "clients/",
+		"authenticator/"},
 		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 

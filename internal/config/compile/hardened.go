@@ -53,8 +53,9 @@ func hardenAPIServer(declared *spec.Component, args map[string]spec.Values) (fil
 	// The flag anonymous-auth would shut kubelet's probes out too.
 	hasOIDC := slices.ContainsFunc(declared.Flags(), func(flag string) bool { return strings.HasPrefix(flag, "oidc-") })
 	if !declared.Sets("authentication-config") && !declared.Sets("anonymous-auth") && !hasOIDC {
-		add("slipway-authentication.yaml", "authentication-config", toYAML(fields{"apiVersion": "apiserver.config.k8s.io/v1beta1", "kind": "AuthenticationConfiguration",
-			"anonymous": fields{"enabled": true, "conditions": []fields{{"path": "/healthz"}, {"path": "/livez"}, {"path": "/readyz"}}}}))
+		add("slipway-authentication.yaml", "authentication-config",
+			toYAML(fields{"apiVersion": "apiserver.config.k8s.io/v1beta1", "kind": "AuthenticationConfiguration",
+				"anonymous": fields{"enabled": true, "conditions": []fields{{"path": "/healthz"}, {"path": "/livez"}, {"path": "/readyz"}}}}))
 	}
 	if declared.Sets("enable-admission-plugins") {
 		return files
@@ -64,8 +65,9 @@ func hardenAPIServer(declared *spec.Component, args map[string]spec.Values) (fil
 		plugins = append(plugins, "EventRateLimit")
 		limits := fields{"apiVersion": "eventratelimit.admission.k8s.io/v1alpha1", "kind": "Configuration",
 			"limits": []fields{{"type": "Server", "qps": 5000, "burst": 20000}, {"type": "Namespace", "qps": 100, "burst": 1000, "cacheSize": 4096}}}
-		add("slipway-admission.yaml", "admission-control-config-file", toYAML(fields{"apiVersion": "apiserver.config.k8s.io/v1", "kind": "AdmissionConfiguration",
-			"plugins": []fields{{"name": "EventRateLimit", "configuration": limits}}}))
+		add("slipway-admission.yaml", "admission-control-config-file",
+			toYAML(fields{"apiVersion": "apiserver.config.k8s.io/v1", "kind": "AdmissionConfiguration",
+				"plugins": []fields{{"name": "EventRateLimit", "configuration": limits}}}))
 	}
 	disabled := strings.Split(strings.Join(declared.Args["disable-admission-plugins"], ","), ",")
 	args["enable-admission-plugins"] = spec.Values{strings.Join(slices.DeleteFunc(plugins, func(name string) bool { return slices.Contains(disabled, name) }), ",")}

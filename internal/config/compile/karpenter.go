@@ -125,7 +125,8 @@ func nodeClass(in Inputs, pool spec.Pool, compiled Pool) fields {
 	maps.Copy(tags, pool.Tags)
 	tags[awsname.ClusterTag], tags[awsname.PoolTag] = spec.Text(name), spec.Text(pool.Name)
 	class := fields{
-		"amiFamily": family, "amiSelectorTerms": image, "subnetSelectorTerms": subnets, "securityGroupSelectorTerms": append(byID(pool.SecurityGroupIDs), ours...),
+		"amiFamily": family, "amiSelectorTerms": image, "subnetSelectorTerms": subnets,
+		"securityGroupSelectorTerms": append(byID(pool.SecurityGroupIDs), ours...),
 		// With a role instead, Karpenter would call IAM, which has no VPC endpoint.
 		"instanceProfile": cmp.Or(pool.InstanceProfile, awsname.Role(name, cloud.Region, pool.Name)), "tags": tags, "userData": string(compiled.UserData),
 		"metadataOptions":     fields{"httpEndpoint": "enabled", "httpTokens": "required", "httpPutResponseHopLimit": pool.Hops()},

@@ -18,10 +18,12 @@ const podAddresses = 253
 // checkKubelet holds the merged settings against what kubelet and the pod network can do.
 func (b *builder) checkKubelet(config fields) {
 	if most, _ := strconv.ParseFloat(fmt.Sprint(config["maxPods"]), 64); most > podAddresses && b.revision.Network.Managed {
-		b.problems.Warnf(b.node.KubeletAt["maxPods"], "is more than the %d addresses that a node has for pods; further pods would wait for ever, so use %d or less", podAddresses, podAddresses)
+		b.problems.Warnf(b.node.KubeletAt["maxPods"],
+			"is more than the %d addresses that a node has for pods; further pods would wait for ever, so use %d or less", podAddresses, podAddresses)
 	}
 	if config["cpuManagerPolicy"] == "static" && !reservesCPU(config) && !b.kubeletMayHaveFlags() {
-		b.problems.Errorf(b.node.KubeletAt["cpuManagerPolicy"], "kubelet does not start with static unless some CPU is reserved; set reservedSystemCPUs, or cpu under kubeReserved")
+		b.problems.Errorf(b.node.KubeletAt["cpuManagerPolicy"],
+			"kubelet does not start with static unless some CPU is reserved; set reservedSystemCPUs, or cpu under kubeReserved")
 	}
 }
 

@@ -89,7 +89,8 @@ func DockerConfig(registry spec.Registry, problems *problem.List) []byte {
 	if json.Unmarshal([]byte(login), &config) == nil && len(config.Auths) > 0 {
 		maps.DeleteFunc(config.Auths, func(_ string, entry fields) bool { return len(entry) == 0 })
 		if len(config.Auths) == 0 {
-			problems.Errorf(registry.Credentials.At, "%s leaves its logins to a credential helper, which nodes do not have; give USER:PASSWORD", registry.Login.Origin)
+			problems.Errorf(registry.Credentials.At, "%s leaves its logins to a credential helper, which nodes do not have; give USER:PASSWORD",
+				registry.Login.Origin)
 		}
 		return toJSON(fields{"auths": config.Auths})
 	}

@@ -104,7 +104,8 @@ func (b *builder) declareUnit(unit spec.Unit, settings map[string]systemd.File, 
 		if !unit.Value.Known {
 			b.problems.Warnf(unit.At, "the content is not known here, so its [Install] is not either; set enable")
 		} else if kind := systemd.Type(unit.Name); !started[unit.Name] && kind != "slice" && kind != "target" && !isNamedIn(unit.Name, b.node.Files) {
-			b.problems.Warnf(unit.At, "%s has no [Install] and no unit here starts it, so it will not run; add WantedBy=multi-user.target under [Install]", unit.Name)
+			b.problems.Warnf(unit.At, "%s has no [Install] and no unit here starts it, so it will not run; add WantedBy=multi-user.target under [Install]",
+				unit.Name)
 		}
 	case len(unit.DropIns) == 0 && unit.Mask == nil:
 		b.problems.Warnf(unit.At, "names %s but changes nothing; to start it, write enable: true", unit.Name)

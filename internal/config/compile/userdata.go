@@ -31,7 +31,8 @@ func (b *builder) userData() (parts []userdata.Part) {
 			if bytes.HasPrefix(part.Value.Data, []byte("#cloud-config")) {
 				b.problems.Errorf(part.At, "a %s part from a secret would put it in user data; only %s can be secret", spec.CloudConfig, spec.ShellScript)
 			}
-			hook := revision.Hook{Name: "user-data/" + part.Name, Stage: revision.BeforeJoin, Run: revision.FirstBoot, Script: file.Path, Timeout: defaultHookTimeout}
+			hook := revision.Hook{Name: "user-data/" + part.Name, Stage: revision.BeforeJoin, Run: revision.FirstBoot, Script: file.Path,
+				Timeout: defaultHookTimeout}
 			b.addHook(part.At, hook, []revision.File{file})
 			// Rotating a secret must replace no node, so only its source counts.
 			identities = append(identities, part.Name+part.Value.Origin)

@@ -102,7 +102,8 @@ func checkGroups(key, text string) error {
 	for _, e := range entries {
 		for _, group := range e.Groups {
 			if group.Style == 0 && strings.Contains(group.Value, " - ") {
-				return fmt.Errorf("%s of aws-auth has the one group %q at line %d; line the dashes up, or quote it if it is meant", key, group.Value, group.Line)
+				return fmt.Errorf("%s of aws-auth has the one group %q at line %d; line the dashes up, or quote it if it is meant", key, group.Value,
+					group.Line)
 			}
 		}
 	}

@@ -250,6 +250,7 @@ func isOfWholeCluster(object *unstructured.Unstructured, rendered []Manifest) bo
 			text, _, _ := unstructured.NestedString(m.Object.Object, append([]string{"spec"}, path...)...)
 			return text
 		}
-		return m.Object.GetKind() == "CustomResourceDefinition" && field("group") == group && field("names", "kind") == object.GetKind() && field("scope") == "Cluster"
+		return m.Object.GetKind() == "CustomResourceDefinition" && field("group") == group && field("names", "kind") == object.GetKind() &&
+			field("scope") == "Cluster"
 	})
 }

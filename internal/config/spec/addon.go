@@ -61,7 +61,8 @@ func (s *ClusterSpec) checkAddons(problems *problem.List) {
 			checkName(addon.Name, addon.At.Field("name"), problems)
 		}
 		names.add(addon.Name, addon.At.Field("name"))
-		exactlyOne(addon.At, problems, []string{"manifests", "helm", "kustomize", "eks"}, len(addon.Manifests) > 0, addon.Helm != nil, addon.Kustomize != "", addon.EKS != nil)
+		exactlyOne(addon.At, problems, []string{"manifests", "helm", "kustomize", "eks"}, len(addon.Manifests) > 0, addon.Helm != nil,
+			addon.Kustomize != "", addon.EKS != nil)
 		if addon.Helm != nil {
 			addon.Helm.check(problems)
 		}

@@ -114,7 +114,8 @@ func (a *AWSSignIn) check(cluster string, problems *problem.List) {
 		}
 		key := strings.ToLower(m.ARN) + strings.Replace(m.Backend, iam.MountedFile, iam.DynamicFile, 1)
 		if other, taken := first[key]; taken {
-			problems.Errorf(m.At.Field("arn"), "signs in as %s, as does the mapping at %s, since a role's path and letter case do not count; keep one", m.ARN, other)
+			problems.Errorf(m.At.Field("arn"), "signs in as %s, as does the mapping at %s, since a role's path and letter case do not count; keep one",
+				m.ARN, other)
 		}
 		first[key] = m.At
 	}

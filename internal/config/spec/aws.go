@@ -97,7 +97,8 @@ func checkTags(tags map[string]Text, at problem.Place, problems *problem.List) {
 		switch at := at.Field(key); {
 		case key == "" || value == "" || len(key) > 128 || len(value) > 255 || !tagPattern.MatchString(key+string(value)):
 			problems.Errorf(at, "is not a valid tag; use 1 to 128 characters for a key and 1 to 255 for a value, of letters, digits, spaces and _ . : / = + - @")
-		case key == "Name" || hasAnyPrefix(strings.ToLower(key), "aws:", "slipway/", "kubernetes.io/cluster/", "k8s.io/cluster-autoscaler/", "karpenter.", "eks:"):
+		case key == "Name" || hasAnyPrefix(strings.ToLower(key), "aws:", "slipway/", "kubernetes.io/cluster/", "k8s.io/cluster-autoscaler/", "karpenter.",
+			"eks:"):
 			problems.Errorf(at, "is set by AWS or by Slipway; use another key")
 		}
 	}

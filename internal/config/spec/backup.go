@@ -48,7 +48,8 @@ func (s *ClusterSpec) BackupSchedule() revision.Backup {
 	}
 	schedule := revision.Backup{Every: time.Duration(every), Keep: *cmp.Or(given.Keep, new(defaultKeep)), Recipients: s.BackupRecipients()}
 	if given.To != "" {
-		schedule.To = revision.Bucket{Address: given.To, Endpoint: given.Endpoint, Region: cmp.Or(given.Region, cmp.Or(s.Provider.AWS, &AWS{}).Region, "us-east-1")}
+		schedule.To = revision.Bucket{Address: given.To, Endpoint: given.Endpoint,
+			Region: cmp.Or(given.Region, cmp.Or(s.Provider.AWS, &AWS{}).Region, "us-east-1")}
 	}
 	return schedule
 }

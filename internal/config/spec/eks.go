@@ -31,7 +31,8 @@ func (s *ClusterSpec) checkEKS(problems *problem.List) {
 	refuse(plane.Labels != nil, plane.At.Field("labels"), noMachines)
 	refuse(plane.DrainTimeout != 0, plane.At.Field("drainTimeout"), noMachines)
 	refuse(revision.Hash(plane.Node) != revision.Hash(Node{}), plane.At.Field("node"), noMachines)
-	refuse(plane.Endpoint.Name != "" || plane.Endpoint.ExtraSANs != nil, plane.Endpoint.At, "EKS has a certificate for its own name only; take name and extraSANs away")
+	refuse(plane.Endpoint.Name != "" || plane.Endpoint.ExtraSANs != nil, plane.Endpoint.At,
+		"EKS has a certificate for its own name only; take name and extraSANs away")
 	refuse(s.Backup != nil, s.At.Field("backup"), "EKS gives no access to etcd; back objects up with AWS Backup or Velero")
 	kubernetes := s.Kubernetes
 	refuse(kubernetes.PodCIDR != DefaultPodCIDR, kubernetes.At.Field("podCIDR"), "pods on EKS have addresses of the VPC; size network.cidr")
@@ -73,12 +74,15 @@ func liesWithin(text string, ranges ...string) bool {
 }
 
 func (s *ClusterSpec) checkEKSRanges(problems *problem.List) {
-	if services, err := netip.ParsePrefix(s.Kubernetes.ServiceCIDR); err == nil && (services.Bits() < 12 || services.Bits() > 24 || !liesWithin(services.String(), PrivateRanges...)) {
-		problems.Errorf(s.Kubernetes.At.Field("serviceCIDR"), "must be a private range from /12 to /24 on EKS, within one of %s", strings.Join(PrivateRanges, ", "))
+	if services, err := netip.ParsePrefix(s.Kubernetes.ServiceCIDR); err == nil &&
+		(services.Bits() < 12 || services.Bits() > 24 || !liesWithin(services.String(), PrivateRanges...)) {
+		problems.Errorf(s.Kubernetes.At.Field("serviceCIDR"), "must be a private range from /12 to /24 on EKS, within one of %s",
+			strings.Join(PrivateRanges, ", "))
 	}
 	network := s.Provider.EKS.Network
 	if len(network.APIAccess) > 0 && !s.IsPrivate() && !slices.ContainsFunc(network.APIAccess, func(text string) bool { return !IsPrivateRange(text) }) {
-		problems.Errorf(network.At.Field("apiAccess"), "has only private ranges, which EKS's public endpoint refuses; add a public one, or set controlPlane.endpoint.internal")
+		problems.Errorf(network.At.Field("apiAccess"),
+			"has only private ranges, which EKS's public endpoint refuses; add a public one, or set controlPlane.endpoint.internal")
 	}
 }
 

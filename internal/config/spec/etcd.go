@@ -17,7 +17,8 @@ type Etcd struct {
 }
 
 // ownEtcdFlags say who a member is, whom it trusts and where its data lies.
-var ownEtcdFlags = []string{"name", "data-dir", "wal-dir", "config-file", "force-new-cluster", "advertise-client-urls", "listen-client-urls", "listen-peer-urls",
+var ownEtcdFlags = []string{"name", "data-dir", "wal-dir", "config-file", "force-new-cluster", "advertise-client-urls", "listen-client-urls",
+	"listen-peer-urls",
 	"initial-advertise-peer-urls", "initial-cluster", "initial-cluster-state", "initial-cluster-token", "cert-file", "key-file", "trusted-ca-file",
 	"client-cert-auth", "peer-cert-file", "peer-key-file", "peer-trusted-ca-file", "peer-client-cert-auth"}
 

@@ -25,7 +25,8 @@ const KarpenterAddon = "karpenter"
 
 // Helm returns the controller's chart, with the user's values only.
 func (k *Karpenter) Helm() *Helm {
-	helm := &Helm{At: k.At, Chart: cmp.Or(k.Chart, OCIScheme+"public.ecr.aws/karpenter/karpenter"), Version: k.Version, Namespace: DefaultNamespace, Values: k.Values}
+	helm := &Helm{At: k.At, Chart: cmp.Or(k.Chart, OCIScheme+"public.ecr.aws/karpenter/karpenter"), Version: k.Version, Namespace: DefaultNamespace,
+		Values: k.Values}
 	if !helm.IsLocal() {
 		helm.Version = cmp.Or(helm.Version, "1.14.1")
 	}

@@ -18,7 +18,8 @@ func mergeOverlays(cluster document.Document, overlays []document.Document, prob
 		// -f with a directory would mix two environments without a word.
 		if name := top.Field("metadata").Field("name"); name.Text != "" {
 			if named.Text != "" && named.Text != name.Text {
-				problems.Warnf(overlay.At.Field("metadata").Field("name"), "is merged over the Overlay for %s at %s; if they are two clusters, give one of them", named.Text, named.At)
+				problems.Warnf(overlay.At.Field("metadata").Field("name"),
+					"is merged over the Overlay for %s at %s; if they are two clusters, give one of them", named.Text, named.At)
 			}
 			named = name
 		}

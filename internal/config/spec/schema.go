@@ -19,7 +19,8 @@ func Schema() ([]byte, error) {
 	object := &jsonschema.Schema{Type: "object", Required: []string{"kind"}, Properties: jsonschema.NewProperties()}
 	object.Properties.Set("kind", &jsonschema.Schema{Enum: []any{"Secret", "ConfigMap"}})
 	// An Overlay may leave out what is required and write null anywhere, so only its top is described.
-	overlay := &jsonschema.Schema{Type: "object", Required: []string{"apiVersion", "kind"}, Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema}
+	overlay := &jsonschema.Schema{Type: "object", Required: []string{"apiVersion", "kind"}, Properties: jsonschema.NewProperties(),
+		AdditionalProperties: jsonschema.FalseSchema}
 	overlay.Properties.Set("apiVersion", &jsonschema.Schema{Enum: []any{APIVersion}})
 	overlay.Properties.Set("kind", &jsonschema.Schema{Enum: []any{"Overlay"}})
 	overlay.Properties.Set("metadata", &jsonschema.Schema{Ref: "#/$defs/Metadata"})

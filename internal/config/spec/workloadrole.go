@@ -54,6 +54,7 @@ func (s *ClusterSpec) checkWorkloadRoles(problems *problem.List) {
 		}
 	}
 	if name := s.OwnIssuerFlag(); name != "" && s.HasIssuer() {
-		problems.Errorf(s.ControlPlane.APIServer.At, "sets %s, but workloadRoles, platform.storage and platform.karpenter need Slipway's issuer; keep one of the two", name)
+		problems.Errorf(s.ControlPlane.APIServer.At,
+			"sets %s, but workloadRoles, platform.storage and platform.karpenter need Slipway's issuer; keep one of the two", name)
 	}
 }

@@ -148,7 +148,8 @@ func (d *Deployment) deploymentObject() *apps.Deployment {
 	pod.Affinity = &core.Affinity{NodeAffinity: &core.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &core.NodeSelector{
 		NodeSelectorTerms: []core.NodeSelectorTerm{{MatchFields: []core.NodeSelectorRequirement{
 			{Key: meta.ObjectNameField, Operator: core.NodeSelectorOpIn, Values: []string{d.Node}}}}}}}}
-	return &apps.Deployment{TypeMeta: meta.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"}, ObjectMeta: meta.ObjectMeta{Name: objectName, Labels: podLabels},
+	return &apps.Deployment{TypeMeta: meta.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"},
+		ObjectMeta: meta.ObjectMeta{Name: objectName, Labels: podLabels},
 		Spec: apps.DeploymentSpec{Selector: &meta.LabelSelector{MatchLabels: podLabels},
 			Template: core.PodTemplateSpec{ObjectMeta: meta.ObjectMeta{Labels: podLabels}, Spec: pod}}}
 }

@@ -55,7 +55,8 @@ func (p *Provider) findProfiles(ctx context.Context, s *survey, problems *proble
 func (p *Provider) findAddonVersions(ctx context.Context, s *survey, problems *problem.List) error {
 	minor := fmt.Sprint("1.", s.Needs.Kubernetes.Minor)
 	if day, hasEnded := s.Needs.Kubernetes.EKSSupportEnded(time.Now()); hasEnded && p.isEKS() {
-		p.about.Warn(fmt.Sprintf("EKS's standard support of %s ended on %s, so the control plane costs six times as much; upgrade to a newer minor", minor, day))
+		p.about.Warn(fmt.Sprintf("EKS's standard support of %s ended on %s, so the control plane costs six times as much; upgrade to a newer minor",
+			minor, day))
 	}
 	for _, name := range s.Versioned() {
 		named := s.Managed()[name].Version

@@ -106,7 +106,8 @@ func New(ctx context.Context, about provider.Cluster, cluster *spec.Cluster, d b
 		}
 	}
 	if b := cloud.Bastion; b != nil {
-		p.bastion = remote.NewHosts(spec.SSH{IdentityFile: b.IdentityFile, KnownHostsFile: b.KnownHostsFile}, "provider."+cluster.Spec.Provider.Name()+".bastion")
+		p.bastion = remote.NewHosts(spec.SSH{IdentityFile: b.IdentityFile, KnownHostsFile: b.KnownHostsFile},
+			"provider."+cluster.Spec.Provider.Name()+".bastion")
 	}
 	return p, nil
 }

@@ -37,10 +37,12 @@ var mountScript string
 
 func (p *Provider) mountEtcd(ctx context.Context, machine provider.Machine, volume string) error {
 	// Nitro instances show a volume by its id, and older ones under Xen's name for its device.
-	devices := []string{"/dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_" + strings.Replace(volume, "-", "", 1), strings.Replace(template.EtcdDevice, "/sd", "/xvd", 1)}
+	devices := []string{"/dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_" + strings.Replace(volume, "-", "", 1),
+		strings.Replace(template.EtcdDevice, "/sd", "/xvd", 1)}
 	return retry.For(ctx, 5*time.Minute, time.Second, func(ctx context.Context) error {
 		var stderr bytes.Buffer
-		err := p.Run(ctx, machine, provider.Command{Args: append([]string{"sh", "-c", mountScript, "mount-etcd", paths.EtcdDir, "/etc/fstab"}, devices...), Stderr: &stderr})
+		err := p.Run(ctx, machine, provider.Command{Args: append([]string{"sh", "-c", mountScript, "mount-etcd", paths.EtcdDir, "/etc/fstab"}, devices...),
+			Stderr: &stderr})
 		if _, ran := errors.AsType[process.ExitError](err); ran {
 			return retry.Final(fmt.Errorf("cannot mount %s at %s: %w%s", volume, paths.EtcdDir, err, process.Quote(stderr.String(), 3)))
 		}

@@ -44,7 +44,8 @@ func (p *Provider) checkReplacements(ctx context.Context, s *stack, old, next *t
 	}
 	for _, r := range replacements {
 		if !slices.ContainsFunc(planned, func(line effect.Effect) bool { return line.Name == r.Name && line.Replaces }) {
-			return fmt.Errorf("the stack %s would replace %s (%s), which the plan could not know; it is unchanged, so plan and apply again", s.name, r.Name, r.Type)
+			return fmt.Errorf("the stack %s would replace %s (%s), which the plan could not know; it is unchanged, so plan and apply again", s.name,
+				r.Name, r.Type)
 		}
 	}
 	return err
@@ -66,7 +67,8 @@ func (p *Provider) replacements(ctx context.Context, s *stack, old, next *templa
 		if !template.KeepsItsName(name, old, next) {
 			found = append(found, template.Replacement{Name: name, Type: sdk.ToString(r.ResourceType), IsCertain: isCertain})
 		} else if isCertain {
-			return nil, fmt.Errorf("the stack %s would have to replace %s to change its %s, which CloudFormation cannot do; %s", s.name, name, causesOf(r), createAnew)
+			return nil, fmt.Errorf("the stack %s would have to replace %s to change its %s, which CloudFormation cannot do; %s", s.name, name, causesOf(r),
+				createAnew)
 		}
 	}
 	return found, err
@@ -109,7 +111,8 @@ func (p *Provider) preview(ctx context.Context, s *stack, next *template.Templat
 	if err != nil || last.Status != types.ChangeSetStatusFailed {
 		return changes, err
 	}
-	if reason := sdk.ToString(last.StatusReason); !strings.Contains(reason, "didn't contain changes") && !strings.Contains(reason, "No updates are to be performed") {
+	if reason := sdk.ToString(last.StatusReason); !strings.Contains(reason, "didn't contain changes") &&
+		!strings.Contains(reason, "No updates are to be performed") {
 		return nil, fmt.Errorf("CloudFormation refuses the new template of %s: %s", s.name, reason)
 	}
 	return nil, nil

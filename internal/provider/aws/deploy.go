@@ -64,7 +64,8 @@ func (p *Provider) deployPart(ctx context.Context, part string, planned []effect
 	if part == template.IssuerPart {
 		return p.publishIssuer(ctx)
 	}
-	if name, balancer := p.cluster.Spec.ControlPlane.Endpoint.Name, outputs[template.BalancerOutput]; name != "" && balancer != s.Outputs[part][template.BalancerOutput] {
+	if name, balancer := p.cluster.Spec.ControlPlane.Endpoint.Name, outputs[template.BalancerOutput]; name != "" &&
+		balancer != s.Outputs[part][template.BalancerOutput] {
 		p.about.Warn(fmt.Sprintf("Slipway makes no DNS record; point %s at %s", name, balancer))
 	}
 	if pool, isPool := strings.CutPrefix(part, template.PoolPrefix); isPool {
@@ -102,7 +103,8 @@ var iamPause = 15 * time.Second
 // It replaces only the resources of which the planned lines say so.
 func (p *Provider) deploy(ctx context.Context, part string, t *template.Template, planned ...effect.Effect) (map[string]string, error) {
 	if len(t.Parameters) > 0 {
-		return nil, fmt.Errorf("the stack %s needs %s, which no earlier stack has made; run slipway apply", p.stackName(part), strings.Join(slices.Sorted(maps.Keys(t.Parameters)), ", "))
+		return nil, fmt.Errorf("the stack %s needs %s, which no earlier stack has made; run slipway apply", p.stackName(part),
+			strings.Join(slices.Sorted(maps.Keys(t.Parameters)), ", "))
 	}
 	for try := 1; ; try++ {
 		outputs, err := p.deployOnce(ctx, part, t, planned)
@@ -183,7 +185,8 @@ func (p *Provider) submit(ctx context.Context, part string, s *stack, t *templat
 	token := new("slipway-" + rand.Text())
 	if s == nil {
 		p.about.Progress("creating " + name)
-		out, err := p.api.createStack(ctx, &cfn.CreateStackInput{StackName: &name, TemplateBody: r.body, TemplateURL: r.url, Tags: r.tags, Capabilities: capabilities, ClientRequestToken: token})
+		out, err := p.api.createStack(ctx, &cfn.CreateStackInput{StackName: &name, TemplateBody: r.body, TemplateURL: r.url, Tags: r.tags,
+			Capabilities: capabilities, ClientRequestToken: token})
 		if err != nil {
 			return nil, err
 		}
@@ -192,7 +195,8 @@ func (p *Provider) submit(ctx context.Context, part string, s *stack, t *templat
 	p.about.Progress("updating " + name)
 	w, err := p.watch(ctx, s)
 	if err == nil {
-		_, err = p.api.updateStack(ctx, &cfn.UpdateStackInput{StackName: &name, TemplateBody: r.body, TemplateURL: r.url, Tags: r.tags, Capabilities: capabilities, ClientRequestToken: token})
+		_, err = p.api.updateStack(ctx, &cfn.UpdateStackInput{StackName: &name, TemplateBody: r.body, TemplateURL: r.url, Tags: r.tags,
+			Capabilities: capabilities, ClientRequestToken: token})
 	}
 	return w, err
 }

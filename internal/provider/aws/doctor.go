@@ -24,7 +24,8 @@ func (p *Provider) Doctor(ctx context.Context) []provider.Finding {
 		return []provider.Finding{{Subject: "AWS credentials", Err: err}}
 	}
 	s, err := p.inspect(ctx, provider.Needs{Kubernetes: versions.Choose(p.cluster.Spec.Kubernetes.Wanted())})
-	findings := []provider.Finding{{Subject: "AWS credentials of " + *caller.Arn}, {Subject: "network, images and instance types in " + p.cloud().Region, Err: err}}
+	findings := []provider.Finding{{Subject: "AWS credentials of " + *caller.Arn},
+		{Subject: "network, images and instance types in " + p.cloud().Region, Err: err}}
 	if err == nil {
 		for _, part := range slices.Sorted(maps.Keys(s.stacks)) {
 			if found := s.stacks[part]; found.isUnusable() || strings.HasSuffix(string(found.status), "_FAILED") {

@@ -64,6 +64,7 @@ func (s *survey) noteLender(endpointTags []types.Tag) {
 // warnOfLenders is for a cluster that is about to rely on them.
 func (p *Provider) warnOfLenders(s *survey) {
 	if s.lenders != nil && !s.stacks[template.NetworkPart].stands() {
-		p.about.Warn(fmt.Sprintf("this cluster will rely on VPC endpoints of the cluster %s; delete keeps them, but a change of its spec may not", listOf(s.lenders)))
+		p.about.Warn(fmt.Sprintf("this cluster will rely on VPC endpoints of the cluster %s; delete keeps them, but a change of its spec may not",
+			listOf(s.lenders)))
 	}
 }

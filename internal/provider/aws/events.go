@@ -79,5 +79,6 @@ func (w *watcher) failed(s *stack) error {
 	case types.StackStatusDeleteFailed:
 		advice = "remove what still uses it, and run the command again"
 	}
-	return fmt.Errorf("the stack %s is %s: %s; %s", s.name, s.status, strings.TrimRight(cmp.Or(w.failure, s.reason, "CloudFormation gives no reason"), ". "), advice)
+	return fmt.Errorf("the stack %s is %s: %s; %s", s.name, s.status,
+		strings.TrimRight(cmp.Or(w.failure, s.reason, "CloudFormation gives no reason"), ". "), advice)
 }

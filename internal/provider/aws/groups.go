@@ -135,7 +135,8 @@ func (g group) fits(pool spec.Pool) bool {
 // drift finds what an interrupted command, or a hand, has left unlike the template.
 func (g group) drift(pool spec.Pool) (lines []effect.Effect) {
 	if !g.fits(pool) {
-		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "Group", Note: fmt.Sprintf("has %d to %d nodes, and gets %d to %d", g.Min, g.Max, pool.Size(), pool.Most())})
+		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "Group",
+			Note: fmt.Sprintf("has %d to %d nodes, and gets %d to %d", g.Min, g.Max, pool.Size(), pool.Most())})
 	}
 	if !slices.Contains(g.suspended, rebalance) {
 		lines = append(lines, effect.Effect{Op: diff.Tilde, What: "Group", Note: rebalance + " will be suspended"})
@@ -158,7 +159,8 @@ func (p *Provider) tuneGroup(ctx context.Context, pool spec.Pool) error {
 }
 
 func (p *Provider) resize(ctx context.Context, name string, to size) error {
-	_, err := p.api.updateGroup(ctx, &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &name, MinSize: &to.Min, MaxSize: &to.Max, DesiredCapacity: &to.Desired})
+	_, err := p.api.updateGroup(ctx, &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &name, MinSize: &to.Min, MaxSize: &to.Max,
+		DesiredCapacity: &to.Desired})
 	return err
 }
 
@@ -186,7 +188,8 @@ func (p *Provider) leaveGroup(ctx context.Context, i instance, shrink bool) erro
 	})
 	// A surge may have raised the most.
 	if pool := p.pool(i.Pool); err == nil && shrink && pool.Rollout.MaxSurge != "" && g.Max > int32(pool.Most()) {
-		_, err = p.api.updateGroup(ctx, &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &g.name, MaxSize: new(max(int32(pool.Most()), g.Desired-1))})
+		_, err = p.api.updateGroup(ctx, &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &g.name,
+			MaxSize: new(max(int32(pool.Most()), g.Desired-1))})
 	}
 	return err
 }

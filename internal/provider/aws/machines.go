@@ -53,7 +53,8 @@ func (p *Provider) Assign(ctx context.Context, name string, size int, _ []string
 	var machines []provider.Machine
 	if name == revision.ControlPlanePool {
 		for n := 1; n <= size; n++ {
-			machine := provider.Machine{Name: memberName(p.about.Name, n), Pool: name, Address: s.Outputs[template.ControlPlanePart][template.MemberOutput(n, "Address")]}
+			machine := provider.Machine{Name: memberName(p.about.Name, n), Pool: name,
+				Address: s.Outputs[template.ControlPlanePart][template.MemberOutput(n, "Address")]}
 			if i := slices.IndexFunc(list, func(i instance) bool { return i.Name == machine.Name }); i >= 0 {
 				machine = list[i].Machine
 			}

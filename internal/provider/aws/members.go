@@ -94,7 +94,8 @@ func (p *Provider) surveyOfMembers(ctx context.Context) (*survey, error) {
 		return s, nil
 	}
 	m := p.recall()
-	s := &survey{Cluster: template.Cluster{Cluster: p.cluster, Images: maps.Collect(maps.All(m.Images)), Outputs: m.Outputs, Profiles: m.Profiles}, layout: m.Layout}
+	s := &survey{Cluster: template.Cluster{Cluster: p.cluster, Images: maps.Collect(maps.All(m.Images)), Outputs: m.Outputs, Profiles: m.Profiles},
+		layout: m.Layout}
 	var problems problem.List
 	return s, cmp.Or(p.findOfferings(ctx, s), p.findImage(ctx, s, p.pool(revision.ControlPlanePool), &problems), problems.Err())
 }

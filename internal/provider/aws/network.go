@@ -133,8 +133,9 @@ func (p *Provider) subnetsOf(ctx context.Context, vpc string) (map[string]templa
 		if !hasOwn {
 			table = tableOf[""]
 		}
-		subnets[*subnet.SubnetId] = template.Subnet{Zone: *subnet.AvailabilityZone, RouteTable: sdk.ToString(table.RouteTableId), GivesAddresses: sdk.ToBool(subnet.MapPublicIpOnLaunch),
-			Public: slices.ContainsFunc(table.Routes, func(route types.Route) bool { return strings.HasPrefix(sdk.ToString(route.GatewayId), "igw-") }),
+		subnets[*subnet.SubnetId] = template.Subnet{Zone: *subnet.AvailabilityZone, RouteTable: sdk.ToString(table.RouteTableId),
+			GivesAddresses: sdk.ToBool(subnet.MapPublicIpOnLaunch),
+			Public:         slices.ContainsFunc(table.Routes, func(route types.Route) bool { return strings.HasPrefix(sdk.ToString(route.GatewayId), "igw-") }),
 			IsDeadEnd: !slices.ContainsFunc(table.Routes, func(route types.Route) bool {
 				return sdk.ToString(route.DestinationCidrBlock) == "0.0.0.0/0" && route.State != types.RouteStateBlackhole
 			})}
@@ -194,7 +195,8 @@ func (s *survey) checkSubnets(problems *problem.List) {
 	}
 	kind, zones := kindOf(s.layout.Topology == spec.Public), template.ZonesOf(s.SubnetsOf(spec.Machines{}))
 	if zones == nil {
-		problems.Errorf(network.At.Field("subnetIDs"), "have no %s subnet, where the topology %s has its nodes; a public one has a route to an internet gateway", kind, s.layout.Topology)
+		problems.Errorf(network.At.Field("subnetIDs"),
+			"have no %s subnet, where the topology %s has its nodes; a public one has a route to an internet gateway", kind, s.layout.Topology)
 		return
 	}
 	for i, zone := range network.Zones {

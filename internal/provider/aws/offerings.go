@@ -22,7 +22,8 @@ func (p *Provider) findOfferings(ctx context.Context, s *survey) error {
 	if names == nil {
 		return nil
 	}
-	input := &ec2.DescribeInstanceTypeOfferingsInput{LocationType: types.LocationTypeAvailabilityZone, Filters: filter("instance-type", slices.Compact(slices.Sorted(slices.Values(names)))...)}
+	input := &ec2.DescribeInstanceTypeOfferingsInput{LocationType: types.LocationTypeAvailabilityZone,
+		Filters: filter("instance-type", slices.Compact(slices.Sorted(slices.Values(names)))...)}
 	offerings, err := all(ctx, p.api.offerings, input, &input.NextToken, func(page *ec2.DescribeInstanceTypeOfferingsOutput) ([]types.InstanceTypeOffering, *string) {
 		return page.InstanceTypeOfferings, page.NextToken
 	})

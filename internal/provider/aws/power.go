@@ -50,7 +50,8 @@ func (p *Provider) Stop(ctx context.Context, _ []provider.Machine) error {
 		if p.isEKS() {
 			err = p.resize(ctx, g.name, size{})
 		} else {
-			_, err = p.api.suspend(ctx, &autoscaling.SuspendProcessesInput{AutoScalingGroupName: &g.name, ScalingProcesses: append([]string{rebalance}, replacing...)})
+			_, err = p.api.suspend(ctx, &autoscaling.SuspendProcessesInput{AutoScalingGroupName: &g.name,
+				ScalingProcesses: append([]string{rebalance}, replacing...)})
 		}
 		if err != nil {
 			return err

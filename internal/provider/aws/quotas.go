@@ -81,7 +81,8 @@ func (p *Provider) checkQuota(ctx context.Context, q quota, d demand) provider.F
 	}
 	switch {
 	case d.used+d.least > limit:
-		return provider.Finding{Subject: subject, Err: fmt.Errorf("is %d, of which others use %d, but the cluster needs %d; %s", limit, d.used, d.least, advice)}
+		return provider.Finding{Subject: subject, Err: fmt.Errorf("is %d, of which others use %d, but the cluster needs %d; %s", limit, d.used, d.least,
+			advice)}
 	case d.used+d.most > limit:
 		return warning(subject, fmt.Errorf("is %d, of which others use %d, but the cluster may grow to %d; %s", limit, d.used, d.most, advice))
 	default:
@@ -138,7 +139,8 @@ func (p *Provider) cpuDemands(ctx context.Context, s *survey) (map[quota]demand,
 	running, err := p.describeInstances(ctx, nil)
 	for _, i := range running {
 		q, _ := cpuQuota(string(i.InstanceType), i.InstanceLifecycle == types.InstanceLifecycleTypeSpot)
-		if d, isNeeded := demands[q]; isNeeded && i.CpuOptions != nil && i.State.Name == types.InstanceStateNameRunning && tagsOf(i.Tags)[awsname.UIDTag] != p.about.UID {
+		if d, isNeeded := demands[q]; isNeeded && i.CpuOptions != nil && i.State.Name == types.InstanceStateNameRunning &&
+			tagsOf(i.Tags)[awsname.UIDTag] != p.about.UID {
 			d.used += int(sdk.ToInt32(i.CpuOptions.CoreCount) * sdk.ToInt32(i.CpuOptions.ThreadsPerCore))
 			demands[q] = d
 		}

@@ -19,7 +19,8 @@ const createAnew = "change it back, or create a new cluster"
 func (p *Provider) checkLayout(s *survey, problems *problem.List) {
 	cloud, m := p.cloud(), p.recall()
 	network, old := cloud.Network, m.Layout
-	s.layout = layout{Region: cloud.Region, Topology: cmp.Or(network.Topology, spec.NAT), CIDR: network.CIDR, VPCID: network.VPCID, Private: p.cluster.Spec.IsPrivate()}
+	s.layout = layout{Region: cloud.Region, Topology: cmp.Or(network.Topology, spec.NAT), CIDR: network.CIDR, VPCID: network.VPCID,
+		Private: p.cluster.Spec.IsPrivate()}
 	fixed := func(at problem.Place, before, after any) {
 		if before != after {
 			problems.Errorf(at, "cannot change from %v to %v, since the control plane would lose its addresses; %s", before, after, createAnew)
@@ -70,7 +71,8 @@ func (s *survey) checkPlacement(at problem.Place, machines spec.Machines, proble
 	zones := template.ZonesOf(subnets)
 	for i, zone := range machines.Zones {
 		if !slices.Contains(zones, zone) {
-			problems.Errorf(at.Field("zones").Item(i), "has no subnet for these machines; use %s", listOf(template.ZonesOf(s.SubnetsOf(spec.Machines{SubnetIDs: machines.SubnetIDs}))))
+			problems.Errorf(at.Field("zones").Item(i), "has no subnet for these machines; use %s",
+				listOf(template.ZonesOf(s.SubnetsOf(spec.Machines{SubnetIDs: machines.SubnetIDs}))))
 		}
 	}
 	for i, subnet := range subnets[:len(machines.SubnetIDs)] {
@@ -99,7 +101,8 @@ func (s *survey) checkMembers(problems *problem.List) {
 		case !slices.Contains(allowed, member):
 			problems.Errorf(pool.At, "would move %s out of %s in %s, and so replace its address and etcd's data; %s", name, member.ID, member.Zone, createAnew)
 		case !slices.Contains(served, member.Zone):
-			problems.Errorf(s.Spec.Provider.AWS.Network.At.Field("subnetIDs"), "have no public subnet in %s for the API's load balancer; add one, or set controlPlane.endpoint.internal", member.Zone)
+			problems.Errorf(s.Spec.Provider.AWS.Network.At.Field("subnetIDs"),
+				"have no public subnet in %s for the API's load balancer; add one, or set controlPlane.endpoint.internal", member.Zone)
 		case s.layout.Topology == spec.Public && !member.GivesAddresses:
 			problems.Errorf(pool.At, "needs public addresses, but %s does not assign them; turn that on, or use another subnet", member.ID)
 		case s.typeIn(pool, member.Zone) == "":

@@ -25,13 +25,13 @@ func (p *Provider) Sweep(ctx context.Context) (provider.Sweep, error) {
 	if err != nil || len(stacks) == 0 {
 		return provider.Sweep{}, err
 	}
-	doomed, spared, err := p.planSweep(ctx, stacks)
-	return provider.Sweep{Deleted: describeAll(doomed), Spared: spared}, err
+	removed, spared, err := p.planSweep(ctx, stacks)
+	return provider.Sweep{Deleted: describeAll(removed), Spared: spared}, err
 }
 
 // planSweep chooses what Kubernetes made in the VPC for Services, which no stack knows of. That bears
 // no more than the cluster's name, so if it could be another's, none is chosen, and spared says why.
-func (p *Provider) planSweep(ctx context.Context, stacks map[string]*stack) (doomed []resource, spared string, err error) {
+func (p *Provider) planSweep(ctx context.Context, stacks map[string]*stack) (removed []resource, spared string, err error) {
 	vpc := p.vpc()
 	if vpc == "" {
 		return nil, "", nil
@@ -57,11 +57,11 @@ func (p *Provider) planSweep(ctx context.Context, stacks map[string]*stack) (doo
 
 // sweep deletes what planSweep chooses, and returns its account of the rest.
 func (p *Provider) sweep(ctx context.Context, stacks map[string]*stack) (spared string, err error) {
-	doomed, spared, err := p.planSweep(ctx, stacks)
+	removed, spared, err := p.planSweep(ctx, stacks)
 	if err != nil {
 		return "", err
 	}
-	for _, r := range doomed {
+	for _, r := range removed {
 		if err := p.deleteOnceFree(ctx, r.String(), func(ctx context.Context) error { return p.deleteResource(ctx, r) }); err != nil {
 			return "", err
 		}

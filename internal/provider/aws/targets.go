@@ -38,7 +38,8 @@ func (p *Provider) setTargets(ctx context.Context, member instance, wanted, old 
 		if slices.Contains(wanted, group) {
 			continue
 		}
-		if _, err := p.api.deregister(ctx, &elb.DeregisterTargetsInput{TargetGroupArn: &group, Targets: targets}); err != nil && !awsapi.HasCode(err, "TargetGroupNotFound", "InvalidTarget") {
+		if _, err := p.api.deregister(ctx, &elb.DeregisterTargetsInput{TargetGroupArn: &group, Targets: targets}); err != nil &&
+			!awsapi.HasCode(err, "TargetGroupNotFound", "InvalidTarget") {
 			return fmt.Errorf("%s cannot leave %s: %w", member.Name, group, err)
 		}
 	}

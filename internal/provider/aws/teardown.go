@@ -151,7 +151,8 @@ func (p *Provider) retainEndpoints(ctx context.Context, network *stack) error {
 		return nil
 	}
 	if _, err = p.deploy(ctx, template.NetworkPart, t); err == nil {
-		p.about.Warn(fmt.Sprintf("the VPC endpoints %s stay with their security groups, since %s may rely on them; remove them when no cluster is left", listOf(kept), listOf(others)))
+		p.about.Warn(fmt.Sprintf("the VPC endpoints %s stay with their security groups, since %s may rely on them; remove them when no cluster is left",
+			listOf(kept), listOf(others)))
 	}
 	return err
 }

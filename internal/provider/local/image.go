@@ -114,7 +114,8 @@ func (p *Provider) bootstrapOS(ctx context.Context, dir, tag string) error {
 
 func (p *Provider) addLayer(ctx context.Context, from string, files artifact.Set, tag string) error {
 	e, name := p.memory.Engine, p.networkName()+"-build"
-	if err := p.launch(ctx, name, append(e.creation("create"), "--name="+name, "--network=none", "--label="+clusterLabel+"="+p.cluster.UID, from, bootScript)); err != nil {
+	if err := p.launch(ctx, name, append(e.creation("create"), "--name="+name, "--network=none", "--label="+clusterLabel+"="+p.cluster.UID, from,
+		bootScript)); err != nil {
 		return err
 	}
 	archive := files.Tar(ctx)

@@ -129,7 +129,8 @@ func (p *Provider) removeNetwork(ctx context.Context) error {
 // ensureFront runs the balancer that publishes the API on loopback. Being no
 // node, it keeps the endpoint the same whichever nodes come and go.
 func (p *Provider) ensureFront(ctx context.Context, agentPath string) error {
-	if ids, err := p.memory.Engine.lines(ctx, "ps", "--quiet", p.filter(), "--filter=name=^/?"+p.frontName()+"$"); err != nil || (len(ids) > 0 && p.memory.APIPort != 0) {
+	if ids, err := p.memory.Engine.lines(ctx, "ps", "--quiet", p.filter(), "--filter=name=^/?"+p.frontName()+"$"); err != nil ||
+		(len(ids) > 0 && p.memory.APIPort != 0) {
 		return err
 	}
 	if p.memory.APIPort == 0 {

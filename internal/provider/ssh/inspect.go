@@ -107,7 +107,8 @@ func (p *Provider) objection(login, finding string) string {
 	case identity.Cluster == p.cluster.Name:
 		return "is node " + identity.Name + " of a running cluster of this name; " + provider.StateIsMissing
 	case identity.Cluster != "":
-		return fmt.Sprintf("belongs to another cluster: it is node %s of %s; use another host, or take it out of that one's spec", identity.Name, identity.Cluster)
+		return fmt.Sprintf("belongs to another cluster: it is node %s of %s; use another host, or take it out of that one's spec", identity.Name,
+			identity.Cluster)
 	default:
 		return "has a damaged " + paths.Identity + ", so its cluster is not known"
 	}

@@ -2,7 +2,7 @@ package process
 
 import "testing"
 
-func TestFailureQuotesTheLastWords(t *testing.T) {
+func TestFailureQuotesTheLogTail(t *testing.T) {
 	for script, want := range map[string]string{
 		"exit 3":                                  "sh failed (exit status 3)",
 		`printf '\n  why \n\n' >&2; exit 1`:       "sh failed (exit status 1): why",

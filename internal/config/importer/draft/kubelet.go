@@ -141,7 +141,8 @@ func scalar(t reflect.Type, text string) any {
 
 // omitKubeletDefaults leaves out the hardening that old clusters spell out, and that is now the default.
 func (d *Draft) omitKubeletDefaults() {
-	for path, usual := range map[string]string{"authentication.anonymous.enabled": "false", "authentication.webhook.enabled": "true", "authorization.mode": "Webhook"} {
+	for path, usual := range map[string]string{"authentication.anonymous.enabled": "false", "authentication.webhook.enabled": "true",
+		"authorization.mode": "Webhook"} {
 		keys := strings.Split("node.kubelet."+path, ".")
 		if value := d.Spec.Get(keys...); value.String() == usual {
 			d.Spec.Get(keys[:len(keys)-1]...).remove(value)

@@ -78,8 +78,9 @@ const changeRecords = "route53:ChangeResourceRecordSets"
 var (
 	ExternalDNS = Grant{Actions: map[string]string{"arn:PARTITION:route53:::hostedzone/*": changeRecords,
 		"*": "route53:ListHostedZones route53:ListResourceRecordSets route53:ListTagsForResource"}}
-	CertManager = Grant{Actions: map[string]string{"arn:PARTITION:route53:::hostedzone/*": changeRecords, "arn:PARTITION:route53:::change/*": "route53:GetChange",
-		"*": "route53:ListHostedZonesByName route53:ListResourceRecordSets"}}
+	CertManager = Grant{Actions: map[string]string{"arn:PARTITION:route53:::hostedzone/*": changeRecords,
+		"arn:PARTITION:route53:::change/*": "route53:GetChange",
+		"*":                                "route53:ListHostedZonesByName route53:ListResourceRecordSets"}}
 	LoadBalancerController = Grant{Caveat: "the load balancer controller's rights lack the conditions of upstream's policy, and so are wider; narrow them, or name that policy",
 		Actions: map[string]string{"*": "elasticloadbalancing:* ec2:Describe* ec2:GetCoipPoolUsage ec2:GetSecurityGroupsForVpc ec2:CreateSecurityGroup ec2:DeleteSecurityGroup " +
 			"ec2:AuthorizeSecurityGroupIngress ec2:RevokeSecurityGroupIngress ec2:CreateTags ec2:DeleteTags acm:DescribeCertificate acm:ListCertificates " +
@@ -95,7 +96,8 @@ func (d *Draft) Grant(rights *Node, grant Grant, from *source.Field) {
 		rights.Add("policyARNs", "arn:"+partition+":iam::aws:policy/"+grant.Managed, from)
 	}
 	for _, resource := range slices.Sorted(maps.Keys(grant.Actions)) {
-		statement := Of(Map{"Effect": "Allow", "Action": strings.Fields(grant.Actions[resource]), "Resource": strings.Replace(resource, "PARTITION", partition, 1)}, from)
+		statement := Of(Map{"Effect": "Allow", "Action": strings.Fields(grant.Actions[resource]),
+			"Resource": strings.Replace(resource, "PARTITION", partition, 1)}, from)
 		if grant.Caveat != "" && resource == "*" {
 			statement.Todo(grant.Caveat)
 		}

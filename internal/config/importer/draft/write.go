@@ -42,7 +42,8 @@ var keyOrder = map[string]string{
 	"mounts":        "path what type options",
 	"hooks":         "name stage run from script container env",
 	"userData":      "name type from content",
-	"workloadRoles": "serviceAccount", "addons": "name", "helm": "chart version namespace", "requirements": "key operator values", "karpenter": "requirements limits",
+	"workloadRoles": "serviceAccount", "addons": "name", "helm": "chart version namespace", "requirements": "key operator values",
+	"karpenter": "requirements limits",
 	"container": "image", "secret": "name", "hosts": "ip",
 }
 
@@ -102,7 +103,8 @@ func (n *Node) fitsOneLine(key string) bool {
 	if n.fields == nil {
 		return !slices.ContainsFunc(n.items, func(item *Node) bool { return item.data == nil })
 	}
-	return slices.Contains([]string{"metadata", "from", "envFrom", "credentials", "labels", "tags", "rollout", "extraVolumes", "hosts", "env", "requirements", "limits", "backup"}, key)
+	return slices.Contains([]string{"metadata", "from", "envFrom", "credentials", "labels", "tags", "rollout", "extraVolumes", "hosts", "env",
+		"requirements", "limits", "backup"}, key)
 }
 
 func scalarNode(data any) *yaml.Node {

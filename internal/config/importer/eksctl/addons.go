@@ -84,7 +84,8 @@ func (r reader) addonRole(addon *source.Field) {
 		return
 	}
 	role := r.WorkloadRole(controller.namespace, controller.account)
-	r.addRights(role, account{arns: addon.Get("attachPolicyARNs"), policy: addon.Get("attachPolicy"), known: addon.Get("wellKnownPolicies"), exists: addon.Get("serviceAccountRoleARN")})
+	r.addRights(role, account{arns: addon.Get("attachPolicyARNs"), policy: addon.Get("attachPolicy"), known: addon.Get("wellKnownPolicies"),
+		exists: addon.Get("serviceAccountRoleARN")})
 	if role.Get("policyARNs") == nil && role.Get("statements") == nil && role.Get("roleARN") == nil {
 		r.Grant(role, draft.Grant{Managed: controller.policy}, addon.Get("name"))
 	}

@@ -16,7 +16,8 @@ var grants = map[string]draft.Grant{
 	"awsloadbalancercontroller": draft.LoadBalancerController, "albingress": draft.LoadBalancerController,
 	"efs": {Actions: map[string]string{"*": "elasticfilesystem:* ec2:DescribeSubnets ec2:CreateNetworkInterface ec2:DeleteNetworkInterface " +
 		"ec2:DescribeNetworkInterfaces ec2:DescribeNetworkInterfaceAttribute ec2:ModifyNetworkInterfaceAttribute"}},
-	"fsx": {Actions: map[string]string{"*": "fsx:*", "arn:PARTITION:iam::*:role/aws-service-role/*fsx.amazonaws.com/*": "iam:CreateServiceLinkedRole iam:AttachRolePolicy iam:PutRolePolicy"}},
+	"fsx": {Actions: map[string]string{"*": "fsx:*",
+		"arn:PARTITION:iam::*:role/aws-service-role/*fsx.amazonaws.com/*": "iam:CreateServiceLinkedRole iam:AttachRolePolicy iam:PutRolePolicy"}},
 }
 
 const efsDriverPolicy = "service-role/AmazonEFSCSIDriverPolicy"

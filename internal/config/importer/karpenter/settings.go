@@ -23,7 +23,8 @@ func require(pool *draft.Node, requirement *source.Field) {
 		pool.AddEach("zones", values)
 	case isList && key.Is(capacityLabel) && only(requirement, "spot"):
 		pool.Set("spot", true, values)
-	case isList && (only(requirement, "on-demand") || (key.Is("kubernetes.io/os") && only(requirement, "linux")) || (key.Is(spec.ArchLabel) && only(requirement, "amd64"))):
+	case isList && (only(requirement, "on-demand") || (key.Is("kubernetes.io/os") && only(requirement, "linux")) ||
+		(key.Is(spec.ArchLabel) && only(requirement, "amd64"))):
 		values.Carry()
 	case key.Is(spec.ArchLabel) && !only(requirement, "arm64"):
 		requirement.Because("a pool has one architecture, which is amd64 unless its instance types say otherwise; for the other, add a pool")

@@ -109,8 +109,10 @@ func (r *reader) podNetwork(networking *source.Field) {
 }
 
 // proxyFields holds, for each of kOps's, its path in KubeProxyConfiguration.
-var proxyFields = map[string]string{"proxyMode": "mode", "metricsBindAddress": "metricsBindAddress", "ipvsScheduler": "ipvs.scheduler", "ipvsSyncPeriod": "ipvs.syncPeriod",
-	"ipvsMinSyncPeriod": "ipvs.minSyncPeriod", "ipvsExcludeCidrs": "ipvs.excludeCIDRs", "conntrackMaxPerCore": "conntrack.maxPerCore", "conntrackMin": "conntrack.min"}
+var proxyFields = map[string]string{"proxyMode": "mode", "metricsBindAddress": "metricsBindAddress", "ipvsScheduler": "ipvs.scheduler",
+	"ipvsSyncPeriod":    "ipvs.syncPeriod",
+	"ipvsMinSyncPeriod": "ipvs.minSyncPeriod", "ipvsExcludeCidrs": "ipvs.excludeCIDRs", "conntrackMaxPerCore": "conntrack.maxPerCore",
+	"conntrackMin": "conntrack.min"}
 
 func (r *reader) kubeProxy(proxy *source.Field) {
 	if enabled := proxy.Get("enabled"); enabled.False() {
@@ -151,7 +153,8 @@ func (r *reader) etcd(clusters *source.Field) {
 			continue
 		}
 		if r.Provider == "aws" {
-			r.Spec.Set("backup", draft.Of(draft.Map{"every": "1h", "keep": 48}, cluster.Get("name")).Noted("backups are made each hour and kept for two days; kOps's were kept for longer"))
+			r.Spec.Set("backup", draft.Of(draft.Map{"every": "1h", "keep": 48},
+				cluster.Get("name")).Noted("backups are made each hour and kept for two days; kOps's were kept for longer"))
 		}
 		for _, member := range cluster.Get("etcdMembers").Items() {
 			r.ControlPlane().Set("kmsKey", draft.Text(member.Get("kmsKeyId")))

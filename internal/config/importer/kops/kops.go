@@ -15,8 +15,10 @@ func Knows(doc *source.Field) bool {
 	if kind := doc.Get("kind"); kind != nil {
 		return kind.Is("Cluster", "InstanceGroup") && doc.InGroup("kops", "kops.k8s.io")
 	}
-	return doc.Get("apiVersion") == nil && doc.Get("spec").Shape() == document.Mapping && doc.Get("spec").Get("hooks", "fileAssets", "additionalUserData", "assets", "authentication",
-		"kubeAPIServer", "kubeControllerManager", "kubeScheduler", "kubelet", "clusterAutoscaler", "containerd", "sysctlParameters", "additionalPolicies", "kubernetesVersion") != nil
+	return doc.Get("apiVersion") == nil && doc.Get("spec").Shape() == document.Mapping &&
+		doc.Get("spec").Get("hooks", "fileAssets", "additionalUserData", "assets", "authentication",
+			"kubeAPIServer", "kubeControllerManager", "kubeScheduler", "kubelet", "clusterAutoscaler", "containerd", "sysctlParameters", "additionalPolicies",
+			"kubernetesVersion") != nil
 }
 
 type reader struct {

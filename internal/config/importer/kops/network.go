@@ -89,5 +89,6 @@ func (r *reader) proxy(proxy *source.Field) {
 	} else if port != nil {
 		address += ":" + port.Text()
 	}
-	r.Spec.At("node").Set("proxy", draft.Map{"http": draft.Of(address, host, port), "https": draft.Of(address, host, port), "noProxy": draft.List(proxy.Get("excludes"))})
+	r.Spec.At("node").Set("proxy", draft.Map{"http": draft.Of(address, host, port), "https": draft.Of(address, host, port),
+		"noProxy": draft.List(proxy.Get("excludes"))})
 }

@@ -67,7 +67,8 @@ func (r *reader) module(module *source.Field) {
 func (r *reader) virtualIP(address *source.Field) {
 	if address != nil {
 		r.Provider = cmp.Or(r.Provider, "ssh")
-		r.ControlPlane().At("endpoint").Set("virtualIP", draft.Text(address).Todo("the old cluster holds this address for as long as it runs; choose another, or stop it first"))
+		r.ControlPlane().At("endpoint").Set("virtualIP",
+			draft.Text(address).Todo("the old cluster holds this address for as long as it runs; choose another, or stop it first"))
 	}
 }
 

@@ -70,7 +70,8 @@ func Read(d *draft.Draft, docs []*source.Field) {
 	}
 	r.scheduling()
 	if r.wantsLogin && d.Spec.Get("registry", "mirrors") != nil {
-		d.Spec.At("registry").Set("credentials", draft.SecretPlaceholder("config.json", "give the logins as a Docker config.json, in this Secret or a secretFile"))
+		d.Spec.At("registry").Set("credentials", draft.SecretPlaceholder("config.json",
+			"give the logins as a Docker config.json, in this Secret or a secretFile"))
 	}
 }
 

@@ -76,7 +76,8 @@ func (c *Cluster) podRole(account string) role {
 		return c.newRole(name, trust("pods.eks.amazonaws.com", "sts:AssumeRole", "sts:TagSession"))
 	}
 	issuer := strings.TrimPrefix(c.Folder().IssuerURL(), "https://")
-	return c.newRole(name, documentOf([]statement{{Effect: "Allow", Principal: map[string]Value{"Federated": ref(ProviderOutput)}, Action: []string{"sts:AssumeRoleWithWebIdentity"},
+	return c.newRole(name, documentOf([]statement{{Effect: "Allow", Principal: map[string]Value{"Federated": ref(ProviderOutput)},
+		Action: []string{"sts:AssumeRoleWithWebIdentity"},
 		Condition: map[string]map[string][]string{"StringEquals": {
 			issuer + ":aud": {awsname.TokenAudience}, issuer + ":sub": {"system:serviceaccount:" + strings.Replace(account, "/", ":", 1)}}}}}))
 }

@@ -45,16 +45,20 @@ func (c *Cluster) controlPlane() *Template {
 		scheme = "internal"
 	}
 	balancer := t.add("Balancer", loadBalancer{Type: "network", Scheme: scheme, Subnets: t.subnets(c.BalancerSubnets()), Tags: c.tags("api"),
-		SecurityGroups: []Value{c.from(t, NetworkPart, balancerGroup)}, LoadBalancerAttributes: []tag{{Key: "load_balancing.cross_zone.enabled", Value: "true"}}})
+		SecurityGroups:         []Value{c.from(t, NetworkPart, balancerGroup)},
+		LoadBalancerAttributes: []tag{{Key: "load_balancing.cross_zone.enabled", Value: "true"}}})
 	t.output(BalancerOutput, attribute("Balancer", "DNSName"))
 	forward := func(what string, from, to int, keepsAddresses bool) {
 		group := targetGroup{VPC: c.from(t, NetworkPart, VPCOutput), TargetType: "ip", Protocol: "TCP", Port: to, HealthCheckProtocol: "TCP",
-			HealthCheckIntervalSeconds: 10, HealthCheckTimeoutSeconds: 5, HealthyThresholdCount: 2, UnhealthyThresholdCount: 2, Tags: c.tags(strings.ToLower(what)),
-			TargetGroupAttributes: []tag{{Key: "deregistration_delay.timeout_seconds", Value: "10"}, {Key: "preserve_client_ip.enabled", Value: strconv.FormatBool(keepsAddresses)}}}
+			HealthCheckIntervalSeconds: 10, HealthCheckTimeoutSeconds: 5, HealthyThresholdCount: 2, UnhealthyThresholdCount: 2,
+			Tags: c.tags(strings.ToLower(what)),
+			TargetGroupAttributes: []tag{{Key: "deregistration_delay.timeout_seconds", Value: "10"},
+				{Key: "preserve_client_ip.enabled", Value: strconv.FormatBool(keepsAddresses)}}}
 		for _, address := range addresses {
 			group.Targets = append(group.Targets, target{address, to})
 		}
-		t.add(what+"Listener", listener{LoadBalancerArn: balancer, Protocol: "TCP", Port: from, DefaultActions: []action{{"forward", t.add(what+"Targets", group)}}})
+		t.add(what+"Listener", listener{LoadBalancerArn: balancer, Protocol: "TCP", Port: from,
+			DefaultActions: []action{{"forward", t.add(what+"Targets", group)}}})
 	}
 	// A member that calls the balancer would never get an answer from itself if its address were kept.
 	forward("API", APIPort, c.apiTarget(), false)

@@ -139,7 +139,8 @@ func (c *Cluster) addInstanceConnect(t *Template, vpc Value) (groups []Value) {
 		return groups
 	}
 	groups = []Value{t.add(connectGroup, securityGroup{GroupDescription: "The Instance Connect Endpoint", VPC: vpc, Tags: c.tags("instance-connect")})}
-	t.output(InstanceConnectOutput, t.add(InstanceConnectOutput, connectEndpoint{Subnet: c.inNetwork(subnets[0]), Groups: groups, Tags: c.tags("instance-connect")}))
+	t.output(InstanceConnectOutput, t.add(InstanceConnectOutput,
+		connectEndpoint{Subnet: c.inNetwork(subnets[0]), Groups: groups, Tags: c.tags("instance-connect")}))
 	return groups
 }
 

@@ -31,7 +31,8 @@ func (c *Cluster) pool(pool spec.Pool) (*Template, error) {
 	data := launchData{launch: common, IamInstanceProfile: profile{Name: pool.InstanceProfile},
 		NetworkInterfaces: []newInterface{{PublicAddress: c.topology() == spec.Public, DeleteOnTermination: true, Groups: c.nodeGroups(t, pool.Machines)}},
 		// The shape is in the launch template, so that it is true of whichever version an instance came from.
-		TagSpecifications: []tagSpecification{{"instance", c.tags(pool.Name, c.instanceTags(pool), shapeTags(Shape(pool), c.Needs.Pools[pool.Name].Shape))}, {"volume", tags}}}
+		TagSpecifications: []tagSpecification{{"instance",
+			c.tags(pool.Name, c.instanceTags(pool), shapeTags(Shape(pool), c.Needs.Pools[pool.Name].Shape))}, {"volume", tags}}}
 	if pool.InstanceProfile == "" {
 		data.IamInstanceProfile.Arn = attribute("InstanceProfile", "Arn")
 	}
@@ -40,13 +41,15 @@ func (c *Cluster) pool(pool spec.Pool) (*Template, error) {
 	g := group{AutoScalingGroupName: name, MinSize: strconv.Itoa(pool.Size()), MaxSize: strconv.Itoa(pool.Most()),
 		VPCZoneIdentifier: t.subnets(c.SubnetsOf(pool.Machines)), TargetGroupARNs: sortedSet(pool.TargetGroupARNs), Tags: c.groupTags(pool)}
 	mix := &g.MixedInstancesPolicy
-	mix.LaunchTemplate.LaunchTemplateSpecification = launchVersion{t.add("LaunchTemplate", launchTemplate{name, data}), attribute("LaunchTemplate", "LatestVersionNumber")}
+	mix.LaunchTemplate.LaunchTemplateSpecification = launchVersion{t.add("LaunchTemplate", launchTemplate{name, data}),
+		attribute("LaunchTemplate", "LatestVersionNumber")}
 	for _, instanceType := range pool.Types() {
 		mix.LaunchTemplate.Overrides = append(mix.LaunchTemplate.Overrides, override{instanceType})
 	}
 	mix.InstancesDistribution = distribution{OnDemandAllocationStrategy: "prioritized", OnDemandPercentageAboveBaseCapacity: 100}
 	if pool.Spot {
-		mix.InstancesDistribution = distribution{SpotAllocationStrategy: "capacity-optimized-prioritized", OnDemandBaseCapacity: *cmp.Or(pool.OnDemandBase, new(0))}
+		mix.InstancesDistribution = distribution{SpotAllocationStrategy: "capacity-optimized-prioritized",
+			OnDemandBaseCapacity: *cmp.Or(pool.OnDemandBase, new(0))}
 	}
 	if c.Spec.DrainsOnTermination(pool) {
 		const least, most = 30, 7200
@@ -112,7 +115,8 @@ func (c *Cluster) groupTags(pool spec.Pool) []tag {
 	const node = "k8s.io/cluster-autoscaler/node-template/"
 	gib, _ := pool.Disk()
 	found, marks := awsname.AutoscalerTags(c.name()), c.Needs.Pools[pool.Name].Marks
-	hints := map[string]string{found[0]: "true", found[1]: "owned", node + "resources/ephemeral-storage": fmt.Sprint(gib, "Gi"), node + "label/kubernetes.io/arch": pool.Arch()}
+	hints := map[string]string{found[0]: "true", found[1]: "owned", node + "resources/ephemeral-storage": fmt.Sprint(gib, "Gi"),
+		node + "label/kubernetes.io/arch": pool.Arch()}
 	for key, value := range marks.Labels {
 		hints[node+"label/"+key] = value
 	}

@@ -17,7 +17,8 @@ func (c *Cluster) controlPlaneRights() []statement {
 		}
 	}
 	if c.Spec.Repairs() {
-		rights = append(rights, allow("RepairNodes", everything, "autoscaling:SetInstanceHealth").when("StringEquals", "aws:ResourceTag/"+awsname.ClusterTag, c.name()))
+		rights = append(rights, allow("RepairNodes", everything, "autoscaling:SetInstanceHealth").when("StringEquals",
+			"aws:ResourceTag/"+awsname.ClusterTag, c.name()))
 	}
 	schedule := c.Spec.BackupSchedule()
 	if schedule.Every != 0 {

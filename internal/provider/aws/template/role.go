@@ -63,7 +63,8 @@ func (c *Cluster) addToOwnRole(t *Template, pool spec.Pool, policies []policy) (
 	known := c.Profiles[pool.InstanceProfile]
 	for _, p := range policies {
 		name := "Policy" + logicalName(p.PolicyName)
-		t.add(name, rolePolicy{RoleName: t.known(RoleName(known), "RoleName"), PolicyName: c.roleName(pool.Name) + "-" + p.PolicyName, PolicyDocument: p.PolicyDocument})
+		t.add(name, rolePolicy{RoleName: t.known(RoleName(known), "RoleName"), PolicyName: c.roleName(pool.Name) + "-" + p.PolicyName,
+			PolicyDocument: p.PolicyDocument})
 		before = append(before, name)
 	}
 	if !c.isEKS() {
@@ -85,7 +86,8 @@ func (c *Cluster) object(parts ...string) Value {
 
 func (c *Cluster) bootRights(pool string) []statement {
 	return []statement{
-		allow("Boot", []Value{c.object(awsname.AgentDir, "*"), c.object(awsname.StoreDir, "*"), c.object(awsname.BootDir, "*"), c.object(awsname.PoolDir, pool, "*")}, "s3:GetObject"),
+		allow("Boot", []Value{c.object(awsname.AgentDir, "*"), c.object(awsname.StoreDir, "*"), c.object(awsname.BootDir, "*"),
+			c.object(awsname.PoolDir, pool, "*")}, "s3:GetObject"),
 		allow("AnnounceHostKey", []Value{c.object(awsname.HostDir, "${aws:userid}")}, "s3:PutObject"),
 		// The bucket may have a customer-managed key.
 		allow("UseBucketKey", everything, "kms:Decrypt", "kms:GenerateDataKey").when("StringEquals", "kms:ViaService", "s3."+c.cloud().Region+".amazonaws.com"),

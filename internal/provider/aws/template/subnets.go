@@ -44,7 +44,8 @@ func (c *Cluster) networkSubnets() []Subnet {
 	var subnets []Subnet
 	add := func(kind, zone, cidr string) {
 		name := kind + "Subnet" + logicalName(strings.TrimPrefix(zone, c.cloud().Region))
-		subnets = append(subnets, Subnet{ID: c.Outputs[NetworkPart][name], Zone: zone, Public: kind == "Public", GivesAddresses: c.topology() == spec.Public, name: name, cidr: cidr})
+		subnets = append(subnets, Subnet{ID: c.Outputs[NetworkPart][name], Zone: zone, Public: kind == "Public",
+			GivesAddresses: c.topology() == spec.Public, name: name, cidr: cidr})
 	}
 	for i, zone := range c.Zones {
 		if c.topology() == spec.Public {
