@@ -51,7 +51,7 @@ func takeOver(root records.Root, restart, awaitService func() error) error {
 		err = awaitService()
 	}
 	if err == nil {
-		return migrate.Node(string(root))
+		return finishTakeover(root)
 	}
 	if failed := errors.Join(putBack(), restart()); failed != nil {
 		return fmt.Errorf("%w; and the node did not get its earlier agent back: %w", err, failed)
@@ -59,10 +59,18 @@ func takeOver(root records.Root, restart, awaitService func() error) error {
 	return err
 }
 
+// finishTakeover removes the lent agent's link last, so that the next apply repeats a takeover that was interrupted.
+func finishTakeover(root records.Root) error {
+	if err := migrate.Node(string(root)); err != nil {
+		return err
+	}
+	return atomicfile.Remove(root.Path(paths.LentAgentPath(protocol.Number)))
+}
+
 // saveService returns a function that puts the agent's links and units back as they are now.
 func saveService(root records.Root) (putBack func() error) {
 	links, units := map[string]string{}, map[string][]byte{}
-	for _, link := range []string{paths.AgentPath, paths.RescuePath, paths.LentAgentPath(protocol.Number), guardLink} {
+	for _, link := range []string{paths.AgentPath, paths.RescuePath, guardLink} {
 		links[root.Path(link)], _ = os.Readlink(root.Path(link)) // It is empty for one that is not there.
 	}
 	for name := range ownUnits() {

@@ -50,10 +50,14 @@ func filesOf(root records.Root) map[string]string {
 
 func TestATakeoverInstallsTheAgentAndMigratesTheNode(t *testing.T) {
 	root, works := releasedNode(t), func() error { return nil }
-	if digest := (store.Store{Root: root}).InstalledAgent(); digest != "" {
-		t.Fatalf("the node reports the agent %q before the takeover", digest)
+	// Up to here the power may fail, and the next apply must then take the node over again.
+	stillNeedsIt := func() error {
+		if digest := (store.Store{Root: root}).InstalledAgent(); digest != "" {
+			t.Errorf("the node reports the agent %q before its service is up", digest)
+		}
+		return nil
 	}
-	if err := takeOver(root, works, works); err != nil {
+	if err := takeOver(root, works, stillNeedsIt); err != nil {
 		t.Fatal(err)
 	}
 	files := filesOf(root)

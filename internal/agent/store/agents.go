@@ -33,10 +33,7 @@ func (s Store) InstallSelf() error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(s.link(paths.RescuePath, digestIn(self)), s.link(paths.AgentPath, digestIn(self))); err != nil {
-		return err
-	}
-	return atomicfile.Remove(s.Root.Path(paths.LentAgentPath(protocol.Number)))
+	return errors.Join(s.link(paths.RescuePath, digestIn(self)), s.link(paths.AgentPath, digestIn(self)))
 }
 
 // LendSelf has this program answer the CLI on a node whose service speaks another protocol.

@@ -67,9 +67,6 @@ type enrolAs struct {
 
 // enrol signs a key that the node made itself. There is no join token to leak.
 func (r *run) enrol(ctx context.Context, name string, as enrolAs) error {
-	if err := r.takeOver(ctx, r.nodes.get(name)); err != nil {
-		return err
-	}
 	n := r.nodes.get(name)
 	r.Progress(name, "booting")
 	var introduction protocol.Introduction
