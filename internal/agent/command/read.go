@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -29,6 +30,8 @@ func (c commands) addReading() {
 var readingCommands = []string{protocol.CommandObserve, protocol.CommandFollow, protocol.CommandEtcdMembers, protocol.CommandEncryptionUsage,
 	protocol.CommandCoreAddons, protocol.CommandReadAPI, protocol.CommandRelay, protocol.CommandDiagnose}
 
+var errOnlyReads = errors.New("this login may only read; all else needs the cluster's keys")
+
 // read is the forced command of an SSH key that may only read. It runs what the CLI asked for, if that does no more.
 func read() error {
 	args, err := readingArgs(os.Getenv("SSH_ORIGINAL_COMMAND"))
@@ -46,7 +49,7 @@ func readingArgs(commandLine string) ([]string, error) {
 		return nil, protocol.ErrOtherProtocol
 	}
 	if len(args) < 2 || !slices.Contains(readingCommands, args[1]) || strings.Contains(rest, "/") {
-		return nil, protocol.ErrOnlyReads
+		return nil, errOnlyReads
 	}
 	return args, nil
 }

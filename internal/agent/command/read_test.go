@@ -12,7 +12,7 @@ import (
 func TestAReaderRunsOnlyWhatReads(t *testing.T) {
 	const number = protocol.NumberFlag
 	const start = `'sh' '-c' 'exec "$0" "$@"' '/opt/slipway/slipway-agent' '` + number + "' "
-	onlyReads := protocol.ErrOnlyReads.Error()
+	onlyReads := errOnlyReads.Error()
 	for line, want := range map[string]string{
 		start + "'observe'":                       number + " observe",
 		start + "'core-addons' '1.34.3'":          number + " core-addons 1.34.3",

@@ -16,10 +16,8 @@ type Code int
 
 // Any other failure has the status 1, and its message on standard error.
 const (
-	// ErrOnlyReads is the answer of a reader's login to a command that does more than read.
-	ErrOnlyReads Code = 96 + iota
 	// ErrOtherProtocol says that the node's agent does not speak this Number.
-	ErrOtherProtocol
+	ErrOtherProtocol Code = 97 + iota
 	// ErrNoEtcdData says that a member has lost its data.
 	ErrNoEtcdData
 	// ErrNoAgent says that the machine does not have the agent that was asked for.
@@ -27,7 +25,6 @@ const (
 )
 
 var messages = map[Code]string{
-	ErrOnlyReads:     "this login may only read; all else needs the cluster's keys",
 	ErrOtherProtocol: "its agent is of another release; run slipway apply",
 	ErrNoEtcdData:    "etcd has no data",
 	ErrNoAgent:       "the machine has no agent; run slipway apply",
